@@ -1,0 +1,22 @@
+// The VELO's fixed numbers: its channels, its banks and the names of its hits.
+#pragma once
+
+#include <cstdint>
+
+namespace sluice::velo {
+
+inline constexpr int modules = 52;
+inline constexpr int pairs = modules / 2;  // two modules that together surround the beam
+inline constexpr int sensors = 4 * modules;
+inline constexpr int columns = 768;
+inline constexpr int rows = 256;
+inline constexpr float pixel_size = 0.055F;
+
+inline constexpr uint8_t pixel_bank = 63;
+inline constexpr uint8_t pixel_version = 2;
+inline constexpr uint8_t retina_bank = 73;
+inline constexpr uint8_t retina_version = 3;
+
+inline constexpr uint32_t lhcb_id_prefix = 0x20000000;
+
+}  // namespace sluice::velo

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+
+// Bank types that only the host reads. Those of the detectors stand with their decoders.
+namespace sluice::bank {
+
+inline constexpr uint8_t odin = 16;
+inline constexpr uint8_t truth_particles = 32;
+inline constexpr uint8_t truth_vertices = 33;
+// Marks an event from `sluice simulate`. Version 1 holds one u64, the fingerprint of the geometry used.
+inline constexpr uint8_t simulation = 200;
+
+}  // namespace sluice::bank

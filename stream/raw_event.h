@@ -1,0 +1,86 @@
+// An event as the host sees it: a run of raw banks in LHCb's framing, whatever the detector.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <vector>
+
+namespace sluice {
+
+using Bytes = std::span<const std::byte>;
+
+// Readers refuse larger events, as stored or after inflation.
+inline constexpr size_t max_event_bytes = size_t{32} << 20;
+
+struct RawBank {
+  uint8_t type = 0;
+  uint8_t version = 0;
+  uint16_t source = 0;
+  Bytes payload;
+};
+
+struct BankHeader {
+  static constexpr uint16_t expected_magic = 0xCBCB;
+  uint16_t magic;
+  uint16_t length;  // with this header, without padding
+  uint8_t type;
+  uint8_t version;
+  uint16_t source;
+};
+
+inline constexpr size_t max_bank_payload = 0xFFFF - sizeof(BankHeader);
+
+constexpr size_t round_up(size_t value, size_t step) { return (value + step - 1) / step * step; }
+
+// Visits the banks of an event. Returns the offset at which the framing breaks, if it does.
+template <class Visit>
+std::optional<size_t> for_each_bank(Bytes banks, Visit&& visit) {
+  for (size_t at = 0; at < banks.size();) {
+    BankHeader header{};
+    if (banks.size() - at < sizeof header) return at;
+    std::memcpy(&header, banks.data() + at, sizeof header);
+    if (header.magic != BankHeader::expected_magic || header.length < sizeof header ||
+        header.length > banks.size() - at) {
+      return at;
+    }
+    visit(RawBank{header.type, header.version, header.source,
+                  banks.subspan(at + sizeof header, header.length - sizeof header)});
+    at += round_up(header.length, 4);
+  }
+  return std::nullopt;
+}
+
+inline void append_bank(std::vector<std::byte>& banks, const RawBank& bank) {
+  if (bank.payload.size() > max_bank_payload) throw std::length_error("a bank holds at most 65,535 bytes");
+  const BankHeader header{BankHeader::expected_magic,
+                          static_cast<uint16_t>(sizeof(BankHeader) + bank.payload.size()), bank.type,
+                          bank.version, bank.source};
+  const size_t at = banks.size();
+  banks.resize(at + round_up(header.length, 4));
+  std::memcpy(&banks[at], &header, sizeof header);
+  if (!bank.payload.empty()) std::memcpy(&banks[at + sizeof header], bank.payload.data(), bank.payload.size());
+}
+
+// What a reader found wrong with an event that it could still delimit.
+enum class Damage : uint8_t { none, checksum, compression, framing };
+
+struct RawEvent {
+  Bytes banks;  // as stored, if they could not be inflated
+  uint32_t run = 0;
+  Damage damage = Damage::none;
+};
+
+class EventSource {
+ public:
+  virtual ~EventSource() = default;
+  // The next event, valid until the following call, or nothing at the end.
+  virtual std::optional<RawEvent> next() = 0;
+  // The share of the input consumed so far, or a negative number if unknown.
+  [[nodiscard]] virtual double progress() const { return -1; }
+};
+
+}  // namespace sluice
