@@ -31,6 +31,8 @@ struct TruthVertex {
   bool operator==(const TruthVertex&) const = default;
 };
 
+inline bool is_reconstructible(const TruthVertex& vertex) { return vertex.particles >= 4; }
+
 struct LhcbTruth {
   std::vector<TruthParticle> particles;
   std::vector<TruthVertex> vertices;
