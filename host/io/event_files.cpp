@@ -1,0 +1,136 @@
+#include "host/io/event_files.h"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "host/io/odin.h"
+#include "stream/error.h"
+
+namespace sluice {
+
+EventFiles::EventFiles(std::vector<std::filesystem::path> paths,
+                       std::function<void(const std::string&)> on_damage)
+    : paths_(std::move(paths)),
+      on_damage_(std::move(on_damage)),
+      bytes_before_{0},
+      records_([this](uint64_t offset, std::string_view cause) { report(offset, cause); }) {
+  bool sizes_known = true;
+  for (const auto& path : paths_) {
+    // Nothing is opened yet: opening a named pipe waits for its writer, and closing it ends the writer.
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0 || access(path.c_str(), R_OK) != 0) {
+      const char* cause = std::strerror(errno);
+      throw ConfigurationError(fmt::format("cannot read {}: {}", path.string(), cause));
+    }
+    if (S_ISDIR(status.st_mode))
+      throw ConfigurationError(fmt::format("cannot read {}: it is a folder", path.string()));
+    sizes_known = sizes_known && S_ISREG(status.st_mode);
+    bytes_before_.push_back(bytes_before_.back() + static_cast<double>(status.st_size));
+  }
+  if (!sizes_known) bytes_before_.clear();
+}
+
+std::optional<RawEvent> EventFiles::next() {
+  while (packet_.events_left() == 0) {
+    const std::optional<MdfRecord> record = next_record();
+    if (!record) return std::nullopt;
+    record_offset_ = record->offset;
+    const RawEvent content = unpack(*record);
+    if (!record->header.is_packet()) {
+      file_of_last_event_ = file_;
+      return content;
+    }
+    open_packet(content);
+  }
+  file_of_last_event_ = file_;
+  return next_of_packet();
+}
+
+double EventFiles::progress() const {
+  if (bytes_before_.empty()) return -1;
+  if (bytes_before_.back() == 0) return 1;
+  const double done = bytes_before_[file_] + (file_open_ ? records_.stored_offset() : 0);
+  return std::min(done / bytes_before_.back(), 1.0);
+}
+
+const std::filesystem::path& EventFiles::current_file() const {
+  static const std::filesystem::path none;
+  return file_of_last_event_ ? paths_[*file_of_last_event_] : none;
+}
+
+std::optional<MdfRecord> EventFiles::next_record() {
+  for (; file_ < paths_.size(); ++file_) {
+    if (!file_open_) records_.open(paths_[file_]);
+    const std::optional<MdfRecord> record = records_.next();
+    file_open_ = record.has_value();
+    if (record) return record;
+  }
+  return std::nullopt;
+}
+
+// The record's body, inflated if it can be. Only its first fault is reported, as the rest follow from it.
+RawEvent EventFiles::unpack(const MdfRecord& record) {
+  const MdfHeader& header = record.header;
+  RawEvent content{record.body, header.run};
+  const auto flag = [&](Damage damage, std::string_view cause) {
+    if (content.damage != Damage::none) return;
+    content.damage = damage;
+    report(record.offset, cause);
+  };
+  if (record.checksum_fails) flag(Damage::checksum, "the record does not match its checksum");
+  if (!header.has_known_layout()) {
+    flag(Damage::framing, fmt::format("unknown record header: version {} with {} words", header.layout >> 4,
+                                      header.layout & 0xF));
+  }
+  if (!header.has_known_kind()) flag(Damage::framing, fmt::format("unknown kind of record {}", header.kind));
+  if (header.is_compressed()) {
+    try {
+      content.banks = inflater_.inflate_body(record.body, header.max_body());
+    } catch (const CompressionError& error) {
+      flag(Damage::compression, error.what());
+      if (header.is_packet()) content.banks = {};
+    }
+  }
+  if (!header.is_packet()) {
+    if (const auto broken = for_each_bank(content.banks, [](const RawBank&) {})) {
+      flag(Damage::framing, fmt::format("the bank framing breaks at byte {} of the event", *broken));
+    }
+  }
+  return content;
+}
+
+void EventFiles::open_packet(const RawEvent& packet) {
+  packet_run_ = packet.run;
+  packet_damage_ = packet.damage;
+  if (packet.banks.empty() && packet.damage != Damage::none) {
+    report(record_offset_, "the packet cannot be unpacked; its events are lost");
+  } else if (const std::string fault = packet_.open(packet.banks); !fault.empty()) {
+    report(record_offset_, fault);
+    if (packet_damage_ == Damage::none) packet_damage_ = Damage::framing;
+  }
+}
+
+RawEvent EventFiles::next_of_packet() {
+  const auto [banks, too_large] = packet_.next();
+  // The event builder leaves the run number out of a packet's record header.
+  RawEvent event{banks, read_odin(banks).value_or(EventId{packet_run_}).run, packet_damage_};
+  if (too_large > 0) {
+    report(
+        record_offset_,
+        fmt::format("left out {} of an event's fragments, past the limit of {} bytes each or {} MiB together",
+                    too_large, max_bank_payload, max_event_bytes >> 20));
+    if (event.damage == Damage::none) event.damage = Damage::framing;
+  }
+  return event;
+}
+
+void EventFiles::report(uint64_t offset, std::string_view cause) const {
+  on_damage_(fmt::format("{}: byte {}: {}", paths_[file_].string(), offset, cause));
+}
+
+}  // namespace sluice

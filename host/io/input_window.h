@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "host/io/reserved_memory.h"
+#include "host/io/zlib_stream.h"
+
+namespace sluice {
+
+// A sliding view of a plain or gzipped file or pipe. Offsets count bytes after gunzipping.
+//
+// It drives inflate itself because gzread drops the good bytes of a read that ends in an error, passes over
+// trailing rubbish in silence, and takes a plain record of length 0x8B1F for gzip.
+class InputWindow {
+ public:
+  explicit InputWindow(size_t max_view);
+
+  void open(const std::filesystem::path& path);
+
+  // All that is buffered from offset() on: at least `size` bytes, unless the input ends first.
+  // Earlier views stay valid only if that much was already buffered.
+  Bytes view(size_t size);
+  void consume(size_t size) {
+    buffered_ = buffered_.subspan(size);
+    offset_ += size;
+  }
+
+  [[nodiscard]] uint64_t offset() const { return offset_; }
+  // How many of the file's own bytes lie before offset(). An estimate if it is gzipped.
+  [[nodiscard]] double stored_offset() const;
+  // Why the input ended early, if it did.
+  [[nodiscard]] const std::string& fault() const { return fault_; }
+
+ private:
+  struct Close {
+    void operator()(std::FILE* file) const { std::fclose(file); }
+  };
+
+  size_t read_stored(std::span<std::byte> into);
+  size_t read_plain(std::span<std::byte> into);
+  size_t read_gzip(std::span<std::byte> into);
+
+  ReservedMemory window_, stored_;
+  ZlibStream gzip_{ZlibStream::Format::gzip};
+  std::unique_ptr<std::FILE, Close> file_;
+  Bytes buffered_;  // in window_
+  Bytes pending_;   // in stored_: read from the file, not yet in the window
+  uint64_t offset_ = 0, stored_bytes_ = 0;
+  bool gzipped_ = false, inside_member_ = false, ended_ = true;
+  std::string fault_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,24 @@
+// The ODIN bank, which names an event.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "stream/raw_event.h"
+
+namespace sluice {
+
+struct EventId {
+  uint32_t run = 0;
+  uint64_t number = 0;
+
+  bool operator==(const EventId&) const = default;
+};
+
+// Nothing unless the event has a whole ODIN bank of version 6 or 7.
+std::optional<EventId> read_odin(Bytes banks);
+
+void append_odin(std::vector<std::byte>& banks, uint32_t run, uint64_t event_number);
+
+}  // namespace sluice

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "host/io/input_window.h"
+#include "host/io/mdf_header.h"
+
+namespace sluice {
+
+struct MdfRecord {
+  uint64_t offset = 0;
+  MdfHeader header{};
+  Bytes body;  // as stored
+  bool checksum_fails = false;
+};
+
+// Cuts a file into records, checks their checksums, and finds its way past broken headers.
+class RecordReader {
+ public:
+  using Report = std::function<void(uint64_t offset, std::string_view cause)>;
+
+  // `report` hears of all that is wrong between records. What is wrong inside one is left to the caller.
+  explicit RecordReader(Report report);
+
+  void open(const std::filesystem::path& path);
+  // Valid until the following call. After it has returned nothing, open another file.
+  std::optional<MdfRecord> next();
+
+  [[nodiscard]] double stored_offset() const { return input_.stored_offset(); }
+
+ private:
+  MdfRecord take(const MdfHeader& header, size_t length);
+  void checksum_ahead(size_t first_length);
+  bool skip_to_header();
+
+  Report report_;
+  InputWindow input_;
+  std::array<uint32_t, 128> sums_{};  // of the records that come next
+  size_t sums_known_ = 0, sums_used_ = 0;
+};
+
+}  // namespace sluice

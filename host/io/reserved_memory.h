@@ -1,0 +1,31 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cstddef>
+#include <new>
+#include <span>
+
+namespace sluice {
+
+// Address space for the worst case, taken once. Only the pages that get written become resident.
+class ReservedMemory {
+ public:
+  explicit ReservedMemory(size_t size)
+      : start_(
+            mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)),
+        size_(size) {
+    if (start_ == MAP_FAILED) throw std::bad_alloc();
+  }
+  ReservedMemory(const ReservedMemory&) = delete;
+  ReservedMemory& operator=(const ReservedMemory&) = delete;
+  ~ReservedMemory() { munmap(start_, size_); }
+
+  [[nodiscard]] std::span<std::byte> bytes() const { return {static_cast<std::byte*>(start_), size_}; }
+
+ private:
+  void* start_;
+  size_t size_;
+};
+
+}  // namespace sluice
