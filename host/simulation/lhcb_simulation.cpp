@@ -1,0 +1,72 @@
+#include "host/simulation/lhcb_simulation.h"
+
+#include <fmt/format.h>
+
+#include "host/io/lhcb_banks.h"
+#include "host/io/odin.h"
+#include "host/simulation/collisions.h"
+#include "host/simulation/lhcb_crossing_truth.h"
+#include "host/simulation/ut_banks.h"
+#include "host/simulation/velo_banks.h"
+#include "stream/error.h"
+
+namespace sluice {
+namespace {
+
+// The Gaussian widths of the luminous region.
+constexpr double beam_width = 0.027, beam_length = 61;
+
+constexpr uint8_t simulation_bank_version = 1;
+
+}  // namespace
+
+LhcbSimulation::LhcbSimulation(const LhcbGeometry& geometry, const LhcbSimulationOptions& options)
+    : geometry_(geometry), options_(options), fingerprint_(fingerprint(geometry)), transport_(geometry) {
+  if (!(options.pile_up >= 0 && options.pile_up <= LhcbSimulationOptions::max_pile_up)) {
+    throw ConfigurationError(fmt::format("the pile-up must be between 0 and {}, not {}",
+                                         LhcbSimulationOptions::max_pile_up, options.pile_up));
+  }
+}
+
+std::optional<RawEvent> LhcbSimulation::next() {
+  if (made_ == options_.events) return std::nullopt;
+  return event(made_++);
+}
+
+double LhcbSimulation::progress() const {
+  return options_.events == 0 ? 1 : static_cast<double>(made_) / static_cast<double>(options_.events);
+}
+
+RawEvent LhcbSimulation::event(uint64_t index) {
+  Random random(options_.seed, index);
+  generate(random);
+
+  banks_.clear();
+  append_odin(banks_, run_number, index + 1);
+  const auto velo_links = options_.velo == VeloReadout::retina ? append_retina_banks(banks_, crossing_.pixels)
+                                                               : append_pixel_banks(banks_, crossing_.pixels);
+  const auto ut_links = append_ut_banks(banks_, geometry_, crossing_.strips);
+  append_truth(banks_, crossing_truth(crossing_, velo_links, ut_links));
+  append_bank(banks_,
+              {bank::simulation, simulation_bank_version, 0, std::as_bytes(std::span(&fingerprint_, 1))});
+  return {banks_, run_number};
+}
+
+void LhcbSimulation::generate(Random& random) {
+  crossing_.collisions.clear();
+  crossing_.particles.clear();
+  crossing_.in_scifi.clear();
+  crossing_.strips.clear();
+  for (auto& sensor : crossing_.pixels) sensor.clear();
+
+  const int collisions = random.poisson(options_.pile_up);
+  for (int collision = 0; collision < collisions; ++collision) {
+    const Vector3 vertex{random.normal(geometry_.beam_x, beam_width),
+                         random.normal(geometry_.beam_y, beam_width), random.normal(0, beam_length)};
+    crossing_.collisions.push_back(vertex);
+    generate_collision(collision, vertex, random, crossing_.particles);
+  }
+  transport_.run(crossing_, random);
+}
+
+}  // namespace sluice

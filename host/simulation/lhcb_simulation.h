@@ -1,0 +1,50 @@
+// A fast simulation of minimum-bias crossings in LHCb's VELO and UT, as raw banks with truth.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "host/io/lhcb_geometry.h"
+#include "host/simulation/lhcb_transport.h"
+#include "stream/raw_event.h"
+
+namespace sluice {
+
+enum class VeloReadout : uint8_t { retina, pixel };
+
+struct LhcbSimulationOptions {
+  static constexpr double max_pile_up = 1000;
+
+  uint64_t seed = 1;
+  uint64_t events = 1000;
+  double pile_up = 7.6;  // mean collisions per crossing, elastic ones included
+  VeloReadout velo = VeloReadout::retina;
+};
+
+class LhcbSimulation : public EventSource {
+ public:
+  static constexpr uint32_t run_number = 1;
+
+  // Throws ConfigurationError if the pile-up is not between 0 and max_pile_up.
+  LhcbSimulation(const LhcbGeometry& geometry, const LhcbSimulationOptions& options);
+
+  std::optional<RawEvent> next() override;
+  [[nodiscard]] double progress() const override;
+
+  // Any event, whatever was made before. Its ODIN number is `index` + 1. Valid until the following call.
+  RawEvent event(uint64_t index);
+
+ private:
+  void generate(Random& random);
+
+  LhcbGeometry geometry_;
+  LhcbSimulationOptions options_;
+  uint64_t fingerprint_;
+  LhcbTransport transport_;
+  LhcbCrossing crossing_;
+  std::vector<std::byte> banks_;
+  uint64_t made_ = 0;
+};
+
+}  // namespace sluice

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "host/io/lhcb_geometry.h"
+
+namespace sluice {
+
+// An ideal VELO, UT and fringe field, built from design dimensions. It serves simulated events only:
+// its UT boards are cabled differently from the detector's.
+LhcbGeometry nominal_lhcb();
+
+}  // namespace sluice

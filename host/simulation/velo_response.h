@@ -1,0 +1,53 @@
+// Which VELO pixels a charged particle fires.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <vector>
+
+#include "host/io/lhcb_geometry.h"
+#include "host/simulation/interactions.h"
+
+namespace sluice {
+
+struct FiredPixel {
+  int column, row;
+  int particle;
+
+  auto operator<=>(const FiredPixel&) const = default;
+};
+
+// A pixel is listed once for each particle that fired it.
+using FiredPixels = std::array<std::vector<FiredPixel>, velo::sensors>;
+
+class VeloResponse {
+ public:
+  explicit VeloResponse(const LhcbGeometry& geometry);
+
+  // No sensor reaches farther from the z axis.
+  [[nodiscard]] double outer_radius() const { return outer_radius_; }
+
+  // Takes a particle that stands at the module's z through its sensors. Returns how many it crosses.
+  int cross_module(int module, const Flight& flight, Random& random, FiredPixels& pixels);
+
+ private:
+  struct Frame {
+    Vector3 corner, along_columns, along_rows, normal;
+  };
+  struct Deposit {
+    int column, row;
+    double charge;
+  };
+
+  [[nodiscard]] double column_at(double local_x) const;
+  void share_charge(const Vector3& entry, const Vector3& exit, double charge);
+  void add_knock_on_trail(Vector3 start, Random& random);
+  void deposit(int column, int row, double charge);
+
+  std::array<Frame, velo::sensors> frames_;
+  std::array<double, velo::columns + 1> column_edges_{};
+  double outer_radius_ = 0;
+  std::vector<Deposit> deposits_;  // of the current crossing
+};
+
+}  // namespace sluice
