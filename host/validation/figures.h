@@ -1,0 +1,50 @@
+// Figures that may be undefined, as an efficiency is without particles.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+
+namespace sluice {
+
+using Figure = std::optional<double>;
+
+template <class T>
+Figure ratio(T numerator, uint64_t denominator) {
+  if (denominator == 0) return std::nullopt;
+  return static_cast<double>(numerator) / static_cast<double>(denominator);
+}
+
+// Undefined figures become null in JSON and a dash in text.
+nlohmann::ordered_json as_json(Figure figure);
+std::string as_percent(Figure figure);
+std::string as_decimal(Figure figure, int digits);
+
+// Running mean and spread, by Welford's method.
+class Moments {
+ public:
+  void add(double value) {
+    const double step = value - mean_;
+    mean_ += step / static_cast<double>(++count_);
+    squares_ += step * (value - mean_);
+  }
+
+  [[nodiscard]] Figure mean() const { return count_ > 0 ? Figure(mean_) : std::nullopt; }
+  // The sample standard deviation.
+  [[nodiscard]] Figure width() const {
+    return count_ > 1 ? Figure(std::sqrt(squares_ / static_cast<double>(count_ - 1))) : std::nullopt;
+  }
+  // About zero, so a bias counts.
+  [[nodiscard]] Figure rms() const {
+    return count_ > 0 ? Figure(std::sqrt(mean_ * mean_ + squares_ / static_cast<double>(count_)))
+                      : std::nullopt;
+  }
+
+ private:
+  uint64_t count_ = 0;
+  double mean_ = 0, squares_ = 0;
+};
+
+}  // namespace sluice

@@ -1,0 +1,167 @@
+#include "host/validation/track_validator.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "device/ut/readout.h"
+#include "device/velo/readout.h"
+
+namespace sluice {
+namespace {
+
+struct HitCounts {
+  uint32_t velo = 0, ut = 0;
+
+  [[nodiscard]] uint32_t total() const { return velo + ut; }
+};
+
+// A particle's matches in one event.
+struct Matches {
+  uint32_t count = 0;
+  double purity_sum = 0, hit_efficiency_sum = 0;
+};
+
+bool is_match(HitCounts track, HitCounts shared) {
+  return (track.velo < 3 || 10 * shared.velo >= 7 * track.velo) && track.ut - shared.ut <= 1;
+}
+
+class TruthMatcher {
+ public:
+  TruthMatcher(const LhcbTruth& truth, TrackKind kind)
+      : truth_(truth),
+        with_ut_(kind == TrackKind::velo_ut),
+        matches_(truth.particles.size()),
+        shared_(matches_.size()) {
+    for (size_t i = 0; i < truth.particles.size(); ++i) {
+      for (const uint64_t id : truth.particles[i].velo_hits) owners_.push_back(id << 32 | i);
+      if (!with_ut_) continue;
+      for (const uint64_t id : truth.particles[i].ut_hits) owners_.push_back(id << 32 | i);
+    }
+    std::ranges::sort(owners_);
+    owners_.erase(std::unique(owners_.begin(), owners_.end()), owners_.end());
+  }
+
+  // Credits every particle that the track matches. False if there is none.
+  bool match(const std::vector<uint32_t>& track) {
+    const HitCounts on_track = count_hits(track);
+    bool matched = false;
+    for (const uint32_t i : touched_) {
+      const HitCounts shared = std::exchange(shared_[i], {});
+      if (!is_match(on_track, shared)) continue;
+      matched = true;
+      const TruthParticle& particle = truth_.particles[i];
+      ++matches_[i].count;
+      matches_[i].purity_sum += static_cast<double>(shared.total()) / on_track.total();
+      matches_[i].hit_efficiency_sum += (with_ut_ ? ratio(shared.ut, particle.ut_hits.size())
+                                                  : ratio(shared.velo, particle.velo_hits.size()))
+                                            .value_or(0);
+    }
+    touched_.clear();
+    return matched;
+  }
+
+  [[nodiscard]] const Matches& matches(size_t particle) const { return matches_[particle]; }
+
+ private:
+  // Also fills shared_, for the particles that it lists in touched_.
+  HitCounts count_hits(const std::vector<uint32_t>& track) {
+    HitCounts on_track;
+    for (const uint64_t id : track) {
+      const uint64_t prefix = id & 0xF0000000;
+      const bool in_velo = prefix == velo::lhcb_id_prefix;
+      if (!in_velo && !(with_ut_ && prefix == ut::lhcb_id_prefix)) continue;
+      ++(in_velo ? on_track.velo : on_track.ut);
+      for (auto at = std::ranges::lower_bound(owners_, id << 32); at != owners_.end() && *at >> 32 == id;
+           ++at) {
+        const auto particle = static_cast<uint32_t>(*at);
+        HitCounts& shared = shared_[particle];
+        if (shared.total() == 0) touched_.push_back(particle);
+        ++(in_velo ? shared.velo : shared.ut);
+      }
+    }
+    return on_track;
+  }
+
+  const LhcbTruth& truth_;
+  bool with_ut_;
+  std::vector<uint64_t> owners_;  // LHCbID, then particle: a hit may belong to several
+  std::vector<Matches> matches_;
+  std::vector<HitCounts> shared_;
+  std::vector<uint32_t> touched_;
+};
+
+}  // namespace
+
+void TrackValidator::add(const LhcbTruth& truth, const std::vector<std::vector<uint32_t>>& tracks) {
+  TruthMatcher matcher(truth, kind_);
+  tracks_ += tracks.size();
+  for (const auto& track : tracks) fakes_ += matcher.match(track) ? 0 : 1;
+
+  const auto before = tallies_;
+  for (size_t i = 0; i < truth.particles.size(); ++i) {
+    const uint32_t traits = traits_of(truth.particles[i]);
+    const Matches& matches = matcher.matches(i);
+    for (size_t c = 0; c < categories.size(); ++c) {
+      if (!categories[c].holds(traits)) continue;
+      Tally& tally = tallies_[c];
+      ++tally.particles;
+      if (matches.count == 0) continue;
+      ++tally.found;
+      tally.clones += matches.count - 1;
+      tally.purity_sum += matches.purity_sum;
+      tally.hit_efficiency_sum += matches.hit_efficiency_sum;
+    }
+  }
+  for (size_t c = 0; c < categories.size(); ++c) {
+    Tally& tally = tallies_[c];
+    if (const Figure efficiency =
+            ratio(tally.found - before[c].found, tally.particles - before[c].particles)) {
+      tally.event_efficiency.add(*efficiency);
+    }
+  }
+}
+
+std::string TrackValidator::table() const {
+  constexpr std::string_view row = "  {:<32} {:>8} {:>9} {:>10} {:>9} {:>7} {:>7} {:>8} {:>9}\n";
+  std::string text =
+      fmt::format("{} tracks: {}, of which {} ghosts ({})\n", kind_ == TrackKind::velo ? "VELO" : "VELO-UT",
+                  tracks_, fakes_, as_percent(ratio(fakes_, tracks_)));
+  text += fmt::format(row, "particles", "found", "of", "efficiency", "per event", "clones", "rate", "purity",
+                      "hit eff.");
+  for (size_t c = 0; c < categories.size(); ++c) {
+    const Tally& tally = tallies_[c];
+    if (tally.particles == 0) continue;
+    text +=
+        fmt::format(row, categories[c].label, tally.found, tally.particles, as_percent(tally.efficiency()),
+                    as_percent(tally.event_efficiency.mean()), tally.clones, as_percent(tally.clone_rate()),
+                    as_percent(tally.purity()), as_percent(tally.hit_efficiency()));
+  }
+  return text;
+}
+
+nlohmann::ordered_json TrackValidator::summary() const {
+  nlohmann::ordered_json efficiency;
+  nlohmann::ordered_json details;
+  for (size_t c = 0; c < categories.size(); ++c) {
+    const Tally& tally = tallies_[c];
+    const std::string key(categories[c].key);
+    efficiency[key] = as_json(tally.efficiency());
+    details[key] = {{"particles", tally.particles},
+                    {"found", tally.found},
+                    {"clones", tally.clones},
+                    {"clone_rate", as_json(tally.clone_rate())},
+                    {"mean_event_efficiency", as_json(tally.event_efficiency.mean())},
+                    {"purity", as_json(tally.purity())},
+                    {"hit_efficiency", as_json(tally.hit_efficiency())}};
+  }
+  return {{"tracks", tracks_},
+          {"fakes", fakes_},
+          {"fake_rate", as_json(ratio(fakes_, tracks_))},
+          {"clone_rate", details[kind_ == TrackKind::velo ? "velo" : "long"]["clone_rate"]},
+          {"efficiency", efficiency},
+          {"categories", details}};
+}
+
+}  // namespace sluice
