@@ -10,7 +10,7 @@ constexpr double elastic_share = 0.18;
 constexpr double diffractive_share = 0.17;
 // Mean numbers of particles, neutral ones included, within max_eta.
 constexpr double diffractive_multiplicity = 28;
-constexpr double inelastic_multiplicity = 128;
+constexpr double inelastic_multiplicity = 132;
 
 constexpr double max_eta = 6;
 
@@ -20,17 +20,17 @@ struct Abundance {
   double mean_pt;
 };
 
-constexpr std::array<Abundance, 11> abundances{{{pdg::pion, 0.466, 465},
+constexpr std::array<Abundance, 11> abundances{{{pdg::pion, 0.477, 465},
                                                 {pdg::pi_zero, 0.270, 465},
                                                 {pdg::kaon, 0.060, 700},
                                                 {pdg::proton, 0.043, 820},
                                                 {pdg::neutron, 0.043, 820},
                                                 {pdg::k_long, 0.052, 700},  // and the K0S that decay unseen
-                                                {pdg::k_short, 0.030, 700},
-                                                {pdg::lambda, 0.014, 900},
+                                                {pdg::k_short, 0.024, 700},
+                                                {pdg::lambda, 0.011, 900},
                                                 {pdg::sigma_minus, 0.010, 900},
-                                                {pdg::electron, 0.008, 200},
-                                                {pdg::d_zero, 0.004, 2000}}};
+                                                {pdg::electron, 0.007, 200},
+                                                {pdg::d_zero, 0.003, 2000}}};
 
 const Abundance& draw_species(Random& random) {
   double rest = random.uniform();
@@ -59,7 +59,7 @@ double draw_pt(double mean, Random& random) {
 
 // Busy collisions are harder, and particles near the beams softer.
 double pt_scale(int multiplicity, double eta) {
-  constexpr double quiet = 0.68, busy = 1.22, half_way = 110, softening = 0.006;
+  constexpr double quiet = 0.68, busy = 1.2, half_way = 110, softening = 0.006;
   return (quiet + (busy - quiet) * multiplicity / (multiplicity + half_way)) * (1.06 - softening * eta * eta);
 }
 

@@ -10,10 +10,10 @@ namespace sluice {
 // MeV of sideways momentum that a unit charge gains per tesla millimetre.
 inline constexpr double kick_per_tesla_mm = 0.299792458;
 
-// In tesla, for polarity +1 and z from -0.3 to 2.7 m. On the axis it is a quartic in z, fitted to
-// the detector's deflection and field-integral tables. Maxwell's equations give the terms in y.
+// In tesla, for polarity +1 and z from -0.3 to 2.7 m. On the axis it is a quartic in z, fitted to the
+// detector's field tables and to how far its tracks bend. Maxwell's equations give the terms in y.
 constexpr Vector3 fringe_field(const Vector3& position) {
-  constexpr std::array<double, 5> c{0.0093, -0.0125, 0.1023, -0.0875, 0.0230};
+  constexpr std::array<double, 5> c{0.0059, 0.0155, 0.0376, -0.0451, 0.0149};
   constexpr double metres_per_mm = 1e-3;
   const double y = position.y * metres_per_mm;
   const double z = position.z * metres_per_mm;

@@ -30,8 +30,8 @@ Vector3 deflected(const Vector3& direction, double sigma, Random& random) {
 
 // A Gaussian core, and single hard scatters whose rate falls as Rutherford's, with the angle squared.
 void scatter(Flight& flight, double radiation_lengths, Random& random) {
-  constexpr double core_scale = 11.0;  // MeV: Highland's 13.6 with its correction for a layer of about 1%
-  constexpr double tail_share = 0.08, max_tail = 30;
+  constexpr double core_scale = 11.3;  // MeV: Highland's 13.6 with its correction for a layer of about 1%
+  constexpr double tail_share = 0.06, max_tail = 30;
   double sigma = core_scale * std::sqrt(radiation_lengths / flight.beta_squared()) / flight.p;
   const double draw = random.uniform();
   if (draw < tail_share) sigma *= std::min(std::sqrt(tail_share / draw), max_tail);
@@ -47,7 +47,7 @@ void ionise(Flight& flight, double radiation_lengths) {
 
 void knock_on_electron(const Flight& flight, double radiation_lengths, Random& random,
                        std::vector<Particle>& particles) {
-  constexpr double per_radiation_length = 0.9;  // above min_momentum
+  constexpr double per_radiation_length = 1.9;  // above min_momentum, with Compton electrons
   if (!random.chance(per_radiation_length * radiation_lengths)) return;
   const double kinetic = min_momentum / random.uniform();
   const double beta_gamma = flight.p / flight.mass;
@@ -76,7 +76,7 @@ void convert(Flight& photon, Random& random, std::vector<Particle>& particles) {
 // A forward spray of pions that share the momentum, and slow protons from the nucleus.
 void shatter_nucleus(Flight& hadron, Random& random, std::vector<Particle>& particles) {
   constexpr double pion_threshold = 500, pions_per_e_fold = 1.7, pion_pt = 280, neutral_share = 0.3;
-  constexpr double mean_protons = 1.6, proton_momentum = 450;
+  constexpr double mean_protons = 2.6, proton_momentum = 450;
   const int pions = 1 + random.poisson(pions_per_e_fold * std::log(hadron.p / pion_threshold));
   double left = hadron.p;
   for (int i = 0; i < pions; ++i) {

@@ -6,10 +6,10 @@ namespace sluice {
 
 bool reaches_scifi(const Flight& flight, double polarity, Random& random) {
   // The dipole acts as one kick at its centre.
-  constexpr double magnet_z = 5250, kick = 1150, max_sin_angle = 0.9;
+  constexpr double magnet_z = 5250, kick = 1120, max_sin_angle = 0.9;
   constexpr double first_z = 7830, last_z = 9400;
   constexpr double half_width = 3180, half_height = 2420, hole_half_width = 130, hole_half_height = 115;
-  constexpr double hadron_survival = 0.86, electron_survival = 0.75;
+  constexpr double hadron_survival = 0.91, electron_survival = 0.75;
 
   const Vector3& before = flight.direction;
   const double x = before.x - flight.charge * polarity * kick / flight.p;
@@ -26,8 +26,8 @@ bool reaches_scifi(const Flight& flight, double polarity, Random& random) {
 }
 
 void add_returning_electrons(size_t primaries, double z, Random& random, std::vector<Particle>& particles) {
-  constexpr double per_primary = 0.075, max_x = 850, mean_abs_y = 200, mean_p = 110;
-  constexpr double slope_x_spread = 0.8, slope_y_spread = 0.2;
+  constexpr double per_primary = 0.094, max_x = 850, mean_abs_y = 200, mean_p = 110;
+  constexpr double slope_x_spread = 1.4, slope_y_spread = 0.2;
   const int count = random.poisson(per_primary * static_cast<double>(primaries));
   for (int i = 0; i < count; ++i) {
     const int code = random.sign() * pdg::electron;

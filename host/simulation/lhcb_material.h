@@ -12,18 +12,18 @@ namespace sluice::lhcb_material {
 // to every track, so it is a cylinder that counts the same at any angle.
 inline constexpr double foil_radius = 4.5;
 inline constexpr double foil_begin_z = -350, foil_end_z = 800;
-inline constexpr Material foil{0.02, 0.004};
+inline constexpr Material foil{0.007, 0.003};
 
 // Farther out the foil winds between the modules, and a track meets a fold at some of them.
-inline constexpr double fold_chance = 0.2;
-inline constexpr Material fold{0.012, 0.003};
+inline constexpr double fold_chance = 0.45;
+inline constexpr Material fold{0.016, 0.006};
 
 // A sensor with its chips and its share of the cooling plate.
-inline constexpr Material velo_sensor{0.01, 0.0022};
+inline constexpr Material velo_sensor{0.01, 0.0028};
 
-inline constexpr Material ut_layer{0.012, 0.005};
+inline constexpr Material ut_layer{0.016, 0.008};
 
-// A plane across the beam, with a ring of extra material where the beam pipe passes through it.
+// A sheet across the beam, open inside the beam pipe and with a ring of extra material at its wall.
 struct Wall {
   double z;
   Material sheet;
@@ -31,14 +31,15 @@ struct Wall {
   Material pipe;
 };
 
-inline constexpr std::array<Wall, 8> walls{{
-    {860, {0.025, 0.006}, 12, 40, {0.05, 0.012}},    // the VELO's exit window
-    {980, {0.015, 0.004}, 22, 30, {0.15, 0.05}},     // bellows, and the entrance to RICH1
-    {1200, {0.010, 0.003}, 27, 33, {0.05, 0.04}},    // its gas
-    {1500, {0.010, 0.003}, 34, 41, {0.05, 0.04}},    //
-    {1800, {0.010, 0.003}, 41, 49, {0.05, 0.04}},    //
+inline constexpr std::array<Wall, 9> walls{{
+    {790, {0.080, 0.003}, 45, 45, {}},               // the modules' supports and the end of the foil's box
+    {860, {0.030, 0.004}, 12, 40, {0.05, 0.012}},    // the VELO's exit window
+    {980, {0.030, 0.003}, 22, 30, {0.15, 0.05}},     // bellows, and the entrance to RICH1
+    {1200, {0.020, 0.003}, 27, 33, {0.05, 0.04}},    // its gas
+    {1500, {0.015, 0.003}, 34, 41, {0.05, 0.04}},    // its gas
+    {1800, {0.015, 0.003}, 41, 49, {0.05, 0.04}},    // its gas
     {1980, {0.015, 0.006}, 46, 54, {0.03, 0.03}},    // its mirror
-    {2240, {0.015, 0.007}, 25, 58, {0.02, 0.015}},   // its exit window, and the UT's box
+    {2240, {0.020, 0.007}, 25, 58, {0.02, 0.015}},   // its exit window, and the UT's box
     {2480, {0.003, 0.001}, 24.5, 28, {0.20, 0.15}},  // the air and the beam pipe within the UT
 }};
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <tuple>
 
 #include "host/simulation/fringe_field.h"
 #include "host/simulation/lhcb_magnet.h"
@@ -76,7 +77,7 @@ LhcbTransport::LhcbTransport(const LhcbGeometry& geometry)
   for (int layer = 0; layer < ut::layers; ++layer) {
     planes_.push_back({ut_.layer_z(layer), Plane::Kind::ut_layer, layer});
   }
-  std::ranges::stable_sort(planes_, {}, &Plane::z);
+  std::ranges::sort(planes_, {}, [](const Plane& p) { return std::tie(p.z, p.kind, p.number); });
 }
 
 void LhcbTransport::run(LhcbCrossing& crossing, Random& random) {
@@ -122,12 +123,26 @@ void LhcbTransport::follow(Flight& flight, LhcbCrossing& crossing, Random& rando
       to_foil = std::numeric_limits<double>::infinity();
       if (flight.alive) cross_material(flight, lhcb_material::foil, random, crossing.particles);
     } else {
-      advance(to_plane);
-      if (flight.alive) cross_plane(plane, flight, crossing, random);
+      if (!passes_clear(plane, flight, to_plane)) {
+        advance(to_plane);
+        if (flight.alive) cross_plane(plane, flight, crossing, random);
+      }
       next += forward ? 1 : -1;
     }
   }
   if (!forward || flight.direction.z < min_cos_theta) flight.alive = false;
+}
+
+// Most modules lie well off a particle's path, and stepping to each would double the time.
+bool LhcbTransport::passes_clear(const Plane& plane, const Flight& flight, double path) const {
+  if (plane.kind != Plane::Kind::velo_module) return false;
+  constexpr double max_field = 0.035, face_depth = 0.6;
+  const double sag = flight.charge == 0 ? 0 : kick_per_tesla_mm * max_field * path * path / (2 * flight.p);
+  const double margin =
+      (sag + face_depth * std::sqrt(perp2(flight.direction))) / std::abs(flight.direction.z);
+  const Vector3 point = flight.position + path * flight.direction;
+  const double aperture = std::max(lhcb_material::foil_radius - margin, 0.0);
+  return perp2(point) < aperture * aperture || !velo_.is_near(plane.number, point, margin);
 }
 
 void LhcbTransport::cross_plane(const Plane& plane, Flight& flight, LhcbCrossing& crossing, Random& random) {
@@ -136,11 +151,9 @@ void LhcbTransport::cross_plane(const Plane& plane, Flight& flight, LhcbCrossing
   Material material;
   switch (plane.kind) {
     case Plane::Kind::velo_module: {
-      // A steep particle can reach a sensor on the module's face from inside the foil's radius.
-      if (radius * obliquity < lhcb_material::foil_radius || radius > velo_.outer_radius() + obliquity)
-        return;
-      add(material, lhcb_material::velo_sensor,
-          obliquity * velo_.cross_module(plane.number, flight, random, crossing.pixels));
+      const int sensors = velo_.cross_module(plane.number, flight, random, crossing.pixels);
+      if (sensors == 0) return;
+      add(material, lhcb_material::velo_sensor, sensors * obliquity);
       if (random.chance(lhcb_material::fold_chance)) add(material, lhcb_material::fold);
       break;
     }

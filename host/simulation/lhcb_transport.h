@@ -36,6 +36,7 @@ class LhcbTransport {
   };
 
   void follow(Flight& flight, LhcbCrossing& crossing, Random& random);
+  [[nodiscard]] bool passes_clear(const Plane& plane, const Flight& flight, double path) const;
   void cross_plane(const Plane& plane, Flight& flight, LhcbCrossing& crossing, Random& random);
 
   VeloResponse velo_;

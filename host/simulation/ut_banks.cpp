@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
+#include <tuple>
 
 #include "stream/raw_event.h"
 
@@ -37,7 +38,8 @@ int centre_in_quarters(std::span<const StripCharge> cluster) {
 std::vector<HitLink> append_ut_banks(std::vector<std::byte>& banks, const LhcbGeometry& geometry,
                                      std::vector<StripCharge>& strips) {
   std::erase_if(strips, [](const StripCharge& strip) { return strip.charge < threshold; });
-  std::ranges::stable_sort(strips, {}, [](const StripCharge& s) { return s.sector * ut::strips + s.strip; });
+  std::ranges::sort(strips, {},
+                    [](const StripCharge& s) { return std::tie(s.sector, s.strip, s.particle, s.charge); });
 
   // A bank begins with a 32-bit header, whose lower half counts the clusters.
   constexpr size_t header_size = 2;

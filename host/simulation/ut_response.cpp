@@ -7,9 +7,9 @@ namespace sluice {
 namespace {
 
 constexpr double thickness = 0.32;
-constexpr double cloud_width = 0.02;   // mm, after diffusion
+constexpr double cloud_width = 0.01;   // mm, after diffusion
 constexpr double charge_spread = 0.2;  // of its logarithm
-constexpr double efficiency = 0.995;
+constexpr double efficiency = 0.997;
 constexpr double noise_hits = 66;  // per event
 
 }  // namespace
@@ -28,7 +28,9 @@ UtResponse::UtResponse(const LhcbGeometry& geometry) : sectors_(geometry.ut_sect
     if (stave == staves.end()) {
       stave = staves.insert(stave, {sector.side, sector.stave, sector.x0, sector.x0, 0, {}});
     }
-    stave->sectors.push_back(index);
+    const auto [low, high] = std::minmax({0.F, sector.dy});
+    const double skew = ut::strips * double{std::abs(sector.sy)};
+    stave->sectors.push_back({index, sector.y0 + low - skew, sector.y0 + high + skew});
     for (const double strip : {-0.5, ut::strips - 0.5}) {
       stave->min_x = std::min(stave->min_x, sector.x0 + strip * sector.sx);
       stave->max_x = std::max(stave->max_x, sector.x0 + strip * sector.sx);
@@ -44,7 +46,11 @@ void UtResponse::cross_layer(int layer, const Flight& flight, Random& random,
   const double slope = std::abs(slopes.x - ut_dxdy[layer] * slopes.y);
   for (const Stave& stave : staves_[layer]) {
     if (x < stave.min_x - slope * stave.depth || x > stave.max_x + slope * stave.depth) continue;
-    for (const int sector : stave.sectors) cross_sector(sector, flight, slopes, random, strips);
+    const double margin = std::abs(slopes.y) * stave.depth;
+    for (const Span& span : stave.sectors) {
+      if (flight.position.y < span.min_y - margin || flight.position.y > span.max_y + margin) continue;
+      cross_sector(span.sector, flight, slopes, random, strips);
+    }
   }
 }
 

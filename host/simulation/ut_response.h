@@ -30,11 +30,15 @@ class UtResponse {
   static void add_noise(Random& random, std::vector<StripCharge>& strips);
 
  private:
+  struct Span {
+    int sector;
+    double min_y, max_y;
+  };
   struct Stave {
     int side, number;
     double min_x, max_x;  // at y = 0
     double depth;         // the farthest that a sector lies from the layer's z
-    std::vector<int> sectors;
+    std::vector<Span> sectors;
   };
 
   void cross_sector(int index, const Flight& flight, const Vector3& slopes, Random& random,

@@ -105,8 +105,10 @@ void find_retina_clusters(int sensor, Pixels pixels, std::vector<uint32_t>& word
     int row = pixels[seed].row;
     // A fired pixel directly below, or the same one, has had its turn as a corner.
     if (seed > 0 && pixels[seed - 1].column == column && pixels[seed - 1].row >= row - 1) continue;
-    if (!is_retina_corner(pixels, seed, column, row) && !is_retina_corner(pixels, seed, column, --row))
-      continue;
+    if (!is_retina_corner(pixels, seed, column, row)) {
+      --row;
+      if (!is_retina_corner(pixels, seed, column, row)) continue;
+    }
 
     members.clear();
     for_each_in_box(pixels, seed, column, column + 2, row, row + 2, [&](size_t i) { members.push_back(i); });

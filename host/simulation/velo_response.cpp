@@ -11,9 +11,9 @@ constexpr double sensor_width = velo::rows * double{velo::pixel_size};
 constexpr double electrons_per_mm = 80000;
 constexpr double charge_spread = 0.2;  // of its logarithm
 constexpr double threshold = 1000;     // electrons
-constexpr double cloud_width = 0.3;    // in pixels, after diffusion
-constexpr double efficiency = 0.992;
-constexpr double knock_on_chance = 0.04;  // per sensor thickness
+constexpr double cloud_width = 0.1;    // in pixels, after diffusion
+constexpr double efficiency = 0.9995;
+constexpr double knock_on_chance = 0.014;  // per sensor thickness
 // Limits the trail of a particle that skims along a sensor.
 constexpr double min_cos_incidence = 0.03;
 
@@ -22,9 +22,10 @@ struct Sharing {
   double share;  // the upper one's
 };
 
-Sharing share_between_pixels(double position) {
+// For charge spread over `width`, which is less than a pixel.
+Sharing share_between_pixels(double position, double width) {
   const double border = std::floor(position + 0.5);
-  return {static_cast<int>(border) - 1, std::clamp(0.5 + (position - border) / cloud_width, 0.0, 1.0)};
+  return {static_cast<int>(border) - 1, std::clamp(0.5 + (position - border) / width, 0.0, 1.0)};
 }
 
 }  // namespace
@@ -41,7 +42,9 @@ VeloResponse::VeloResponse(const LhcbGeometry& geometry) {
     for (const double x : {column_edges_.front(), column_edges_.back()}) {
       for (const double y : {0.0, sensor_width}) {
         const Vector3 corner = frame.corner + x * frame.along_columns + y * frame.along_rows;
-        outer_radius_ = std::max(outer_radius_, std::sqrt(perp2(corner)));
+        Outline& box = outlines_[sensor / 4];
+        box = {std::min(box.min_x, corner.x), std::max(box.max_x, corner.x), std::min(box.min_y, corner.y),
+               std::max(box.max_y, corner.y)};
       }
     }
   }
@@ -80,19 +83,22 @@ int VeloResponse::cross_module(int module, const Flight& flight, Random& random,
 
 // In columns from the sensor's edge, with the fraction.
 double VeloResponse::column_at(double local_x) const {
-  const auto* above = std::upper_bound(&column_edges_[1], &column_edges_.back(), local_x);
-  const double low = above[-1];
-  const double fraction = *above > low ? (local_x - low) / (*above - low) : 0;
-  return static_cast<double>(above - &column_edges_[1]) + std::clamp(fraction, -1.0, 2.0);
+  auto column =
+      static_cast<int>(std::clamp(local_x / column_edges_.back() * velo::columns, 0.0, velo::columns - 1.0));
+  while (column > 0 && local_x < column_edges_[column]) --column;
+  while (column < velo::columns - 1 && local_x >= column_edges_[column + 1]) ++column;
+  const double width = column_edges_[column + 1] - column_edges_[column];
+  return column + (width > 0 ? std::clamp((local_x - column_edges_[column]) / width, -1.0, 2.0) : 0);
 }
 
 // Spreads the charge evenly along a path, given in pixels.
 void VeloResponse::share_charge(const Vector3& entry, const Vector3& exit, double charge) {
-  const int slices = 2 + static_cast<int>(norm(exit - entry) / cloud_width);
+  const int slices = 1 + static_cast<int>(norm(exit - entry) / (1 - cloud_width));
+  const Vector3 step = (1.0 / slices) * (exit - entry);
   for (int slice = 0; slice < slices; ++slice) {
-    const Vector3 point = entry + ((slice + 0.5) / slices) * (exit - entry);
-    const Sharing column = share_between_pixels(point.x);
-    const Sharing row = share_between_pixels(point.y);
+    const Vector3 point = entry + (slice + 0.5) * step;
+    const Sharing column = share_between_pixels(point.x, cloud_width + std::abs(step.x));
+    const Sharing row = share_between_pixels(point.y, cloud_width + std::abs(step.y));
     for (const int i : {0, 1}) {
       for (const int j : {0, 1}) {
         const double share =

@@ -24,8 +24,12 @@ class VeloResponse {
  public:
   explicit VeloResponse(const LhcbGeometry& geometry);
 
-  // No sensor reaches farther from the z axis.
-  [[nodiscard]] double outer_radius() const { return outer_radius_; }
+  // Whether a point lies within `margin` of the rectangle around the module's sensors, seen along z.
+  [[nodiscard]] bool is_near(int module, const Vector3& point, double margin) const {
+    const Outline& box = outlines_[module];
+    return point.x > box.min_x - margin && point.x < box.max_x + margin && point.y > box.min_y - margin &&
+           point.y < box.max_y + margin;
+  }
 
   // Takes a particle that stands at the module's z through its sensors. Returns how many it crosses.
   int cross_module(int module, const Flight& flight, Random& random, FiredPixels& pixels);
@@ -33,6 +37,9 @@ class VeloResponse {
  private:
   struct Frame {
     Vector3 corner, along_columns, along_rows, normal;
+  };
+  struct Outline {
+    double min_x = 0, max_x = 0, min_y = 0, max_y = 0;
   };
   struct Deposit {
     int column, row;
@@ -46,7 +53,7 @@ class VeloResponse {
 
   std::array<Frame, velo::sensors> frames_;
   std::array<double, velo::columns + 1> column_edges_{};
-  double outer_radius_ = 0;
+  std::array<Outline, velo::modules> outlines_;
   std::vector<Deposit> deposits_;  // of the current crossing
 };
 
