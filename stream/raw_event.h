@@ -62,7 +62,8 @@ inline void append_bank(std::vector<std::byte>& banks, const RawBank& bank) {
   const size_t at = banks.size();
   banks.resize(at + round_up(header.length, 4));
   std::memcpy(&banks[at], &header, sizeof header);
-  if (!bank.payload.empty()) std::memcpy(&banks[at + sizeof header], bank.payload.data(), bank.payload.size());
+  if (!bank.payload.empty())
+    std::memcpy(&banks[at + sizeof header], bank.payload.data(), bank.payload.size());
 }
 
 // What a reader found wrong with an event that it could still delimit.

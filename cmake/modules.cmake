@@ -1,0 +1,50 @@
+# Kernels are compiled once per target, each into its own module. Linked into one binary, an inline function
+# built for one instruction set could silently replace its twin from another.
+
+# sluice_add_algorithms(NAME SOURCE...) builds lib/sluice/NAME.TARGET.so for each target of this build.
+# `sluice run --plugin NAME` loads them.
+function(sluice_add_algorithms name)
+  get_property(targets GLOBAL PROPERTY SLUICE_TARGETS)
+  add_custom_target(${name}_modules ALL)
+  foreach(target IN LISTS targets)
+    add_library(${name}_${target} MODULE)
+    add_dependencies(${name}_modules ${name}_${target})
+    sluice_module_sources(${name}_${target} ${target} ${ARGN} ${sluice_SOURCE_DIR}/stream/backend/module.cpp)
+    target_link_libraries(${name}_${target} PRIVATE sluice_target_${target})
+    set_target_properties(${name}_${target} PROPERTIES
+      PREFIX "" OUTPUT_NAME ${name}.${target} LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/sluice
+      CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
+  endforeach()
+endfunction()
+
+# CMake gives a file one language, so CUDA compiles each source through a one-line wrapper.
+function(sluice_module_sources module target)
+  foreach(source IN LISTS ARGN)
+    get_filename_component(source ${source} ABSOLUTE)
+    if(target STREQUAL cuda)
+      file(RELATIVE_PATH wrapper ${CMAKE_SOURCE_DIR} ${source})
+      string(MAKE_C_IDENTIFIER ${wrapper} wrapper)
+      set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/cuda/${module}/${wrapper}.cu)
+      file(CONFIGURE OUTPUT ${wrapper} CONTENT "#include \"${source}\"\n")
+      set(source ${wrapper})
+    endif()
+    target_sources(${module} PRIVATE ${source})
+  endforeach()
+endfunction()
+
+# Declares a target: the back end that it belongs to, and how its kernels are compiled.
+function(sluice_target target backend)
+  cmake_parse_arguments(arg "" "" "OPTIONS;DEFINITIONS;LIBRARIES" ${ARGN})
+  string(TOUPPER ${backend} upper)
+  add_library(sluice_target_${target} INTERFACE)
+  target_compile_features(sluice_target_${target} INTERFACE cxx_std_20)
+  target_include_directories(sluice_target_${target} INTERFACE ${sluice_SOURCE_DIR})
+  target_compile_definitions(sluice_target_${target} INTERFACE SLUICE_${upper} SLUICE_TARGET="${target}" ${arg_DEFINITIONS})
+  # No contraction into fused multiply-adds: targets would differ in where they do it.
+  target_compile_options(sluice_target_${target} INTERFACE
+    "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-fno-trapping-math>" ${arg_OPTIONS})
+  target_link_libraries(sluice_target_${target} INTERFACE ${arg_LIBRARIES})
+  target_link_options(sluice_target_${target} INTERFACE "LINKER:--version-script=${sluice_SOURCE_DIR}/cmake/module.map")
+  set_property(GLOBAL APPEND PROPERTY SLUICE_TARGETS ${target})
+  set(backend_of_${target} ${backend} PARENT_SCOPE)
+endfunction()

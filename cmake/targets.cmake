@@ -1,0 +1,52 @@
+# Decides which targets this build has.
+
+set(SLUICE_CPU_TARGETS auto CACHE STRING "A list of portable and avx2, or auto for the best that this machine runs")
+set(SLUICE_CUDA auto CACHE STRING "ON, OFF, or auto for only where there are a GPU and a CUDA compiler")
+
+sluice_target(simt simt LIBRARIES Threads::Threads)
+
+set(cpu_targets ${SLUICE_CPU_TARGETS})
+if("auto" IN_LIST cpu_targets)
+  include(CheckCXXSourceRuns)
+  check_cxx_source_runs([[
+    int main() { return !(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")); }
+    ]] SLUICE_RUNS_AVX2)
+  if(SLUICE_RUNS_AVX2)
+    list(APPEND cpu_targets avx2)
+  else()
+    list(APPEND cpu_targets portable)
+  endif()
+endif()
+if("portable" IN_LIST cpu_targets)
+  sluice_target(portable cpu)
+endif()
+if("avx2" IN_LIST cpu_targets)
+  pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
+  sluice_target(avx2 cpu OPTIONS -march=x86-64-v3 DEFINITIONS SLUICE_VECTORS LIBRARIES PkgConfig::highway)
+endif()
+
+set(with_cuda ${SLUICE_CUDA})
+set(architectures 90)
+if(SLUICE_CUDA STREQUAL auto)
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+    RESULT_VARIABLE no_gpu OUTPUT_VARIABLE capabilities ERROR_QUIET)
+  set(with_cuda OFF)
+  if(no_gpu EQUAL 0)
+    include(CheckLanguage)
+    check_language(CUDA)
+    if(CMAKE_CUDA_COMPILER)
+      set(with_cuda ON)
+      string(REPLACE "." "" capabilities "${capabilities}")
+      string(REGEX MATCHALL "[0-9]+" architectures "${capabilities}")
+      list(REMOVE_DUPLICATES architectures)
+    else()
+      message(WARNING "This machine has a GPU but no nvcc on the PATH, so only the CPU will be used.")
+    endif()
+  endif()
+endif()
+if(with_cuda)
+  set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "GPU architectures")
+  enable_language(CUDA)
+  sluice_target(cuda cuda OPTIONS -std=c++20 --fmad=false --expt-relaxed-constexpr --resource-usage -lineinfo
+    -Xcompiler=-ffp-contract=off)
+endif()

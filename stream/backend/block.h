@@ -1,0 +1,146 @@
+// What a kernel works with: its event's data, scratch memory, and a way to give up on the event.
+#pragma once
+
+#include "stream/backend/loops.h"
+#include "stream/declaration.h"
+#include "stream/packed_event.h"
+
+namespace sluice {
+
+// What a scratch array may take beyond its own bytes: alignment, and room for a vector's idle lanes.
+inline constexpr int scratch_padding = 128;
+
+class Block : public Loops {
+ public:
+  SLUICE_DEVICE Block(const Team& team, const Launch& launch, int event, int part)
+      : Loops(team), launch_(launch), event_(event), part_(part) {}
+
+  // This block's share of n items, where a launch has several blocks per event.
+  [[nodiscard]] SLUICE_DEVICE Range share(int n) const {
+    const int each = (n + launch_.parts - 1) / launch_.parts;
+    return {min(part_ * each, n), min((part_ + 1) * each, n)};
+  }
+
+  template <class Collection>
+  [[nodiscard]] SLUICE_DEVICE typename Collection::View read(const Input<Collection>& input) const {
+    return view<typename Collection::View>(input, rows(input));
+  }
+
+  template <class Data>
+  [[nodiscard]] SLUICE_DEVICE const Data& read(const Constants<Data>& constants) const {
+    return *reinterpret_cast<const Data*>(launch_.constants + constants.offset);
+  }
+
+  [[nodiscard]] SLUICE_DEVICE BankList read(const Banks& banks) const {
+    const std::byte* event = launch_.raw + (launch_.raw_offsets[event_] - launch_.raw_offsets[0]);
+    const BankList found = find_banks(event, banks.type);
+    return found.size > 0 || banks.second_type == 0 ? found : find_banks(event, banks.second_type);
+  }
+
+  // Gives the event n rows, all of which the kernel must write. Ask failed() before using them.
+  // All threads call it, once per output, in a launch with one block per event.
+  template <class Collection>
+  SLUICE_DEVICE typename Collection::MutableView reserve(const Output<Collection>& output, int n) {
+    Range taken{0, 0};
+    if (n > output.size.limit) {
+      raise(Cause::too_many_rows, 0, output.slot);
+    } else if (uint64_t first = 0; take(output, n, first)) {
+      taken = {static_cast<int32_t>(first), static_cast<int32_t>(first) + n};
+      if (thread() == 0) launch_.state.set_rows(event_, output.slot, taken);
+    }
+    return view<typename Collection::MutableView>(output, taken);
+  }
+
+  // The rows that an earlier launch of this algorithm reserved.
+  template <class Collection>
+  [[nodiscard]] SLUICE_DEVICE typename Collection::MutableView reopen(
+      const Output<Collection>& output) const {
+    return view<typename Collection::MutableView>(output, rows(output));
+  }
+
+  // An array that lives as long as the block. All threads call it. Ask failed() before using it.
+  // On a GPU the first arrays go to shared memory, so ask for the busiest ones first.
+  template <class T>
+  SLUICE_DEVICE T* scratch(int n) {
+    const size_t bytes = (n * sizeof(T) + scratch_padding) & ~size_t{scratch_padding / 2 - 1};
+    // Counted alike on all back ends, so that all flag the same events.
+    scratch_bytes_ += bytes;
+    if (scratch_bytes_ * launch_.parts > static_cast<size_t>(launch_.scratch.size.limit)) {
+      raise(Cause::too_much_scratch, 0, 0);
+      return nullptr;
+    }
+    if (fast_used_ + bytes <= fast_bytes_) {
+      fast_used_ += bytes;
+#ifdef SLUICE_CPU
+      atomic_max(launch_.state.used(launch_.scratch.slot), uint64_t{fast_used_});
+#endif
+      return reinterpret_cast<T*>(fast_memory_ + fast_used_ - bytes);
+    }
+    uint64_t first = 0;
+    if (!take(launch_.scratch, bytes, first)) return nullptr;
+    return reinterpret_cast<T*>(launch_.arena + launch_.scratch.offset + first);
+  }
+
+  // Any thread may flag the event. Later launches skip it, and it is kept whole.
+  SLUICE_DEVICE void flag(Cause cause) { raise(cause, 0, 0); }
+  SLUICE_DEVICE void flag(Cause cause, const Bank& bank) { raise(cause, bank.type, bank.source); }
+
+  // Whether the event is flagged or a buffer is full. All threads call it, and then all return.
+  [[nodiscard]] SLUICE_DEVICE bool failed() const { return vote(failed_); }
+
+  // Adds up what each thread has counted. All threads call it.
+  SLUICE_DEVICE void tally(const Counter& counter, int mine) const {
+    add_up(launch_.state.counter(event_, counter.slot), mine);
+  }
+
+  // For the engine's own kernels.
+  [[nodiscard]] SLUICE_DEVICE Range rows(const Buffer& buffer) const {
+    return launch_.state.rows(event_, buffer.slot);
+  }
+  [[nodiscard]] SLUICE_DEVICE std::byte* memory(const Buffer& buffer) const {
+    return launch_.arena + buffer.offset;
+  }
+  SLUICE_DEVICE void add_to_hash(uint64_t mine) const { add_up(launch_.state.hash(event_), mine); }
+
+  // Faults of this very launch do not count: not all threads and blocks would see them.
+  [[nodiscard]] SLUICE_DEVICE bool cancelled() const {
+    const uint64_t overflow = atomic_load(launch_.state.overflow());
+    const uint16_t flagged = Flag::from(atomic_load(launch_.state.flag(event_))).launch;
+    return (overflow != 0 && overflow < launch_.number) || (flagged != 0 && flagged < launch_.number);
+  }
+
+ private:
+  template <class View>
+  [[nodiscard]] SLUICE_DEVICE View view(const Buffer& buffer, Range range) const {
+    return View({memory(buffer), buffer.capacity, static_cast<size_t>(range.begin)}, range.size());
+  }
+
+  // Which event gets which part of a buffer is left to chance, and reaches no result.
+  SLUICE_DEVICE bool take(const Buffer& buffer, uint64_t amount, uint64_t& first) {
+    first = broadcast(thread() == 0 ? atomic_add(launch_.state.used(buffer.slot), amount) : 0);
+    if (first + amount <= buffer.capacity) return true;
+    atomic_store(launch_.state.overflow(), uint64_t{launch_.number});
+    failed_ = true;
+    return false;
+  }
+
+  SLUICE_DEVICE void raise(Cause cause, int bank_type, int detail) {
+    const Flag flag{launch_.number, cause, static_cast<uint8_t>(bank_type), static_cast<uint32_t>(detail)};
+    atomic_max(launch_.state.flag(event_), flag.word());
+    failed_ = true;
+  }
+
+  SLUICE_DEVICE void add_up(uint64_t& target, uint64_t mine) const {
+    const uint64_t total = sum(mine);
+    if (thread() == 0) atomic_add(target, total);
+  }
+
+  const Launch& launch_;
+  int event_;
+  int part_;
+  size_t scratch_bytes_ = 0;
+  size_t fast_used_ = 0;
+  bool failed_ = false;
+};
+
+}  // namespace sluice

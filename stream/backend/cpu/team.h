@@ -1,0 +1,64 @@
+// The cpu back end's block: one thread, which runs a launch's blocks in turn before returning.
+#pragma once
+
+#include "stream/backend/device.h"
+
+namespace sluice {
+
+// The threads of one block. cuda/team.h says what each member means.
+class Team {
+ public:
+  explicit Team(const Launch& launch)
+      : fast_memory_(launch.arena + launch.scratch.offset), fast_bytes_(launch.scratch.capacity) {}
+
+  static constexpr int thread() { return 0; }
+  static constexpr int threads() { return 1; }
+  static constexpr int threads_per_run() { return 1; }
+  static void sync() {}
+  static bool vote(bool yes) { return yes; }
+  static uint64_t broadcast(uint64_t value) { return value; }
+  static int scan(int value, int& total) {
+    total = value;
+    return 0;
+  }
+  static uint64_t sum(uint64_t value) { return value; }
+
+  template <class T>
+  static T atomic_add(T& target, T value) {
+    const T before = target;
+    target += value;
+    return before;
+  }
+  template <class T>
+  static T atomic_min(T& target, T value) {
+    const T before = target;
+    target = value < before ? value : before;
+    return before;
+  }
+  template <class T>
+  static void atomic_max(T& target, T value) {
+    target = value > target ? value : target;
+  }
+  template <class T>
+  static T atomic_load(const T& source) {
+    return source;
+  }
+  template <class T>
+  static void atomic_store(T& target, T value) {
+    target = value;
+  }
+
+ protected:
+  // Every block starts at the head of the pool, which so stays in the cache.
+  std::byte* fast_memory_;
+  size_t fast_bytes_;
+};
+
+template <class Kernel>
+__attribute__((flatten)) void launch_blocks(Queue& /*queue*/, const Launch& launch, const Kernel& kernel) {
+  for (int event = 0; event < launch.events; ++event) {
+    for (int part = 0; part < launch.parts; ++part) kernel(Team(launch), launch, event, part);
+  }
+}
+
+}  // namespace sluice

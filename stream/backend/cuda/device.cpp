@@ -1,0 +1,105 @@
+// The cuda back end: device and pinned memory, streams and their timing.
+#include "stream/backend/device.h"
+
+#include <thrust/device_ptr.h>
+#include <thrust/fill.h>
+
+#include <vector>
+
+#include "stream/backend/cuda/check.h"
+
+namespace sluice {
+namespace {
+
+class CudaQueue final : public Queue {
+ public:
+  CudaQueue(int device, int marks) : native_{device, nullptr}, marks_(marks) {
+    check(cudaStreamCreateWithFlags(&native_.stream, cudaStreamNonBlocking), "create a stream");
+    for (cudaEvent_t& mark : marks_) check(cudaEventCreate(&mark), "create an event");
+    // A waiting stream sleeps, and leaves its core to the reader.
+    check(cudaEventCreateWithFlags(&done_, cudaEventBlockingSync | cudaEventDisableTiming),
+          "create an event");
+  }
+  ~CudaQueue() override {
+    cudaStreamSynchronize(native_.stream);
+    for (const cudaEvent_t mark : marks_) cudaEventDestroy(mark);
+    cudaEventDestroy(done_);
+    cudaStreamDestroy(native_.stream);
+  }
+
+  void copy_in(std::byte* device, const std::byte* host, size_t bytes) override {
+    check(cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice, native_.current()), "copy in");
+  }
+  void copy_out(std::byte* host, const std::byte* device, size_t bytes) override {
+    check(cudaMemcpyAsync(host, device, bytes, cudaMemcpyDeviceToHost, native_.current()), "copy out");
+  }
+  void zero(std::byte* device, size_t bytes) override {
+    check(cudaMemsetAsync(device, 0, bytes, native_.current()), "clear memory");
+  }
+  void mark(int index) override { check(cudaEventRecord(marks_[index], native_.current()), "record a time"); }
+  void wait() override {
+    check(cudaEventRecord(done_, native_.current()), "record the end of a batch");
+    check(cudaEventSynchronize(done_), "finish a batch");
+  }
+  double seconds_between(int first_mark, int second_mark) override {
+    float milliseconds = 0;
+    check(cudaEventElapsedTime(&milliseconds, marks_[first_mark], marks_[second_mark]), "read a time");
+    return 1e-3 * milliseconds;
+  }
+  void* native() override { return &native_; }
+
+ private:
+  CudaStream native_;
+  std::vector<cudaEvent_t> marks_;
+  cudaEvent_t done_ = nullptr;
+};
+
+class CudaDevice final : public Device {
+ public:
+  explicit CudaDevice(int index) : index_(index) {
+    int count = 0;
+    check(cudaGetDeviceCount(&count), "find a GPU");
+    if (index >= count) throw std::runtime_error("this machine has " + std::to_string(count) + " GPUs");
+    select();
+    check(cudaGetDeviceProperties(&properties_, index), "describe the device");
+    // With one address space, a kernel can use a pinned buffer's host pointer.
+    if (properties_.unifiedAddressing == 0) throw std::runtime_error("the GPU lacks unified addressing");
+  }
+
+  [[nodiscard]] std::string name() const override { return properties_.name; }
+  Memory allocate(size_t bytes) override {
+    select();
+    void* memory = nullptr;
+    check(cudaMalloc(&memory, bytes + memory_alignment), "allocate device memory");
+    return {static_cast<std::byte*>(memory), [](std::byte* device) { cudaFree(device); }};
+  }
+  Memory allocate_pinned(size_t bytes) override {
+    select();
+    void* memory = nullptr;
+    check(cudaHostAlloc(&memory, bytes + memory_alignment, cudaHostAllocMapped | cudaHostAllocPortable),
+          "allocate pinned memory");
+    return {static_cast<std::byte*>(memory), [](std::byte* host) { cudaFreeHost(host); }};
+  }
+  void fill(std::byte* device, size_t bytes, uint8_t value) override {
+    select();
+    thrust::fill_n(thrust::device_pointer_cast(reinterpret_cast<uint8_t*>(device)), bytes, value);
+    check(cudaDeviceSynchronize(), "fill memory");
+  }
+  std::unique_ptr<Queue> make_queue(int marks) override {
+    select();
+    return std::make_unique<CudaQueue>(index_, marks);
+  }
+
+ private:
+  void select() const { check(cudaSetDevice(index_), "select the device"); }
+
+  int index_;
+  cudaDeviceProp properties_{};
+};
+
+std::unique_ptr<Device> open_gpu(int index) { return std::make_unique<CudaDevice>(index); }
+
+[[maybe_unused]] const bool registered = (this_module().open = open_gpu) != nullptr;
+
+}  // namespace
+}  // namespace sluice

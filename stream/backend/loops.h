@@ -1,0 +1,121 @@
+// The parallel loops of a block, written once over each back end's Team and Lanes.
+#pragma once
+
+#if defined(SLUICE_CUDA)
+#include "stream/backend/cuda/team.h"
+#elif defined(SLUICE_SIMT)
+#include "stream/backend/simt/team.h"
+#else
+#include "stream/backend/cpu/team.h"
+#endif
+
+#ifdef SLUICE_VECTORS
+#include "stream/backend/lanes_vector.h"
+#else
+#include "stream/backend/lanes_scalar.h"
+#endif
+
+namespace sluice {
+
+// One thread's walk over a window of items: a vector at a time on a CPU.
+template <class Body>
+SLUICE_DEVICE void for_window(int begin, int end, Body body) {
+  if constexpr (Lanes::width > 1) {
+    // Idle lanes cost less than a mispredicted test for an empty window.
+    do {
+      body(Lanes(begin, end));
+      begin += Lanes::width;
+    } while (begin < end);
+  } else {
+    for (; begin < end; ++begin) body(Lanes(begin, end));
+  }
+}
+
+// Every thread of the block must make the same calls with the same counts. Each call ends in a barrier.
+// Within one call, items run in any order and at once: they share data only through the atomics.
+class Loops : public Team {
+ public:
+  SLUICE_DEVICE explicit Loops(const Team& team) : Team(team) {}
+
+  template <class Body>
+  SLUICE_DEVICE void for_each(int n, Body body) const {
+    for (int i = thread(); i < n; i += threads()) body(i);
+    sync();
+  }
+
+  // The same for arithmetic without branches: body(Lanes) works on Float and Int.
+  template <class Body>
+  SLUICE_DEVICE void for_lanes(int n, Body body) const {
+    for (int i = thread() * Lanes::width; i < n; i += threads() * Lanes::width) body(Lanes(i, n));
+    sync();
+  }
+
+  // For many short runs of items, such as the words of each bank. Run r has offsets[r + 1] - offsets[r]
+  // items. prepare(r) gives the body for that run, whose lanes count from 0.
+  template <class Prepare>
+  SLUICE_DEVICE void for_runs(int runs, const int* offsets, Prepare prepare) const {
+    const int share = threads_per_run();
+    for (int run = thread() / share; run < runs; run += threads() / share) {
+      const int n = offsets[run + 1] - offsets[run];
+      const auto body = prepare(run);
+      for (int i = thread() % share * Lanes::width; i < n; i += share * Lanes::width) body(Lanes(i, n));
+    }
+    sync();
+  }
+
+  template <class T>
+  SLUICE_DEVICE void fill(T* array, int n, T value) const {
+    for_each(n, [&](int i) { array[i] = value; });
+  }
+
+  // Turns n counts into n + 1 offsets, in place. Returns the total.
+  SLUICE_DEVICE int exclusive_scan(int* values, int n) const {
+    int total = 0;
+#ifdef SLUICE_CPU
+    for (int i = 0; i < n; ++i) {
+      const int value = values[i];
+      values[i] = total;
+      total += value;
+    }
+#else
+    // An odd share keeps neighbouring threads in different banks of shared memory.
+    const int share = (n + threads() - 1) / threads() | 1;
+    const int begin = min(thread() * share, n);
+    const int end = min(begin + share, n);
+    int mine = 0;
+    for (int i = begin; i < end; ++i) mine += values[i];
+    int offset = scan(mine, total);
+    for (int i = begin; i < end; ++i) {
+      const int value = values[i];
+      values[i] = offset;
+      offset += value;
+    }
+#endif
+    if (thread() == 0) values[n] = total;
+    sync();
+    return total;
+  }
+
+  // Lists in rising order the items for which test(Lanes) holds, and returns how many there are.
+  // `chosen` is scratch memory, and what follows the list in it is overwritten.
+  template <class Test>
+  SLUICE_DEVICE int select(int n, int* chosen, Test test) const {
+    int size = 0;
+#ifdef SLUICE_VECTORS
+    for_lanes(n, [&](Lanes at) { size += at.compress(test(at), chosen + size); });
+#else
+    for (int first = 0; first < n; first += threads()) {
+      const int i = first + thread();
+      const bool passed = i < n && test(Lanes(i, n));
+      int found = 0;
+      const int before = scan(passed ? 1 : 0, found);
+      if (passed) chosen[size + before] = i;
+      size += found;
+    }
+    sync();
+#endif
+    return size;
+  }
+};
+
+}  // namespace sluice

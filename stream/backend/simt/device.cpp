@@ -1,0 +1,144 @@
+// The simt back end: as asynchronous and as careless about order as a GPU may be.
+#include "stream/backend/device.h"
+
+#include <chrono>
+#include <numeric>
+#include <random>
+#include <thread>
+#include <variant>
+#include <vector>
+
+#include "stream/backend/host_memory.h"
+#include "stream/backend/simt/team.h"
+
+namespace sluice {
+namespace {
+
+// As a float this is huge, and as an index far out of bounds.
+constexpr int poison = 0x7B;
+
+Memory allocate_poisoned(size_t bytes) {
+  Memory memory = allocate_on_host(bytes);
+  std::memset(memory.get(), poison, bytes);
+  return memory;
+}
+
+// Work is put off for as long as the rules allow, which is until the host waits. So a host that reads a
+// result early, or reuses an input early, fails every time.
+class SimtQueue final : public Queue, public SimtLauncher {
+ public:
+  SimtQueue(int marks, int threads) : marks_(marks), block_(threads), gate_(threads + 1) {
+    pending_.reserve(max_pending);
+    for (int thread = 0; thread < threads; ++thread) threads_.emplace_back([this, thread] { serve(thread); });
+  }
+  ~SimtQueue() override {
+    running_ = nullptr;
+    gate_.arrive_and_wait();
+  }
+
+  void copy_in(std::byte* device, const std::byte* host, size_t bytes) override {
+    add(Copy{device, host, bytes});
+  }
+  void copy_out(std::byte* host, const std::byte* device, size_t bytes) override {
+    add(Copy{host, device, bytes});
+  }
+  void zero(std::byte* device, size_t bytes) override { add(Zero{device, bytes}); }
+  void mark(int index) override { add(Mark{index}); }
+  void launch(const SimtLaunch& launch) override {
+    if (launch.launch.events < 1) throw std::logic_error("a launch without blocks, which CUDA refuses");
+    add(launch);
+  }
+  void wait() override {
+    for (const Work& work : pending_) std::visit([this](const auto& one) { perform(one); }, work);
+    pending_.clear();
+  }
+  double seconds_between(int first_mark, int second_mark) override {
+    return std::chrono::duration<double>(marks_[second_mark] - marks_[first_mark]).count();
+  }
+  void* native() override { return static_cast<SimtLauncher*>(this); }
+
+ private:
+  struct Copy {
+    std::byte* to;
+    const std::byte* from;
+    size_t bytes;
+  };
+  struct Zero {
+    std::byte* to;
+    size_t bytes;
+  };
+  struct Mark {
+    int index;
+  };
+  using Work = std::variant<Copy, Zero, Mark, SimtLaunch>;
+  static constexpr size_t max_pending = 256;
+
+  void add(const Work& work) {
+    if (pending_.size() == max_pending) wait();
+    pending_.push_back(work);
+  }
+
+  static void perform(const Copy& copy) { std::memcpy(copy.to, copy.from, copy.bytes); }
+  static void perform(const Zero& zero) { std::memset(zero.to, 0, zero.bytes); }
+  void perform(const Mark& mark) { marks_[mark.index] = std::chrono::steady_clock::now(); }
+  void perform(const SimtLaunch& work) {
+    // A random start and a stride without a common factor visit every block once.
+    const uint64_t blocks = static_cast<uint64_t>(work.launch.events) * work.launch.parts;
+    first_block_ = random_() % blocks;
+    stride_ = random_();
+    while (std::gcd(stride_, blocks) != 1) ++stride_;
+    running_ = &work;
+    gate_.arrive_and_wait();
+    gate_.arrive_and_wait();
+  }
+
+  void serve(int thread) {
+    for (gate_.arrive_and_wait(); running_ != nullptr; gate_.arrive_and_wait()) {
+      const Launch& launch = running_->launch;
+      const uint64_t blocks = static_cast<uint64_t>(launch.events) * launch.parts;
+      const Team team(block_, thread);
+      for (uint64_t turn = 0; turn < blocks; ++turn) {
+        if (thread == 0) block_.memory.fill(std::byte{poison});
+        team.sync();
+        const auto block = static_cast<int>((first_block_ + turn * stride_) % blocks);
+        running_->run(running_->kernel.data(), team, launch, block / launch.parts, block % launch.parts);
+        team.sync();
+      }
+      gate_.arrive_and_wait();
+    }
+  }
+
+  std::vector<std::chrono::steady_clock::time_point> marks_;
+  std::vector<Work> pending_;
+  std::minstd_rand random_;
+  uint64_t first_block_ = 0;
+  uint64_t stride_ = 1;
+  const SimtLaunch* running_ = nullptr;
+  SimtBlock block_;
+  std::barrier<> gate_;  // between the block's threads and the stream's
+  std::vector<std::jthread> threads_;
+};
+
+class SimtDevice final : public Device {
+ public:
+  [[nodiscard]] std::string name() const override { return "emulated GPU"; }
+  Memory allocate(size_t bytes) override { return allocate_poisoned(bytes); }
+  Memory allocate_pinned(size_t bytes) override { return allocate_poisoned(bytes); }
+  void fill(std::byte* device, size_t bytes, uint8_t value) override { std::memset(device, value, bytes); }
+  // Streams differ in block size, on which no result may depend.
+  std::unique_ptr<Queue> make_queue(int marks) override {
+    constexpr std::array sizes{4, 3, SimtBlock::max_threads, 2};
+    return std::make_unique<SimtQueue>(marks, sizes[queues_++ % sizes.size()]);
+  }
+
+ private:
+  size_t queues_ = 0;
+};
+
+[[maybe_unused]] const auto registered = this_module().open = [](int index) -> std::unique_ptr<Device> {
+  if (index != 0) throw std::runtime_error("simt has one device, number 0");
+  return std::make_unique<SimtDevice>();
+};
+
+}  // namespace
+}  // namespace sluice

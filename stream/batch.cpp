@@ -1,0 +1,19 @@
+#include "stream/batch.h"
+
+namespace sluice {
+
+Batch::Batch(Device& device, const Sequence& sequence, const MemoryPlan& plan, bool with_collections) {
+  const auto pinned = [&](size_t bytes) { return memory_.emplace_back(device.allocate_pinned(bytes)).get(); };
+  const auto slots = static_cast<int>(sequence.slots.size());
+  events.reserve(plan.batch_events);
+  offsets = reinterpret_cast<uint32_t*>(pinned((plan.batch_events + 1) * sizeof(uint32_t)));
+  state_memory = pinned(BatchState::bytes(slots, plan.batch_events));
+  results.state = BatchState(state_memory, slots);
+  results.seconds.resize(sequence.stages.size() + 2);
+  for (int slot = 0; slot < slots; ++slot) {
+    const bool wanted = with_collections && sequence.slots[slot].physics;
+    results.collections.push_back(wanted ? pinned(plan.bytes(sequence, slot)) : nullptr);
+  }
+}
+
+}  // namespace sluice

@@ -1,0 +1,48 @@
+// One batch on the host: its events on the way in, and their results on the way out.
+#pragma once
+
+#include <chrono>
+#include <vector>
+
+#include "stream/memory_plan.h"
+#include "stream/raw_event.h"
+
+namespace sluice {
+
+using Clock = std::chrono::steady_clock;
+
+struct BatchEvent {
+  uint64_t position;  // in the input, counting from 0
+  bool repetition;    // replayed after its first pass
+  Flag flag;          // what the reader found
+  RawEvent raw;       // its banks only if whole events are kept
+};
+
+// The outcome of one attempt, which covers the whole batch unless that had to be split.
+struct BatchResults {
+  int stream = 0;
+  int begin = 0, end = 0;  // events of the batch
+  int overflows = 0;       // attempts discarded before this one
+  BatchState state;
+  size_t bytes_in_use = 0;
+  Clock::time_point finished;
+  std::vector<double> seconds;          // the copy in, each stage, the copy out
+  std::vector<std::byte*> collections;  // by slot; null unless collections come back
+};
+
+struct Batch {
+  Batch(Device& device, const Sequence& sequence, const MemoryPlan& plan, bool with_collections);
+
+  [[nodiscard]] int size() const { return static_cast<int>(events.size()); }
+
+  std::vector<BatchEvent> events;
+  const std::byte* packed = nullptr;  // pinned
+  uint32_t* offsets;                  // pinned: where each event starts in `packed`, and the last one ends
+  std::byte* state_memory;            // pinned
+  BatchResults results;
+
+ private:
+  std::vector<Memory> memory_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,82 @@
+// How an algorithm states its parameters, inputs and outputs.
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <type_traits>
+
+#include "stream/batch_state.h"
+#include "stream/collection.h"
+
+namespace sluice {
+
+template <class Collection>
+struct Input : Buffer {};
+
+template <class Collection>
+struct Output : Buffer {};
+
+// Raw banks of one type. An event that has none gives those of the second type, if one is set.
+struct Banks {
+  uint8_t type = 0;
+  uint8_t second_type = 0;
+  Size size;  // bytes
+};
+
+// Read-only data that the detector supplies under Data::name, such as a geometry.
+template <class Data>
+struct Constants {
+  size_t offset = 0;
+};
+
+// A tally for the summary: how often a cut on the number of candidates bit, for instance.
+struct Counter {
+  int slot = 0;
+};
+
+struct Bounds {
+  double min, max;
+};
+
+// Each call sets its first argument at once, so later calls may use a parameter or the size of an input.
+class Declaration {
+ public:
+  virtual void parameter(float& value, const char* name, double preset, Bounds bounds, const char* unit,
+                         const char* meaning) = 0;
+  virtual void parameter(int& value, const char* name, int preset, Bounds bounds, const char* meaning) = 0;
+  // The value is a position in `choices`, and the first is the default.
+  virtual void choice(int& value, const char* name, std::initializer_list<const char*> choices,
+                      const char* meaning) = 0;
+
+  virtual void banks(const Banks& banks, const char* detector) = 0;
+  virtual void counter(Counter& counter, const char* name, const char* meaning) = 0;
+  // The bytes that one event's blocks take with Block::scratch, over all launches.
+  virtual void scratch(Size bytes) = 0;
+
+  template <class Collection>
+  void input(Input<Collection>& port, const char* name) {
+    add_input(port, name, Collection::layout);
+  }
+  template <class Collection>
+  void output(Output<Collection>& port, const char* name, Size rows) {
+    add_output(port, name, Collection::layout, rows, true);
+  }
+  // An output that only helps other kernels, such as an index. It is neither dumped nor digested.
+  template <class Collection>
+  void auxiliary(Output<Collection>& port, const char* name, Size rows) {
+    add_output(port, name, Collection::layout, rows, false);
+  }
+  template <class Data>
+  void constants(Constants<Data>& port) {
+    static_assert(std::is_trivially_copyable_v<Data>);
+    add_constants(port.offset, Data::name, sizeof(Data));
+  }
+
+ protected:
+  ~Declaration() = default;
+  virtual void add_input(Buffer& port, const char* name, const Layout& layout) = 0;
+  virtual void add_output(Buffer& port, const char* name, const Layout& layout, Size rows, bool physics) = 0;
+  virtual void add_constants(size_t& offset, const char* name, size_t bytes) = 0;
+};
+
+}  // namespace sluice

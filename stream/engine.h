@@ -1,0 +1,66 @@
+// Runs a sequence over events. This is the header for programs that use Sluice as a library.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "stream/pipeline.h"
+
+namespace sluice {
+
+// The data behind the algorithms' Constants, by name.
+class Conditions {
+ public:
+  template <class Data>
+  void set(const Data& data) {
+    const Bytes bytes = std::as_bytes(std::span(&data, 1));
+    data_[Data::name].assign(bytes.begin(), bytes.end());
+  }
+  // Empty if there is none.
+  [[nodiscard]] Bytes find(const std::string& name) const {
+    const auto found = data_.find(name);
+    return found == data_.end() ? Bytes() : found->second;
+  }
+
+ private:
+  std::map<std::string, std::vector<std::byte>> data_;
+};
+
+struct EngineOptions {
+  int streams = 0;         // 0: one per core on a CPU, a few on a GPU
+  int batch_events = 0;    // 0: what suits the back end
+  size_t arena_bytes = 0;  // per stream, at most; 0: what a typical batch needs
+};
+
+struct RunOptions {
+  uint64_t max_events = UINT64_MAX;
+  uint64_t repeat = 0;  // 0: stream the input; else read it first, and run it this many times from memory
+  bool keep_collections = false;
+  bool keep_whole_events = false;
+  Timed timed{};
+  std::optional<uint8_t> arena_fill{};  // to show that no result depends on what the arena held
+};
+
+class Engine {
+ public:
+  // Throws ConfigurationError. The backend must outlive the engine.
+  Engine(const Backend& backend, const SequenceFile& file, EngineOptions options);
+
+  [[nodiscard]] const Sequence& sequence() const { return sequence_; }
+  [[nodiscard]] const MemoryPlan& plan() const { return plan_; }
+  [[nodiscard]] int streams() const { return streams_; }
+
+  // Allocates everything first, and nothing once events flow.
+  RunSummary run(EventSource& source, const Conditions& conditions, const RunOptions& options,
+                 const std::vector<Sink*>& sinks = {}) const;
+
+ private:
+  [[nodiscard]] Memory upload(const Conditions& conditions) const;
+
+  const Backend& backend_;
+  Sequence sequence_;
+  MemoryPlan plan_;
+  int streams_;
+};
+
+}  // namespace sluice

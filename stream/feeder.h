@@ -1,0 +1,35 @@
+// Fills batches with events, straight from a source or replayed from memory.
+#pragma once
+
+#include <memory>
+
+#include "stream/batch.h"
+
+namespace sluice {
+
+class Feeder {
+ public:
+  virtual ~Feeder() = default;
+  // `ring_index` tells the reused batches apart. Leaves the batch empty at the end of the input.
+  virtual void fill(Batch& batch, int ring_index) = 0;
+  // As EventSource::progress.
+  [[nodiscard]] virtual double progress() const = 0;
+  // How many different events it replays.
+  [[nodiscard]] virtual size_t stored_events() const { return 0; }
+};
+
+struct FeederSetup {
+  EventSource& source;
+  Device& device;
+  const Sequence& sequence;
+  const MemoryPlan& plan;
+  uint64_t max_events;
+  bool keep_whole_events;
+};
+
+std::unique_ptr<Feeder> stream_events(const FeederSetup& setup, int ring_size);
+
+// Reads the whole source at once.
+std::unique_ptr<Feeder> replay_events(const FeederSetup& setup, uint64_t passes);
+
+}  // namespace sluice

@@ -1,0 +1,74 @@
+// The header that an algorithm's file includes. docs/adding-an-algorithm.md has an example.
+#pragma once
+
+#include <stdexcept>
+
+#include "stream/backend/block.h"
+#include "stream/backend/device.h"
+
+namespace sluice {
+
+// Runs algorithm.run(block, Step{}...) for one block.
+template <class A, class... Step>
+struct Kernel {
+  A algorithm;
+
+  SLUICE_DEVICE void operator()(const Team& team, const Launch& launch, int event, int part) const {
+    Block block(team, launch, event, part);
+    if (!block.cancelled()) algorithm.run(block, Step{}...);
+  }
+};
+
+// An algorithm with several kernels has `void enqueue(Launcher&) const`, and a `run` per step.
+class Launcher {
+ public:
+  static constexpr int max_parts = 65535;  // CUDA's limit on a grid's second dimension
+
+  Launcher(Queue& queue, Launch& launch) : queue_(queue), launch_(launch) {}
+
+  // With `parts` above 1, that many blocks share each event, so that one large event can fill a GPU.
+  template <class... Step, class A>
+  void launch(const A& algorithm, int64_t parts = 1) {
+    static_assert(std::is_trivially_copyable_v<A> && sizeof(A) <= max_kernel_bytes,
+                  "an algorithm is copied to the device as a kernel's argument");
+    launch_.parts = static_cast<int>(parts < 1 ? 1 : (parts > max_parts ? max_parts : parts));
+    if (++launch_.number % launches_per_stage == 0)
+      throw std::length_error("an algorithm has too many kernels");
+    launch_blocks(queue_, launch_, Kernel<A, Step...>{algorithm});
+  }
+
+ private:
+  Queue& queue_;
+  Launch& launch_;
+};
+
+template <class A>
+class Registered final : public Algorithm {
+ public:
+  void declare(Declaration& declaration) override { algorithm_.declare(declaration); }
+  void enqueue(Queue& queue, Launch& launch) const override {
+    Launcher launcher(queue, launch);
+    if constexpr (requires { algorithm_.enqueue(launcher); }) {
+      algorithm_.enqueue(launcher);
+    } else {
+      launcher.launch(algorithm_);
+    }
+  }
+
+  static bool add(const char* name, const char* summary) {
+    static const AlgorithmType type{name, summary, create, this_module().algorithms};
+    this_module().algorithms = &type;
+    return true;
+  }
+
+ private:
+  static std::unique_ptr<Algorithm> create() { return std::make_unique<Registered>(); }
+
+  A algorithm_{};
+};
+
+}  // namespace sluice
+
+// Makes the struct `Type` available to sequences under `name`.
+#define SLUICE_ALGORITHM(Type, name, summary) \
+  [[maybe_unused]] static const bool registered_##Type = ::sluice::Registered<Type>::add(name, summary)

@@ -1,0 +1,31 @@
+// Where each buffer of a sequence lies in a stream's arena.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "stream/sequence.h"
+
+namespace sluice {
+
+struct MemoryPlan {
+  int batch_events = 0;
+  // Alive throughout: the batch's state, the offsets of its events, and their banks.
+  size_t offsets_at = 0;
+  size_t raw_at = 0;
+  size_t raw_capacity = 0;
+  std::vector<Buffer> buffers;  // by slot
+  size_t arena_bytes = 0;
+
+  [[nodiscard]] size_t bytes(const Sequence& sequence, int slot) const;
+  // The most that a finished batch had in use at any stage.
+  [[nodiscard]] size_t bytes_in_use(const Sequence& sequence, const BatchState& state,
+                                    size_t raw_bytes) const;
+};
+
+// Buffers are sized for a typical batch, or for less where `max_arena_bytes` (0: no bound) demands it, but
+// always for one event at the sequence's limits. Throws ConfigurationError if even that does not fit.
+// Tells the sequence's algorithms their places.
+MemoryPlan plan_memory(Sequence& sequence, int batch_events, size_t max_arena_bytes);
+
+}  // namespace sluice

@@ -1,0 +1,91 @@
+#include "stream/modules.h"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "stream/error.h"
+
+namespace sluice {
+namespace {
+
+std::filesystem::path module_file(const std::filesystem::path& stem, const std::string& target) {
+  return fmt::format("{}.{}.so", stem.string(), target);
+}
+
+// Never unloaded: algorithms and memory keep pointers into a module.
+const Module& load(const std::filesystem::path& file) {
+  void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = library != nullptr ? dlsym(library, "sluice_module") : nullptr;
+  if (entry == nullptr) throw ConfigurationError(dlerror());
+  const Module& module = *reinterpret_cast<const Module* (*)()>(entry)();
+  if (module.interface != Module::current_interface) {
+    throw ConfigurationError(fmt::format("{} was built for another release of Sluice", file.string()));
+  }
+  return module;
+}
+
+std::string best_cpu_target([[maybe_unused]] const std::filesystem::path& folder) {
+#ifdef __x86_64__
+  const bool capable =
+      __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
+  if (capable && exists(module_file(folder / "sluice", "avx2"))) return "avx2";
+#endif
+  return "portable";
+}
+
+}  // namespace
+
+std::filesystem::path default_module_folder() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/sluice";
+}
+
+Backend::Backend(const BackendChoice& choice) {
+  if (choice.name != "auto") {
+    open(choice.name, choice);
+  } else if (choice.device != 0) {
+    open("cuda", choice);
+  } else {
+    try {
+      open("cuda", choice);
+    } catch (const ConfigurationError& error) {
+      fallback_reason_ = error.what();
+      open("cpu", choice);
+    }
+  }
+  add_algorithms(*core_);
+  for (const std::string& plugin : choice.plugins) {
+    const bool is_path = plugin.find('/') != std::string::npos;
+    add_algorithms(
+        load(module_file(is_path ? std::filesystem::path(plugin) : choice.folder / plugin, target_)));
+  }
+  std::ranges::sort(algorithms_, {}, [](const AlgorithmType* type) { return std::string_view(type->name); });
+}
+
+void Backend::open(const std::string& name, const BackendChoice& choice) {
+  name_ = name;
+  target_ = name == "cpu" ? best_cpu_target(choice.folder) : name;
+  const auto file = module_file(choice.folder / "sluice", target_);
+  try {
+    if (!exists(file)) throw std::runtime_error("this build does not include it");
+    core_ = &load(file);
+    device_ = core_->open(choice.device);
+  } catch (const std::runtime_error& error) {
+    throw ConfigurationError(fmt::format("no {} device {}: {}", name, choice.device, error.what()));
+  }
+}
+
+void Backend::add_algorithms(const Module& module) {
+  for (const AlgorithmType* type = module.algorithms; type != nullptr; type = type->next) {
+    const auto same_name = [&](const AlgorithmType* other) {
+      return std::string_view(other->name) == type->name;
+    };
+    if (std::ranges::any_of(algorithms_, same_name)) {
+      throw ConfigurationError(fmt::format("the algorithm '{}' is defined twice", type->name));
+    }
+    algorithms_.push_back(type);
+  }
+}
+
+}  // namespace sluice

@@ -1,0 +1,50 @@
+// Loads the kernels of one back end.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "stream/backend/device.h"
+
+namespace sluice {
+
+// lib/sluice, beside the folder of the running executable.
+std::filesystem::path default_module_folder();
+
+struct BackendChoice {
+  // auto, cuda, cpu or simt. `portable` is cpu without vectors.
+  std::string name = "auto";
+  int device = 0;
+  // Built by sluice_add_algorithms: a name in `folder`, or a path without the ".TARGET.so".
+  std::vector<std::string> plugins{};
+  std::filesystem::path folder = default_module_folder();
+};
+
+class Backend {
+ public:
+  // Throws ConfigurationError if the choice cannot run here.
+  explicit Backend(const BackendChoice& choice);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  // Why `auto` did not take a GPU, if it did not.
+  [[nodiscard]] const std::string& fallback_reason() const { return fallback_reason_; }
+  [[nodiscard]] Device& device() const { return *device_; }
+  [[nodiscard]] const Module& core() const { return *core_; }
+  // Sorted by name.
+  [[nodiscard]] const std::vector<const AlgorithmType*>& algorithms() const { return algorithms_; }
+
+ private:
+  void open(const std::string& name, const BackendChoice& choice);
+  void add_algorithms(const Module& module);
+
+  std::string name_;
+  std::string target_;
+  std::string fallback_reason_;
+  const Module* core_ = nullptr;
+  std::unique_ptr<Device> device_;
+  std::vector<const AlgorithmType*> algorithms_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,124 @@
+#include "stream/pipeline.h"
+
+#include <thread>
+
+namespace sluice {
+
+Pipeline::Pipeline(std::deque<Batch>& ring, Feeder& feeder, Accountant& accountant, Timed timed)
+    : ring_(ring), feeder_(feeder), accountant_(accountant), timed_(timed), places_(ring.size()) {}
+
+void Pipeline::start_clock() {
+  if (timed_threads_++ == 0) started_ = Clock::now();
+}
+
+void Pipeline::stop_clock() {
+  if (--timed_threads_ == 0) elapsed_ += Clock::now() - started_;
+}
+
+template <class Work>
+void Pipeline::guarded(Work work) {
+  try {
+    work();
+  } catch (...) {
+    const Lock lock(mutex_);
+    if (!failure_) failure_ = std::current_exception();
+    for (auto* change : {&for_reader_, &for_streams_, &for_writer_}) change->notify_all();
+  }
+}
+
+template <class Work>
+void Pipeline::unlocked(Lock& lock, bool timed, Work work) {
+  if (timed) start_clock();
+  lock.unlock();
+  work();
+  lock.lock();
+  if (timed) stop_clock();
+}
+
+template <class Ready>
+bool Pipeline::await(Lock& lock, std::condition_variable& change, Ready ready) {
+  change.wait(lock, [&] { return failure_ || ready(); });
+  return !failure_;
+}
+
+void Pipeline::read() {
+  Lock lock(mutex_);
+  while (!input_ended_ && await(lock, for_reader_, [&] { return filled_ - written_ < ring_.size(); })) {
+    const size_t at = filled_ % ring_.size();
+    unlocked(lock, timed_.reading, [&] {
+      feeder_.fill(ring_[at], static_cast<int>(at));
+      places_[at].progress = feeder_.progress();
+    });
+    input_ended_ = ring_[at].events.empty();
+    if (!input_ended_) ++filled_;
+    for_streams_.notify_all();
+  }
+  for_writer_.notify_one();
+}
+
+// The parts of a split batch share its result buffers, so each waits until the writer has taken the last.
+bool Pipeline::process_part(Lock& lock, Stream& stream, size_t at, Range events) {
+  Batch& batch = ring_[at];
+  if (!await(lock, for_streams_, [&] { return !places_[at].finished; })) return false;
+  bool fitted = false;
+  unlocked(lock, true, [&] { fitted = stream.attempt(batch, events.begin, events.end); });
+  if (fitted) {
+    places_[at].finished = true;
+    for_writer_.notify_one();
+    return true;
+  }
+  if (events.size() == 1) throw std::logic_error("an algorithm took more memory than it declared");
+  ++batch.results.overflows;
+  const int middle = events.begin + events.size() / 2;
+  return process_part(lock, stream, at, {events.begin, middle}) &&
+         process_part(lock, stream, at, {middle, events.end});
+}
+
+void Pipeline::process(Stream& stream, int index) {
+  Lock lock(mutex_);
+  while (await(lock, for_streams_, [&] { return taken_ < filled_ || input_ended_; }) && taken_ < filled_) {
+    const size_t at = taken_++ % ring_.size();
+    ring_[at].results.stream = index;
+    process_part(lock, stream, at, {0, ring_[at].size()});
+  }
+}
+
+void Pipeline::write() {
+  Lock lock(mutex_);
+  while (true) {
+    const size_t at = written_ % ring_.size();
+    const auto ready = [&] { return places_[at].finished || (input_ended_ && written_ == filled_); };
+    if (!await(lock, for_writer_, ready) || !places_[at].finished) return;
+    Batch& batch = ring_[at];
+    unlocked(lock, timed_.writing, [&] { accountant_.add(batch, places_[at].progress); });
+    places_[at].finished = false;
+    batch.results.overflows = 0;
+    if (batch.results.end < batch.size()) {
+      for_streams_.notify_all();
+    } else {
+      ++written_;
+      for_reader_.notify_one();
+    }
+  }
+}
+
+double Pipeline::run(std::deque<Stream>& streams) {
+  // With nothing to leave out, the time is plain wall-clock, gaps between threads included.
+  const bool wall_clock = timed_.reading && timed_.writing;
+  if (wall_clock) start_clock();
+  {
+    std::vector<std::jthread> threads;
+    guarded([&] {
+      for (int s = 0; s < static_cast<int>(streams.size()); ++s) {
+        threads.emplace_back([&, s] { guarded([&] { process(streams[s], s); }); });
+      }
+      threads.emplace_back([&] { guarded([&] { read(); }); });
+      write();
+    });
+  }
+  if (failure_) std::rethrow_exception(failure_);
+  if (wall_clock) stop_clock();
+  return std::chrono::duration<double>(elapsed_).count();
+}
+
+}  // namespace sluice

@@ -1,0 +1,67 @@
+#include "stream/results.h"
+
+#include <fmt/format.h>
+#include <xxhash.h>
+
+#include <algorithm>
+
+namespace sluice {
+
+EventResult::EventResult(const MemoryPlan& plan, const Batch& batch, int index)
+    : position(batch.events[index].position),
+      raw(batch.events[index].raw),
+      flag(batch.events[index].flag),
+      plan_(plan),
+      results_(batch.results),
+      row_(index - batch.results.begin) {
+  if (!flag) flag = Flag::from(results_.state.flag(row_));
+  hash = flag ? flag.word() : results_.state.hash(row_);
+}
+
+std::vector<std::string> step_names(const Sequence& sequence) {
+  std::vector<std::string> names{"copy in"};
+  for (const Stage& stage : sequence.stages) names.push_back(stage.name);
+  names.emplace_back("copy out");
+  return names;
+}
+
+Accountant::Accountant(const Sequence& sequence, const MemoryPlan& plan, std::vector<Sink*> sinks,
+                       size_t replayed_events)
+    : sequence_(sequence), plan_(plan), sinks_(std::move(sinks)), first_hashes_(replayed_events) {
+  summary.totals.resize(sequence.slots.size());
+  summary.step_seconds.resize(sequence.stages.size() + 2);
+}
+
+void Accountant::add_first_pass(const EventResult& result, const BatchState& state, int row) {
+  summary.digest += XXH3_64bits_withSeed(&result.hash, sizeof result.hash, result.position);
+  if (!first_hashes_.empty()) first_hashes_[result.position] = result.hash;
+  for (int slot = 0; !result.flag && slot < static_cast<int>(sequence_.slots.size()); ++slot) {
+    const bool is_counter = sequence_.slots[slot].kind == Slot::Kind::counter;
+    summary.totals[slot] += is_counter ? state.counter(row, slot) : result.size(slot);
+  }
+  for (Sink* sink : sinks_) sink->event(result);
+}
+
+void Accountant::add(const Batch& batch, double progress) {
+  const BatchResults& results = batch.results;
+  for (int index = results.begin; index < results.end; ++index) {
+    const EventResult result(plan_, batch, index);
+    ++summary.read;
+    ++(result.flag ? summary.flagged : summary.accepted);
+    if (result.flag) ++summary.flagged_by_cause[static_cast<int>(result.flag.cause)];
+    if (!batch.events[index].repetition) {
+      add_first_pass(result, results.state, index - results.begin);
+    } else if (result.hash != first_hashes_[result.position]) {
+      throw std::runtime_error(fmt::format(
+          "event {} gave another result when repeated: a kernel has a race or reads unwritten memory",
+          result.position));
+    }
+  }
+  std::ranges::transform(summary.step_seconds, results.seconds, summary.step_seconds.begin(), std::plus());
+  summary.batches += results.end == batch.size() ? 1 : 0;
+  summary.overflows += results.overflows;
+  summary.peak_bytes_in_use = std::max(summary.peak_bytes_in_use, results.bytes_in_use);
+  for (Sink* sink : sinks_) sink->batch(results, progress);
+}
+
+}  // namespace sluice

@@ -1,0 +1,258 @@
+#include "stream/sequence.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "stream/error.h"
+#include "stream/raw_event.h"
+#include "stream/spelling.h"
+
+namespace sluice {
+namespace {
+
+template <class Items>
+std::vector<std::string> names_of(const Items& items) {
+  std::vector<std::string> names;
+  names.reserve(items.size());
+  for (const auto& item : items) names.push_back(item.name);
+  return names;
+}
+
+// Adds a stage to the sequence from what its algorithm declares.
+class StageBuilder final : public Declaration {
+ public:
+  StageBuilder(Sequence& sequence, const AlgorithmType& type, const AlgorithmEntry& entry, bool connect)
+      : sequence_(sequence),
+        entry_(entry),
+        connect_(connect),
+        index_(static_cast<int>(sequence.stages.size())),
+        stage_(sequence.stages.emplace_back(Stage{entry.name, &type, type.create()})) {}
+
+  void build() {
+    stage_.algorithm->declare(*this);
+    const auto parameters = names_of(stage_.parameters);
+    for (const auto& [name, setting] : entry_.parameters) {
+      if (std::ranges::count(parameters, name) == 0)
+        refuse(setting.place, unknown("parameter", name, parameters));
+    }
+    const auto inputs = names_of(stage_.inputs);
+    for (const auto& [name, source] : entry_.inputs) {
+      if (std::ranges::count(inputs, name) == 0) refuse(input_place(name), unknown("input", name, inputs));
+    }
+  }
+
+  void parameter(float& value, const char* name, double preset, Bounds bounds, const char* unit,
+                 const char* meaning) override {
+    value = static_cast<float>(add_parameter({name, unit, meaning, false, preset, preset, bounds}));
+  }
+  void parameter(int& value, const char* name, int preset, Bounds bounds, const char* meaning) override {
+    const auto number = static_cast<double>(preset);
+    value = static_cast<int>(add_parameter({name, "", meaning, true, number, number, bounds}));
+  }
+  void choice(int& value, const char* name, std::initializer_list<const char*> choices,
+              const char* meaning) override {
+    value = static_cast<int>(
+        add_parameter({name, "", meaning, true, 0, 0, {}, {choices.begin(), choices.end()}}));
+  }
+  void banks(const Banks& banks, const char* detector) override { stage_.banks.push_back({banks, detector}); }
+  void counter(Counter& counter, const char* name, const char* meaning) override {
+    counter.slot = add_slot(Slot::Kind::counter, name, {});
+    sequence_.slots.back().meaning = meaning;
+  }
+  void scratch(Size bytes) override { add_slot(Slot::Kind::scratch, "scratch", bytes); }
+
+ private:
+  [[noreturn]] static void refuse(const std::string& place, const std::string& cause) {
+    throw ConfigurationError(fmt::format("{}: {}", place, cause));
+  }
+  [[nodiscard]] std::string input_place(const std::string& name) const {
+    return entry_.place + "/inputs/" + name;
+  }
+
+  static double checked(const ParameterInfo& info, const Setting& setting) {
+    const auto* text = std::get_if<std::string>(&setting.value);
+    if (!info.choices.empty()) {
+      const std::string word = text != nullptr ? *text : fmt::to_string(std::get<double>(setting.value));
+      const auto found = std::ranges::find(info.choices, word);
+      if (found == info.choices.end()) refuse(setting.place, unknown("choice", word, info.choices));
+      return static_cast<double>(found - info.choices.begin());
+    }
+    if (text != nullptr) refuse(setting.place, fmt::format("expected a number, found the text '{}'", *text));
+    const double number = std::get<double>(setting.value);
+    if (std::isnan(number) || number < info.bounds.min || number > info.bounds.max) {
+      refuse(setting.place, fmt::format("{} is outside the range {} to {}{}{}", number, info.bounds.min,
+                                        info.bounds.max, info.unit.empty() ? "" : " ", info.unit));
+    }
+    if (info.whole && number != std::floor(number)) refuse(setting.place, "expected a whole number");
+    return number;
+  }
+
+  double add_parameter(ParameterInfo info) {
+    const auto setting = entry_.parameters.find(info.name);
+    if (setting != entry_.parameters.end()) info.value = checked(info, setting->second);
+    return stage_.parameters.emplace_back(std::move(info)).value;
+  }
+
+  int add_slot(Slot::Kind kind, const char* name, Size size) {
+    sequence_.slots.push_back({kind, name, index_, index_, size});
+    return stage_.slots.emplace_back(static_cast<int>(sequence_.slots.size()) - 1);
+  }
+
+  void attach(Buffer& port, int slot) {
+    port.slot = slot;
+    port.size = sequence_.slots[slot].size;
+    sequence_.slots[slot].ports.push_back(&port);
+    sequence_.slots[slot].last_reader = index_;
+  }
+
+  [[nodiscard]] int find_producer(const std::string& name, const Layout& layout) const {
+    std::vector<int> slots;
+    std::vector<std::string> labels;
+    for (int s = 0; s < static_cast<int>(sequence_.slots.size()); ++s) {
+      const Slot& slot = sequence_.slots[s];
+      if (slot.producer < index_ && slot.layout != nullptr &&
+          std::string_view(slot.layout->name) == layout.name) {
+        slots.push_back(s);
+        labels.push_back(sequence_.label(s));
+      }
+    }
+    if (slots.empty()) {
+      refuse(entry_.place, fmt::format("the input '{}' of {} needs {}, which no earlier algorithm makes",
+                                       name, entry_.name, layout.name));
+    }
+    if (const auto named = entry_.inputs.find(name); named != entry_.inputs.end()) {
+      const auto found = std::ranges::find(labels, named->second);
+      if (found == labels.end()) {
+        refuse(input_place(name), unknown(fmt::format("source of {}", layout.name), named->second, labels));
+      }
+      return slots[found - labels.begin()];
+    }
+    if (slots.size() == 1) return slots.front();
+    // Outputs that belong together, such as tracks and their hits, come from one algorithm.
+    for (const Stage::InputPort& earlier : stage_.inputs) {
+      const auto sibling = [&](int s) {
+        return sequence_.slots[s].producer == sequence_.slots[earlier.slot].producer;
+      };
+      if (std::ranges::count_if(slots, sibling) == 1) return *std::ranges::find_if(slots, sibling);
+    }
+    refuse(input_place(name), fmt::format("choose one of {}", fmt::join(labels, ", ")));
+  }
+
+  void add_input(Buffer& port, const char* name, const Layout& layout) override {
+    const int slot = connect_ ? find_producer(name, layout) : -1;
+    if (connect_) attach(port, slot);
+    stage_.inputs.push_back({name, &layout, slot});
+  }
+  void add_output(Buffer& port, const char* name, const Layout& layout, Size rows, bool physics) override {
+    attach(port, add_slot(Slot::Kind::collection, name, rows));
+    sequence_.slots.back().layout = &layout;
+    sequence_.slots.back().physics = physics;
+  }
+  void add_constants(size_t& offset, const char* name, size_t bytes) override {
+    offset = sequence_.constants_bytes;
+    for (const Stage& stage : sequence_.stages) {
+      const auto same = std::ranges::find(stage.constants, name, &Stage::ConstantsPort::name);
+      if (same != stage.constants.end()) offset = same->offset;
+    }
+    sequence_.constants_bytes =
+        std::max(sequence_.constants_bytes, offset + round_up(bytes, memory_alignment));
+    stage_.constants.push_back({name, bytes, offset});
+  }
+
+  Sequence& sequence_;
+  const AlgorithmEntry& entry_;
+  bool connect_;
+  int index_;
+  Stage& stage_;
+};
+
+}  // namespace
+
+Sequence resolve(const SequenceFile& file, const Backend& backend) {
+  std::vector<std::string> types;
+  for (const AlgorithmType* type : backend.algorithms()) types.emplace_back(type->name);
+  Sequence sequence;
+  for (const AlgorithmEntry& entry : file.algorithms) {
+    const auto type = std::ranges::find(types, entry.type);
+    if (type == types.end()) {
+      throw ConfigurationError(
+          fmt::format("{}/type: {}", entry.place, unknown("algorithm", entry.type, types)));
+    }
+    StageBuilder(sequence, *backend.algorithms()[type - types.begin()], entry, true).build();
+  }
+  return sequence;
+}
+
+Sequence describe_algorithms(const Backend& backend) {
+  Sequence sequence;
+  for (const AlgorithmType* type : backend.algorithms()) {
+    StageBuilder(sequence, *type, {type->name, type->name, ""}, false).build();
+  }
+  return sequence;
+}
+
+std::string Sequence::label(int slot) const {
+  return stages[slots[slot].producer].name + "." + slots[slot].name;
+}
+
+int Sequence::find_output(int stage, std::string_view name) const {
+  for (const int slot : stages[stage].slots) {
+    if (slots[slot].kind == Slot::Kind::collection && slots[slot].name == name) return slot;
+  }
+  return -1;
+}
+
+Size Sequence::raw_bytes() const {
+  Size total{sizeof(uint32_t), sizeof(uint32_t)};
+  for (const Stage& stage : stages) {
+    for (const Stage::BankPort& port : stage.banks) total = total + port.banks.size;
+  }
+  return total;
+}
+
+std::string Sequence::explain(Flag flag) const {
+  std::string detector;
+  for (const Stage& stage : stages) {
+    for (const auto& [banks, name] : stage.banks) {
+      if (banks.type == flag.bank_type || (banks.second_type == flag.bank_type && flag.bank_type != 0)) {
+        detector = name;
+      }
+    }
+  }
+  const std::string bank = fmt::format("{} bank type {}, source {}", detector, flag.bank_type, flag.detail);
+  const auto stage = [&] { return stages[flag.stage()].name; };
+  switch (flag.cause) {
+    case Cause::none:
+      return "not flagged";
+    case Cause::checksum:
+      return "the record's checksum is wrong";
+    case Cause::compression:
+      return "the record cannot be inflated";
+    case Cause::framing:
+      return "a bank's header is broken";
+    case Cause::repeated_bank:
+      return bank + ": the bank comes twice";
+    case Cause::too_many_bytes:
+      return fmt::format("{}: more than {} bytes of raw data", detector, flag.detail);
+    case Cause::bank_version:
+      return bank + ": unsupported version";
+    case Cause::bank_source:
+      return bank + ": no such source";
+    case Cause::bank_length:
+      return bank + ": the length does not fit the contents";
+    case Cause::channel:
+      return bank + ": no such channel";
+    case Cause::too_many_rows:
+      return fmt::format("{}: past the limit of {}", label(static_cast<int>(flag.detail)),
+                         slots[flag.detail].size.limit);
+    case Cause::too_much_scratch:
+      return stage() + ": past the limit on scratch memory";
+    case Cause::too_many_combinations:
+      return stage() + ": past the limit on combinations tried";
+  }
+  return "unknown cause";
+}
+
+}  // namespace sluice

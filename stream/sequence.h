@@ -1,0 +1,83 @@
+// A sequence with its algorithms made, their parameters set and their inputs connected.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "stream/modules.h"
+#include "stream/sequence_file.h"
+
+namespace sluice {
+
+struct ParameterInfo {
+  std::string name, unit, meaning;
+  bool whole = false;
+  double preset = 0;
+  double value = 0;
+  Bounds bounds{};
+  std::vector<std::string> choices{};  // if any, `preset` and `value` are positions in it
+};
+
+struct Slot {
+  enum class Kind : uint8_t { collection, scratch, counter };
+  Kind kind;
+  std::string name;  // within its algorithm
+  int producer;      // a stage
+  int last_reader;
+  Size size{};
+  const Layout* layout = nullptr;
+  bool physics = false;  // digested and dumped
+  std::string meaning{};
+  std::vector<Buffer*> ports{};  // the algorithms' copies of its place in the arena
+
+  [[nodiscard]] size_t unit_bytes() const { return layout != nullptr ? layout->row_bytes() : 1; }
+};
+
+struct Stage {
+  struct InputPort {
+    std::string name;
+    const Layout* layout;
+    int slot;  // -1 in a description
+  };
+  struct BankPort {
+    Banks banks;
+    std::string detector;
+  };
+  struct ConstantsPort {
+    std::string name;
+    size_t bytes;
+    size_t offset;
+  };
+
+  std::string name;
+  const AlgorithmType* type;
+  std::unique_ptr<Algorithm> algorithm;
+  std::vector<ParameterInfo> parameters{};
+  std::vector<BankPort> banks{};
+  std::vector<ConstantsPort> constants{};
+  std::vector<InputPort> inputs{};
+  std::vector<int> slots{};  // its outputs, counters and scratch
+};
+
+struct Sequence {
+  std::vector<Stage> stages;
+  std::vector<Slot> slots;
+  size_t constants_bytes = 0;
+
+  // "algorithm.output"
+  [[nodiscard]] std::string label(int slot) const;
+  // The output called `name` of a stage, or -1.
+  [[nodiscard]] int find_output(int stage, std::string_view name) const;
+  // The banks of one event, packed.
+  [[nodiscard]] Size raw_bytes() const;
+  [[nodiscard]] std::string explain(Flag flag) const;
+};
+
+// Throws ConfigurationError, naming the JSON path and the nearest valid spelling.
+Sequence resolve(const SequenceFile& file, const Backend& backend);
+
+// Every algorithm once, with its defaults and unconnected: for listing, not for running.
+Sequence describe_algorithms(const Backend& backend);
+
+}  // namespace sluice

@@ -1,0 +1,158 @@
+#include "stream/sequence_file.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cstring>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "stream/error.h"
+#include "stream/spelling.h"
+
+namespace sluice {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr size_t max_file_bytes = 1 << 20;
+constexpr int max_depth = 32;
+constexpr size_t max_algorithms = 256;
+
+[[noreturn]] void refuse(const std::string& place, const std::string& cause) {
+  throw ConfigurationError(fmt::format("{}: {}", place, cause));
+}
+
+const Json& expect(const Json& value, Json::value_t type, const std::string& place) {
+  if (value.type() != type) {
+    refuse(place, fmt::format("expected {}, found {}", Json(type).type_name(), value.type_name()));
+  }
+  return value;
+}
+
+// A missing key reads as an empty value.
+Json member(const Json& object, const std::string& key, Json::value_t type, const std::string& place) {
+  return object.contains(key) ? expect(object[key], type, place + "/" + key) : Json(type);
+}
+
+void check_keys(const Json& object, const std::vector<std::string>& valid, const std::string& place) {
+  for (const auto& [key, value] : object.items()) {
+    if (std::ranges::find(valid, key) == valid.end()) refuse(place + "/" + key, unknown("key", key, valid));
+  }
+}
+
+Json parse_json(const std::string& text, const std::string& origin) {
+  // The parser would let the last of two equal keys win, and drop the other in silence.
+  std::vector<std::set<std::string>> keys;
+  const auto watch = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (depth > max_depth) refuse(origin, fmt::format("nested more than {} deep", max_depth));
+    if (event == Json::parse_event_t::object_start) keys.emplace_back();
+    if (event == Json::parse_event_t::object_end) keys.pop_back();
+    if (event == Json::parse_event_t::key && !keys.back().insert(parsed).second) {
+      refuse(origin, fmt::format("the key {} appears twice in one object", parsed.dump()));
+    }
+    return true;
+  };
+  try {
+    return Json::parse(text, watch, true, /*ignore_comments=*/true);
+  } catch (const Json::exception& error) {
+    const std::string message = error.what();
+    refuse(origin, "not JSON in UTF-8: " + message.substr(message.find("] ") + 2));
+  }
+}
+
+AlgorithmEntry parse_algorithm(const Json& json, const std::string& place) {
+  check_keys(expect(json, Json::value_t::object, place), {"type", "name", "parameters", "inputs"}, place);
+  if (!json.contains("type")) refuse(place, "'type' is missing");
+  AlgorithmEntry entry{member(json, "type", Json::value_t::string, place),
+                       member(json, "name", Json::value_t::string, place), place};
+  // Names become parts of file names, options and traces.
+  if (!std::ranges::all_of(entry.name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; })) {
+    refuse(place + "/name", "a name has only letters, digits and underscores");
+  }
+  if (entry.name.empty()) entry.name = entry.type;
+
+  const Json parameters = member(json, "parameters", Json::value_t::object, place);
+  for (const auto& [key, value] : parameters.items()) {
+    Setting& setting = entry.parameters[key];
+    setting.place = fmt::format("{}/parameters/{}", place, key);
+    if (value.is_number()) {
+      setting.value = value.get<double>();
+    } else if (value.is_string()) {
+      setting.value = value.get<std::string>();
+    } else {
+      refuse(setting.place, fmt::format("expected number or string, found {}", value.type_name()));
+    }
+  }
+  const Json inputs = member(json, "inputs", Json::value_t::object, place);
+  for (const auto& [key, value] : inputs.items()) {
+    entry.inputs[key] = expect(value, Json::value_t::string, fmt::format("{}/inputs/{}", place, key));
+  }
+  return entry;
+}
+
+}  // namespace
+
+SequenceFile parse_sequence(const std::string& text, const std::string& origin) {
+  const Json json = parse_json(text, origin);
+  const std::string root = origin + ": ";
+  check_keys(expect(json, Json::value_t::object, origin),
+             {"$schema", "version", "description", "detector", "algorithms", "lines"}, root);
+  if (json.contains("version") && json["version"] != sequence_format_version) {
+    refuse(root + "/version", fmt::format("this release reads version {}", sequence_format_version));
+  }
+  if (!member(json, "lines", Json::value_t::array, root).empty()) {
+    refuse(root + "/lines/0", "this release has no selection lines");
+  }
+  SequenceFile sequence{origin, member(json, "detector", Json::value_t::string, root), {}};
+  if (sequence.detector.empty()) refuse(origin, "'detector' is missing");
+
+  const Json algorithms = member(json, "algorithms", Json::value_t::array, root);
+  if (algorithms.empty() || algorithms.size() > max_algorithms) {
+    refuse(root + "/algorithms", fmt::format("a sequence has 1 to {} algorithms", max_algorithms));
+  }
+  std::set<std::string> names;
+  for (const Json& algorithm : algorithms) {
+    const std::string place = fmt::format("{}/algorithms/{}", root, sequence.algorithms.size());
+    const AlgorithmEntry& entry = sequence.algorithms.emplace_back(parse_algorithm(algorithm, place));
+    if (!names.insert(entry.name).second) {
+      refuse(place, fmt::format("'{}' appears twice; give one of them a \"name\"", entry.name));
+    }
+  }
+  return sequence;
+}
+
+SequenceFile read_sequence(const std::filesystem::path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  std::string text(max_file_bytes + 1, '\0');
+  stream.read(text.data(), static_cast<std::streamsize>(text.size()));
+  if (!stream.is_open() || stream.bad()) refuse(file, std::strerror(errno));
+  text.resize(stream.gcount());
+  if (text.size() > max_file_bytes) refuse(file, "larger than 1 MB, so not a sequence");
+  return parse_sequence(text, file);
+}
+
+void SequenceFile::set(const std::string& assignment) {
+  const std::string place = "--set " + assignment;
+  const size_t dot = assignment.find('.');
+  const size_t equals = assignment.find('=');
+  if (equals == std::string::npos || dot > equals) refuse(place, "expected ALGORITHM.PARAMETER=VALUE");
+  const std::string name = assignment.substr(0, dot);
+  const auto entry = std::ranges::find(algorithms, name, &AlgorithmEntry::name);
+  if (entry == algorithms.end()) {
+    std::vector<std::string> names;
+    std::ranges::transform(algorithms, std::back_inserter(names), &AlgorithmEntry::name);
+    refuse(place, unknown("algorithm", name, names));
+  }
+  const std::string text = assignment.substr(equals + 1);
+  Setting setting{text, place};
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error == std::errc() && end == text.data() + text.size()) setting.value = number;
+  entry->parameters[assignment.substr(dot + 1, equals - dot - 1)] = setting;
+}
+
+}  // namespace sluice

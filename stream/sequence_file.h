@@ -1,0 +1,40 @@
+// A sequence as the user wrote it, before its algorithms are looked up.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace sluice {
+
+inline constexpr int sequence_format_version = 1;
+
+struct Setting {
+  std::variant<double, std::string> value;
+  std::string place;  // for messages: a file and JSON path, or an option
+};
+
+struct AlgorithmEntry {
+  std::string type;
+  std::string name;
+  std::string place;
+  std::map<std::string, Setting> parameters{};
+  std::map<std::string, std::string> inputs{};  // port -> "algorithm.output"
+};
+
+struct SequenceFile {
+  std::string origin;
+  std::string detector;
+  std::vector<AlgorithmEntry> algorithms;
+
+  // Applies "ALGORITHM.PARAMETER=VALUE".
+  void set(const std::string& assignment);
+};
+
+// These throw ConfigurationError, naming `origin` and the JSON path.
+SequenceFile parse_sequence(const std::string& text, const std::string& origin);
+SequenceFile read_sequence(const std::filesystem::path& file);
+
+}  // namespace sluice
