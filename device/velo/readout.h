@@ -8,8 +8,8 @@ namespace sluice::velo {
 inline constexpr int modules = 52;
 inline constexpr int pairs = modules / 2;  // two modules that together surround the beam
 inline constexpr int sensors = 4 * modules;
-inline constexpr int columns = 768;
-inline constexpr int rows = 256;
+inline constexpr int sensor_columns = 768;
+inline constexpr int sensor_rows = 256;
 inline constexpr float pixel_size = 0.055F;
 
 inline constexpr uint8_t pixel_bank = 63;

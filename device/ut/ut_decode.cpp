@@ -1,0 +1,88 @@
+// UT banks into hits, in sector groups sorted by y.
+#include "device/common/bin_sort.h"
+#include "device/ut/collections.h"
+#include "device/ut/geometry.h"
+#include "stream/kernel.h"
+
+namespace sluice {
+
+struct UtDecode {
+  Banks raw;
+  Constants<UtGeometry> geometry;
+  Output<UtHits> hits;
+  Output<UtIndex> index;
+
+  void declare(Declaration& d) {
+    int max_hits = 0;
+    // Search windows hold hit numbers in 16 bits.
+    d.parameter(max_hits, "max_hits", 40000, {1, 65535}, "An event with more hits is flagged.");
+    const Size n{2500, max_hits};
+    // A hit is two bytes, and pulse heights follow.
+    raw = {ut::bank, 0,
+           Size{5 * n.typical, 16 * n.limit} + ut::boards * (sizeof(BankEntry) + 2 * sizeof(int))};
+    d.banks(raw, "UT");
+    d.constants(geometry);
+    d.output(hits, "hits", n);
+    d.auxiliary(index, "index", {ut::sectors + 1, ut::sectors + 1});
+    d.scratch(BinSort::scratch(n, ut::sectors) + Size{1024, raw.size.limit / 2 + 1024});
+  }
+
+  SLUICE_DEVICE static int count_hits(Block& block, const Bank& bank) {
+    const int n = bank.bytes >= 4 ? bank.words[0] & 0xFFFF : 0;
+    if (bank.version != ut::bank_version) {
+      block.flag(Cause::bank_version, bank);
+    } else if (bank.source >= ut::boards) {
+      block.flag(Cause::bank_source, bank);
+    } else if (bank.bytes < 4 + 2 * n || (n == 0 && bank.bytes % 4 != 0)) {
+      block.flag(Cause::bank_length, bank);
+    }
+    return n;
+  }
+
+  SLUICE_DEVICE void run(Block& block) const {
+    const UtGeometry& detector = block.read(geometry);
+    const BankList banks = block.read(raw);
+    int* offsets = block.scratch<int>(banks.size + 1);
+    if (block.failed()) return;
+    block.for_each(banks.size, [&](int b) { offsets[b] = count_hits(block, banks[b]); });
+    if (block.failed()) return;
+    const auto out = block.reserve(hits, block.exclusive_scan(offsets, banks.size));
+    const auto starts = block.reserve(index, ut::sectors + 1);
+    const BinSort sorted(block, out.size, ut::sectors);
+    if (block.failed()) return;
+
+    // Only a hit's sector and its place there, in quarters of a strip, go through the sort.
+    block.for_runs(banks.size, offsets, [&](int b) {
+      return [&, bank = banks[b], first = offsets[b]](Lanes at) {
+        const Int word = at.load(reinterpret_cast<const uint16_t*>(bank.words + 1));
+        const Int slot = word >> 11 & 7;
+        const Int sector = at.gather(detector.sector_of_slot + bank.source * ut::slots_per_board,
+                                     min(slot, Int(ut::slots_per_board - 1)));
+        if (any(at.valid() && (slot >= ut::slots_per_board || sector < 0))) block.flag(Cause::channel, bank);
+        at.store(sorted.bin + first, sector);
+        at.store(sorted.key + first, word & (4 * ut::strips - 1));
+      };
+    });
+    if (block.failed()) return;
+    sorted.sort(block);
+
+    block.for_lanes(starts.size, [&](Lanes at) { at.store(starts.first, at.load(sorted.offsets)); });
+    block.for_each(out.size, [&](int i) {
+      const UtGeometry::Sector sector = detector.sectors[sorted.bin[sorted.order[i]]];
+      const int quarters = sorted.key[sorted.order[i]];
+      const float strip = 0.25F * to_float(quarters);
+      const float y = fma(strip, sector.sy, sector.y0);
+      out.lhcb_id[i] = sector.first_id + (quarters >> 2);
+      out.layer[i] = sector.layer;
+      out.xAtYEq0[i] = fma(strip, sector.sx, sector.x0);
+      out.zAtYEq0[i] = fma(strip, sector.sz, sector.z0);
+      out.yBegin[i] = y;
+      out.yEnd[i] = y + sector.dy;
+      out.weight[i] = sector.weight;
+    });
+  }
+};
+
+SLUICE_ALGORITHM(UtDecode, "ut_decode", "Decodes UT hits into sector groups sorted by y.");
+
+}  // namespace sluice

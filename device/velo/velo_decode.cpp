@@ -1,0 +1,182 @@
+// VELO banks into clusters, sorted by module pair and azimuth.
+#include "device/common/bin_sort.h"
+#include "device/common/math.h"
+#include "device/velo/collections.h"
+#include "device/velo/geometry.h"
+#include "device/velo/pixel_clusters.h"
+#include "stream/kernel.h"
+
+namespace sluice {
+
+struct VeloDecode {
+  static constexpr int bins = velo::pairs * velo::azimuth_bins;
+
+  Banks raw;
+  Constants<VeloGeometry> geometry;
+  Constants<Beamline> beamline;
+  Output<VeloClusters> clusters;
+  Output<VeloIndex> index;
+
+  void declare(Declaration& d) {
+    int readout = 0;
+    int max_clusters = 0;
+    d.choice(readout, "readout", {"auto", "retina", "pixel"},
+             "Which banks to decode. auto takes retina clusters if the event has them, else pixels.");
+    d.parameter(max_clusters, "max_clusters", 60000, {1, 65535},
+                "An event with more clusters, or with twice as many super-pixels, is flagged.");
+    const Size words{4000, 2 * int64_t{max_clusters}};
+    raw.type = readout == 2 ? velo::pixel_bank : velo::retina_bank;
+    raw.second_type = readout == 0 ? velo::pixel_bank : 0;
+    raw.size = words * sizeof(int) + velo::sensors * (sizeof(BankEntry) + sizeof(int));
+    d.banks(raw, "VELO");
+    d.constants(geometry);
+    d.constants(beamline);
+    d.output(clusters, "clusters", {words.typical, max_clusters});
+    d.auxiliary(index, "index", {bins + 1, bins + 1});
+    d.scratch(Unsorted::scratch({words.typical, 2 * words.limit}) +
+              (readout == 1 ? Size{} : velo::PixelClusters::scratch(words)) + 4096);
+  }
+
+  struct Unsorted {
+    BinSort sorted;
+    int* id;
+    float *x, *y, *z;
+
+    // The bin after the last takes filler words.
+    SLUICE_DEVICE Unsorted(Block& block, int n)
+        : sorted(block, n, bins + 1),
+          id(block.scratch<int>(n)),
+          x(block.scratch<float>(n)),
+          y(block.scratch<float>(n)),
+          z(block.scratch<float>(n)) {}
+    static constexpr Size scratch(Size n) { return BinSort::scratch(n, bins + 1) + n * 4 * sizeof(int); }
+  };
+
+  // Puts clusters of one sensor in their places, from row `first` of `out` on.
+  struct Placer {
+    const VeloGeometry& geometry;
+    Beamline beam;
+    const Unsorted& out;
+    int sensor;
+    int first;
+
+    SLUICE_DEVICE void operator()(Lanes at, Int column, Float fraction, Float row, Int id,
+                                  Mask is_filler) const {
+      const Float local_x =
+          fma(fraction, at.gather(geometry.column_pitch, column), at.gather(geometry.column_x, column));
+      const Float local_y = (row + 0.5F) * velo::pixel_size;
+      const auto project = [&](const VeloGeometry::Projection& to) {
+        return fma(Float(to.per_x), local_x, fma(Float(to.per_y), local_y, Float(to.origin)));
+      };
+      const Float x = project(geometry.sensors[sensor].x);
+      const Float y = project(geometry.sensors[sensor].y);
+      at.store(out.x + first, x);
+      at.store(out.y + first, y);
+      at.store(out.z + first, project(geometry.sensors[sensor].z));
+      at.store(out.id + first, id | (static_cast<int>(velo::lhcb_id_prefix) | sensor << 18));
+
+      // The key is a finer azimuth, then the channel: the order of the words in a bank has no effect.
+      constexpr float fine_bins = 64 * velo::bins_per_pseudo_azimuth;
+      const Int azimuth = to_int(pseudo_azimuth(x - beam.x, y - beam.y) * fine_bins, 0, 4 * fine_bins - 1);
+      const Int channel = column << 12 | to_int(fraction * 4.F, 0, 3) << 10 | to_int(row * 4.F, 0, 1023);
+      at.store(out.sorted.key + first, (azimuth & 63) << 25 | sensor % 8 << 22 | channel);
+      at.store(out.sorted.bin + first,
+               choose(is_filler, Int(bins), (azimuth >> 6) + sensor / 8 * velo::azimuth_bins));
+    }
+  };
+
+  SLUICE_DEVICE static int count_words(Block& block, const Bank& bank) {
+    const int words = bank.bytes / 4 - 1;
+    if (bank.version != (bank.type == velo::pixel_bank ? velo::pixel_version : velo::retina_version)) {
+      block.flag(Cause::bank_version, bank);
+    } else if (bank.source >= velo::sensors) {
+      block.flag(Cause::bank_source, bank);
+    } else if (words < 0 || bank.bytes % 4 != 0 || bank.words[0] != words) {
+      block.flag(Cause::bank_length, bank);
+    }
+    return max(words, 0);
+  }
+
+  SLUICE_DEVICE void decode_retina(Block& block, const BankList& banks, const int* offsets) const {
+    const Unsorted out(block, offsets[banks.size]);
+    if (block.failed()) return;
+    block.for_runs(banks.size, offsets, [&](int b) {
+      const Bank bank = banks[b];
+      return
+          [&, bank, place = Placer{block.read(geometry), block.read(beamline), out, bank.source, offsets[b]}](
+              Lanes at) {
+            const Int word = at.load(bank.words + 1);
+            const Int column = word >> 12 & 0x3FF;
+            if (any(column >= velo::sensor_columns)) block.flag(Cause::channel, bank);
+            const Int quarters = word >> 10 & 3;
+            const Int id =
+                column << 8 | (word >> 2 & 0xFF) | min(word & 3, Int(1)) << 26 | min(quarters, Int(1)) << 27;
+            place(at, min(column, Int(velo::sensor_columns - 1)), to_float(quarters) * 0.25F,
+                  to_float(word & 0x3FF) * 0.25F, id, word == 0);
+          };
+    });
+    if (!block.failed()) write_sorted(block, out);
+  }
+
+  SLUICE_DEVICE void decode_pixels(Block& block, const BankList& banks, const int* offsets) const {
+    const velo::PixelClusters found(block, banks, offsets);
+    const Unsorted out(block, found.size);
+    if (block.failed()) return;
+    block.for_runs(velo::sensors, found.sensor_offsets, [&](int sensor) {
+      return [&, place = Placer{block.read(geometry), block.read(beamline), out, sensor,
+                                found.sensor_offsets[sensor]}](Lanes at) {
+        const Int root = at.load(found.root + place.first);
+        const Int pixels = max(at.gather(found.pixels, root), Int(1));
+        // A mean's whole part and fraction. Sums past 2^24 round, so the division may be one off.
+        const auto mean = [&](const int* sums, Float& fraction) {
+          const Int sum = at.gather(sums, root);
+          Int whole = to_int(to_float(sum) / to_float(pixels), 0, velo::sensor_columns - 1);
+          whole = whole - choose(whole * pixels > sum, 1, 0);
+          whole = whole + choose(sum - whole * pixels >= pixels, 1, 0);
+          fraction = to_float(sum - whole * pixels) / to_float(pixels);
+          return whole;
+        };
+        Float column_fraction = 0.F;
+        Float row_fraction = 0.F;
+        const Int column = mean(found.column_sum, column_fraction);
+        const Int row = mean(found.row_sum, row_fraction);
+        place(at, column, column_fraction, to_float(row) + row_fraction, column << 8 | row, false);
+      };
+    });
+    write_sorted(block, out);
+  }
+
+  SLUICE_DEVICE void write_sorted(Block& block, const Unsorted& in) const {
+    in.sorted.sort(block);
+    const auto out = block.reserve(clusters, in.sorted.offsets[bins]);
+    const auto starts = block.reserve(index, bins + 1);
+    if (block.failed()) return;
+    block.for_lanes(bins + 1, [&](Lanes at) { at.store(starts.first, at.load(in.sorted.offsets)); });
+    block.for_each(out.size, [&](int i) {
+      const int from = in.sorted.order[i];
+      out.lhcb_id[i] = in.id[from];
+      out.module[i] = in.id[from] >> 20 & 63;
+      out.x[i] = in.x[from];
+      out.y[i] = in.y[from];
+      out.z[i] = in.z[from];
+    });
+  }
+
+  SLUICE_DEVICE void run(Block& block) const {
+    const BankList banks = block.read(raw);
+    int* offsets = block.scratch<int>(banks.size + 1);
+    if (block.failed()) return;
+    block.for_each(banks.size, [&](int b) { offsets[b] = count_words(block, banks[b]); });
+    if (block.failed()) return;
+    block.exclusive_scan(offsets, banks.size);
+    if (banks.type == velo::pixel_bank) {
+      decode_pixels(block, banks, offsets);
+    } else {
+      decode_retina(block, banks, offsets);
+    }
+  }
+};
+
+SLUICE_ALGORITHM(VeloDecode, "velo_decode", "Decodes VELO retina clusters, or clusters raw pixels.");
+
+}  // namespace sluice
