@@ -97,12 +97,12 @@ void read_velo(const std::filesystem::path& folder, LhcbGeometry& geometry) {
   file.require_rising("the modules' z", module_z);
   geometry.module_z = module_z;
 
-  file.expect<uint64_t>("the number of columns", velo::columns);
-  const auto column_x = file.read<velo::columns>("a column's x", -100.F, 100.F);
+  file.expect<uint64_t>("the number of columns", velo::sensor_columns);
+  const auto column_x = file.read<velo::sensor_columns>("a column's x", -100.F, 100.F);
   file.require_rising("the columns' x", column_x);
   geometry.column_x = column_x;
-  file.expect<uint64_t>("the number of column pitches", velo::columns);
-  geometry.column_pitch = file.read<velo::columns>("a column's pitch", 0.001F, 1.F);
+  file.expect<uint64_t>("the number of column pitches", velo::sensor_columns);
+  geometry.column_pitch = file.read<velo::sensor_columns>("a column's pitch", 0.001F, 1.F);
 
   file.expect<uint64_t>("the number of sensors", velo::sensors);
   file.expect<uint64_t>("the size of a sensor's transform", 12);

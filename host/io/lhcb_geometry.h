@@ -30,7 +30,7 @@ inline constexpr std::array<float, ut::layers> ut_dxdy{0.F, 0.08748867F, -0.0874
 // Holds no padding, so that its bytes can be hashed.
 struct LhcbGeometry {
   std::array<float, velo::modules> module_z;
-  std::array<float, velo::columns> column_x, column_pitch;
+  std::array<float, velo::sensor_columns> column_x, column_pitch;
   std::array<VeloSensor, velo::sensors> velo_sensors;
   std::array<UtSector, ut::sectors> ut_sectors;
   std::array<float, 124> deflection;       // [4 * (|ty| / 0.01) + layer]

@@ -35,12 +35,12 @@ void place_velo_columns(LhcbGeometry& geometry) {
   constexpr int chip_columns = 256;
   constexpr double border_width = 2.5 * velo::pixel_size;
   const auto width = [](int column) {
-    const bool before_gap = column % chip_columns == chip_columns - 1 && column < velo::columns - 1;
-    const bool after_gap = column % chip_columns == 0 && column > 0 && column < velo::columns;
+    const bool before_gap = column % chip_columns == chip_columns - 1 && column < velo::sensor_columns - 1;
+    const bool after_gap = column % chip_columns == 0 && column > 0 && column < velo::sensor_columns;
     return before_gap || after_gap ? border_width : velo::pixel_size;
   };
   double edge = 0;
-  for (int column = 0; column < velo::columns; ++column) {
+  for (int column = 0; column < velo::sensor_columns; ++column) {
     geometry.column_x[column] = static_cast<float>(edge + width(column) / 2);
     geometry.column_pitch[column] = static_cast<float>((width(column) + width(column + 1)) / 2);
     edge += width(column);

@@ -7,7 +7,7 @@ namespace sluice {
 namespace {
 
 constexpr double thickness = 0.2;
-constexpr double sensor_width = velo::rows * double{velo::pixel_size};
+constexpr double sensor_width = velo::sensor_rows * double{velo::pixel_size};
 constexpr double electrons_per_mm = 80000;
 constexpr double charge_spread = 0.2;  // of its logarithm
 constexpr double threshold = 1000;     // electrons
@@ -32,7 +32,7 @@ Sharing share_between_pixels(double position, double width) {
 
 VeloResponse::VeloResponse(const LhcbGeometry& geometry) {
   column_edges_[0] = geometry.column_x[0] - geometry.column_pitch[0] / 2;
-  for (int column = 0; column < velo::columns; ++column) {
+  for (int column = 0; column < velo::sensor_columns; ++column) {
     column_edges_[column + 1] = geometry.column_x[column] + geometry.column_pitch[column] / 2;
   }
   for (int sensor = 0; sensor < velo::sensors; ++sensor) {
@@ -83,10 +83,10 @@ int VeloResponse::cross_module(int module, const Flight& flight, Random& random,
 
 // In columns from the sensor's edge, with the fraction.
 double VeloResponse::column_at(double local_x) const {
-  auto column =
-      static_cast<int>(std::clamp(local_x / column_edges_.back() * velo::columns, 0.0, velo::columns - 1.0));
+  auto column = static_cast<int>(
+      std::clamp(local_x / column_edges_.back() * velo::sensor_columns, 0.0, velo::sensor_columns - 1.0));
   while (column > 0 && local_x < column_edges_[column]) --column;
-  while (column < velo::columns - 1 && local_x >= column_edges_[column + 1]) ++column;
+  while (column < velo::sensor_columns - 1 && local_x >= column_edges_[column + 1]) ++column;
   const double width = column_edges_[column + 1] - column_edges_[column];
   return column + (width > 0 ? std::clamp((local_x - column_edges_[column]) / width, -1.0, 2.0) : 0);
 }
@@ -122,7 +122,7 @@ void VeloResponse::add_knock_on_trail(Vector3 start, Random& random) {
 }
 
 void VeloResponse::deposit(int column, int row, double charge) {
-  if (column < 0 || column >= velo::columns || row < 0 || row >= velo::rows) return;
+  if (column < 0 || column >= velo::sensor_columns || row < 0 || row >= velo::sensor_rows) return;
   const auto found = std::find_if(deposits_.rbegin(), deposits_.rend(),
                                   [&](const Deposit& d) { return d.column == column && d.row == row; });
   if (found == deposits_.rend()) {

@@ -52,7 +52,7 @@ class VeloResponse {
   void deposit(int column, int row, double charge);
 
   std::array<Frame, velo::sensors> frames_;
-  std::array<double, velo::columns + 1> column_edges_{};
+  std::array<double, velo::sensor_columns + 1> column_edges_{};
   std::array<Outline, velo::modules> outlines_;
   std::vector<Deposit> deposits_;  // of the current crossing
 };

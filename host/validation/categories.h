@@ -10,7 +10,7 @@
 namespace sluice {
 
 namespace trait {
-inline constexpr uint32_t velo = 1 << 0, ut = 1 << 1, is_long = 1 << 2, not_long = 1 << 3;
+inline constexpr uint32_t in_velo = 1 << 0, in_ut = 1 << 1, is_long = 1 << 2, not_long = 1 << 3;
 inline constexpr uint32_t strange = 1 << 4, from_b = 1 << 5, from_signal = 1 << 6;
 inline constexpr uint32_t electron = 1 << 7, not_electron = 1 << 8;
 inline constexpr uint32_t p3 = 1 << 9, p5 = 1 << 10, pt500 = 1 << 11;
@@ -22,7 +22,7 @@ inline uint32_t traits_of(const TruthParticle& particle) {
   if (!accepted || (particle.velo_hits.empty() && particle.ut_hits.empty() && particle.scifi_hits.empty()))
     return 0;
   using namespace trait;
-  return (particle.has_velo ? velo : 0) | (particle.has_ut ? ut : 0) |
+  return (particle.has_velo ? in_velo : 0) | (particle.has_ut ? in_ut : 0) |
          (particle.is_long ? is_long : not_long) | (particle.from_strange ? strange : 0) |
          (particle.from_b ? from_b : 0) | (particle.from_signal ? from_signal : 0) |
          (particle.pdg == 11 || particle.pdg == -11 ? electron : not_electron) |
@@ -38,15 +38,15 @@ struct Category {
 
 inline constexpr auto categories = [] {
   using namespace trait;
-  constexpr uint32_t plain_velo = velo | not_electron;
+  constexpr uint32_t plain_velo = in_velo | not_electron;
   constexpr uint32_t plain_long = is_long | not_electron;
   return std::to_array<Category>({
       {"velo", "VELO", plain_velo},
-      {"velo_ut", "VELO and UT", plain_velo | ut},
-      {"velo_ut_p5", "VELO and UT, p > 5 GeV", plain_velo | ut | p5},
+      {"velo_ut", "VELO and UT", plain_velo | in_ut},
+      {"velo_ut_p5", "VELO and UT, p > 5 GeV", plain_velo | in_ut | p5},
       {"velo_not_long", "VELO, not long", plain_velo | not_long},
-      {"velo_ut_not_long", "VELO and UT, not long", plain_velo | ut | not_long},
-      {"velo_ut_not_long_p5", "VELO and UT, not long, p > 5 GeV", plain_velo | ut | not_long | p5},
+      {"velo_ut_not_long", "VELO and UT, not long", plain_velo | in_ut | not_long},
+      {"velo_ut_not_long_p5", "VELO and UT, not long, p > 5 GeV", plain_velo | in_ut | not_long | p5},
       {"long", "long", plain_long},
       {"long_p5", "long, p > 5 GeV", plain_long | p5},
       {"long_p3_pt500", "long, p > 3 GeV, pT > 0.5 GeV", plain_long | p3 | pt500},

@@ -1,0 +1,50 @@
+// The subcommands of `sluice`. Each prints to the standard streams and returns its exit status.
+#pragma once
+
+#include "host/detectors/detector.h"
+
+namespace sluice {
+
+// A sequence and the machine to set it up for.
+struct Setup {
+  std::string sequence = "velo_ut";  // a path, or a shipped name
+  std::vector<std::string> assignments;
+  BackendChoice backend;
+  EngineOptions engine;
+};
+
+struct RunCommand {
+  Setup setup;
+  std::vector<std::filesystem::path> inputs;  // none: simulated events
+  std::filesystem::path geometry;
+  std::optional<uint64_t> events;
+  uint64_t repeat = 0;
+  SimulationOptions simulation;
+  bool validate = false;
+  std::filesystem::path dump, output, json, trace;
+};
+
+struct SimulateCommand {
+  std::string detector;
+  std::filesystem::path geometry, output;
+  SimulationOptions simulation;
+};
+
+struct ListCommand {
+  std::vector<std::string> plugins;
+  bool markdown = false;
+  bool schema = false;
+};
+
+struct InspectCommand {
+  std::filesystem::path file;
+  std::optional<uint64_t> event;
+};
+
+int run(const RunCommand& command);
+int simulate(const SimulateCommand& command);
+int list(const ListCommand& command);
+int plan(const Setup& setup);
+int inspect(const InspectCommand& command);
+
+}  // namespace sluice

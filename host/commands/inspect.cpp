@@ -1,0 +1,114 @@
+#include <fmt/format.h>
+
+#include <map>
+
+#include "device/ut/readout.h"
+#include "device/velo/readout.h"
+#include "host/commands/commands.h"
+#include "host/io/event_files.h"
+#include "host/io/lhcb_banks.h"
+#include "host/io/odin.h"
+#include "stream/error.h"
+
+namespace sluice {
+namespace {
+
+const char* content_of(uint8_t type) {
+  switch (type) {
+    case 9:
+      return "RICH";
+    case 13:
+      return "muon";
+    case bank::odin:
+      return "ODIN";
+    case 21:
+      return "ECAL";
+    case 22:
+      return "HCAL";
+    case bank::truth_particles:
+      return "true particles";
+    case bank::truth_vertices:
+      return "true vertices";
+    case velo::pixel_bank:
+      return "VELO super-pixels";
+    case 64:
+      return "SciFi";
+    case ut::bank:
+      return "UT";
+    case velo::retina_bank:
+      return "VELO retina clusters";
+    case bank::simulation:
+      return "Sluice simulation";
+    default:
+      return "unknown";
+  }
+}
+
+std::string identity(const RawEvent& event) {
+  const std::optional<EventId> id = read_odin(event.banks);
+  return id ? fmt::format("run {}, number {}", id->run, id->number) : "no ODIN bank";
+}
+
+void print_event(EventFiles& file, const InspectCommand& command, uint64_t position) {
+  for (uint64_t seen = 0; const std::optional<RawEvent> event = file.next(); ++seen) {
+    if (seen < position) continue;
+    fmt::print("event {}: {}, {} bytes{}\n\n{:>4} {:>7} {:>6} {:>6}  content\n", position, identity(*event),
+               event->banks.size(), event->damage == Damage::none ? "" : ", damaged", "type", "version",
+               "source", "bytes");
+    for_each_bank(event->banks, [](const RawBank& bank) {
+      fmt::print("{:>4} {:>7} {:>6} {:>6}  {}\n", bank.type, bank.version, bank.source, bank.payload.size(),
+                 content_of(bank.type));
+    });
+    return;
+  }
+  throw ConfigurationError(
+      fmt::format("{}: it has no event {}; they count from 0", command.file.string(), position));
+}
+
+void print_totals(EventFiles& file, const InspectCommand& command) {
+  struct Total {
+    double banks = 0, bytes = 0;
+  };
+  std::map<std::pair<uint8_t, uint8_t>, Total> totals;
+  uint64_t events = 0;
+  uint64_t damaged = 0;
+  std::string first;
+  std::string last;
+  while (const std::optional<RawEvent> event = file.next()) {
+    last = identity(*event);
+    if (events++ == 0) first = last;
+    if (event->damage != Damage::none) ++damaged;
+    for_each_bank(event->banks, [&](const RawBank& bank) {
+      Total& total = totals[{bank.type, bank.version}];
+      total.banks += 1;
+      total.bytes += static_cast<double>(bank.payload.size());
+    });
+  }
+  fmt::print("{}: {} events, {} damaged\n", command.file.string(), events, damaged);
+  if (events == 0) return;
+  fmt::print("first: {}; last: {}\n\n{:>4} {:>7} {:>12} {:>12}  content\n", first, last, "type", "version",
+             "banks/event", "bytes/event");
+  for (const auto& [kind, total] : totals) {
+    fmt::print("{:>4} {:>7} {:>12.1f} {:>12.0f}  {}\n", kind.first, kind.second,
+               total.banks / static_cast<double>(events), total.bytes / static_cast<double>(events),
+               content_of(kind.first));
+  }
+}
+
+}  // namespace
+
+int inspect(const InspectCommand& command) {
+  bool damaged = false;
+  EventFiles file({command.file}, [&](const std::string& message) {
+    damaged = true;
+    fmt::print(stderr, "sluice: {}\n", message);
+  });
+  if (command.event) {
+    print_event(file, command, *command.event);
+  } else {
+    print_totals(file, command);
+  }
+  return damaged ? 1 : 0;
+}
+
+}  // namespace sluice

@@ -1,0 +1,62 @@
+#include <fmt/format.h>
+
+#include "host/commands/commands.h"
+#include "host/io/shipped_sequences.h"
+
+namespace sluice {
+namespace {
+
+double megabytes(size_t bytes) { return static_cast<double>(bytes) / 1e6; }
+
+void print_data_flow(const Sequence& sequence) {
+  fmt::print("data flow\n");
+  for (const Stage& stage : sequence.stages) {
+    std::vector<std::string> from;
+    std::vector<std::string> to;
+    from.reserve(stage.banks.size() + stage.inputs.size());
+    for (const Stage::BankPort& port : stage.banks) from.push_back(port.detector + " banks");
+    for (const Stage::InputPort& port : stage.inputs) from.push_back(sequence.label(port.slot));
+    for (const int slot : stage.slots) {
+      if (sequence.slots[slot].kind == Slot::Kind::collection) to.push_back(sequence.slots[slot].name);
+    }
+    fmt::print("  {:<14} {} -> {}\n", stage.name, fmt::join(from, ", "), fmt::join(to, ", "));
+  }
+}
+
+void print_memory(const Sequence& sequence, const MemoryPlan& plan) {
+  const auto row = [&](const std::string& name, size_t offset, size_t bytes, int64_t limit, const char* unit,
+                       Range life) {
+    std::string alive(sequence.stages.size(), '.');
+    alive.replace(life.begin, life.size(), life.size(), '#');
+    fmt::print("  {:<24}{:>11.2f}{:>9.2f}{:>12} {:<7}{}\n", name, megabytes(offset), megabytes(bytes), limit,
+               unit, alive);
+  };
+  fmt::print("\n  {:<24}{:>11}{:>9}{:>18}  {}\n", "buffer", "offset/MB", "size/MB", "limit per event",
+             "alive in algorithm");
+  row("state and raw banks", 0, plan.raw_at + plan.raw_capacity, sequence.raw_bytes().limit, "bytes",
+      {0, static_cast<int>(sequence.stages.size())});
+  size_t unshared = plan.raw_at + plan.raw_capacity;
+  for (const Buffer& buffer : plan.buffers) {
+    const Slot& slot = sequence.slots[buffer.slot];
+    if (slot.kind == Slot::Kind::counter) continue;
+    row(sequence.label(buffer.slot), buffer.offset, plan.bytes(sequence, buffer.slot), slot.size.limit,
+        slot.kind == Slot::Kind::scratch ? "bytes" : "rows", {slot.producer, slot.last_reader + 1});
+    unshared += plan.bytes(sequence, buffer.slot);
+  }
+  fmt::print("\narena: {:.1f} MB per stream for batches of {} events ({:.1f} MB if no space were shared)\n",
+             megabytes(plan.arena_bytes), plan.batch_events, megabytes(unshared));
+}
+
+}  // namespace
+
+int plan(const Setup& setup) {
+  const SequenceFile file = load_sequence(setup.sequence, setup.assignments);
+  const Backend backend(setup.backend);
+  const Engine engine(backend, file, setup.engine);
+  make_detector(file.detector, {}, file.origin + ": /detector");  // refuses an unknown one, as `run` would
+  print_data_flow(engine.sequence());
+  print_memory(engine.sequence(), engine.plan());
+  return 0;
+}
+
+}  // namespace sluice

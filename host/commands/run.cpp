@@ -1,0 +1,132 @@
+#include <fmt/format.h>
+
+#include <atomic>
+#include <utility>
+
+#include "host/commands/commands.h"
+#include "host/io/mdf_writer.h"
+#include "host/io/shipped_sequences.h"
+#include "host/report/dump.h"
+#include "host/report/progress.h"
+#include "host/report/summary.h"
+#include "host/report/trace.h"
+#include "host/simulation/ahead.h"
+
+namespace sluice {
+namespace {
+
+// Without selection lines every event is accepted or flagged, and both kinds are kept.
+class KeptEvents final : public Sink {
+ public:
+  explicit KeptEvents(const std::filesystem::path& path) : file(path) {}
+  void event(const EventResult& result) override { file.write(result.raw); }
+
+  MdfWriter file;
+};
+
+void refuse_overwriting(const RunCommand& command) {
+  std::vector<std::filesystem::path> taken = command.inputs;
+  taken.emplace_back(command.setup.sequence);
+  for (const std::filesystem::path& output : {command.output, command.json, command.trace}) {
+    std::error_code missing;
+    if (output.empty() || is_character_file(output, missing)) continue;
+    for (const std::filesystem::path& other : taken) {
+      if (equivalent(output, other, missing) ||
+          weakly_canonical(absolute(output), missing) == weakly_canonical(absolute(other), missing)) {
+        throw ConfigurationError(
+            fmt::format("{}: this run already reads or writes that file", output.string()));
+      }
+    }
+    taken.push_back(output);
+  }
+}
+
+// Hands on an event that was read to see whether the input can be run at all, before outputs are replaced.
+class Peeked final : public EventSource {
+ public:
+  explicit Peeked(std::unique_ptr<EventSource> source)
+      : source_(std::move(source)), first_(source_->next()) {}
+  std::optional<RawEvent> next() override {
+    return first_ ? std::exchange(first_, std::nullopt) : source_->next();
+  }
+  [[nodiscard]] double progress() const override { return source_->progress(); }
+
+ private:
+  std::unique_ptr<EventSource> source_;
+  std::optional<RawEvent> first_;
+};
+
+std::unique_ptr<EventSource> open_source(const RunCommand& command, const Detector& detector,
+                                         const Complaints& complaints) {
+  if (!command.inputs.empty()) return std::make_unique<Peeked>(detector.read(command.inputs, complaints));
+  SimulationOptions simulation = command.simulation;
+  simulation.events = command.events.value_or(simulation.events);
+  return std::make_unique<SimulatedAhead>(detector.simulate(simulation));
+}
+
+RunOptions run_options(const RunCommand& command) {
+  RunOptions options;
+  options.max_events = command.events.value_or(options.max_events);
+  options.repeat = command.repeat;
+  options.keep_collections = command.validate || !command.dump.empty();
+  options.keep_whole_events = command.validate || !command.output.empty();
+  options.timed = {.reading = !command.inputs.empty() || command.repeat > 0, .writing = !command.validate};
+  return options;
+}
+
+}  // namespace
+
+int run(const RunCommand& command) {
+  const SequenceFile file = load_sequence(command.setup.sequence, command.setup.assignments);
+  const Backend backend(command.setup.backend);
+  const Engine engine(backend, file, command.setup.engine);
+  const auto detector = make_detector(file.detector, command.geometry, file.origin + ": /detector");
+  refuse_overwriting(command);
+  if (!backend.fallback_reason().empty())
+    fmt::print(stderr, "sluice: running on the CPU ({})\n", backend.fallback_reason());
+
+  ProgressBar progress;
+  std::atomic<uint64_t> faults = 0;
+  constexpr uint64_t most_told = 100;
+  const auto tell = [&](const std::string& message) {
+    progress.erase();
+    fmt::print(stderr, "sluice: {}\n", message);
+  };
+  const Complaints complaints{[&](const std::string& message) {
+                                if (++faults <= most_told) tell(message);
+                              },
+                              [&](const std::string& message) { tell("warning: " + message); }};
+  const auto source = open_source(command, *detector, complaints);
+
+  FirstFlagged flagged;
+  std::vector<Sink*> sinks{&progress, &flagged};
+  const auto validation = command.validate ? detector->validation(engine.sequence(), complaints) : nullptr;
+  std::optional<Dump> dump;
+  std::optional<KeptEvents> kept;
+  std::optional<Trace> trace;
+  std::optional<TextFile> json;
+  if (validation) sinks.push_back(validation.get());
+  if (!command.dump.empty()) sinks.push_back(&dump.emplace(engine.sequence(), command.dump));
+  if (!command.output.empty()) sinks.push_back(&kept.emplace(command.output));
+  if (!command.trace.empty())
+    sinks.push_back(&trace.emplace(engine.sequence(), engine.streams(), command.trace));
+  if (!command.json.empty()) json.emplace(command.json);
+
+  const RunSummary summary = engine.run(*source, detector->conditions(), run_options(command), sinks);
+
+  progress.erase();
+  if (kept) kept->file.close();
+  if (dump) dump->close();
+  if (trace) trace->close();
+  const RunReport report{backend, engine,           summary,
+                         flagged, validation.get(), std::max<uint64_t>(command.repeat, 1)};
+  fmt::print("{}", report.text());
+  if (json) {
+    json->write(report.json());
+    json->close();
+  }
+  if (faults > most_told) tell(fmt::format("and {} more faults in the input", faults - most_told));
+  return faults > 0 ? 1 : 0;
+}
+
+}  // namespace sluice

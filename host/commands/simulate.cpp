@@ -1,0 +1,24 @@
+#include <fmt/format.h>
+
+#include "host/commands/commands.h"
+#include "host/io/mdf_writer.h"
+#include "host/report/progress.h"
+
+namespace sluice {
+
+int simulate(const SimulateCommand& command) {
+  const auto detector = make_detector(command.detector, command.geometry, "simulate");
+  const auto simulation = detector->simulate(command.simulation);
+  MdfWriter file(command.output);
+  ProgressBar progress;
+  while (const std::optional<RawEvent> event = simulation->next()) {
+    file.write(*event);
+    progress.advance(1, simulation->progress());
+  }
+  file.close();
+  progress.erase();
+  fmt::print(stderr, "sluice: wrote {} events to {}\n", command.simulation.events, command.output.string());
+  return 0;
+}
+
+}  // namespace sluice

@@ -1,0 +1,17 @@
+#include "host/detectors/detector.h"
+
+#include "host/detectors/lhcb.h"
+#include "stream/error.h"
+#include "stream/spelling.h"
+
+namespace sluice {
+
+std::vector<std::string> detector_names() { return {"lhcb"}; }
+
+std::unique_ptr<Detector> make_detector(const std::string& name, const std::filesystem::path& geometry,
+                                        const std::string& place) {
+  if (name == "lhcb") return make_lhcb(geometry);
+  throw ConfigurationError(place + ": " + unknown("detector", name, detector_names()));
+}
+
+}  // namespace sluice

@@ -1,0 +1,49 @@
+// All that the host must know about one experiment. A new detector adds one of these to detector.cpp.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <nlohmann/json_fwd.hpp>
+
+#include "stream/engine.h"
+
+namespace sluice {
+
+// Where faults of the input are told while the run goes on. These may be called from any thread.
+struct Complaints {
+  std::function<void(const std::string&)> damage;  // makes the exit status 1
+  std::function<void(const std::string&)> warning;
+};
+
+struct SimulationOptions {
+  uint64_t events = 1000;
+  uint64_t seed = 1;
+  std::optional<double> pile_up{};
+  bool velo_pixels = false;
+};
+
+// Compares a run's collections with the truth. It needs collections and whole events kept.
+class Validation : public Sink {
+ public:
+  [[nodiscard]] virtual std::string tables() const = 0;
+  [[nodiscard]] virtual nlohmann::ordered_json summary() const = 0;
+};
+
+class Detector {
+ public:
+  virtual ~Detector() = default;
+  [[nodiscard]] virtual Conditions conditions() const = 0;
+  [[nodiscard]] virtual std::unique_ptr<EventSource> read(const std::vector<std::filesystem::path>& files,
+                                                          const Complaints& complaints) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Validation> validation(const Sequence& sequence,
+                                                               const Complaints& complaints) const = 0;
+};
+
+std::vector<std::string> detector_names();
+
+// With an empty `geometry`, the built-in one. `place` says who asked, for the message if the name is unknown.
+std::unique_ptr<Detector> make_detector(const std::string& name, const std::filesystem::path& geometry,
+                                        const std::string& place);
+
+}  // namespace sluice

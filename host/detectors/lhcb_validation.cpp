@@ -1,0 +1,116 @@
+// Feeds every track and vertex collection of a sequence to its validator.
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "device/ut/collections.h"
+#include "device/velo/collections.h"
+#include "device/vertex/collections.h"
+#include "host/detectors/lhcb.h"
+#include "host/validation/track_validator.h"
+#include "host/validation/vertex_validator.h"
+#include "stream/error.h"
+
+namespace sluice {
+namespace {
+
+using HitLists = std::vector<std::vector<uint32_t>>;
+
+template <class Tracks>
+HitLists hit_lists(const EventResult& result, int tracks_slot, int hits_slot) {
+  const auto tracks = result.read<Tracks>(tracks_slot);
+  const int32_t* ids = result.read<TrackHits>(hits_slot).id;
+  HitLists lists;
+  for (int t = 0; t < tracks.size; ++t)
+    lists.emplace_back(ids + tracks.hits[t].begin, ids + tracks.hits[t].end);
+  return lists;
+}
+
+std::vector<FoundVertex> found_vertices(const Vertices::View& v) {
+  std::vector<FoundVertex> found;
+  found.reserve(v.size);
+  for (int i = 0; i < v.size; ++i)
+    found.push_back({v.x[i], v.y[i], v.z[i], v.var_x[i], v.var_y[i], v.var_z[i]});
+  return found;
+}
+
+class LhcbValidation final : public Validation {
+ public:
+  LhcbValidation(const Sequence& sequence, const Complaints& complaints) : damage_(complaints.damage) {
+    for (int s = 0; s < static_cast<int>(sequence.slots.size()); ++s) {
+      const Slot& slot = sequence.slots[s];
+      if (!slot.physics) continue;
+      const std::string_view type = slot.layout->name;
+      const std::string& name = sequence.stages[slot.producer].name;
+      const int hits = sequence.find_output(slot.producer, "hits");
+      if (type == VeloTracks::layout.name) {
+        tracks_.push_back({name, s, hits, hit_lists<VeloTracks>, TrackValidator(TrackKind::velo)});
+      } else if (type == UtTracks::layout.name) {
+        tracks_.push_back({name, s, hits, hit_lists<UtTracks>, TrackValidator(TrackKind::velo_ut)});
+      } else if (type == Vertices::layout.name) {
+        vertices_.push_back({name, s, {}});
+      }
+    }
+  }
+
+  void event(const EventResult& result) override {
+    if (result.flag) return;
+    std::optional<LhcbTruth> truth;
+    try {
+      truth = read_truth(result.raw.banks);
+    } catch (const std::runtime_error& error) {
+      return damage_(fmt::format("event {}: not validated: {}", result.position, error.what()));
+    }
+    if (!truth) {
+      if (result.raw.banks.empty()) return;
+      throw ConfigurationError(
+          fmt::format("event {} of the input has no truth banks, which --validate needs", result.position));
+    }
+    for (TrackCheck& check : tracks_)
+      check.validator.add(*truth, check.lists(result, check.slot, check.hits_slot));
+    for (VertexCheck& check : vertices_)
+      check.validator.add(*truth, found_vertices(result.read<Vertices>(check.slot)));
+  }
+
+  [[nodiscard]] std::string tables() const override {
+    std::string text;
+    const auto add = [&](const auto& checks) {
+      for (const auto& check : checks) text += fmt::format("\n[{}] {}", check.name, check.validator.table());
+    };
+    add(tracks_);
+    add(vertices_);
+    return text;
+  }
+
+  [[nodiscard]] nlohmann::ordered_json summary() const override {
+    auto json = nlohmann::ordered_json::object();
+    for (const TrackCheck& check : tracks_) json[check.name] = check.validator.summary();
+    for (const VertexCheck& check : vertices_) json[check.name] = check.validator.summary();
+    return json;
+  }
+
+ private:
+  struct TrackCheck {
+    std::string name;
+    int slot, hits_slot;
+    HitLists (*lists)(const EventResult&, int, int);
+    TrackValidator validator;
+  };
+  struct VertexCheck {
+    std::string name;
+    int slot;
+    VertexValidator validator;
+  };
+
+  std::function<void(const std::string&)> damage_;
+  std::vector<TrackCheck> tracks_;
+  std::vector<VertexCheck> vertices_;
+};
+
+}  // namespace
+
+std::unique_ptr<Validation> make_lhcb_validation(const Sequence& sequence, const Complaints& complaints) {
+  return std::make_unique<LhcbValidation>(sequence, complaints);
+}
+
+}  // namespace sluice

@@ -1,0 +1,100 @@
+#include "host/report/dump.h"
+
+#include <set>
+
+namespace sluice {
+namespace {
+
+std::filesystem::path made(const std::filesystem::path& folder) {
+  std::error_code error;
+  create_directories(folder, error);
+  if (error)
+    throw ConfigurationError(
+        fmt::format("{}: cannot create the folder: {}", folder.string(), error.message()));
+  return folder;
+}
+
+std::vector<int> lists_of(const Sequence& sequence, const Slot& slot) {
+  std::vector<int> lists;
+  for (int c = 0; c < slot.layout->column_count; ++c) {
+    const ColumnInfo& column = slot.layout->columns[c];
+    const int list = column.type == ColumnType::range ? sequence.find_output(slot.producer, column.name) : -1;
+    lists.push_back(list >= 0 && sequence.slots[list].physics ? list : -1);
+  }
+  return lists;
+}
+
+// Appends one value and moves the cursor to the next column.
+void append(fmt::memory_buffer& line, ColumnType type, ColumnCursor& cursor, int row) {
+  if (type == ColumnType::real) {
+    fmt::format_to(fmt::appender(line), "{}", cursor.next<float>()[row]);
+  } else if (type == ColumnType::integer) {
+    fmt::format_to(fmt::appender(line), "{}", cursor.next<int32_t>()[row]);
+  } else {
+    const Range range = cursor.next<Range>()[row];
+    fmt::format_to(fmt::appender(line), "{}:{}", range.begin, range.end);
+  }
+}
+
+}  // namespace
+
+Dump::Dump(const Sequence& sequence, const std::filesystem::path& folder)
+    : sequence_(sequence), flagged_(made(folder) / "flagged.csv") {
+  flagged_.write("event,cause,reason\n");
+  std::set<int> listed;  // these appear inside another table
+  for (const Slot& slot : sequence.slots) {
+    if (!slot.physics) continue;
+    for (const int list : lists_of(sequence, slot)) listed.insert(list);
+  }
+  std::set<std::string> names{"flagged"};
+  for (int s = 0; s < static_cast<int>(sequence.slots.size()); ++s) {
+    const Slot& slot = sequence.slots[s];
+    if (!slot.physics || listed.contains(s)) continue;
+    const std::string name = names.insert(slot.layout->name).second ? slot.layout->name : sequence.label(s);
+    TextFile& file =
+        tables_.emplace_back(Table{s, lists_of(sequence, slot), TextFile(folder / (name + ".csv"))}).file;
+    file.write("event");
+    for (int c = 0; c < slot.layout->column_count; ++c) file.print(",{}", slot.layout->columns[c].name);
+    file.write("\n");
+  }
+}
+
+void Dump::write_row(const Table& table, const EventResult& result, int row) {
+  const Layout& layout = *sequence_.slots[table.slot].layout;
+  ColumnCursor cursor = result.columns(table.slot);
+  fmt::format_to(fmt::appender(line_), "{}", result.position);
+  for (int c = 0; c < layout.column_count; ++c) {
+    line_.push_back(',');
+    const int list = table.lists[c];
+    if (list < 0) {
+      append(line_, layout.columns[c].type, cursor, row);
+      continue;
+    }
+    const Range range = cursor.next<Range>()[row];
+    for (int item = range.begin; item < range.end; ++item) {
+      if (item > range.begin) line_.push_back(' ');
+      ColumnCursor first_column = result.columns(list);
+      append(line_, sequence_.slots[list].layout->columns[0].type, first_column, item);
+    }
+  }
+  line_.push_back('\n');
+}
+
+void Dump::event(const EventResult& result) {
+  if (result.flag) {
+    flagged_.print("{},{},\"{}\"\n", result.position, name_of(result.flag.cause),
+                   sequence_.explain(result.flag));
+  }
+  for (Table& table : tables_) {
+    line_.clear();
+    for (int row = 0; row < result.size(table.slot); ++row) write_row(table, result, row);
+    table.file.write({line_.data(), line_.size()});
+  }
+}
+
+void Dump::close() {
+  flagged_.close();
+  for (Table& table : tables_) table.file.close();
+}
+
+}  // namespace sluice

@@ -1,0 +1,34 @@
+// Writes every collection of a run as CSV.
+#pragma once
+
+#include <deque>
+
+#include "host/io/text_file.h"
+#include "stream/results.h"
+
+namespace sluice {
+
+class Dump final : public Sink {
+ public:
+  // Needs RunOptions::keep_collections.
+  Dump(const Sequence& sequence, const std::filesystem::path& folder);
+
+  void event(const EventResult& result) override;
+  void close();
+
+ private:
+  struct Table {
+    int slot;
+    std::vector<int> lists;  // by column: the slot that a Range refers to
+    TextFile file;
+  };
+
+  void write_row(const Table& table, const EventResult& result, int row);
+
+  const Sequence& sequence_;
+  TextFile flagged_;
+  std::deque<Table> tables_;
+  fmt::memory_buffer line_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,116 @@
+#include "host/report/summary.h"
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+namespace sluice {
+namespace {
+
+constexpr int summary_format_version = 1;
+
+size_t peak_resident_bytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<size_t>(usage.ru_maxrss) * 1024;
+}
+
+double megabytes(size_t bytes) { return static_cast<double>(bytes) / 1e6; }
+
+bool is_reported(const Slot& slot) { return slot.physics || slot.kind == Slot::Kind::counter; }
+
+std::string time_table(const Sequence& sequence, const RunSummary& summary) {
+  std::string text = fmt::format("{:<16}{:>10}{:>8}   {}\n", "algorithm", "us/event", "share", "made");
+  const double total = std::accumulate(summary.step_seconds.begin(), summary.step_seconds.end(), 0.);
+  const std::vector<std::string> names = step_names(sequence);
+  for (size_t step = 0; step < names.size(); ++step) {
+    std::vector<std::string> made;
+    if (step > 0 && step <= sequence.stages.size()) {
+      for (const int s : sequence.stages[step - 1].slots) {
+        if (is_reported(sequence.slots[s]))
+          made.push_back(fmt::format("{} {}", summary.totals[s], sequence.slots[s].name));
+      }
+    }
+    const double seconds = summary.step_seconds[step];
+    text += fmt::format("{:<16}{:>10.2f}{:>7.1f}%{}{}\n", names[step],
+                        1e6 * seconds / static_cast<double>(summary.read), 100 * seconds / total,
+                        made.empty() ? "" : "   ", fmt::join(made, ", "));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string RunReport::text() const {
+  const Sequence& sequence = engine.sequence();
+  std::string text =
+      fmt::format("back end    {}: {}, {} stream{}, batches of {}\n", backend.name(), backend.device().name(),
+                  engine.streams(), engine.streams() == 1 ? "" : "s", engine.plan().batch_events);
+  text += fmt::format("events      {} read{}: {} accepted, {} rejected, {} flagged\n", summary.read,
+                      passes > 1 ? fmt::format(" in {} passes", passes) : "", summary.accepted,
+                      summary.rejected, summary.flagged);
+  text += fmt::format("throughput  {:.0f} events/s\n", summary.events_per_second());
+  text +=
+      fmt::format("memory      {:.1f} MB used of {:.1f} MB per stream, {} overflows; {:.0f} MB resident\n",
+                  megabytes(summary.peak_bytes_in_use), megabytes(engine.plan().arena_bytes),
+                  summary.overflows, megabytes(peak_resident_bytes()));
+  text += fmt::format("digest      {:016x}\n", summary.digest);
+  constexpr size_t most_shown = 10;
+  for (size_t i = 0; i < std::min(most_shown, flagged.events.size()); ++i) {
+    text += fmt::format("flagged     event {}: {}\n", flagged.events[i].first,
+                        sequence.explain(flagged.events[i].second));
+  }
+  if (flagged.events.size() > most_shown) text += "flagged     and more; --dump lists them all\n";
+  if (summary.read > 0) text += "\n" + time_table(sequence, summary);
+  return validation != nullptr ? text + validation->tables() : text;
+}
+
+std::string RunReport::json() const {
+  using Json = nlohmann::ordered_json;
+  const Sequence& sequence = engine.sequence();
+  Json json{{"version", summary_format_version},
+            {"backend", backend.name()},
+            {"device", backend.device().name()},
+            {"streams", engine.streams()},
+            {"batch", engine.plan().batch_events},
+            {"repeat", passes},
+            {"digest", fmt::format("{:016x}", summary.digest)},
+            {"events",
+             {{"read", summary.read},
+              {"accepted", summary.accepted},
+              {"rejected", summary.rejected},
+              {"flagged", summary.flagged}}},
+            {"events_per_second", summary.events_per_second()},
+            {"seconds", summary.seconds},
+            {"batches", summary.batches},
+            {"overflows", summary.overflows},
+            {"memory",
+             {{"arena_bytes", engine.plan().arena_bytes},
+              {"peak_arena_bytes", summary.peak_bytes_in_use},
+              {"peak_resident_bytes", peak_resident_bytes()}}},
+            {"copy_seconds", {{"in", summary.step_seconds.front()}, {"out", summary.step_seconds.back()}}}};
+  for (size_t i = 0; i < sequence.stages.size(); ++i) {
+    Json counts = Json::object();
+    for (const int s : sequence.stages[i].slots) {
+      if (is_reported(sequence.slots[s])) counts[sequence.slots[s].name] = summary.totals[s];
+    }
+    json["algorithms"].push_back(
+        {{"name", sequence.stages[i].name}, {"seconds", summary.step_seconds[i + 1]}, {"counts", counts}});
+  }
+  json["flagged_by_cause"] = Json::object();
+  for (int cause = 0; cause < cause_count; ++cause) {
+    if (summary.flagged_by_cause[cause] > 0)
+      json["flagged_by_cause"][name_of(static_cast<Cause>(cause))] = summary.flagged_by_cause[cause];
+  }
+  json["first_flagged"] = Json::array();
+  for (const auto& [position, flag] : flagged.events) {
+    json["first_flagged"].push_back(
+        {{"event", position}, {"cause", name_of(flag.cause)}, {"reason", sequence.explain(flag)}});
+  }
+  if (validation != nullptr) json["validation"] = validation->summary();
+  return json.dump(2) + "\n";
+}
+
+}  // namespace sluice

@@ -1,0 +1,156 @@
+// The command line. Each subcommand's work is in host/commands.
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "host/commands/commands.h"
+#include "stream/error.h"
+
+namespace sluice {
+namespace {
+
+// Signed, so that "-1" is refused rather than wrapped.
+CLI::Range count_from(int64_t least) { return {least, int64_t{1'000'000'000'000}, "N"}; }
+
+void add_plugins(CLI::App& app, std::vector<std::string>& plugins) {
+  app.add_option("--plugin", plugins, "Load more algorithms: a plugin's name, or its path without .TARGET.so")
+      ->allow_extra_args(false);
+}
+
+void add_setup(CLI::App& app, Setup& setup) {
+  app.add_option("sequence", setup.sequence, "A JSON file, or the name of a shipped sequence")->required();
+  app.add_option("--set", setup.assignments, "Change a parameter")
+      ->type_name("ALGORITHM.PARAMETER=VALUE")
+      ->allow_extra_args(false);
+  app.add_option("--backend", setup.backend.name, "auto takes a GPU if there is one")
+      ->check(CLI::IsMember({"auto", "cuda", "cpu", "simt"}));
+  app.add_option("--device", setup.backend.device, "Which GPU")->check(CLI::Range(0, 9999));
+  app.add_option("--streams", setup.engine.streams, "Batches in flight (CPU: one per core; GPU: 4)")
+      ->check(CLI::Range(1, 1024));
+  app.add_option("--batch", setup.engine.batch_events, "Events per batch (CPU: 32; GPU: 1000)")
+      ->check(CLI::Range(1, 100'000));
+  app.add_option_function<double>(
+         "--memory",
+         [&](double megabytes) { setup.engine.arena_bytes = static_cast<size_t>(megabytes * 1e6); },
+         "The most memory for each stream's arena, in MB")
+      ->check(CLI::Range(1e-3, 1e7));
+  add_plugins(app, setup.backend.plugins);
+}
+
+std::vector<CLI::Option*> add_simulation(CLI::App& app, SimulationOptions& options) {
+  return {app.add_option("--seed", options.seed, "Seed of the simulation")
+              ->check(CLI::NonNegativeNumber.description("")),
+          app.add_option("--pile-up", options.pile_up, "Mean collisions per simulated crossing"),
+          app.add_option_function<std::string>(
+                 "--velo", [&](const std::string& kind) { options.velo_pixels = kind == "pixel"; },
+                 "The VELO banks to simulate")
+              ->check(CLI::IsMember({"retina", "pixel"}))};
+}
+
+void add_geometry(CLI::App& app, std::filesystem::path& geometry) {
+  app.add_option("--geometry", geometry, "The detector's geometry files (default: the simulation's own)")
+      ->type_name("DIR");
+}
+
+CLI::App* add_run(CLI::App& parent, RunCommand& command) {
+  CLI::App& app = *parent.add_subcommand("run", "Run a sequence on files, or on simulated events");
+  add_setup(app, command.setup);
+  CLI::Option* inputs = app.add_option("input", command.inputs, "MDF or MEP files, plain or gzipped");
+  add_geometry(app, command.geometry);
+  app.add_option("-n,--events", command.events, "Stop after this many events (simulation: 1000)")
+      ->check(count_from(0));
+  app.add_option("--repeat", command.repeat, "Read the input first, then run it this often from memory")
+      ->check(CLI::Range(int64_t{1}, int64_t{1'000'000'000}));
+  app.add_flag("--validate", command.validate, "Compare with the truth in the input");
+  app.add_option("--dump", command.dump, "Write each collection as CSV")->type_name("DIR");
+  app.add_option("-o,--output", command.output, "Write accepted and flagged events as MDF")
+      ->type_name("FILE");
+  app.add_option("--json", command.json, "Write the summary as JSON")->type_name("FILE");
+  app.add_option("--trace", command.trace, "Write the streams' timeline in Chrome's trace format")
+      ->type_name("FILE");
+  for (CLI::Option* option : add_simulation(app, command.simulation)) option->excludes(inputs);
+  return &app;
+}
+
+CLI::App* add_simulate(CLI::App& parent, SimulateCommand& command) {
+  CLI::App& app = *parent.add_subcommand("simulate", "Write simulated raw events with their truth");
+  app.add_option("detector", command.detector, "lhcb")->required();
+  app.add_option("-n,--events", command.simulation.events, "How many (default: 1000)")->check(count_from(0));
+  app.add_option("-o,--output", command.output, "An MDF file, gzipped if it ends in .gz")
+      ->type_name("FILE")
+      ->required();
+  add_geometry(app, command.geometry);
+  add_simulation(app, command.simulation);
+  return &app;
+}
+
+CLI::App* add_list(CLI::App& parent, ListCommand& command) {
+  CLI::App& app = *parent.add_subcommand("list", "Show the sequences, algorithms and parameters");
+  CLI::Option* markdown = app.add_flag("--markdown", command.markdown, "As a reference page");
+  app.add_flag("--schema", command.schema, "As a JSON Schema for sequences")->excludes(markdown);
+  add_plugins(app, command.plugins);
+  return &app;
+}
+
+CLI::App* add_plan(CLI::App& parent, Setup& setup) {
+  CLI::App& app = *parent.add_subcommand("plan", "Show a sequence's data flow and memory plan");
+  add_setup(app, setup);
+  return &app;
+}
+
+CLI::App* add_inspect(CLI::App& parent, InspectCommand& command) {
+  CLI::App& app = *parent.add_subcommand("inspect", "Show a file's events and banks");
+  app.add_option("file", command.file, "An MDF or MEP file")->required();
+  app.add_option("--event", command.event, "List the banks of one event, counting from 0")
+      ->check(count_from(0));
+  return &app;
+}
+
+int dispatch(int argc, char** argv) {
+  CLI::App app("Sluice, a GPU trigger. Without a subcommand it runs velo_ut on simulated collisions.",
+               "sluice");
+  app.set_version_flag("--version", SLUICE_VERSION);
+  app.require_subcommand(0, 1);
+  RunCommand to_run;
+  SimulateCommand to_simulate;
+  ListCommand to_list;
+  Setup to_plan;
+  InspectCommand to_inspect;
+  const CLI::App* running = add_run(app, to_run);
+  const CLI::App* simulating = add_simulate(app, to_simulate);
+  const CLI::App* listing = add_list(app, to_list);
+  const CLI::App* planning = add_plan(app, to_plan);
+  const CLI::App* inspecting = add_inspect(app, to_inspect);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  if (simulating->parsed()) return simulate(to_simulate);
+  if (listing->parsed()) return list(to_list);
+  if (planning->parsed()) return plan(to_plan);
+  if (inspecting->parsed()) return inspect(to_inspect);
+  if (!running->parsed()) to_run.validate = true;
+  return run(to_run);
+}
+
+int fail(const char* message, int status) {
+  std::fprintf(stderr, "sluice: %s\n", message);
+  return status;
+}
+
+}  // namespace
+}  // namespace sluice
+
+int main(int argc, char** argv) {
+  try {
+    const int status = sluice::dispatch(argc, argv);
+    return std::fflush(stdout) == 0 ? status : sluice::fail("cannot write to standard output", 1);
+  } catch (const sluice::ConfigurationError& error) {
+    return sluice::fail(error.what(), 2);
+  } catch (const std::bad_alloc&) {
+    return sluice::fail("out of memory; try a smaller --batch, --streams or --memory", 1);
+  } catch (const std::exception& error) {
+    return sluice::fail(error.what(), 1);
+  }
+}
