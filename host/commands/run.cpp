@@ -24,10 +24,13 @@ class KeptEvents final : public Sink {
   MdfWriter file;
 };
 
-void refuse_overwriting(const RunCommand& command) {
+void refuse_overwriting(const RunCommand& command, const SequenceFile& file, const Sequence& sequence) {
   std::vector<std::filesystem::path> taken = command.inputs;
-  taken.emplace_back(command.setup.sequence);
-  for (const std::filesystem::path& output : {command.output, command.json, command.trace}) {
+  taken.emplace_back(file.origin);
+  std::vector<std::filesystem::path> outputs;
+  if (!command.dump.empty()) outputs = Dump::files(sequence, command.dump);
+  outputs.insert(outputs.end(), {command.output, command.json, command.trace});
+  for (const std::filesystem::path& output : outputs) {
     std::error_code missing;
     if (output.empty() || is_character_file(output, missing)) continue;
     for (const std::filesystem::path& other : taken) {
@@ -81,7 +84,7 @@ int run(const RunCommand& command) {
   const Backend backend(command.setup.backend);
   const Engine engine(backend, file, command.setup.engine);
   const auto detector = make_detector(file.detector, command.geometry, file.origin + ": /detector");
-  refuse_overwriting(command);
+  refuse_overwriting(command, file, engine.sequence());
   if (!backend.fallback_reason().empty())
     fmt::print(stderr, "sluice: running on the CPU ({})\n", backend.fallback_reason());
 

@@ -1,5 +1,6 @@
 #include "host/report/dump.h"
 
+#include <map>
 #include <set>
 
 namespace sluice {
@@ -36,23 +37,40 @@ void append(fmt::memory_buffer& line, ColumnType type, ColumnCursor& cursor, int
   }
 }
 
-}  // namespace
+constexpr const char* flagged_file = "flagged.csv";
 
-Dump::Dump(const Sequence& sequence, const std::filesystem::path& folder)
-    : sequence_(sequence), flagged_(made(folder) / "flagged.csv") {
-  flagged_.write("event,cause,reason\n");
+// By slot.
+std::map<int, std::string> table_files(const Sequence& sequence) {
   std::set<int> listed;  // these appear inside another table
   for (const Slot& slot : sequence.slots) {
     if (!slot.physics) continue;
     for (const int list : lists_of(sequence, slot)) listed.insert(list);
   }
   std::set<std::string> names{"flagged"};
+  std::map<int, std::string> files;
   for (int s = 0; s < static_cast<int>(sequence.slots.size()); ++s) {
     const Slot& slot = sequence.slots[s];
     if (!slot.physics || listed.contains(s)) continue;
-    const std::string name = names.insert(slot.layout->name).second ? slot.layout->name : sequence.label(s);
-    TextFile& file =
-        tables_.emplace_back(Table{s, lists_of(sequence, slot), TextFile(folder / (name + ".csv"))}).file;
+    files[s] = (names.insert(slot.layout->name).second ? slot.layout->name : sequence.label(s)) + ".csv";
+  }
+  return files;
+}
+
+}  // namespace
+
+std::vector<std::filesystem::path> Dump::files(const Sequence& sequence,
+                                               const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> paths{folder / flagged_file};
+  for (const auto& [slot, name] : table_files(sequence)) paths.push_back(folder / name);
+  return paths;
+}
+
+Dump::Dump(const Sequence& sequence, const std::filesystem::path& folder)
+    : sequence_(sequence), flagged_(made(folder) / flagged_file) {
+  flagged_.write("event,cause,reason\n");
+  for (const auto& [s, name] : table_files(sequence)) {
+    const Slot& slot = sequence.slots[s];
+    TextFile& file = tables_.emplace_back(Table{s, lists_of(sequence, slot), TextFile(folder / name)}).file;
     file.write("event");
     for (int c = 0; c < slot.layout->column_count; ++c) file.print(",{}", slot.layout->columns[c].name);
     file.write("\n");

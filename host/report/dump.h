@@ -13,6 +13,10 @@ class Dump final : public Sink {
   // Needs RunOptions::keep_collections.
   Dump(const Sequence& sequence, const std::filesystem::path& folder);
 
+  // What a dump into that folder writes.
+  static std::vector<std::filesystem::path> files(const Sequence& sequence,
+                                                  const std::filesystem::path& folder);
+
   void event(const EventResult& result) override;
   void close();
 
