@@ -1,0 +1,31 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+string(COMPARE NOTEQUAL "${SLUICE_SANITIZE}" thread useful)
+option(SLUICE_HOST_TESTS "Build the tests that start no threads too, in which ThreadSanitizer finds nothing" ${useful})
+
+sluice_add_algorithms(test_algorithms plugin/probes.cpp plugin/displaced_tracks.cpp)
+
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp stream/*.cpp device/*.cpp)
+if(SLUICE_HOST_TESTS)
+  file(GLOB more CONFIGURE_DEPENDS io/*.cpp simulation/*.cpp validation/*.cpp main/*.cpp)
+  list(APPEND sources ${more})
+endif()
+add_executable(sluice_tests ${sources})
+add_dependencies(sluice_tests test_algorithms_modules)
+if(SLUICE_HOST_TESTS)
+  add_dependencies(sluice_tests sluice)
+endif()
+target_link_libraries(sluice_tests PRIVATE sluice::host GTest::gmock_main)
+target_compile_definitions(sluice_tests PRIVATE SLUICE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  $<$<BOOL:${SLUICE_SANITIZE}>:SLUICE_SANITIZED> $<$<STREQUAL:${SLUICE_SANITIZE},thread>:SLUICE_THREAD_SANITIZER>)
+# Compiling the tests takes longer than running them.
+target_compile_options(sluice_tests PRIVATE -O0)
+target_precompile_headers(sluice_tests PRIVATE
+  <gtest/gtest.h> <fmt/format.h> <nlohmann/json.hpp> <algorithm> <filesystem> <fstream> <random> <set> <thread>)
+
+# `ctest -L simt` runs the tests that can show a race.
+set(threaded "*/simt:Threads.*")
+set(discovery NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+gtest_discover_tests(sluice_tests ${discovery} TEST_FILTER "${threaded}" PROPERTIES LABELS simt TIMEOUT 600)
+gtest_discover_tests(sluice_tests ${discovery} TEST_FILTER "-${threaded}" PROPERTIES TIMEOUT 600)

@@ -1,0 +1,265 @@
+// The executable, as a user runs it.
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include <fstream>
+
+#include "test/io/file_bytes.h"
+#include "test/support/job.h"
+#include "test/support/reference.h"
+#include "test/support/scratch_folder.h"
+
+namespace sluice::test {
+namespace {
+
+using Json = nlohmann::json;
+using Names = std::vector<std::string>;
+
+class CommandLine : public testing::Test {
+ protected:
+  CommandLine() { write_events(folder / "in.mdf", events); }
+
+  // Runs in the scratch folder. Returns the exit status, and sets `out` and `err`.
+  int sluice(const std::string& arguments) {
+    const auto executable = std::filesystem::read_symlink("/proc/self/exe").replace_filename("sluice");
+    const int status = std::system(fmt::format("cd '{}' && '{}' {} >stdout 2>stderr", folder.path().string(),
+                                               executable.string(), arguments)
+                                       .c_str());
+    out = text("stdout");
+    err = text("stderr");
+    // A sanitizer's report ends the process with status 1 too.
+    EXPECT_EQ(err.find("Sanitizer"), std::string::npos) << err;
+    EXPECT_EQ(err.find("runtime error:"), std::string::npos) << err;
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  }
+  Json summary_of(const std::string& arguments, int status = 0) {
+    EXPECT_EQ(sluice("run " + arguments + " --json summary.json"), status) << err;
+    return Json::parse(text("summary.json"));
+  }
+  void expect_refusal(const std::string& arguments, const std::string& message) {
+    EXPECT_EQ(sluice(arguments), 2) << arguments;
+    EXPECT_CONTAINS(err, message) << arguments;
+  }
+  [[nodiscard]] std::string text(const std::string& file) const { return read_text(folder / file); }
+
+  const ScratchFolder folder;
+  const Events events = simulated({.seed = 9, .events = 4, .pile_up = 4});
+  std::string out, err;
+};
+
+TEST_F(CommandLine, SummaryHasItsKeys) {
+  const Json summary = summary_of("velo_ut in.mdf --backend cpu --streams 2 --batch 3 --validate");
+  EXPECT_EQ(summary.at("backend"), "cpu");
+  EXPECT_TRUE(summary.at("device").is_string());
+  EXPECT_EQ(summary.at("streams"), 2);
+  EXPECT_EQ(summary.at("digest"), fmt::format("{:016x}", Job().run(events).summary.digest));
+  EXPECT_EQ(summary.at("events"), Json({{"read", 4}, {"accepted", 4}, {"rejected", 0}, {"flagged", 0}}));
+  EXPECT_GT(summary.at("events_per_second"), 0);
+  EXPECT_GT(summary.at("memory").at("peak_arena_bytes"), 0);
+  EXPECT_LE(summary.at("memory").at("peak_arena_bytes"), summary.at("memory").at("arena_bytes"));
+  Names algorithms;
+  for (const Json& algorithm : summary.at("algorithms")) {
+    algorithms.push_back(algorithm.at("name"));
+    EXPECT_GE(algorithm.at("seconds"), 0);
+    EXPECT_CONTAINS(out, algorithms.back());
+  }
+  EXPECT_EQ(algorithms, (Names{"velo_decode", "velo_tracks", "vertices", "ut_decode", "ut_tracks"}));
+  const Json& velo = summary.at("validation").at("velo_tracks");
+  for (const Json& rate : {velo.at("efficiency").at("long"), velo.at("fake_rate"), velo.at("clone_rate")})
+    EXPECT_NEAR(rate.get<double>(), 0.5, 0.5);
+  EXPECT_CONTAINS(out, summary.at("digest").get<std::string>());
+}
+
+TEST_F(CommandLine, EveryWayToTheSameEventsGivesOneDigest) {
+  const Json digest = summary_of("velo_ut in.mdf").at("digest");
+  ASSERT_EQ(sluice("simulate lhcb -n 6 --seed 9 --pile-up 4 -o made.mdf.gz"), 0) << err;
+  write_events(folder / "first.mdf", {events[0]});
+  write_events(folder / "rest.mdf", {events.begin() + 1, events.end()});
+  for (const char* way : {"made.mdf.gz -n 4", "-n 4 --seed 9 --pile-up 4", "first.mdf rest.mdf",
+                          "in.mdf --backend simt", "in.mdf --repeat 3"})
+    EXPECT_EQ(summary_of(fmt::format("velo_ut {}", way)).at("digest"), digest) << way;
+  EXPECT_CONTAINS(out, "12 read in 3 passes");
+  EXPECT_NE(summary_of("velo_ut -n 4 --seed 10 --pile-up 4").at("digest"), digest);
+  EXPECT_NE(summary_of("velo_ut in.mdf --set velo_tracks.hit_error=0.1").at("digest"), digest);
+}
+
+TEST_F(CommandLine, DumpHoldsEveryCollection) {
+  ASSERT_EQ(sluice("run velo_ut in.mdf --dump csv"), 0) << err;
+  EXPECT_EQ(Csv(folder / "csv/velo_clusters.csv").columns(),
+            (Names{"event", "lhcb_id", "module", "x", "y", "z"}));
+  EXPECT_EQ(Csv(folder / "csv/ut_hits.csv").columns(),
+            (Names{"event", "lhcb_id", "layer", "xAtYEq0", "zAtYEq0", "yBegin", "yEnd", "weight"}));
+  EXPECT_GT(Csv(folder / "csv/vertices.csv").size(), 0);
+  EXPECT_EQ(Csv(folder / "csv/flagged.csv").size(), 0);
+
+  const Result result = Job().run(events);
+  for (const auto& [file, lists] : {std::pair("csv/velo_tracks.csv", &Outcome::velo_tracks),
+                                    {"csv/ut_tracks.csv", &Outcome::ut_tracks}}) {
+    const Csv csv(folder / file);
+    std::vector<std::vector<Ids>> dumped(events.size());
+    for (size_t row = 0; row < csv.size(); ++row)
+      std::ranges::sort(dumped.at(csv.integer(row, "event")).emplace_back(csv.ids(row, "hits")));
+    for (size_t e = 0; e < events.size(); ++e) EXPECT_EQ(dumped[e], (result.events[e].*lists)()) << file;
+  }
+}
+
+TEST_F(CommandLine, TraceHasEachStreamAndEveryEvent) {
+  ASSERT_EQ(sluice("run velo_ut in.mdf --streams 3 --batch 1 --repeat 5 --trace trace.json"), 0) << err;
+  const Json trace = Json::parse(text("trace.json"));
+  std::set<int> streams;
+  int traced = 0;
+  for (const Json& entry : trace.at("traceEvents")) {
+    if (entry.at("name") == "thread_name") streams.insert(entry.at("tid").get<int>());
+    if (entry.at("ph") != "X") continue;
+    EXPECT_TRUE(streams.contains(entry.at("tid").get<int>()));
+    EXPECT_GE(entry.at("ts"), 0);
+    EXPECT_GE(entry.at("dur"), 0);
+    if (entry.at("name") == "velo_tracks") traced += entry.at("args").at("events").get<int>();
+  }
+  EXPECT_EQ(streams, (std::set{0, 1, 2}));
+  EXPECT_EQ(traced, 20);
+}
+
+TEST_F(CommandLine, AFlaggedEventIsWrittenWholeAndTheRunSucceeds) {
+  Events input = events;
+  std::vector<OwnedBank> banks = split(input[2]);
+  banks.push_back({ut::bank, ut::bank_version, ut::boards, bytes_of<uint32_t>({0})});
+  input[2] = join(banks);
+  write_events(folder / "bad.mdf", input);
+  for (const char* mode : {"", "--repeat 2"}) {
+    const Json summary = summary_of(fmt::format("velo_ut bad.mdf -o kept.mdf --dump csv {}", mode));
+    EXPECT_EQ(summary.at("events").at("flagged").get<int>() * 4, summary.at("events").at("read"));
+    EXPECT_CONTAINS(out, "event 2: UT bank type 66, source 240");
+    EXPECT_CONTAINS(text("csv/flagged.csv"), "\n2,bank_source,");
+    EXPECT_TRUE(read_events(folder / "kept.mdf") == input);
+  }
+}
+
+TEST_F(CommandLine, ADamagedFileIsRunAsFarAsItCanBe) {
+  constexpr size_t header = 48;
+  const size_t third = 2 * header + events[0].size() + events[1].size();
+  auto bytes = read_file(folder / "in.mdf");
+  write_file(folder / "cut.mdf", Bytes(bytes).first(third + 100));
+  EXPECT_EQ(summary_of("velo_ut cut.mdf", 1).at("events").at("accepted"), 2);
+  EXPECT_CONTAINS(err, fmt::format("cut.mdf: byte {}", third));
+  EXPECT_EQ(sluice("inspect cut.mdf"), 1);
+
+  flip_bit(bytes, 8 * (third + 500));
+  write_file(folder / "corrupt.mdf", bytes);
+  const Json summary = summary_of("velo_ut corrupt.mdf --validate", 1);
+  EXPECT_EQ(summary.at("events"), Json({{"read", 4}, {"accepted", 3}, {"rejected", 0}, {"flagged", 1}}));
+  EXPECT_CONTAINS(err, fmt::format("corrupt.mdf: byte {}", third));
+
+  std::ofstream(folder / "prose.mdf") << std::string(1000, 'x');
+  EXPECT_EQ(summary_of("velo_ut prose.mdf", 1).at("events").at("read"), 0);
+  EXPECT_CONTAINS(err, "prose.mdf: byte 0");
+}
+
+TEST_F(CommandLine, AFileWithoutEventsIsNoError) {
+  write_events(folder / "none.mdf", {});
+  for (const char* mode : {"--validate", "--repeat 2"}) {
+    const Json summary = summary_of(fmt::format("velo_ut none.mdf {}", mode));
+    EXPECT_EQ(summary.at("events").at("read"), 0);
+    EXPECT_EQ(summary.at("events_per_second"), 0);
+  }
+}
+
+TEST_F(CommandLine, WrongUsageIsRefused) {
+  expect_refusal("run", "sequence");
+  expect_refusal("frobnicate", "frobnicate");
+  expect_refusal("run velo_tu", "did you mean 'velo_ut'");
+  expect_refusal("run absent.json", "absent.json");
+  expect_refusal("run velo_ut absent.mdf", "absent.mdf");
+  expect_refusal("run velo_ut in.mdf --geometry absent", "absent");
+  expect_refusal("run velo_ut in.mdf --backend opencl", "opencl");
+  expect_refusal("run velo_ut in.mdf --streams 0", "--streams");
+  expect_refusal("run velo_ut in.mdf -n -1", "--events");
+  expect_refusal("run velo_ut in.mdf --seed 3", "--seed");
+  expect_refusal("run velo_ut in.mdf --memory 1", "which needs");
+  expect_refusal("run velo_ut in.mdf --set ut_tracks.sector=1", "did you mean 'sectors'");
+  expect_refusal("run velo_ut in.mdf -o absent/out.mdf", "absent/out.mdf");
+  expect_refusal("simulate lchb -o out.mdf", "did you mean 'lhcb'");
+  expect_refusal("inspect in.mdf --event 4", "no event 4");
+}
+
+TEST_F(CommandLine, DataFromElsewhereNeedsItsGeometry) {
+  Readout readout;
+  readout.add_cluster(0, 0, 0);
+  write_events(folder / "foreign.mdf", {readout.event()});
+  std::ofstream(folder / "old.json") << "earlier results";
+  expect_refusal("run velo_ut foreign.mdf --json old.json", "--geometry");
+  EXPECT_EQ(text("old.json"), "earlier results");
+  expect_refusal("run velo_ut in.mdf foreign.mdf", "foreign.mdf");
+}
+
+TEST_F(CommandLine, RunsLhcbsSampleOnlyWithItsGeometry) {
+  SLUICE_REQUIRE_REFERENCE_DATA();
+  const auto on = [](const char* file) { return fmt::format("velo_ut '{}'", lhcb_data(file).string()); };
+  const std::string geometry = fmt::format(" --geometry '{}' --validate", lhcb_data("geometry").string());
+  expect_refusal("run " + on("minbias_retina_truth.mdf"), "--geometry");
+  expect_refusal("run " + on("minbias_notruth.mep") + geometry, "no truth");
+  EXPECT_EQ(summary_of(on("minbias_retina_truth.mdf") + geometry).at("events").at("accepted"), 10);
+}
+
+TEST_F(CommandLine, AMissingGpuIsAnnouncedOrRefused) {
+  expect_refusal("run velo_ut in.mdf --device 99", "no cuda device 99");
+  expect_refusal("run velo_ut in.mdf --backend cpu --device 99", "no cpu device 99");
+  if (Backend({}).name() == "cuda") GTEST_SKIP() << "the rest needs a machine without a GPU";
+  expect_refusal("run velo_ut in.mdf --backend cuda", "no cuda device 0");
+  EXPECT_EQ(summary_of("velo_ut in.mdf").at("backend"), "cpu");
+  EXPECT_CONTAINS(err, "running on the CPU");
+}
+
+TEST_F(CommandLine, OutputsNeverOverwriteInputs) {
+  create_symlink(folder / "in.mdf", folder / "soft.mdf");
+  create_hard_link(folder / "in.mdf", folder / "hard.mdf");
+  create_directory(folder / "csv");
+  create_hard_link(folder / "in.mdf", folder / "csv/vertices.csv");
+  copy_file(source_folder / "sequences/velo_ut.json", folder / "mine.json");
+  const std::string input = text("in.mdf"), sequence = text("mine.json");
+  for (const char* outputs :
+       {"-o in.mdf", "-o ./soft.mdf", "-o hard.mdf", "--json in.mdf", "--trace in.mdf", "--json mine.json",
+        "-o both --trace both", "--dump csv", "--dump new --json new/ut_hits.csv"}) {
+    expect_refusal(fmt::format("run mine.json in.mdf {}", outputs), "already reads or writes");
+    ASSERT_TRUE(text("in.mdf") == input && text("mine.json") == sequence) << outputs;
+  }
+}
+
+TEST_F(CommandLine, ListsPlansAndInspects) {
+  ASSERT_EQ(sluice("list --plugin test_algorithms"), 0) << err;
+  for (const char* word : {"velo_ut", "velo_tracks", "max_scatter", "displaced_tracks", "min_distance"})
+    EXPECT_CONTAINS(out, word);
+  ASSERT_EQ(sluice("plan velo_ut --batch 77"), 0) << err;
+  for (const char* word : {"velo_decode.clusters", "ut_tracks.scratch", "batches of 77"})
+    EXPECT_CONTAINS(out, word);
+  ASSERT_EQ(sluice("inspect in.mdf"), 0) << err;
+  EXPECT_CONTAINS(out, "4 events, 0 damaged");
+  EXPECT_CONTAINS(out, "VELO retina clusters");
+  ASSERT_EQ(sluice("inspect in.mdf --event 3"), 0) << err;
+  EXPECT_CONTAINS(out, fmt::format("number 4, {} bytes", events[3].size()));
+  ASSERT_EQ(sluice("--help"), 0);
+  EXPECT_CONTAINS(out, "simulate");
+}
+
+TEST_F(CommandLine, GeneratedFilesAreUpToDate) {
+  for (const auto& [command, file] : {std::pair("list --markdown", "docs/algorithms.md"),
+                                      {"list --schema", "configuration/sequence.schema.json"}}) {
+    ASSERT_EQ(sluice(command), 0) << err;
+    EXPECT_TRUE(exists(source_folder / file) && out == read_text(source_folder / file))
+        << "renew it: ./sluice " << command << " > " << file;
+  }
+}
+
+TEST_F(CommandLine, ShippedSampleRunsAndValidates) {
+  const Json summary =
+      summary_of(fmt::format("velo_ut '{}' --validate", (source_folder / "input/lhcb.mdf.gz").string()));
+  EXPECT_GT(summary.at("events").at("accepted"), 0);
+  EXPECT_EQ(summary.at("events").at("flagged"), 0);
+  const Json& validation = summary.at("validation");
+  EXPECT_GT(validation.at("velo_tracks").at("efficiency").at("long"), 0.95);
+  EXPECT_GT(validation.at("vertices").at("efficiency"), 0.7);
+  EXPECT_GT(validation.at("ut_tracks").at("efficiency").at("long_p3_pt500"), 0.8);
+}
+
+}  // namespace
+}  // namespace sluice::test

@@ -1,0 +1,125 @@
+#include "test/support/job.h"
+
+#include "device/ut/collections.h"
+#include "device/velo/collections.h"
+#include "host/detectors/lhcb.h"
+
+namespace sluice::test {
+namespace {
+
+class Recorder final : public Sink {
+ public:
+  explicit Recorder(const Sequence& sequence) : sequence_(sequence) {}
+
+  void event(const EventResult& result) override {
+    EXPECT_EQ(result.position, outcomes.size());
+    Outcome& outcome =
+        outcomes.emplace_back(Outcome{result.flag.cause, sequence_.explain(result.flag), result.hash, {}});
+    for (int s = 0; s < std::ssize(sequence_.slots); ++s) {
+      if (!sequence_.slots[s].physics) continue;
+      const Layout& layout = *sequence_.slots[s].layout;
+      Outcome::Table& table = outcome.tables.emplace_back(Outcome::Table{layout.name, result.size(s), {}});
+      ColumnCursor from = result.columns(s);
+      for (int c = 0; c < layout.column_count && table.size > 0; ++c) {
+        const size_t bytes = width(layout.columns[c].type);
+        const std::byte* first = from.column + from.first_row * bytes;
+        table.columns.insert(table.columns.end(), first, first + table.size * bytes);
+        from.column += from.capacity * bytes;
+      }
+    }
+  }
+
+  std::vector<Outcome> outcomes;
+
+ private:
+  const Sequence& sequence_;
+};
+
+}  // namespace
+
+Backend open_backend(const std::string& name) {
+  return Backend({.name = name, .plugins = {"test_algorithms"}});
+}
+
+SequenceFile sequence_of(const std::vector<std::string>& types) {
+  SequenceFile file{"test", "lhcb", {}};
+  for (const std::string& type : types) file.algorithms.push_back({type, type, "test"});
+  return file;
+}
+
+std::string refusal(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const ConfigurationError& error) {
+    return error.what();
+  }
+  return "nothing was refused";
+}
+
+size_t Outcome::find(const Layout& layout) const {
+  return std::ranges::find(tables, layout.name, &Table::type) - tables.begin();
+}
+
+ColumnCursor Outcome::cursor(const Table& table) {
+  return {const_cast<std::byte*>(table.columns.data()), static_cast<size_t>(table.size), 0};
+}
+
+// An algorithm declares the hits right after their tracks.
+template <class Tracks>
+std::vector<Ids> Outcome::hit_lists() const {
+  const auto tracks = read<Tracks>();
+  const Table& table = tables.at(find(Tracks::layout) + 1);
+  const TrackHits::View hits(cursor(table), table.size);
+  std::vector<Ids> lists;
+  for (int t = 0; t < tracks.size; ++t) {
+    const Range range = tracks.hits[t];
+    if (range.begin < 0 || range.size() < 0 || range.end > hits.size)
+      throw std::out_of_range("a track's hits");
+    std::ranges::sort(lists.emplace_back(hits.id + range.begin, hits.id + range.end));
+  }
+  return lists;
+}
+
+std::vector<Ids> Outcome::velo_tracks() const { return hit_lists<VeloTracks>(); }
+std::vector<Ids> Outcome::ut_tracks() const { return hit_lists<UtTracks>(); }
+
+void PrintTo(const Outcome& outcome, std::ostream* out) {
+  *out << outcome.reason << ", hash " << outcome.hash;
+  for (const Outcome::Table& table : outcome.tables) *out << ", " << table.size << ' ' << table.type;
+}
+
+Result Job::run(const Events& events) const {
+  const Backend opened = open_backend(backend);
+  const Engine running(opened, sequence, engine);
+  MemorySource source(events);
+  Recorder recorder(running.sequence());
+  const RunSummary summary = running.run(source, lhcb_conditions(*geometry), options, {&recorder});
+  EXPECT_EQ(recorder.outcomes.size(), std::min<uint64_t>(events.size(), options.max_events));
+  EXPECT_EQ(summary.read, recorder.outcomes.size() * std::max<uint64_t>(options.repeat, 1));
+  EXPECT_EQ(summary.read, summary.accepted + summary.rejected + summary.flagged);
+  return {summary, std::move(recorder.outcomes)};
+}
+
+nlohmann::ordered_json Job::validate(const Events& events) const {
+  const Backend opened = open_backend(backend);
+  const Engine running(opened, sequence, engine);
+  MemorySource source(events);
+  const auto complain = [](const std::string& message) { ADD_FAILURE() << message; };
+  const auto validation = make_lhcb_validation(running.sequence(), {complain, complain});
+  const RunSummary summary =
+      running.run(source, lhcb_conditions(*geometry), {.keep_collections = true, .keep_whole_events = true},
+                  {validation.get()});
+  EXPECT_EQ(summary.flagged, 0);
+  return validation->summary();
+}
+
+void OnBackend::SetUp() {
+  if (job.backend == "cpu" || job.backend == "simt") return;
+  try {
+    const Backend probe({.name = job.backend});
+  } catch (const ConfigurationError& error) {
+    GTEST_SKIP() << error.what();
+  }
+}
+
+}  // namespace sluice::test
