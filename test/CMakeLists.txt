@@ -17,8 +17,13 @@ if(SLUICE_HOST_TESTS)
   add_dependencies(sluice_tests sluice)
 endif()
 target_link_libraries(sluice_tests PRIVATE sluice::host GTest::gmock_main)
-target_compile_definitions(sluice_tests PRIVATE SLUICE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-  $<$<BOOL:${SLUICE_SANITIZE}>:SLUICE_SANITIZED> $<$<STREQUAL:${SLUICE_SANITIZE},thread>:SLUICE_THREAD_SANITIZER>)
+target_compile_definitions(sluice_tests PRIVATE SLUICE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+if(SLUICE_SANITIZE)
+  target_compile_definitions(sluice_tests PRIVATE SLUICE_SANITIZED)
+endif()
+if(SLUICE_SANITIZE MATCHES thread)
+  target_compile_definitions(sluice_tests PRIVATE SLUICE_THREAD_SANITIZER)
+endif()
 # Compiling the tests takes longer than running them.
 target_compile_options(sluice_tests PRIVATE -O0)
 target_precompile_headers(sluice_tests PRIVATE
