@@ -9,8 +9,13 @@
 
 namespace sluice::ut {
 
-struct MatchModel {
-  float p0, p1, p2, p3, p4, p5, p6, p7;
+// Minus the log-likelihood of Student's distribution with four degrees of freedom, in so many dimensions.
+template <class F>
+SLUICE_DEVICE F student_cost(F chi2, float dimensions) {
+  return rough_log(fma(chi2, F(0.25F), F(1.F))) * (2.F + 0.5F * dimensions);
+}
+
+struct MatchCuts {
   float missing_hit_cost;
   float max_cost;
 };
@@ -18,22 +23,29 @@ struct MatchModel {
 // A line through the UT, as its difference from the VELO track's straight line at the middle of the UT.
 template <class F>
 struct Deflection {
+  // Spreads, as shares of the deflection. The field is the same for all tracks and scattering goes as 1/p,
+  // so they hold at any momentum.
+  static constexpr float pointing_spread = 0.33F;
+  static constexpr float y_spread = 0.45F;
+  static constexpr float velo_resolution2 = 0.8F;  // mm^2 of deflection that the VELO's errors can mimic
+
   F dx, dtx, dy;
 
-  // Roughly the deflection that the track's momentum gives, squared, with a floor for the VELO's resolution.
-  [[nodiscard]] SLUICE_DEVICE F scale2(const MatchModel& m) const {
-    return fma(norm2(dx, dtx * (1.F / kick_slope)), F(0.5F), F(m.p0));
+  // The square of the deflection, from both the offset and the slope.
+  [[nodiscard]] SLUICE_DEVICE F scale2() const {
+    return fma(norm2(dx, dtx * (1.F / kick_slope)), F(0.5F), F(velo_resolution2));
   }
-  [[nodiscard]] SLUICE_DEVICE F slope_chi2(const MatchModel& m, F scale2) const {
-    return square(dtx * (1.F / kick_slope) - dx) / (scale2 * square(m.p1));
+  // Zero if offset and slope are those of a bend in the field alone.
+  [[nodiscard]] SLUICE_DEVICE F pointing2() const {
+    return square((dtx * (1.F / kick_slope) - dx) * (1.F / pointing_spread));
   }
+  [[nodiscard]] SLUICE_DEVICE auto points_back() const { return pointing2() < scale2() * square(5.F); }
 
-  // Minus the logarithm of the likelihood, with the long tails of scattering. Wide windows hold more chance
-  // matches, so a large deflection costs too.
-  [[nodiscard]] SLUICE_DEVICE F cost(const MatchModel& m) const {
-    const F scale = scale2(m);
-    const F chi2 = slope_chi2(m, scale) + square(dy) / (scale * square(m.p2));
-    return fma(rough_log(fma(chi2, F(0.25F), F(1.F))), F(m.p3), rough_log(scale * (1.F / m.p0)) * m.p4);
+  // Minus the logarithm of the likelihood, with the long tails of scattering. The larger the deflection, the
+  // more chance matches there are, so that costs too.
+  [[nodiscard]] SLUICE_DEVICE F cost() const {
+    const F chi2 = (pointing2() + square(dy * (1.F / y_spread))) / scale2();
+    return student_cost(chi2, 2) + rough_log(scale2() * (1.F / velo_resolution2));
   }
 };
 
@@ -45,23 +57,22 @@ struct Match {
 
 class MatchSearch {
  public:
-  SLUICE_DEVICE MatchSearch(const Candidates* candidates, float dxdy, const MatchModel& model, float base)
-      : best{{0, 0, 0}, model.max_cost - base, {-1, -1, -1, -1}},
+  static constexpr int max_candidates = 16;  // per layer, so that three of them number one Cheapest candidate
+
+  // `dxdy` is the tilt of layer 1. Layer 2 leans the other way. `prior_cost` is added to any match's.
+  SLUICE_DEVICE MatchSearch(const Candidates* candidates, float dxdy, const MatchCuts& cuts, float prior_cost)
+      : best{{0, 0, 0}, cuts.max_cost - prior_cost, {-1, -1, -1, -1}},
         layer_(candidates),
         per_dxdy_(1.F / dxdy),
-        model_(model) {
-    for (int first = 0; first < layer_[0].size; ++first) {
-      for (int last = 0; last < layer_[3].size; ++last) try_outer_pair(first, last);
+        cuts_(cuts) {
+    try_four();
+    if (best.cost > cuts.missing_hit_cost) {
+      try_three<0, 3, 1>();
+      try_three<0, 3, 2>();
+      try_three<1, 2, 0>();
+      try_three<1, 2, 3>();
     }
-    if (best.cost > model.missing_hit_cost) {
-      for (int u = 0; u < layer_[1].size; ++u) {
-        for (int v = 0; v < layer_[2].size; ++v) {
-          try_stereo_pair<0>(u, v);
-          try_stereo_pair<3>(u, v);
-        }
-      }
-    }
-    best.cost += base;
+    best.cost += prior_cost;
   }
 
   Match best;
@@ -70,77 +81,116 @@ class MatchSearch {
   // The field is not quite zero inside the UT: the stereo layers lie this much of the deflection off the
   // chord.
   static constexpr float sagitta = -0.012F;
+  // The spread of the sum of the two stereo hits' offsets: a share of the deflection, and a floor in mm.
+  static constexpr float straightness = 0.013F;
+  static constexpr float hit_resolution = 0.08F;
+  static constexpr float max_stereo_chi2 = 60;
 
   template <class F>
-  SLUICE_DEVICE static F load(Lanes at, const float* array) {
-    return at.load(array);
+  struct Point {
+    F dx, dz;
+  };
+
+  [[nodiscard]] SLUICE_DEVICE Point<float> point(int l, int c) const {
+    return {layer_[l].dx[c], layer_[l].dz[c]};
+  }
+  [[nodiscard]] SLUICE_DEVICE Point<Float> points(int l, Lanes at) const {
+    return {at.load(layer_[l].dx), at.load(layer_[l].dz)};
   }
 
-  [[nodiscard]] SLUICE_DEVICE int hit(int l, int candidate) const {
-    return candidate < 0 ? -1 : layer_[l].hit[candidate];
+  template <class F>
+  SLUICE_DEVICE static Deflection<F> through(Point<float> a, Point<F> b) {
+    const F dtx = (b.dx - a.dx) / (b.dz - a.dz);
+    return {a.dx - dtx * a.dz, dtx, 0.F};
   }
 
-  SLUICE_DEVICE void keep(Deflection<float> deflection, float cost, int c0, int c1, int c2, int c3) {
-    if (cost < best.cost) best = {deflection, cost, {hit(0, c0), hit(1, c1), hit(2, c2), hit(3, c3)}};
+  // How far a stereo hit is off a line through the x layers, which a shift in y explains.
+  template <class F>
+  SLUICE_DEVICE static F offset(const Deflection<float>& line, Point<F> hit) {
+    return hit.dx - fma(hit.dz, F(line.dtx), F(line.dx * (1.F + sagitta)));
   }
 
-  SLUICE_DEVICE void try_outer_pair(int first, int last) {
-    const float dtx = (layer_[3].dx[last] - layer_[0].dx[first]) / (layer_[3].dz[last] - layer_[0].dz[first]);
-    Deflection<float> line{fma(-dtx, layer_[0].dz[first], layer_[0].dx[first]), dtx, 0};
-    const float scale2 = line.scale2(model_);
-    if (line.slope_chi2(model_, scale2) > model_.p5) return;
-    const float inner_dx = line.dx * (1.F + sagitta);
-    const float per_variance = 1.F / fma(scale2, square(model_.p6), square(model_.p7));
-    // How far a stereo hit is off the line, which a shift in y explains.
-    const auto offset = [&](auto dx, auto dz) { return dx - inner_dx - dz * dtx; };
-
-    for (int u = 0; u < layer_[1].size; ++u) {
-      const float u_offset = offset(layer_[1].dx[u], layer_[1].dz[u]);
-      line.dy = -u_offset * per_dxdy_;
-      if (square(line.dy) > 9.F * scale2) continue;
-      Cheapest nearest(40.F);
-      for_window(0, layer_[2].size, [&](Lanes at) {
-        const Float miss = offset(at.load(layer_[2].dx), at.load(layer_[2].dz)) + u_offset;
-        nearest.offer(at.valid(), square(miss) * per_variance, at.index());
+  SLUICE_DEVICE void try_four() {
+    for (int first = 0; first < layer_[0].size; ++first) {
+      for_window(0, layer_[3].size, [&](Lanes at) {
+        const Deflection<Float> lines = through(point(0, first), points(3, at));
+        for (int left = bits(at.valid() && lines.points_back()); left != 0; left &= left - 1) {
+          add_stereo_hits(first, at.first() + lowest_bit(left));
+        }
       });
-      keep(line, line.cost(model_) + model_.missing_hit_cost, first, u, -1, last);
-      if (const int v = nearest.winner(); v >= 0) {
-        line.dy = 0.5F * (offset(layer_[2].dx[v], layer_[2].dz[v]) - u_offset) * per_dxdy_;
-        keep(line, line.cost(model_) + 2.5F * rough_log(fma(nearest.cost(), 0.25F, 1.F)), first, u, v, last);
+    }
+  }
+
+  SLUICE_DEVICE void add_stereo_hits(int first, int last) {
+    Deflection<float> line = through(point(0, first), point(3, last));
+    const float scale2 = line.scale2();
+    const float line_weight = 1.F / fma(scale2, square(straightness), square(hit_resolution));
+    const float y_weight = square(per_dxdy_ / Deflection<float>::y_spread) / scale2;
+    Cheapest straightest;
+    for_window(0, layer_[2].size, [&](Lanes at) {
+      const Float v_offset = offset(line, points(2, at));
+      const Float y_chi2 = square(v_offset) * y_weight;
+      for (int u = 0; u < layer_[1].size; ++u) {
+        const Float miss = v_offset + offset(line, point(1, u));
+        straightest.offer(at.valid(), fma(square(miss), Float(line_weight), y_chi2),
+                          at.index() + u * max_candidates);
+      }
+    });
+    const int rank = straightest.rank();
+    if (!(Cheapest::cost(rank) < max_stereo_chi2)) return;
+    const int u = Cheapest::number(rank) / max_candidates;
+    const int v = Cheapest::number(rank) % max_candidates;
+    const float u_offset = offset(line, point(1, u));
+    const float v_offset = offset(line, point(2, v));
+    line.dy = 0.5F * (v_offset - u_offset) * per_dxdy_;
+    const float cost = line.cost() + student_cost(square(u_offset + v_offset) * line_weight, 1);
+    if (cost < best.cost)
+      best = {line, cost, {layer_[0].hit[first], layer_[1].hit[u], layer_[2].hit[v], layer_[3].hit[last]}};
+  }
+
+  // Three hits for three unknowns: both x layers and a stereo layer `c`, or both stereo layers and an x
+  // layer.
+  template <int c, class F>
+  [[nodiscard]] SLUICE_DEVICE Deflection<F> solve(Point<float> a, Point<float> b, Point<F> third) const {
+    if constexpr (c == 1 || c == 2) {
+      const Deflection<float> line = through(a, b);
+      return {line.dx, line.dtx, offset(line, third) * (c == 1 ? -per_dxdy_ : per_dxdy_)};
+    } else {
+      Deflection<F> line = through({0.5F * (1.F - sagitta) * (a.dx + b.dx), 0.5F * (a.dz + b.dz)}, third);
+      line.dy = (b.dx - a.dx - line.dtx * (b.dz - a.dz)) * (0.5F * per_dxdy_);
+      return line;
+    }
+  }
+
+  template <int a, int b, int c>
+  SLUICE_DEVICE void try_three() {
+    Cheapest cheapest;
+    for (int i = 0; i < layer_[a].size; ++i) {
+      for (int j = 0; j < layer_[b].size; ++j) {
+        for_window(0, layer_[c].size, [&](Lanes at) {
+          const Deflection<Float> lines = solve<c>(point(a, i), point(b, j), points(c, at));
+          const Mask is_possible =
+              at.valid() && lines.points_back() && square(lines.dy) < lines.scale2() * 4.F;
+          if (any(is_possible))
+            cheapest.offer(is_possible, lines.cost(), at.index() + (i * max_candidates + j) * max_candidates);
+        });
       }
     }
-    for (int v = 0; v < layer_[2].size && best.cost > model_.missing_hit_cost; ++v) {
-      line.dy = offset(layer_[2].dx[v], layer_[2].dz[v]) * per_dxdy_;
-      if (square(line.dy) < 9.F * scale2)
-        keep(line, line.cost(model_) + model_.missing_hit_cost, first, -1, v, last);
-    }
-  }
-
-  // Both stereo layers and one x layer: three hits for three unknowns.
-  template <int outer>
-  SLUICE_DEVICE void try_stereo_pair(int u, int v) {
-    const float mean_dx = 0.5F * (layer_[1].dx[u] + layer_[2].dx[v]) * (1.F - sagitta);
-    const float mean_dz = 0.5F * (layer_[1].dz[u] + layer_[2].dz[v]);
-    const float half_step = 0.5F * (layer_[2].dx[v] - layer_[1].dx[u]);
-    const float half_gap = 0.5F * (layer_[2].dz[v] - layer_[1].dz[u]);
-    const auto through = [&](auto dx, auto dz) {
-      const auto dtx = (dx - mean_dx) / (dz - mean_dz);
-      return Deflection<decltype(dx)>{mean_dx - dtx * mean_dz, dtx, (half_step - dtx * half_gap) * per_dxdy_};
-    };
-    Cheapest cheapest(max(best.cost - model_.missing_hit_cost, 0.F));
-    for_window(0, layer_[outer].size, [&](Lanes at) {
-      cheapest.offer(at.valid(), through(at.load(layer_[outer].dx), at.load(layer_[outer].dz)).cost(model_),
-                     at.index());
-    });
-    if (const int x = cheapest.winner(); x >= 0) {
-      keep(through(layer_[outer].dx[x], layer_[outer].dz[x]), cheapest.cost() + model_.missing_hit_cost,
-           outer == 0 ? x : -1, u, v, outer == 0 ? -1 : x);
-    }
+    const int rank = cheapest.rank();
+    const float cost = Cheapest::cost(rank) + cuts_.missing_hit_cost;
+    if (!(cost < best.cost)) return;
+    const int k = Cheapest::number(rank) % max_candidates;
+    const int j = Cheapest::number(rank) / max_candidates % max_candidates;
+    const int i = Cheapest::number(rank) / max_candidates / max_candidates;
+    best = {solve<c>(point(a, i), point(b, j), point(c, k)), cost, {-1, -1, -1, -1}};
+    best.hits[a] = layer_[a].hit[i];
+    best.hits[b] = layer_[b].hit[j];
+    best.hits[c] = layer_[c].hit[k];
   }
 
   const Candidates* layer_;
   float per_dxdy_;
-  const MatchModel& model_;
+  const MatchCuts& cuts_;
 };
 
 }  // namespace sluice::ut

@@ -19,7 +19,7 @@ SLUICE_DEVICE float field_integral(const UtField& field, float ty, float origin_
 }
 
 // In 1/MeV.
-SLUICE_DEVICE float charge_over_momentum(const UtField& field, const Probe& probe, float origin_z,
+SLUICE_DEVICE float charge_over_momentum(const UtField& field, const Probe<float>& probe, float origin_z,
                                          const Deflection<float>& deflection) {
   constexpr float per_tesla_metre = 3.3356e-3F;  // 1/MeV per radian
   const float ty2 = square(probe.ty);

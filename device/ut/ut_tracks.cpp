@@ -16,29 +16,18 @@ struct UtTracking {
   Counter narrowed;
   float min_p, min_pt;
   int sectors, candidates;
-  ut::MatchModel model;
-  float p8, p9;
+  ut::MatchCuts cuts;
 
   void declare(Declaration& d) {
     d.parameter(min_p, "min_p", 1250, {100, 1e6}, "MeV", "The lowest momentum sought.");
-    d.parameter(min_pt, "min_pt", 250, {0, 1e6}, "MeV", "The lowest transverse momentum sought.");
+    d.parameter(min_pt, "min_pt", 250, {1, 1e6}, "MeV", "The lowest transverse momentum sought.");
     d.parameter(sectors, "sectors", 2, {1, 8}, "Sector groups searched in each layer, the nearest first.");
-    d.parameter(candidates, "candidates", 8, {1, 32},
+    d.parameter(candidates, "candidates", 8, {1, ut::MatchSearch::max_candidates},
                 "Hits kept in each layer, the nearest to the straight line.");
-    d.parameter(model.missing_hit_cost, "missing_hit_cost", 5, {0, 100}, "",
+    d.parameter(cuts.missing_hit_cost, "missing_hit_cost", 5, {0, 100}, "",
                 "What a match with three hits costs more than one with four.");
-    d.parameter(model.max_cost, "max_cost", 10, {0, 100}, "",
+    d.parameter(cuts.max_cost, "max_cost", 12, {0, 100}, "",
                 "A match that costs more is dropped. The cost is minus a log-likelihood.");
-    d.parameter(model.p0, "p0", 0.5, {-100, 100}, "", "");
-    d.parameter(model.p1, "p1", 0.33, {-100, 100}, "", "");
-    d.parameter(model.p2, "p2", 0.45, {-100, 100}, "", "");
-    d.parameter(model.p3, "p3", 3, {-100, 100}, "", "");
-    d.parameter(model.p4, "p4", 1, {-100, 100}, "", "");
-    d.parameter(model.p5, "p5", 25, {-100, 100}, "", "");
-    d.parameter(model.p6, "p6", 0.009, {-100, 100}, "", "");
-    d.parameter(model.p7, "p7", 0.07, {-100, 100}, "", "");
-    d.parameter(p8, "p8", 0, {-100, 100}, "", "");
-    d.parameter(p9, "p9", 0, {-100, 100}, "", "");
     d.input(velo_tracks, "tracks");
     d.input(velo_hits, "track_hits");
     d.input(ut_hits, "hits");
@@ -50,14 +39,13 @@ struct UtTracking {
              {velo_hits.size.typical, velo_hits.size.limit + ut::layers * velo_tracks.size.limit});
     d.counter(narrowed, "narrowed", "Layers in which a track had more hits than `candidates`.");
     const int64_t per_track =
-        sizeof(ut::Probe) + sizeof(ut::Match) + 4 * sizeof(int) +
-        ut::layers * (sizeof(int) + sectors * sizeof(ut::Window) + (3 * candidates + spare) * sizeof(int));
+        sizeof(ut::Match) + 4 * sizeof(int) +
+        ut::layers * (sizeof(int) + 2 * sizeof(uint16_t) * sectors + 3 * sizeof(int) * stride());
     d.scratch(Size{velo_tracks.size.typical / 2, velo_tracks.size.limit} * per_track +
               ut_hits.size * sizeof(int) + 4096);
   }
 
-  // The widest vector, on every back end so that all count the same scratch.
-  static constexpr int spare = 8;
+  [[nodiscard]] SLUICE_ANYWHERE int stride() const { return candidates + ut::Candidates::spare; }
 
   // Forward tracks that cross the UT outside its hole for the beam pipe.
   SLUICE_DEVICE static Mask reaches_ut(const VeloTracks::View& in, Lanes at) {
@@ -68,49 +56,91 @@ struct UtTracking {
     return at.load(in.backward) == 0 && abs(tx) <= 0.35F && abs(ty) <= 0.3F && radius2 > square(28.F);
   }
 
-  [[nodiscard]] SLUICE_DEVICE ut::Probe probe_of(const VeloTracks::View& in, int t) const {
-    const float tx = in.end_tx[t];
-    const float ty = in.end_ty[t];
-    const float lowest_p = max(min_p, min_pt / max(sqrt(norm2(tx, ty)), 2e-3F));
-    constexpr float step = ut::middle_z - velo::end_z;
-    return {fma(tx, step, in.end_x[t]), fma(ty, step, in.end_y[t]), tx, ty,
-            1.F / (ut::kick_scale * lowest_p) + 0.5F};
+  // `read` takes a track's value from a column.
+  template <class Read>
+  [[nodiscard]] SLUICE_DEVICE auto probe_of(const VeloTracks::View& in, Read read) const {
+    using F = decltype(read(in.end_tx));
+    const F tx = read(in.end_tx);
+    const F ty = read(in.end_ty);
+    const F per_lowest_p = min(F(1.F / min_p), max(sqrt(norm2(tx, ty)), F(2e-3F)) * (1.F / min_pt));
+    const F step = ut::middle_z - velo::end_z;
+    constexpr float resolution = 0.5F;  // of the straight line, at the UT
+    return ut::Probe<F>{fma(tx, step, read(in.end_x)), fma(ty, step, read(in.end_y)), tx, ty,
+                        fma(per_lowest_p, F(1.F / ut::kick_scale), F(resolution))};
+  }
+  [[nodiscard]] SLUICE_DEVICE ut::Probe<float> probe_of(const VeloTracks::View& in, int t) const {
+    return probe_of(in, [&](const float* column) { return column[t]; });
   }
 
-  // One track's working arrays are side by side, since one thread uses them all.
+  // The VELO tracks that reach the UT, and what is known of each in each layer.
   struct Work {
-    int* velo_track;
-    ut::Probe* probes;
-    ut::Window* windows;
-    int* sizes;  // by track and layer
     int n;
+    int* velo_track;
+    uint16_t* bounds;
+    int* sizes;  // [layer * n + track]: the hits in its windows, and later its candidates
+    int* hits;
+    float* residuals;
   };
 
-  SLUICE_DEVICE Work find_windows(Block& block, const VeloTracks::View& in) const {
-    Work work{block.scratch<int>(in.size), nullptr, nullptr, nullptr, 0};
-    if (block.failed()) return work;
-    work.n = block.select(in.size, work.velo_track, [&](Lanes at) { return reaches_ut(in, at); });
-    work.probes = block.scratch<ut::Probe>(work.n);
-    work.windows = block.scratch<ut::Window>(work.n * ut::layers * sectors);
-    work.sizes = block.scratch<int>(work.n * ut::layers);
-    if (block.failed()) return work;
-    const int* first_hit = block.read(index).first;
-    block.for_each(work.n, [&](int t) { work.probes[t] = probe_of(in, work.velo_track[t]); });
-    block.for_each(work.n * ut::layers, [&](int i) {
-      work.sizes[i] = ut::find_windows(block.read(geometry), first_hit, work.probes[i / ut::layers],
-                                       i % ut::layers, sectors, work.windows + i * sectors);
-    });
-    return work;
+  [[nodiscard]] SLUICE_DEVICE ut::Windows windows_of(const Work& work, int l) const {
+    return {work.bounds + ptrdiff_t{2} * l * sectors * work.n, work.n, sectors};
+  }
+  [[nodiscard]] SLUICE_DEVICE ut::Candidates candidates_of(const Work& work, int t, int l) const {
+    const ptrdiff_t first = ptrdiff_t{t * ut::layers + l} * stride();
+    return {work.hits + first, work.residuals + 2 * first, work.residuals + 2 * first + stride(),
+            work.sizes[l * work.n + t]};
+  }
+
+  SLUICE_DEVICE Work allocate(Block& block, const VeloTracks::View& in) const {
+    int* velo_track = block.scratch<int>(in.size);
+    const int n =
+        block.failed() ? 0 : block.select(in.size, velo_track, [&](Lanes at) { return reaches_ut(in, at); });
+    const int cells = n * ut::layers;
+    return {n,
+            velo_track,
+            block.scratch<uint16_t>(2 * cells * sectors),
+            block.scratch<int>(cells),
+            block.scratch<int>(cells * stride()),
+            block.scratch<float>(2 * cells * stride())};
   }
 
   // Keeps the tracks with hits in three layers, so that no thread of the next step idles on a hopeless one.
   SLUICE_DEVICE static int filter(const Block& block, const Work& work, int* list) {
     return block.select(work.n, list, [&](Lanes at) {
       Int layers = 0;
-      for (int l = 0; l < ut::layers; ++l)
-        layers = layers + min(at.gather(work.sizes + l, at.index() * ut::layers), Int(1));
+      for (int first = 0; first < ut::layers * work.n; first += work.n)
+        layers = layers + min(at.load(work.sizes + first), Int(1));
       return layers >= ut::layers - 1;
     });
+  }
+
+  // Lists the tracks that have candidates in three layers, and returns how many there are.
+  SLUICE_DEVICE int collect(const Block& block, const VeloTracks::View& in, const Work& work,
+                            int* list) const {
+    const UtGeometry& detector = block.read(geometry);
+    const int* first_hit = block.read(index).first;
+    block.for_lanes(work.n, [&](Lanes at) {
+      const auto probe =
+          probe_of(in, [&](const float* column) { return at.gather(column, at.load(work.velo_track)); });
+      for (int l = 0; l < ut::layers; ++l) {
+        at.store(work.sizes + ptrdiff_t{l} * work.n,
+                 ut::find_windows(at, detector, detector.layers[l], first_hit, probe, windows_of(work, l)));
+      }
+    });
+    const auto in_hits = block.read(ut_hits);
+    int overfull = 0;
+    block.for_each(filter(block, work, list), [&](int k) {
+      const int t = list[k];
+      const ut::Probe<float> probe = probe_of(in, work.velo_track[t]);
+      for (int l = 0; l < ut::layers; ++l) {
+        ut::Candidates found = candidates_of(work, t, l);
+        overfull += count(ut::find_candidates(in_hits, detector.layers[l], probe, windows_of(work, l), t,
+                                              candidates, found));
+        work.sizes[l * work.n + t] = found.size;
+      }
+    });
+    block.tally(narrowed, overfull);
+    return filter(block, work, list);
   }
 
   // Where tracks want the same hits, the cheaper match has them. A match may lose one hit that way.
@@ -138,43 +168,24 @@ struct UtTracking {
     const auto in = block.read(velo_tracks);
     const auto in_hits = block.read(ut_hits);
     const UtGeometry& detector = block.read(geometry);
-    const Work work = find_windows(block, in);
+    const Work work = allocate(block, in);
     int* list = block.scratch<int>(work.n);
     int* offsets = block.scratch<int>(work.n + 1);
     int* kept = block.scratch<int>(work.n);
     auto* matches = block.scratch<ut::Match>(work.n);
     int* owner = block.scratch<int>(in_hits.size);
-    int* found = block.scratch<int>(work.n * ut::layers * (candidates + spare));
-    auto* residuals = block.scratch<float>(work.n * ut::layers * 2 * candidates);
     if (block.failed()) return;
-    const auto candidates_of = [&](int i) {
-      float* dx = residuals + i * 2 * candidates;
-      return ut::Candidates{found + i * (candidates + spare), dx, dx + candidates, work.sizes[i]};
-    };
 
-    int overfull = 0;
-    block.for_each(filter(block, work, list) * ut::layers, [&](int k) {
-      const int t = list[k / ut::layers];
-      const int l = k % ut::layers;
-      const int i = t * ut::layers + l;
-      ut::Candidates layer = candidates_of(i);
-      overfull += count(ut::find_candidates(in_hits, detector.layers[l], work.probes[t],
-                                            work.windows + i * sectors, sectors, candidates, layer));
-      work.sizes[i] = layer.size;
-    });
-    block.tally(narrowed, overfull);
-
-    const int n = filter(block, work, list);
+    const int n = collect(block, in, work, list);
     block.for_each(n, [&](int m) {
-      const int i = list[m] * ut::layers;
-      const ut::Candidates layers[]{candidates_of(i), candidates_of(i + 1), candidates_of(i + 2),
-                                    candidates_of(i + 3)};
-      const int t = work.velo_track[list[m]];
-      const float base =
-          p8 * rough_log((1 + layers[0].size + layers[1].size + layers[2].size + layers[3].size) /
-                         work.probes[list[m]].reach) +
-          p9 * rough_log(1 + in.chi2[t] / (2 * in.hits[t].size() - 4));
-      matches[m] = ut::MatchSearch(layers, detector.layers[1].dxdy, model, base).best;
+      const int t = list[m];
+      const ut::Candidates layers[]{candidates_of(work, t, 0), candidates_of(work, t, 1),
+                                    candidates_of(work, t, 2), candidates_of(work, t, 3)};
+      // A VELO track that fits badly is likely slow, and then its true hits are beyond the windows.
+      const int velo_track = work.velo_track[t];
+      const float prior_cost =
+          rough_log(1.F + in.chi2[velo_track] / to_float(2 * in.hits[velo_track].size() - 4));
+      matches[m] = ut::MatchSearch(layers, detector.layers[1].dxdy, cuts, prior_cost).best;
     });
     settle(block, matches, n, owner, in_hits.size, offsets);
 
@@ -191,8 +202,8 @@ struct UtTracking {
     const int* velo_ids = block.read(velo_hits).id;
     block.for_each(out.size, [&](int t) {
       const ut::Match& match = matches[kept[t]];
-      const ut::Probe& probe = work.probes[list[kept[t]]];
       const int velo_track = out.velo_track[t];
+      const ut::Probe<float> probe = probe_of(in, velo_track);
       const float qop =
           ut::charge_over_momentum(block.read(field), probe, in.z[velo_track], match.deflection);
       const float slope2 = norm2(in.tx[velo_track], in.ty[velo_track]);

@@ -9,107 +9,121 @@
 namespace sluice::ut {
 
 // A VELO track's straight line at the middle of the UT, and how far the field may have moved it from there.
+template <class F>
 struct Probe {
-  float x, y, tx, ty;
-  float reach;
+  F x, y, tx, ty;
+  F reach;
 };
 
-// The displacement at z over that at the middle of the UT: past the field, tracks point back to about 1770
-// mm.
+// The displacement at z over that at the middle of the UT: bent tracks point back to about z = 1770 mm.
 inline constexpr float kick_slope = 1.4e-3F;
 SLUICE_DEVICE float kick_at(float z) { return fma(z - middle_z, kick_slope, 1.F); }
 
 // Scattering, which moves a track in y too, grows with the deflection.
-template <class F>
-SLUICE_DEVICE F y_tolerance(F dx) {
-  return fma(abs(dx), F(0.35F), F(0.8F));
-}
+SLUICE_DEVICE Float y_tolerance(Float dx) { return fma(abs(dx), Float(0.35F), Float(0.8F)); }
 
-struct Window {
-  uint16_t begin, end;
+// The hits to search in one layer: for each sector group in turn, a begin and an end per track.
+struct Windows {
+  uint16_t* bounds;
+  int tracks;
+  int groups;
+
+  [[nodiscard]] SLUICE_DEVICE uint16_t* begin(int group) const {
+    return bounds + ptrdiff_t{2} * group * tracks;
+  }
+  [[nodiscard]] SLUICE_DEVICE uint16_t* end(int group) const { return begin(group) + tracks; }
 };
 
-// Fills one window for each of the `groups` sector groups nearest the track. Returns the hits in them.
-SLUICE_DEVICE int find_windows(const UtGeometry& geometry, const int* index, const Probe& probe, int l,
-                               int groups, Window* windows) {
-  const UtGeometry::Layer& layer = geometry.layers[l];
-  const float dz = layer.z - middle_z;
-  const float y = fma(probe.ty, dz, probe.y);
-  const float x = fma(probe.tx, dz, probe.x) - layer.dxdy * y;
-  const float reach = probe.reach * kick_at(layer.z);
-  const float x_reach = fma(abs(probe.tx), layer.half_depth, reach);
-  const float y_reach = fma(abs(probe.ty), layer.half_depth, y_tolerance(reach));
+// Fills the windows of the sector groups nearest each track. Returns the hits in them.
+SLUICE_DEVICE Int find_windows(Lanes at, const UtGeometry& geometry, const UtGeometry::Layer& layer,
+                               const int* index, const Probe<Float>& probe, const Windows& windows) {
+  const Float dz = layer.z - middle_z;
+  const Float y = fma(probe.ty, dz, probe.y);
+  const Float x = fma(probe.tx, dz, probe.x) - y * layer.dxdy;
+  const Float reach = probe.reach * kick_at(layer.z);
+  const Float x_reach = fma(abs(probe.tx), Float(layer.half_depth), reach);
+  const Float y_reach = fma(abs(probe.ty), Float(layer.half_depth), y_tolerance(reach));
 
-  int first = count_below(layer.x_high, layer.groups, x - x_reach);
-  int end = first;
-  while (end < layer.groups && layer.x_low[end] < x + x_reach) ++end;
-  while (end - first > groups) {
-    if (x - layer.x_high[first] > layer.x_low[end - 1] - x) {
-      ++first;
-    } else {
-      --end;
+  Int first = 0;
+  Int end = 0;
+  for (int g = 0; g < layer.groups; ++g) {
+    first = first + ones(x - x_reach > layer.x_high[g]);
+    end = end + ones(x + x_reach > layer.x_low[g]);
+  }
+  for (Mask too_many = end - first > windows.groups; any(at.valid() && too_many);
+       too_many = end - first > windows.groups) {
+    const Mask drop_first = x - at.gather(layer.x_high, min(first, Int(layer.groups - 1))) >
+                            at.gather(layer.x_low, max(end - 1, Int(0))) - x;
+    first = first + ones(too_many && drop_first);
+    end = end - ones(too_many && !drop_first);
+  }
+
+  Int hits = 0;
+  for (int g = 0; g < windows.groups; ++g) {
+    const Mask is_reached = at.valid() && first + g < end;
+    Int low = 0;
+    Int high = 0;
+    if (any(is_reached)) {
+      const Int group = choose(is_reached, first + g, Int(0));
+      const Int sector = at.gather(layer.first_sector, group);
+      const Int n = at.gather(layer.first_sector + 1, group) - sector;
+      Bisection<float, Float> bottom{geometry.y_high, sector, n, y - y_reach};
+      Bisection<float, Float> top{geometry.y_low, sector, n, y + y_reach};
+      for (int step = first_step(layer.largest_group); step > 0; step /= 2) {
+        bottom.halve(at, step);
+        top.halve(at, step);
+      }
+      low = choose(is_reached, at.gather(index, sector + bottom.below), low);
+      high = choose(is_reached, at.gather(index, sector + top.below), high);
     }
+    at.store(windows.begin(g), low);
+    at.store(windows.end(g), high);
+    hits = hits + high - low;
   }
-
-  int hits = 0;
-  for (int group = first; group < end; ++group) {
-    const int sector = layer.first_sector[group];
-    const int n = layer.first_sector[group + 1] - sector;
-    const int begin = index[sector + count_below(geometry.y_high + sector, n, y - y_reach)];
-    const int stop = index[sector + count_below(geometry.y_low + sector, n, y + y_reach)];
-    *windows++ = {static_cast<uint16_t>(begin), static_cast<uint16_t>(stop)};
-    hits += stop - begin;
-  }
-  for (int unused = end - first; unused < groups; ++unused) *windows++ = {0, 0};
   return hits;
 }
 
-// A hit's distance in x from the track's straight line, and the hit's z from the middle of the UT.
-template <class F>
-struct Residual {
-  F dx, dz;
-
-  SLUICE_DEVICE Residual(const Probe& probe, float dxdy, F x_at_y0, F z) : dx(0.F), dz(z - middle_z) {
-    dx = fma(fma(dz, F(probe.ty), F(probe.y)), F(dxdy), x_at_y0) - fma(dz, F(probe.tx), F(probe.x));
-  }
-};
-
 // The hits of one layer that a track may have made.
 struct Candidates {
+  // Rows that each array needs beyond the most candidates: a vector's width, the same on every back end.
+  static constexpr int spare = 8;
+
   int* hit;
-  float *dx, *dz;
+  float* dx;  // from the track's straight line
+  float* dz;  // from the middle of the UT
   int size;
 };
 
-// Takes the hits of the windows that fit the track in x and y, at most `most` of them. Where there are more,
+// Takes the hits of a track's windows that fit it in x and y, at most `most` of them. Where there are more,
 // it narrows the reach, which gives up the lowest momenta first, and returns true.
-// `out.hit` has room for a vector more than `most`.
 SLUICE_DEVICE bool find_candidates(const UtHits::View& hits, const UtGeometry::Layer& layer,
-                                   const Probe& probe, const Window* windows, int groups, int most,
+                                   const Probe<float>& probe, const Windows& windows, int track, int most,
                                    Candidates& out) {
   constexpr int max_rounds = 12;
+  constexpr float narrowing = 0.75F;
   float reach = probe.reach * kick_at(layer.z);
+  const auto test = [&](Lanes at) {
+    const Float dz = at.load(hits.zAtYEq0) - middle_z;
+    const Float y = fma(dz, Float(probe.ty), Float(probe.y));
+    const Float dx =
+        fma(y, Float(layer.dxdy), at.load(hits.xAtYEq0)) - fma(dz, Float(probe.tx), Float(probe.x));
+    const Float outside = max(at.load(hits.yBegin) - y, y - at.load(hits.yEnd));
+    const Keep keep = at.keep(abs(dx) < reach && outside < y_tolerance(dx), min(out.size, most));
+    keep(out.hit, at.index());
+    keep(out.dx, dx);
+    keep(out.dz, dz);
+    out.size += keep.size;
+  };
   int round = 0;
-  for (; round < max_rounds; ++round, reach *= 0.75F) {
+  for (; round < max_rounds; ++round, reach *= narrowing) {
     out.size = 0;
-    for (int g = 0; g < groups; ++g) {
-      if (windows[g].begin == windows[g].end) continue;
-      for_window(windows[g].begin, windows[g].end, [&](Lanes at) {
-        const Residual<Float> r(probe, layer.dxdy, at.load(hits.xAtYEq0), at.load(hits.zAtYEq0));
-        const Float y = fma(r.dz, Float(probe.ty), Float(probe.y));
-        const Float outside = max(at.load(hits.yBegin) - y, y - at.load(hits.yEnd));
-        out.size +=
-            at.compress(abs(r.dx) < reach && outside < y_tolerance(r.dx), out.hit + min(out.size, most));
-      });
+    for (int g = 0; g < windows.groups; ++g) {
+      if (g == 0 || windows.end(g)[track] != 0)
+        for_window(windows.begin(g)[track], windows.end(g)[track], test);
     }
     if (out.size <= most) break;
   }
   out.size = min(out.size, most);
-  for (int c = 0; c < out.size; ++c) {
-    const Residual<float> r(probe, layer.dxdy, hits.xAtYEq0[out.hit[c]], hits.zAtYEq0[out.hit[c]]);
-    out.dx[c] = r.dx;
-    out.dz[c] = r.dz;
-  }
   return round > 0;
 }
 

@@ -22,7 +22,6 @@ SLUICE_COLLECTION(VeloTracks, "velo_tracks", (int32_t, backward), (float, x), (f
 namespace velo {
 
 inline constexpr int azimuth_bins = 128;
-inline constexpr float bins_per_pseudo_azimuth = azimuth_bins / 4.F;
 inline constexpr float end_z = 770;
 
 }  // namespace velo

@@ -8,15 +8,6 @@ namespace sluice::velo {
 
 // A piece is the connected pixels of one super-pixel, in one word that sorts by sensor, column and row:
 // bits 0-7 pixels (two columns of four rows), 8-13 the block's row, 14-22 its column, 23-30 the sensor.
-struct Piece {
-  int word;
-
-  [[nodiscard]] SLUICE_DEVICE int sensor() const { return word >> 23; }
-  [[nodiscard]] SLUICE_DEVICE int column() const { return word >> 14 & 0x1FF; }
-  [[nodiscard]] SLUICE_DEVICE int row() const { return word >> 8 & 0x3F; }
-  [[nodiscard]] SLUICE_DEVICE int left() const { return word & 15; }
-  [[nodiscard]] SLUICE_DEVICE int right() const { return word >> 4 & 15; }
-};
 
 // The pixels below the first empty row that has a fired row under it. What remains is connected too.
 SLUICE_DEVICE Int lower_piece(Int word) {
@@ -25,17 +16,21 @@ SLUICE_DEVICE Int lower_piece(Int word) {
   return word & (lowest_run | lowest_run << 4);
 }
 
-// Whether each piece in `later` touches `piece`, by an edge or a corner.
-SLUICE_DEVICE Mask touches(Piece piece, Int later) {
-  const Int columns = (later >> 14) - (piece.word >> 14);
-  const Int rows = (later >> 8 & 0x3F) - piece.row();
-  const Int mine = choose(columns == 0, piece.left() | piece.right(), piece.right());
-  const Int theirs = choose(columns == 0, later | later >> 4, later) & 15;
-  // Both in a strip of three blocks, with `piece` in the middle one.
-  const Int reach = mine << 3 | mine << 4 | mine << 5;
-  const Int placed =
-      choose(rows == 0, theirs << 4, choose(rows == 1, theirs << 8, choose(rows == -1, theirs, Int(0))));
-  return columns <= 1 && (reach & placed) != 0;
+// Whether a later piece is in the same column of blocks or the next. Column 383 is far from the next sensor's
+// 0.
+template <class I>
+SLUICE_DEVICE auto is_near(I piece, I later) {
+  return (later >> 14) - (piece >> 14) <= 1;
+}
+
+// Whether a piece touches a later one that is near, by an edge or a corner.
+SLUICE_DEVICE Mask touches(Int piece, Int later) {
+  const Mask same_column = (later >> 14) == (piece >> 14);
+  const Int rows = (later >> 8 & 0x3F) - (piece >> 8 & 0x3F);
+  const Int mine = choose(same_column, piece | piece >> 4, piece >> 4) & 15;
+  const Int theirs = choose(same_column, later | later >> 4, later) & 15;
+  const Mask beside = rows == 0 && ((mine | mine << 1 | mine >> 1) & theirs) != 0;
+  return beside || (rows == 1 && (mine >> 3 & theirs) != 0) || (rows == -1 && (theirs >> 3 & mine) != 0);
 }
 
 // The clusters are those of one event, in the order of their first pieces, and so by sensor.
@@ -112,9 +107,10 @@ class PixelClusters {
       add(at, n, word - lower_piece(word));
     });
     sorted.sort(block);
-    block.for_each(n + extra, [&](int i) {
-      piece_[i] = sorted.key[sorted.order[i]];
-      parent_[i] = i;
+    if (block.thread() == 0) piece_[n + extra] = INT32_MAX;  // near to none
+    block.for_lanes(n + extra, [&](Lanes at) {
+      at.store(piece_, at.gather(sorted.key, at.load(sorted.order)));
+      at.store(parent_, at.index());
     });
   }
 
@@ -133,25 +129,35 @@ class PixelClusters {
     }
   }
 
+  // Each round tries the pieces that still have a near one against the next in the sorted list.
   SLUICE_DEVICE void link(Block& block, int pieces) const {
     // Two columns of blocks with two pieces each. Only repeated words can make more.
     constexpr int max_neighbours = 2 * 2 * sensor_rows / 4;
-    const auto is_near = [&](auto word, auto later) { return (later >> 14) - (word >> 14) <= 1; };
-    const int linkable = block.select(
-        pieces - 1, root, [&](Lanes at) { return is_near(at.load(piece_), at.load(piece_ + 1)); });
-    block.for_each(linkable, [&](int k) {
-      const int i = root[k];
-      const Piece piece{piece_[i]};
-      if (i + max_neighbours < pieces && is_near(piece.word, piece_[i + max_neighbours])) {
-        return block.flag(Cause::too_many_combinations);
-      }
-      for (int first = i + 1; first < pieces && is_near(piece.word, piece_[first]); first += Lanes::width) {
-        const Lanes at(first, pieces);
-        int touching[Lanes::width];
-        const int found = at.compress(touches(piece, at.load(piece_)), touching);
-        for (int t = 0; t < found; ++t) join(i, touching[t]);
-      }
-    });
+    // These arrays are not needed yet.
+    int* open = pixels;
+    int* still_open = column_sum;
+    int* touching = row_sum;
+    int* word = root;
+    int n = block.select(pieces - 1, open,
+                         [&](Lanes at) { return is_near(at.load(piece_), at.load(piece_ + 1)); });
+    for (int distance = 1; n > 0; ++distance) {
+      if (distance == max_neighbours) return block.flag(Cause::too_many_combinations);
+      const auto keep_in = [&](int* list) {
+        return [&, list](Lanes at, const Keep& keep) { keep(list, at.load(open)); };
+      };
+      block.for_lanes(n, [&](Lanes at) { at.store(word, at.gather(piece_, at.load(open))); });
+      const int links = block.compact(
+          n, [&](Lanes at) { return touches(at.load(word), at.gather(piece_ + distance, at.load(open))); },
+          keep_in(touching));
+      block.for_each(links, [&](int k) { join(touching[k], touching[k] + distance); });
+      n = block.compact(
+          n,
+          [&](Lanes at) { return is_near(at.load(word), at.gather(piece_ + distance + 1, at.load(open))); },
+          keep_in(still_open));
+      int* done = open;
+      open = still_open;
+      still_open = done;
+    }
   }
 
   SLUICE_DEVICE void add_up(const Block& block, int pieces) {
@@ -182,8 +188,7 @@ class PixelClusters {
     size = block.select(pieces, root,
                         [&](Lanes at) { return at.load(parent_) == at.index() && at.load(pixels) > 0; });
     block.fill(sensor_offsets, sensors, 0);
-    block.for_each(size,
-                   [&](int c) { Block::atomic_add(sensor_offsets[Piece{piece_[root[c]]}.sensor()], 1); });
+    block.for_each(size, [&](int c) { Block::atomic_add(sensor_offsets[piece_[root[c]] >> 23], 1); });
     block.exclusive_scan(sensor_offsets, sensors);
   }
 

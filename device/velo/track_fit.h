@@ -17,27 +17,38 @@ struct FitModel {
 // Hit h of track t is at [h * tracks + t], so that neighbouring lanes read neighbouring words.
 struct FitInput {
   int tracks;
-  int* size;
   float *x, *y, *z;
 
   static constexpr Size scratch(Size tracks) {
-    return tracks * (3 * pairs + 1) * sizeof(float) + 4 * int64_t{scratch_padding};
+    return tracks * 3 * pairs * sizeof(float) + 3 * int64_t{scratch_padding};
   }
 
   SLUICE_DEVICE FitInput(Block& block, int n)
       : tracks(n),
-        size(block.scratch<int>(n)),
         x(block.scratch<float>(n * pairs)),
         y(block.scratch<float>(n * pairs)),
         z(block.scratch<float>(n * pairs)) {}
+
+  // A track's hits are `size` entries of `lists`, from `first` on.
+  SLUICE_DEVICE void collect(Lanes at, const VeloClusters::View& hits, const int* lists, Int first,
+                             Int size) const {
+    const int longest = -least(-size);
+    for (int h = 0; h < longest; ++h) {
+      const Int hit = at.gather(lists, first + min(size - 1, Int(h)));
+      const int row = h * tracks;
+      at.store(x + row, at.gather(hits.x, hit));
+      at.store(y + row, at.gather(hits.y, hit));
+      at.store(z + row, at.gather(hits.z, hit));
+    }
+  }
 };
 
-SLUICE_DEVICE void fit_tracks(Lanes at, const FitInput& in, FitModel model, Beamline beam,
+SLUICE_DEVICE void fit_tracks(Lanes at, const FitInput& in, Int size, FitModel model, Beamline beam,
                               const VeloTracks::MutableView& out) {
-  const Int size = at.load(in.size);
-  const Int last = (size - 1) * in.tracks + at.index();
+  const int longest = -least(-size);
+  const int last = (longest - 1) * in.tracks;  // shorter tracks repeat their last hit up to there
   const Float high_x = at.load(in.x), high_y = at.load(in.y), high_z = at.load(in.z);
-  const Float low_x = at.gather(in.x, last), low_y = at.gather(in.y, last), low_z = at.gather(in.z, last);
+  const Float low_x = at.load(in.x + last), low_y = at.load(in.y + last), low_z = at.load(in.z + last);
   const Float tx = (high_x - low_x) / (high_z - low_z);
   const Float ty = (high_y - low_y) / (high_z - low_z);
   const Float scattering = fma(norm2(tx, ty), Float(square(model.scattering)), Float(1e-8F));
@@ -49,7 +60,6 @@ SLUICE_DEVICE void fit_tracks(Lanes at, const FitInput& in, FitModel model, Beam
     filter.add_hit(size > h, at.load(in.x + row), at.load(in.y + row), at.load(in.z + row),
                    square(model.hit_error), scattering);
   };
-  const int longest = -least(-size);
   for (int h = 0; h < longest; ++h) {
     add(down, h);
     add(up, longest - 1 - h);
@@ -75,7 +85,7 @@ SLUICE_DEVICE void fit_tracks(Lanes at, const FitInput& in, FitModel model, Beam
   near.move_to(closest_z(near));
   up.move_to(end_z);
 
-  at.store(out.backward, choose(backward, 1, 0));
+  at.store(out.backward, ones(backward));
   at.store(out.x, near.x);
   at.store(out.y, near.y);
   at.store(out.z, near.z);

@@ -1,7 +1,6 @@
 // VELO banks into clusters, sorted by module pair and azimuth.
 #include "device/common/bin_sort.h"
-#include "device/common/math.h"
-#include "device/velo/collections.h"
+#include "device/velo/azimuth.h"
 #include "device/velo/geometry.h"
 #include "device/velo/pixel_clusters.h"
 #include "stream/kernel.h"
@@ -76,12 +75,12 @@ struct VeloDecode {
       at.store(out.id + first, id | (static_cast<int>(velo::lhcb_id_prefix) | sensor << 18));
 
       // The key is a finer azimuth, then the channel: the order of the words in a bank has no effect.
-      constexpr float fine_bins = 64 * velo::bins_per_pseudo_azimuth;
-      const Int azimuth = to_int(pseudo_azimuth(x - beam.x, y - beam.y) * fine_bins, 0, 4 * fine_bins - 1);
+      const Int azimuth = velo::fine_azimuth(x, y, beam);
       const Int channel = column << 12 | to_int(fraction * 4.F, 0, 3) << 10 | to_int(row * 4.F, 0, 1023);
-      at.store(out.sorted.key + first, (azimuth & 63) << 25 | sensor % 8 << 22 | channel);
+      at.store(out.sorted.key + first,
+               (azimuth & ((1 << velo::fine_bits) - 1)) << 25 | sensor % 8 << 22 | channel);
       at.store(out.sorted.bin + first,
-               choose(is_filler, Int(bins), (azimuth >> 6) + sensor / 8 * velo::azimuth_bins));
+               choose(is_filler, Int(bins), (azimuth >> velo::fine_bits) + sensor / 8 * velo::azimuth_bins));
     }
   };
 
@@ -131,8 +130,8 @@ struct VeloDecode {
         const auto mean = [&](const int* sums, Float& fraction) {
           const Int sum = at.gather(sums, root);
           Int whole = to_int(to_float(sum) / to_float(pixels), 0, velo::sensor_columns - 1);
-          whole = whole - choose(whole * pixels > sum, 1, 0);
-          whole = whole + choose(sum - whole * pixels >= pixels, 1, 0);
+          whole = whole - ones(whole * pixels > sum);
+          whole = whole + ones(sum - whole * pixels >= pixels);
           fraction = to_float(sum - whole * pixels) / to_float(pixels);
           return whole;
         };
@@ -152,13 +151,14 @@ struct VeloDecode {
     const auto starts = block.reserve(index, bins + 1);
     if (block.failed()) return;
     block.for_lanes(bins + 1, [&](Lanes at) { at.store(starts.first, at.load(in.sorted.offsets)); });
-    block.for_each(out.size, [&](int i) {
-      const int from = in.sorted.order[i];
-      out.lhcb_id[i] = in.id[from];
-      out.module[i] = in.id[from] >> 20 & 63;
-      out.x[i] = in.x[from];
-      out.y[i] = in.y[from];
-      out.z[i] = in.z[from];
+    block.for_lanes(out.size, [&](Lanes at) {
+      const Int from = at.load(in.sorted.order);
+      const Int id = at.gather(in.id, from);
+      at.store(out.lhcb_id, id);
+      at.store(out.module, id >> 20 & 63);
+      at.store(out.x, at.gather(in.x, from));
+      at.store(out.y, at.gather(in.y, from));
+      at.store(out.z, at.gather(in.z, from));
     });
   }
 

@@ -37,14 +37,14 @@ struct PrimaryVertices {
                 "Nor do tracks whose z is less certain.");
     d.parameter(seed_cuts.min_tracks, "min_seed_tracks", 1.75, {0, 1000}, "",
                 "The least area of a peak, in tracks.");
-    d.parameter(seed_cuts.min_dip, "min_dip", 0.5, {0, 1000}, "",
+    d.parameter(seed_cuts.min_dip, "min_dip", 0.7, {0, 1000}, "",
                 "How far the density must fall between two peaks, in tracks per 0.25 mm.");
     d.parameter(max_chi2, "max_chi2", 16, {1, 1000}, "",
                 "A track's weight in the fit falls to zero at this chi2.");
     d.parameter(min_tracks, "min_tracks", 4, {2, 1000}, "The fewest tracks of a vertex.");
     d.parameter(max_radius, "max_radius", 0.3, {0, 100}, "mm",
                 "The largest distance of a vertex from the beam line.");
-    d.parameter(min_separation, "min_separation", 5, {0, 1000}, "",
+    d.parameter(min_separation, "min_separation", 6, {0, 1000}, "",
                 "Of two vertices fewer z errors apart, the weaker is dropped.");
     d.parameter(beam_width, "beam_width", 0.1, {1e-3, 100}, "mm",
                 "The fit ties a vertex to the beam line with this error.");
@@ -127,13 +127,14 @@ struct PrimaryVertices {
     if (block.failed()) return;
 
     // Each track goes to the seed nearest in z.
-    block.for_each(in.size, [&](int t) {
-      const int above = min(count_below(seeds.z, seeds.size, in.z[t]), seeds.size - 1);
-      const int below = max(above - 1, 0);
-      sorted.bin[t] = in.z[t] - seeds.z[below] < seeds.z[above] - in.z[t] ? below : above;
-      sorted.key[t] = 0;
+    block.for_lanes(in.size, [&](Lanes at) {
+      const Float z = at.load(in.z);
+      const Int above = min(count_below(at, seeds.z, seeds.size, z), Int(seeds.size - 1));
+      const Int below = max(above - 1, Int(0));
+      at.store(sorted.bin,
+               choose(z - at.gather(seeds.z, below) < at.gather(seeds.z, above) - z, below, above));
     });
-    sorted.sort(block);
+    sorted.group(block);
     block.for_each(in.size, [&](int i) {
       const int t = sorted.order[i];
       grouped[i] = {in.x[t], in.y[t], in.z[t], in.tx[t], in.ty[t], 1.F / in.var_position[t]};

@@ -69,11 +69,10 @@ class Seeds {
     const float last = to_float(bins_ - 1);
     const float per_bin = 1.F / reach;
     const float height = one_track * 15 / 16 * per_bin;
-    const int end = to_int(centre + reach + 1.F, 1, last);
-    for (int bin = to_int(centre - reach + 1.F, 1, last); bin < end; ++bin) {
-      const float bump = square(1.F - square((to_float(bin) - centre) * per_bin));
-      Block::atomic_add(density_[bin], to_int(height * bump, 0, one_track));
-    }
+    for_window(to_int(centre - reach + 1.F, 1, last), to_int(centre + reach + 1.F, 1, last), [&](Lanes at) {
+      const Float bump = square(1.F - square((to_float(at.index()) - centre) * per_bin));
+      at.atomic_add(density_, to_int(bump * height, 0, one_track));
+    });
   }
 
   // Walks away from a top until the density vanishes or rises above it. Adds the tracks up to the lowest

@@ -92,6 +92,7 @@ UtGeometry ut_geometry(const LhcbGeometry& from) {
       const int first = layer.first_sector[g];
       make_rising(to.y_low + first, to.y_high + first, next - first);
       layer.first_sector[g + 1] = next;
+      layer.largest_group = std::max(layer.largest_group, next - first);
     }
     make_rising(layer.x_low, layer.x_high, layer.groups);
     layer.z = 0.5F * (z_low + z_high);

@@ -2,12 +2,27 @@
 #pragma once
 
 #include "stream/backend/scalar.h"
+#include "stream/backend/team.h"
 
 namespace sluice {
 
 using Float = float;
 using Int = int;
 using Mask = bool;
+
+// Writes values of the lanes that passed a test. A vector leaves rubbish in up to eight rows after them.
+struct Keep {
+  int size;
+  int row;
+
+  template <class T>
+  SLUICE_DEVICE void operator()(T* array, T value) const {
+    if (size > 0) array[row] = value;
+  }
+};
+
+// Lane k's value, in all lanes.
+SLUICE_DEVICE Float lane(Float value, int /*k*/) { return value; }
 
 // The items that one step of a loop works on.
 class Lanes {
@@ -17,6 +32,9 @@ class Lanes {
   SLUICE_DEVICE Lanes(int first, int /*end*/) : first_(first) {}
 
   [[nodiscard]] SLUICE_DEVICE Int index() const { return first_; }
+  [[nodiscard]] SLUICE_DEVICE int first() const { return first_; }
+  // How many lanes are valid.
+  [[nodiscard]] SLUICE_DEVICE static int size() { return 1; }
   // False in lanes past the end of the loop. Those load zeros and store nothing.
   [[nodiscard]] SLUICE_DEVICE static Mask valid() { return true; }
 
@@ -25,14 +43,13 @@ class Lanes {
   SLUICE_DEVICE Int load(const uint16_t* array) const { return array[first_]; }
   SLUICE_DEVICE void store(float* array, Float value) const { array[first_] = value; }
   SLUICE_DEVICE void store(int* array, Int value) const { array[first_] = value; }
+  SLUICE_DEVICE void store(uint16_t* array, Int value) const { array[first_] = static_cast<uint16_t>(value); }
+  SLUICE_DEVICE void atomic_add(int* array, Int value) const { Team::atomic_add(array[first_], value); }
   SLUICE_DEVICE static Float gather(const float* array, Int at) { return array[at]; }
   SLUICE_DEVICE static Int gather(const int* array, Int at) { return array[at]; }
 
-  // Writes the indices of the lanes that pass, and rubbish up to a vector's width. Returns how many passed.
-  SLUICE_DEVICE int compress(Mask passed, int* out) const {
-    *out = first_;
-    return count(passed);
-  }
+  // Writes the lanes that pass side by side, from `row` on.
+  SLUICE_DEVICE static Keep keep(Mask passed, int row) { return {count(passed), row}; }
 
  private:
   int first_;

@@ -71,6 +71,8 @@ inline Int choose(Mask mask, Int yes, Int no) {
 inline Float choose(Mask mask, float yes, float no) { return choose(mask, Float(yes), Float(no)); }
 inline Int choose(Mask mask, int yes, int no) { return choose(mask, Int(yes), Int(no)); }
 
+inline Int ones(Mask mask) { return -Int(hn::BitCast(Tag<int>(), hn::VecFromMask(Tag<float>(), mask.raw))); }
+
 inline Float min(Float a, Float b) { return hn::Min(a.raw, b.raw); }
 inline Float max(Float a, Float b) { return hn::Max(a.raw, b.raw); }
 inline Int min(Int a, Int b) { return hn::Min(a.raw, b.raw); }
@@ -89,57 +91,91 @@ inline Float as_float(Int a) { return hn::BitCast(Tag<float>(), a.raw); }
 
 inline bool any(Mask mask) { return !hn::AllFalse(Tag<float>(), mask.raw); }
 inline int count(Mask mask) { return static_cast<int>(hn::CountTrue(Tag<float>(), mask.raw)); }
+inline int bits(Mask mask) {
+  uint8_t bytes[8];
+  hn::StoreMaskBits(Tag<float>(), mask.raw, bytes);
+  return bytes[0];
+}
 inline int least(Int a) { return hn::GetLane(hn::MinOfLanes(Tag<int>(), a.raw)); }
 
-// See lanes_scalar.h for the meaning of the members.
-class Lanes {
+// See lanes_scalar.h for the meaning of what follows.
+
+inline Float lane(Float value, int k) {
+  return hn::TableLookupLanes(value.raw, hn::IndicesFromVec(Tag<float>(), Int(k).raw));
+}
+
+class Keep {
  public:
-  static constexpr int width = 8;
+  Keep(uint8_t passed, int row)
+      : size(std::popcount(passed)),
+        row_(row),
+        order_(hn::PromoteTo(Tag<int>(), hn::LoadU(Tag<uint8_t>(), set_bits[passed].data()))) {}
 
-  Lanes(int first, int end) : first_(first), valid_(positions() < end - first) {}
-
-  [[nodiscard]] Int index() const { return positions() + first_; }
-  [[nodiscard]] Mask valid() const { return valid_; }
-
-  Float load(const float* array) const { return keep(Float(hn::LoadU(Tag<float>(), array + first_))); }
-  Int load(const int* array) const { return keep(Int(hn::LoadU(Tag<int>(), array + first_))); }
-  Int load(const uint16_t* array) const {
-    return keep(Int(hn::PromoteTo(Tag<int>(), hn::LoadU(Tag<uint16_t>(), array + first_))));
+  template <class T>
+  void operator()(T* array, std::type_identity_t<Vector<T>> value) const {
+    hn::StoreU(hn::TableLookupLanes(value.raw, hn::IndicesFromVec(Tag<T>(), order_.raw)), Tag<T>(),
+               array + row_);
   }
-  void store(float* array, Float value) const { blend(array + first_, value); }
-  void store(int* array, Int value) const { blend(array + first_, value); }
-  Float gather(const float* array, Int at) const {
-    return hn::GatherIndex(Tag<float>(), array, keep(at).raw);
-  }
-  Int gather(const int* array, Int at) const { return hn::GatherIndex(Tag<int>(), array, keep(at).raw); }
 
-  int compress(Mask passed, int* out) const {
-    uint8_t bits[8];
-    hn::StoreMaskBits(Tag<float>(), (passed && valid_).raw, bits);
-    const Int packed = hn::PromoteTo(Tag<int>(), hn::LoadU(Tag<uint8_t>(), set_bits[bits[0]].data()));
-    hn::StoreU((packed + first_).raw, Tag<int>(), out);
-    return std::popcount(bits[0]);
-  }
+  int size;
 
  private:
   // Highway's own CompressStore builds its table on the stack at every call.
   static constexpr auto set_bits = [] {
-    std::array<std::array<uint8_t, width>, 256> table{};
+    std::array<std::array<uint8_t, 8>, 256> table{};
     for (int mask = 0; mask < 256; ++mask) {
-      for (int lane = 0, filled = 0; lane < width; ++lane) {
-        if ((mask >> lane & 1) != 0) table[mask][filled++] = static_cast<uint8_t>(lane);
+      for (int bit = 0, filled = 0; bit < 8; ++bit) {
+        if ((mask >> bit & 1) != 0) table[mask][filled++] = static_cast<uint8_t>(bit);
       }
     }
     return table;
   }();
 
-  static Int positions() {
-    alignas(32) static constexpr int lanes[width]{0, 1, 2, 3, 4, 5, 6, 7};
-    return hn::Load(Tag<int>(), lanes);
+  int row_;
+  Int order_;
+};
+
+class Lanes {
+ public:
+  static constexpr int width = 8;
+
+  // `first` is not past `end`.
+  Lanes(int first, int end) : first_(first), size_(min(end - first, width)), valid_(first_lanes(size_)) {}
+
+  [[nodiscard]] Int index() const { return Int(hn::Iota(Tag<int>(), 0)) + first_; }
+  [[nodiscard]] int first() const { return first_; }
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] Mask valid() const { return valid_; }
+
+  Float load(const float* array) const { return masked(Float(hn::LoadU(Tag<float>(), array + first_))); }
+  Int load(const int* array) const { return masked(Int(hn::LoadU(Tag<int>(), array + first_))); }
+  Int load(const uint16_t* array) const { return masked(widen(array + first_)); }
+  void store(float* array, Float value) const { blend(array + first_, value); }
+  void store(int* array, Int value) const { blend(array + first_, value); }
+  void store(uint16_t* array, Int value) const {
+    const Int blended = choose(valid_, value, widen(array + first_));
+    hn::StoreU(hn::DemoteTo(Tag<uint16_t>(), blended.raw), Tag<uint16_t>(), array + first_);
+  }
+  void atomic_add(int* array, Int value) const { store(array, load(array) + value); }
+  Float gather(const float* array, Int at) const {
+    return hn::GatherIndex(Tag<float>(), array, masked(at).raw);
+  }
+  Int gather(const int* array, Int at) const { return hn::GatherIndex(Tag<int>(), array, masked(at).raw); }
+
+  [[nodiscard]] Keep keep(Mask passed, int row) const {
+    return {static_cast<uint8_t>(bits(passed && valid_)), row};
   }
 
+ private:
+  static Mask first_lanes(int n) {
+    alignas(64) static constexpr int edge[2 * width]{-1, -1, -1, -1, -1, -1, -1, -1};
+    return hn::MaskFromVec(hn::LoadU(Tag<int>(), edge + width - n));
+  }
+  static Int widen(const uint16_t* at) { return hn::PromoteTo(Tag<int>(), hn::LoadU(Tag<uint16_t>(), at)); }
+
+  // What lies past the end may read as a denormal number, on which some processors are slow.
   template <class T>
-  [[nodiscard]] Vector<T> keep(Vector<T> value) const {
+  [[nodiscard]] Vector<T> masked(Vector<T> value) const {
     return hn::IfThenElseZero(hn::RebindMask(Tag<T>(), valid_.raw), value.raw);
   }
   // Faster than a masked store, and safe because one thread runs the whole stream.
@@ -149,6 +185,7 @@ class Lanes {
   }
 
   int first_;
+  int size_;
   Mask valid_;
 };
 

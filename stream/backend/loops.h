@@ -1,13 +1,7 @@
 // The parallel loops of a block, written once over each back end's Team and Lanes.
 #pragma once
 
-#if defined(SLUICE_CUDA)
-#include "stream/backend/cuda/team.h"
-#elif defined(SLUICE_SIMT)
-#include "stream/backend/simt/team.h"
-#else
-#include "stream/backend/cpu/team.h"
-#endif
+#include "stream/backend/team.h"
 
 #ifdef SLUICE_VECTORS
 #include "stream/backend/lanes_vector.h"
@@ -17,7 +11,7 @@
 
 namespace sluice {
 
-// One thread's walk over a window of items: a vector at a time on a CPU.
+// One thread's walk over a window of items, `begin` not past `end`: a vector at a time on a CPU.
 template <class Body>
 SLUICE_DEVICE void for_window(int begin, int end, Body body) {
   if constexpr (Lanes::width > 1) {
@@ -46,7 +40,10 @@ class Loops : public Team {
   // The same for arithmetic without branches: body(Lanes) works on Float and Int.
   template <class Body>
   SLUICE_DEVICE void for_lanes(int n, Body body) const {
-    for (int i = thread() * Lanes::width; i < n; i += threads() * Lanes::width) body(Lanes(i, n));
+    int i = thread() * Lanes::width;
+    // Full vectors get a copy of the body from which the compiler drops all masking.
+    for (; i + Lanes::width <= n; i += threads() * Lanes::width) body(Lanes(i, i + Lanes::width));
+    if (Lanes::width > 1 && i < n) body(Lanes(i, n));
     sync();
   }
 
@@ -96,25 +93,35 @@ class Loops : public Team {
     return total;
   }
 
-  // Lists in rising order the items for which test(Lanes) holds, and returns how many there are.
-  // `chosen` is scratch memory, and what follows the list in it is overwritten.
-  template <class Test>
-  SLUICE_DEVICE int select(int n, int* chosen, Test test) const {
+  // Copies out, in their order, the items for which test(Lanes) holds, and returns how many there are.
+  // write(Lanes, Keep) says what to copy where: into scratch arrays that neither function reads.
+  template <class Test, class Write>
+  SLUICE_DEVICE int compact(int n, Test test, Write write) const {
     int size = 0;
-#ifdef SLUICE_VECTORS
-    for_lanes(n, [&](Lanes at) { size += at.compress(test(at), chosen + size); });
+#ifdef SLUICE_CPU
+    for_lanes(n, [&](Lanes at) {
+      const Keep keep = at.keep(test(at), size);
+      write(at, keep);
+      size += keep.size;
+    });
 #else
     for (int first = 0; first < n; first += threads()) {
-      const int i = first + thread();
-      const bool passed = i < n && test(Lanes(i, n));
+      const Lanes at(first + thread(), n);
+      const bool passed = at.index() < n && test(at);
       int found = 0;
-      const int before = scan(passed ? 1 : 0, found);
-      if (passed) chosen[size + before] = i;
+      const int before = scan(count(passed), found);
+      if (passed) write(at, Lanes::keep(true, size + before));
       size += found;
     }
     sync();
 #endif
     return size;
+  }
+
+  // Lists the numbers of those items.
+  template <class Test>
+  SLUICE_DEVICE int select(int n, int* chosen, Test test) const {
+    return compact(n, test, [&](Lanes at, const Keep& keep) { keep(chosen, at.index()); });
   }
 };
 

@@ -6,34 +6,37 @@ namespace sluice {
 struct Publish {
   Publication what;
 
-  // Each word is multiplied by a key that depends on its place, and the products are summed. So threads may
+  // Each word is scrambled with a key that depends on its place, and the results are summed. So threads may
   // split the work in any way, and a changed, moved or missing word shows.
   template <bool is_float>
-  SLUICE_DEVICE static uint64_t hash(const Block& block, const uint32_t* words, Range part, uint32_t salt) {
-    uint64_t total = 0;
-    for (int i = part.begin + block.thread(); i < part.end; i += block.threads()) {
+  SLUICE_DEVICE static uint32_t hash(const Block& block, const uint32_t* words, Range part, uint32_t salt) {
+    constexpr uint32_t golden = 0x9E3779B1U;
+    uint32_t total = 0;
+    uint32_t key = salt + golden * (part.begin + block.thread());
+    for (int i = part.begin + block.thread(); i < part.end;
+         i += block.threads(), key += golden * block.threads()) {
       uint32_t word = words[i];
       if constexpr (is_float) {
         const auto magnitude = static_cast<int32_t>(word & 0x7FFFFFFF);
         word = magnitude == 0 ? 0 : word;                   // -0
         word = magnitude > 0x7F800000 ? 0x7FC00000 : word;  // any NaN
       }
-      const uint32_t key = salt + static_cast<uint32_t>(i) * 0x9E3779B2U;
-      total += uint64_t{word ^ (key >> 5)} * key;
+      const uint32_t mixed = (word ^ word >> 16 ^ key) * 0xC2B2AE35U;
+      total += mixed ^ mixed >> 15;
     }
     return total;
   }
 
   SLUICE_DEVICE void run(Block& block) const {
     const Range rows = block.rows(what.buffer);
-    uint64_t total = 0;
+    uint32_t total = 0;
     size_t column = 0;
     for (int c = 0; c < what.column_count; ++c) {
       const size_t bytes = width(what.columns[c]);
       const size_t start = column + rows.begin * bytes;
       const auto* words = reinterpret_cast<const uint32_t*>(block.memory(what.buffer) + start);
       const Range part = block.share(rows.size() * static_cast<int>(bytes / sizeof(uint32_t)));
-      const uint32_t salt = static_cast<uint32_t>(what.buffer.slot * max_columns + c + 1) * 0x85EBCA6BU | 1U;
+      const uint32_t salt = static_cast<uint32_t>(what.buffer.slot * max_columns + c + 1) * 0x85EBCA6BU;
       total += what.columns[c] == ColumnType::real ? hash<true>(block, words, part, salt)
                                                    : hash<false>(block, words, part, salt);
       if (what.host != nullptr) {
@@ -42,7 +45,7 @@ struct Publish {
       }
       column += what.buffer.capacity * bytes;
     }
-    block.add_to_hash(total);
+    block.add_to_hash(uint64_t{total} << 32);  // where carries fall off, as they do within a thread
   }
 };
 

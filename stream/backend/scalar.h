@@ -13,6 +13,8 @@ namespace sluice {
 SLUICE_DEVICE float choose(bool condition, float yes, float no) { return condition ? yes : no; }
 SLUICE_DEVICE int choose(bool condition, int yes, int no) { return condition ? yes : no; }
 
+SLUICE_DEVICE int ones(bool condition) { return condition ? 1 : 0; }
+
 // With a NaN these give `b`, as x86 does.
 SLUICE_DEVICE float min(float a, float b) { return a < b ? a : b; }
 SLUICE_DEVICE float max(float a, float b) { return a > b ? a : b; }
@@ -28,9 +30,11 @@ SLUICE_DEVICE float to_float(int a) { return static_cast<float>(a); }
 SLUICE_DEVICE int to_int(float a, float low, float high) { return static_cast<int>(min(max(a, low), high)); }
 
 #ifdef __CUDACC__
+SLUICE_DEVICE int lowest_bit(int a) { return __ffs(a) - 1; }
 SLUICE_DEVICE int as_int(float a) { return __float_as_int(a); }
 SLUICE_DEVICE float as_float(int a) { return __int_as_float(a); }
 #else
+SLUICE_DEVICE int lowest_bit(int a) { return std::countr_zero(static_cast<unsigned>(a)); }
 SLUICE_DEVICE int as_int(float a) { return std::bit_cast<int>(a); }
 SLUICE_DEVICE float as_float(int a) { return std::bit_cast<float>(a); }
 #endif
@@ -38,6 +42,7 @@ SLUICE_DEVICE float as_float(int a) { return std::bit_cast<float>(a); }
 // Over the lanes of a vector, of which a single number has one.
 SLUICE_DEVICE bool any(bool mask) { return mask; }
 SLUICE_DEVICE int count(bool mask) { return mask ? 1 : 0; }
+SLUICE_DEVICE int bits(bool mask) { return count(mask); }
 SLUICE_DEVICE int least(int a) { return a; }
 
 }  // namespace sluice

@@ -11,6 +11,7 @@ class Team {
   explicit Team(const Launch& launch)
       : fast_memory_(launch.arena + launch.scratch.offset), fast_bytes_(launch.scratch.capacity) {}
 
+  static constexpr bool is_serial = true;
   static constexpr int thread() { return 0; }
   static constexpr int threads() { return 1; }
   static constexpr int threads_per_run() { return 1; }

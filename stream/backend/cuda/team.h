@@ -28,6 +28,8 @@ class Team {
   SLUICE_DEVICE Team(CudaBlock& block, std::byte* memory, size_t bytes)
       : fast_memory_(memory), fast_bytes_(bytes), block_(&block) {}
 
+  // Whether a loop takes its items in rising order.
+  static constexpr bool is_serial = false;
   SLUICE_DEVICE static int thread() { return static_cast<int>(threadIdx.x); }
   SLUICE_DEVICE static constexpr int threads() { return block_threads; }
   // Eight words fill one memory sector.
@@ -85,8 +87,9 @@ class Team {
   CudaBlock* block_;
 };
 
+// Without a least number of blocks per SM, ptxas spills registers for the sake of more blocks.
 template <class Kernel>
-__global__ void __launch_bounds__(block_threads)
+__global__ void __launch_bounds__(block_threads, 3)
     run_blocks(const __grid_constant__ Kernel kernel, const __grid_constant__ Launch launch, size_t bytes) {
   __shared__ CudaBlock block;
   extern __shared__ __align__(64) std::byte memory[];

@@ -30,6 +30,7 @@ class Team {
         block_(&block),
         thread_(thread) {}
 
+  static constexpr bool is_serial = false;
   [[nodiscard]] int thread() const { return thread_; }
   [[nodiscard]] int threads() const { return block_->threads; }
   [[nodiscard]] int threads_per_run() const { return threads() % 2 == 0 ? 2 : 1; }

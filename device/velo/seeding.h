@@ -1,0 +1,161 @@
+// Starts VELO tracks: each free hit of a module pair gets its straightest triplet with the pairs on both
+// sides.
+#pragma once
+
+#include "device/common/search.h"
+#include "device/velo/azimuth.h"
+#include "device/velo/geometry.h"
+#include "stream/backend/block.h"
+
+namespace sluice::velo {
+
+inline constexpr int no_owner = INT32_MAX;
+
+struct EventHits {
+  VeloClusters::View rows;
+  const int* index;
+  const VeloGeometry& geometry;
+  Beamline beam;
+
+  [[nodiscard]] SLUICE_DEVICE Range of_pair(int pair) const {
+    return {index[pair * azimuth_bins], index[(pair + 1) * azimuth_bins]};
+  }
+};
+
+struct SeedCuts {
+  float max_cost;
+  float sideways_cost;
+  int candidates;
+};
+
+// `outer` has the highest z.
+struct Triplet {
+  int outer, middle, inner;
+  float cost;
+};
+
+class Seeding {
+ public:
+  static constexpr int max_candidates = 64;
+
+  static constexpr Size scratch(Size clusters) {
+    return (clusters + max_candidates) * 19 * sizeof(int) + 19 * int64_t{scratch_padding};
+  }
+
+  SLUICE_DEVICE Seeding(Block& block, const EventHits& hits, const SeedCuts& cuts)
+      : hits_(hits), cuts_(cuts) {
+    int widest = 0;
+    for (int pair = 0; pair < pairs; ++pair) widest = max(widest, hits.of_pair(pair).size());
+    outer_ = FreeHits(block, widest + cuts.candidates);
+    middle_ = FreeHits(block, widest);
+    inner_ = FreeHits(block, widest + cuts.candidates);
+    first_outer_ = block.scratch<int>(widest);
+    first_inner_ = block.scratch<int>(widest);
+    rank_ = block.scratch<int>(widest);
+    seeded_ = block.scratch<int>(widest);
+  }
+
+  // Finds the triplets whose inner hit is in `pair`, and returns how many there are.
+  SLUICE_DEVICE int run(const Block& block, int pair, const int* owner) {
+    const int margin = cuts_.candidates / 2;
+    const int outer = list_free(block, pair + 2, owner, outer_, margin);
+    const int middle = list_free(block, pair + 1, owner, middle_, 0);
+    const int inner = list_free(block, pair, owner, inner_, margin);
+    if (outer == 0 || inner == 0) return 0;
+    block.for_each(cuts_.candidates, [&](int k) {
+      wrap(outer_, outer, k);
+      wrap(inner_, inner, k);
+    });
+    block.for_lanes(middle, [&](Lanes at) {
+      at.store(first_outer_, count_below(at, outer_.azimuth + margin, outer, at.load(middle_.azimuth)));
+      at.store(first_inner_, count_below(at, inner_.azimuth + margin, inner, at.load(middle_.azimuth)));
+    });
+    block.for_each(middle, [&](int m) { rank_[m] = rank_triplets(m); });
+    return block.select(middle, seeded_,
+                        [&](Lanes at) { return Cheapest::cost(at.load(rank_)) < cuts_.max_cost; });
+  }
+
+  [[nodiscard]] SLUICE_DEVICE Triplet triplet(int s) const {
+    const int m = seeded_[s];
+    const int number = Cheapest::number(rank_[m]);
+    return {outer_.hit[first_outer_[m] + number / max_candidates], middle_.hit[m],
+            inner_.hit[first_inner_[m] + number % max_candidates], Cheapest::cost(rank_[m])};
+  }
+
+ private:
+  struct FreeHits {
+    float *x = nullptr, *y = nullptr, *z = nullptr;
+    int *azimuth = nullptr, *hit = nullptr;
+
+    FreeHits() = default;
+    SLUICE_DEVICE FreeHits(Block& block, int n)
+        : x(block.scratch<float>(n)),
+          y(block.scratch<float>(n)),
+          z(block.scratch<float>(n)),
+          azimuth(block.scratch<int>(n)),
+          hit(block.scratch<int>(n)) {}
+  };
+
+  SLUICE_DEVICE int list_free(const Block& block, int pair, const int* owner, const FreeHits& list,
+                              int margin) const {
+    const int first = hits_.of_pair(pair).begin;
+    return block.compact(
+        hits_.of_pair(pair).size(), [&](Lanes at) { return at.load(owner + first) == no_owner; },
+        [&](Lanes at, const Keep& keep) {
+          const Float x = at.load(hits_.rows.x + first);
+          const Float y = at.load(hits_.rows.y + first);
+          keep(list.x + margin, x);
+          keep(list.y + margin, y);
+          keep(list.z + margin, at.load(hits_.rows.z + first));
+          keep(list.azimuth + margin, fine_azimuth(x, y, hits_.beam));
+          keep(list.hit + margin, at.index() + first);
+        });
+  }
+
+  // Continues a list of n round the circle at both ends. Then the candidates about its hit i start at row i.
+  SLUICE_DEVICE void wrap(const FreeHits& list, int n, int k) const {
+    const int margin = cuts_.candidates / 2;
+    const int to = k < margin ? k : n + k;
+    const int from = margin + (k < margin ? max(n - margin + k, 0) : min(k - margin, n - 1));
+    list.x[to] = list.x[from];
+    list.y[to] = list.y[from];
+    list.z[to] = list.z[from];
+    list.hit[to] = list.hit[from];
+  }
+
+  // The cost is the squared distance of the inner hit from the line through the other two. Tracks from the
+  // beam keep their azimuth, so a little is added for moving sideways.
+  [[nodiscard]] SLUICE_DEVICE int rank_triplets(int m) const {
+    const float x = middle_.x[m], y = middle_.y[m], z = middle_.z[m];
+    const float beam_x = x - hits_.beam.x, beam_y = y - hits_.beam.y;
+    const float sideways_weight = cuts_.sideways_cost / (norm2(beam_x, beam_y) + 1.F);
+    Cheapest best;
+    for (int first = 0; first < cuts_.candidates; first += Lanes::width) {
+      const Lanes outer(first, cuts_.candidates);
+      const Float per_z = 1.F / (z - outer.load(outer_.z + first_outer_[m]));
+      const Float tx = (outer.load(outer_.x + first_outer_[m]) - x) * per_z;
+      const Float ty = (outer.load(outer_.y + first_outer_[m]) - y) * per_z;
+      for_window(0, cuts_.candidates, [&](Lanes inner) {
+        const Float dx = inner.load(inner_.x + first_inner_[m]) - x;
+        const Float dy = inner.load(inner_.y + first_inner_[m]) - y;
+        const Float dz = inner.load(inner_.z + first_inner_[m]) - z;
+        const Float sideways = square(dx * beam_y - dy * beam_x) * sideways_weight;
+        for (int k = 0; k < outer.size(); ++k) {
+          const Float miss_x = fma(dz, lane(tx, k), dx);
+          const Float miss_y = fma(dz, lane(ty, k), dy);
+          best.offer(inner.valid(), fma(miss_x, miss_x, fma(miss_y, miss_y, sideways)),
+                     inner.index() + (first + k) * max_candidates);
+        }
+      });
+    }
+    return best.rank();
+  }
+
+  const EventHits& hits_;
+  const SeedCuts& cuts_;
+  FreeHits outer_, middle_, inner_;
+  int *first_outer_, *first_inner_, *rank_;  // by free middle hit
+  int* seeded_;
+};
+
+}  // namespace sluice::velo
