@@ -54,7 +54,7 @@ void* take_memory(void* opaque, size_t count, size_t size) {
 }  // namespace
 
 Inflater::Inflater()
-    : output_(max_packet_bytes), lzma_memory_(lzma_memory_bytes), zstd_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
+    : output_(max_event_bytes), lzma_memory_(lzma_memory_bytes), zstd_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
   if (!zstd_) throw std::bad_alloc();
 }
 
@@ -66,6 +66,7 @@ Bytes Inflater::inflate_body(Bytes body, size_t limit) {
     throw CompressionError(
         fmt::format("the record inflates to {} bytes, past the limit of {} MiB", total, limit >> 20));
   }
+  output_.grow_to(total);
   for (size_t at = 0; !body.empty();) {
     const Block block = take_block(body);
     const auto out = output_.bytes().subspan(at, block.inflated_size);

@@ -23,7 +23,8 @@ bool is_gzip(Bytes start) {
 
 }  // namespace
 
-InputWindow::InputWindow(size_t max_view) : window_(std::max(max_view, read_ahead)), stored_(stored_chunk) {}
+// Only a packet of many events can make the window grow.
+InputWindow::InputWindow() : window_(max_event_bytes + read_ahead), stored_(stored_chunk) {}
 
 void InputWindow::open(const std::filesystem::path& path) {
   buffered_ = pending_ = {};
@@ -43,8 +44,9 @@ void InputWindow::open(const std::filesystem::path& path) {
 
 Bytes InputWindow::view(size_t size) {
   if (buffered_.size() >= size || ended_) return buffered_;
+  if (!buffered_.empty()) std::memmove(window_.bytes().data(), buffered_.data(), buffered_.size());
+  window_.grow_to(size);
   const auto window = window_.bytes().first(std::max(size, read_ahead));
-  if (!buffered_.empty()) std::memmove(window.data(), buffered_.data(), buffered_.size());
   const auto room = window.subspan(buffered_.size());
   const size_t added = gzipped_ ? read_gzip(room) : read_plain(room);
   ended_ = added < room.size() || !fault_.empty();

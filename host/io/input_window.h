@@ -17,7 +17,7 @@ namespace sluice {
 // trailing rubbish in silence, and takes a plain record of length 0x8B1F for gzip.
 class InputWindow {
  public:
-  explicit InputWindow(size_t max_view);
+  InputWindow();
 
   void open(const std::filesystem::path& path);
 

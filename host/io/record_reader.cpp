@@ -25,8 +25,7 @@ bool is_flawless(const MdfHeader& header) {
 
 }  // namespace
 
-RecordReader::RecordReader(Report report)
-    : report_(std::move(report)), input_(header_bytes + max_packet_bytes) {}
+RecordReader::RecordReader(Report report) : report_(std::move(report)) {}
 
 void RecordReader::open(const std::filesystem::path& path) {
   input_.open(path);

@@ -8,7 +8,7 @@
 
 namespace sluice {
 
-// Address space for the worst case, taken once. Only the pages that get written become resident.
+// Address space that is taken ahead of need. Only the pages that get written become resident.
 class ReservedMemory {
  public:
   explicit ReservedMemory(size_t size)
@@ -22,6 +22,15 @@ class ReservedMemory {
   ~ReservedMemory() { munmap(start_, size_); }
 
   [[nodiscard]] std::span<std::byte> bytes() const { return {static_cast<std::byte*>(start_), size_}; }
+
+  // Keeps the contents, but may move them.
+  void grow_to(size_t size) {
+    if (size <= size_) return;
+    void* moved = mremap(start_, size_, size, MREMAP_MAYMOVE);
+    if (moved == MAP_FAILED) throw std::bad_alloc();
+    start_ = moved;
+    size_ = size;
+  }
 
  private:
   void* start_;
