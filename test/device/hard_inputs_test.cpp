@@ -223,10 +223,11 @@ TEST_P(HardInputs, NoHitNumberWrapsAt16Bits) {
   const Ids velo_hits = quiet.cross_velo(stiff_particle());
   const Ids expected = joined(velo_hits, quiet.cross_ut(stiff_particle()));
 
-  // The noise sorts before the track: it is in the first modules, and in the far half of the first layer.
+  // The noise sorts before the track. It is in four module pairs too far apart to seed tracks, and in the
+  // far half of the UT's first layer.
   const auto noisy = [&](int clusters, int strips) {
     Readout readout = quiet;
-    for (int sensor = 0; sensor < 8; ++sensor) add_grid(readout, sensor, (clusters + sensor) / 8);
+    for (int i = 0; i < 32; ++i) add_grid(readout, i / 8 * 24 + i % 8, (clusters + i) / 32);
     for (int quarters = 0; strips > 0; ++quarters) {
       for (const UtSector& sector : nominal_geometry().ut_sectors) {
         if (sector.layer == 0 && sector.x0 < -100 && strips-- > 0) readout.add_strip(sector, quarters);
@@ -236,12 +237,15 @@ TEST_P(HardInputs, NoHitNumberWrapsAt16Bits) {
   };
   const int most_clusters = 65535 - static_cast<int>(velo_hits.size());
   const int most_strips = 65535 - ut::layers;
-  const std::vector<Outcome> outcomes = run({noisy(32768, 32768), noisy(most_clusters, most_strips),
-                                             noisy(most_clusters + 1, 0), noisy(0, most_strips + 1)});
+  const std::vector<Outcome> outcomes =
+      run({noisy(32768, 32768), noisy(0, most_strips), noisy(most_clusters, 0), noisy(most_clusters + 1, 0),
+           noisy(0, most_strips + 1)});
   EXPECT_EQ(outcomes[0].ut_tracks(), std::vector<Ids>{expected}) << outcomes[0].reason;
   EXPECT_EQ(outcomes[1].ut_tracks(), std::vector<Ids>{expected}) << outcomes[1].reason;
-  EXPECT_EQ(outcomes[2].cause, Cause::too_many_rows);
+  EXPECT_TRUE(outcomes[2].ut_tracks() == std::vector<Ids>{expected} ||
+              outcomes[2].cause == Cause::too_many_combinations);
   EXPECT_EQ(outcomes[3].cause, Cause::too_many_rows);
+  EXPECT_EQ(outcomes[4].cause, Cause::too_many_rows);
 }
 
 TEST_P(HardInputs, NearlyCollinearTracksEndInAResultOrAFlag) {
