@@ -27,7 +27,7 @@ void add_setup(CLI::App& app, Setup& setup) {
   app.add_option("--device", setup.backend.device, "Which GPU")->check(CLI::Range(0, 9999));
   app.add_option("--streams", setup.engine.streams, "Batches in flight (CPU: one per core; GPU: 4)")
       ->check(CLI::Range(1, 1024));
-  app.add_option("--batch", setup.engine.batch_events, "Events per batch (CPU: 32; GPU: 1000)")
+  app.add_option("--batch", setup.engine.batch_events, "Events per batch (CPU: 16; GPU: 1000)")
       ->check(CLI::Range(1, 100'000));
   app.add_option_function<double>(
          "--memory",

@@ -16,7 +16,7 @@ EngineOptions defaults_for(const Backend& backend) {
   cpu_set_t allowed;
   CPU_ZERO(&allowed);
   sched_getaffinity(0, sizeof allowed, &allowed);
-  return {.streams = std::max(1, CPU_COUNT(&allowed)), .batch_events = 32};
+  return {.streams = std::max(1, CPU_COUNT(&allowed)), .batch_events = 16};
 }
 
 }  // namespace

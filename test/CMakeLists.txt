@@ -18,14 +18,12 @@ if(SLUICE_HOST_TESTS)
 endif()
 target_link_libraries(sluice_tests PRIVATE sluice::host GTest::gmock_main)
 target_compile_definitions(sluice_tests PRIVATE SLUICE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-if(SLUICE_SANITIZE)
-  target_compile_definitions(sluice_tests PRIVATE SLUICE_SANITIZED)
-endif()
 if(SLUICE_SANITIZE MATCHES thread)
   target_compile_definitions(sluice_tests PRIVATE SLUICE_THREAD_SANITIZER)
 endif()
 # Compiling the tests takes longer than running them.
 target_compile_options(sluice_tests PRIVATE -O0)
+set_target_properties(sluice_tests PROPERTIES UNITY_BUILD OFF)
 target_precompile_headers(sluice_tests PRIVATE
   <gtest/gtest.h> <fmt/format.h> <nlohmann/json.hpp> <algorithm> <filesystem> <fstream> <random> <set> <thread>)
 

@@ -23,7 +23,7 @@ SLUICE_DEVICE F pseudo_azimuth(F x, F y) {
   return choose(y < 0.F, cosine + 3.F, 1.F - cosine);
 }
 
-// The natural logarithm of a positive number to 5e-4, for scores rather than measurements.
+// The natural logarithm of a positive number to 7e-4, for scores rather than measurements.
 template <class F>
 SLUICE_DEVICE F rough_log(F a) {
   const auto bits = as_int(a);

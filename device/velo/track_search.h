@@ -85,7 +85,7 @@ class TrackSearch {
           missed(block.scratch<int>(n)) {}
   };
 
-  // A window that crosses the seam in azimuth has its begin after its end. False if they hold too many hits.
+  // A window that crosses the seam in azimuth runs on past the pair's last hit. False if there are too many.
   SLUICE_DEVICE bool find_windows(const Block& block, int pair) {
     const int* first = hits_.index + pair * azimuth_bins;
     const int in_pair = hits_.of_pair(pair).size();
@@ -97,14 +97,15 @@ class TrackSearch {
         return to_int((azimuth + (4.F + offset)) * bins_per_pseudo_azimuth, 0, 3 * azimuth_bins) &
                (azimuth_bins - 1);
       };
-      at.store(begin_, at.gather(first, bin_at(-cuts_.azimuth_window)));
-      at.store(end_, at.gather(first + 1, bin_at(cuts_.azimuth_window)));
+      const Int low = bin_at(-cuts_.azimuth_window);
+      const Int high = bin_at(cuts_.azimuth_window);
+      at.store(begin_, at.gather(first, low));
+      at.store(end_, at.gather(first + 1, high) + choose(high < low, in_pair, 0));
     });
-    // Ordinary events are so far below the limit that they need not be counted.
     if (in_pair > Cheapest::max_candidates) return false;
+    // Ordinary events are so far below the limit that they need not be counted.
     if (live_.size * in_pair <= cuts_.max_combinations) return true;
-    block.for_each(live_.size,
-                   [&](int l) { found_[l] = end_[l] - begin_[l] + (end_[l] < begin_[l] ? in_pair : 0); });
+    block.for_each(live_.size, [&](int l) { found_[l] = end_[l] - begin_[l]; });
     return block.exclusive_scan(found_, live_.size) <= cuts_.max_combinations;
   }
 
@@ -117,12 +118,8 @@ class TrackSearch {
       const Float dy = fma(dz, Float(live_.ty[l]), live_.y[l] - at.load(hits_.rows.y));
       best.offer(at.valid(), norm2(dx, dy), at.index() - in_pair.begin);
     };
-    if (begin_[l] <= end_[l]) {
-      for_window(begin_[l], end_[l], offer);
-    } else {
-      for_window(begin_[l], in_pair.end, offer);
-      for_window(in_pair.begin, end_[l], offer);
-    }
+    for_window(begin_[l], min(end_[l], in_pair.end), offer);
+    if (end_[l] > in_pair.end) for_window(in_pair.begin, end_[l] - in_pair.size(), offer);
     return best.rank();
   }
 

@@ -45,7 +45,8 @@ struct VeloTracking {
     d.parameter(model.scattering, "scattering", 0.003, {0, 1}, "",
                 "The scattering angle at each hit, over the track's slope.");
     d.parameter(cuts.max_combinations, "max_combinations", 1000000, {1, 1e9},
-                "An event is flagged if following its tracks into one module pair tries more hits.");
+                "An event is flagged if following its tracks into one module pair tries more hits, or if a "
+                "pair has over 8192.");
     d.parameter(max_tracks, "max_tracks", 10000, {1, 65535}, "An event with more tracks is flagged.");
     d.input(clusters, "clusters");
     d.input(index, "index");

@@ -27,6 +27,11 @@ class KeptEvents final : public Sink {
 void refuse_overwriting(const RunCommand& command, const SequenceFile& file, const Sequence& sequence) {
   std::vector<std::filesystem::path> taken = command.inputs;
   taken.emplace_back(file.origin);
+  if (!command.geometry.empty()) {
+    for (const auto& entry : std::filesystem::directory_iterator(command.geometry)) {
+      if (entry.path().extension() == ".bin") taken.push_back(entry);
+    }
+  }
   std::vector<std::filesystem::path> outputs;
   if (!command.dump.empty()) outputs = Dump::files(sequence, command.dump);
   outputs.insert(outputs.end(), {command.output, command.json, command.trace});

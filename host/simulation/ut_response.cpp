@@ -6,10 +6,10 @@
 namespace sluice {
 namespace {
 
-constexpr double thickness = 0.32;
-constexpr double cloud_width = 0.01;   // mm, after diffusion
-constexpr double charge_spread = 0.2;  // of its logarithm
-constexpr double efficiency = 0.997;
+constexpr double strip_thickness = 0.32;
+constexpr double strip_cloud_width = 0.01;   // mm, after diffusion
+constexpr double strip_charge_spread = 0.2;  // of its logarithm
+constexpr double strip_efficiency = 0.997;
 constexpr double noise_hits = 66;  // per event
 
 }  // namespace
@@ -65,11 +65,11 @@ void UtResponse::cross_sector(int index, const Flight& flight, const Vector3& sl
   const Vector3 point = at_z0 + strip * sector.sz * slopes;
   const double along = (point.y - sector.y0 - strip * sector.sy) / sector.dy;
   if (!(along > 0 && along < 1) || perp2(point) < ut_hole_radius * ut_hole_radius) return;
-  if (!random.chance(efficiency)) return;
+  if (!random.chance(strip_efficiency)) return;
 
-  const double charge =
-      std::exp(random.normal(0, charge_spread)) / (std::abs(flight.direction.z) * flight.beta_squared());
-  const double width = (std::abs(slope) * thickness + cloud_width) / std::abs(sector.sx);
+  const double charge = std::exp(random.normal(0, strip_charge_spread)) /
+                        (std::abs(flight.direction.z) * flight.beta_squared());
+  const double width = (std::abs(slope) * strip_thickness + strip_cloud_width) / std::abs(sector.sx);
   const double from = strip + 0.5 - width / 2;
   const double to = from + width;
   for (auto i = static_cast<int>(std::max(from, 0.0)); i < ut::strips && i < to; ++i) {

@@ -9,9 +9,9 @@ namespace {
 constexpr double thickness = 0.2;
 constexpr double sensor_width = velo::sensor_rows * double{velo::pixel_size};
 constexpr double electrons_per_mm = 80000;
-constexpr double charge_spread = 0.2;  // of its logarithm
-constexpr double threshold = 1000;     // electrons
-constexpr double cloud_width = 0.1;    // in pixels, after diffusion
+constexpr double charge_spread = 0.2;     // of its logarithm
+constexpr double pixel_threshold = 1000;  // electrons
+constexpr double cloud_width = 0.1;       // in pixels, after diffusion
 constexpr double efficiency = 0.9995;
 constexpr double knock_on_chance = 0.014;  // per sensor thickness
 // Limits the trail of a particle that skims along a sensor.
@@ -75,7 +75,7 @@ int VeloResponse::cross_module(int module, const Flight& flight, Random& random,
                  electrons_per_mm * path / flight.beta_squared() * std::exp(random.normal(0, charge_spread)));
     if (random.chance(knock_on_chance * path / thickness)) add_knock_on_trail(exit, random);
     for (const Deposit& pixel : deposits_) {
-      if (pixel.charge > threshold) pixels[sensor].push_back({pixel.column, pixel.row, flight.index});
+      if (pixel.charge > pixel_threshold) pixels[sensor].push_back({pixel.column, pixel.row, flight.index});
     }
   }
   return crossed;
@@ -116,7 +116,8 @@ void VeloResponse::add_knock_on_trail(Vector3 start, Random& random) {
   double heading = random.azimuth();
   for (int step = 0; step < length; ++step) {
     start = start + Vector3{std::cos(heading), std::sin(heading)};
-    deposit(static_cast<int>(std::floor(start.x)), static_cast<int>(std::floor(start.y)), 2 * threshold);
+    deposit(static_cast<int>(std::floor(start.x)), static_cast<int>(std::floor(start.y)),
+            2 * pixel_threshold);
     heading += random.normal(0, turn_per_pixel);
   }
 }

@@ -55,8 +55,12 @@ class Team {
   size_t fast_bytes_;
 };
 
+// As on a GPU, a kernel is inlined whole. With a sanitizer's checks that would take many minutes to compile.
 template <class Kernel>
-__attribute__((flatten)) void launch_blocks(Queue& /*queue*/, const Launch& launch, const Kernel& kernel) {
+#ifndef SLUICE_SANITIZED
+__attribute__((flatten))
+#endif
+void launch_blocks(Queue& /*queue*/, const Launch& launch, const Kernel& kernel) {
   for (int event = 0; event < launch.events; ++event) {
     for (int part = 0; part < launch.parts; ++part) kernel(Team(launch), launch, event, part);
   }

@@ -115,7 +115,7 @@ class SimtQueue final : public Queue, public SimtLauncher {
   uint64_t stride_ = 1;
   const SimtLaunch* running_ = nullptr;
   SimtBlock block_;
-  std::barrier<> gate_;  // between the block's threads and the stream's
+  Barrier gate_;  // between the block's threads and the stream's
   std::vector<std::jthread> threads_;
 };
 

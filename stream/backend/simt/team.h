@@ -1,13 +1,28 @@
 // The simt back end's block: real threads with real barriers, so that races show without a GPU.
 #pragma once
 
+#include <pthread.h>
+
 #include <array>
 #include <atomic>
-#include <barrier>
 
 #include "stream/backend/device.h"
 
 namespace sluice {
+
+// std::barrier yields before it sleeps, which makes it a hundred times slower when the cores are busy.
+class Barrier {
+ public:
+  explicit Barrier(int threads) { pthread_barrier_init(&barrier_, nullptr, threads); }
+  Barrier(const Barrier&) = delete;
+  Barrier& operator=(const Barrier&) = delete;
+  ~Barrier() { pthread_barrier_destroy(&barrier_); }
+
+  void arrive_and_wait() { pthread_barrier_wait(&barrier_); }
+
+ private:
+  pthread_barrier_t barrier_{};
+};
 
 // What the threads of a block share.
 struct SimtBlock {
@@ -16,7 +31,7 @@ struct SimtBlock {
   explicit SimtBlock(int thread_count) : threads(thread_count), barrier(thread_count) {}
 
   int threads;
-  std::barrier<> barrier;
+  Barrier barrier;
   std::array<uint64_t, max_threads> exchange{};
   alignas(64) std::array<std::byte, shared_memory_bytes> memory{};
 };
