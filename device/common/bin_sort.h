@@ -1,9 +1,34 @@
-// A block's counting sort, which also gives the index that searches need.
+// A block's counting sorts, which also give the index that searches need.
 #pragma once
 
 #include "stream/backend/block.h"
 
 namespace sluice {
+
+// Rows of no bin at both ends of a list, where the search for an item's neighbours stops.
+inline constexpr int sort_margin = 16;
+
+// Where an item of a list in bins belongs: past those of its bin that are on the wrong side of it. Both
+// tests are about the item d rows on. Counting takes no branches, unlike moving items one by one.
+template <class IsMate, class IsMisplaced>
+SLUICE_DEVICE Int sorted_place(Lanes at, IsMate is_mate, IsMisplaced is_misplaced) {
+  // A vector looks this far without asking whether it must, since the answer is hard to predict.
+  constexpr int usual_mates = Lanes::width > 1 ? 4 : 1;
+  Int place = at.index();
+  const auto look = [&](int d, bool is_after) {
+    const Mask mate = at.valid() && is_mate(d);
+    const Int steps = ones(mate && is_misplaced(d, is_after));
+    place = is_after ? place + steps : place - steps;
+    return any(mate);
+  };
+  for (int d = 1; d < usual_mates; ++d) {
+    look(d, true);
+    look(-d, false);
+  }
+  for (int d = usual_mates; look(d, true);) ++d;
+  for (int d = usual_mates; look(-d, false);) ++d;
+  return place;
+}
 
 // Fill `bin` and `key`, then sort(). Within a bin, items are in the order of their keys, and items with equal
 // keys in their first order. Time is quadratic in the size of a bin, so bins should be fine.
@@ -42,8 +67,7 @@ class BinSort {
   int* order;  // result: the item at each sorted place
 
  private:
-  // Rows of no bin at both ends, where the search for an item's neighbours stops.
-  static constexpr int margin = 16;
+  static constexpr int margin = sort_margin;
 
   // On a GPU the order within a bin is left to chance.
   SLUICE_DEVICE void distribute(const Block& block, int* items) const {
@@ -55,7 +79,6 @@ class BinSort {
     block.for_each(items_, [&](int i) { items[place_[i]] = i; });
   }
 
-  // Moves each item past those of its bin that are on the wrong side of it. Counting them takes no branches.
   template <bool by_key>
   SLUICE_DEVICE void settle(const Block& block) const {
     int* items = placed_item_ + margin;
@@ -69,33 +92,67 @@ class BinSort {
     block.for_lanes(items_, [&](Lanes at) {
       const Int my_bin = at.load(bins);
       const Int my_key = at.load(keys);
-      Int place = at.index();
-      const auto walk = [&](int step) {
-        for (int d = step;; d += step) {
-          const Mask is_mate = at.valid() && at.load(bins + d) == my_bin;
-          if (d * step > usual_mates && !any(is_mate)) return;
-          const Int other = at.load(keys + d);
-          Mask is_misplaced = step > 0 ? other < my_key : other > my_key;
-          if constexpr (!Block::is_serial) {
-            is_misplaced =
-                is_misplaced || (other == my_key && (at.load(items + d) - at.load(items)) * step < 0);
-          }
-          place = step > 0 ? place + ones(is_mate && is_misplaced) : place - ones(is_mate && is_misplaced);
-        }
+      const auto is_misplaced = [&](int d, bool is_after) {
+        const Int other = at.load(keys + d);
+        const Mask by_keys = is_after ? other < my_key : other > my_key;
+        if constexpr (Block::is_serial) return by_keys;
+        const Mask by_items =
+            is_after ? at.load(items + d) < at.load(items) : at.load(items + d) > at.load(items);
+        return by_keys || (other == my_key && by_items);
       };
-      walk(1);
-      walk(-1);
-      at.store(place_, place);
+      at.store(place_, sorted_place(at, [&](int d) { return at.load(bins + d) == my_bin; }, is_misplaced));
     });
     block.for_each(items_, [&](int i) { order[place_[i]] = items[i]; });
   }
 
-  // A vector looks this far without asking whether it must, since the answer is hard to predict.
-  static constexpr int usual_mates = Lanes::width > 1 ? 3 : 0;
-
   int* placed_item_;
   int* placed_bin_;
   int* placed_key_;
+  int* place_;
+  int items_;
+  int bins_;
+};
+
+// The same for items that are nothing but a key, not negative, whose bits from `shift` up are its bin.
+// Fill `keys`, then sort() them in place.
+template <int shift>
+class KeySort {
+ public:
+  SLUICE_DEVICE KeySort(Block& block, int items, int bins)
+      : offsets(block.scratch<int>(bins + 1)),
+        keys(block.scratch<int>(items + 1)),
+        placed_(block.scratch<int>(items + 2 * sort_margin)),
+        place_(block.scratch<int>(items)),
+        items_(items),
+        bins_(bins) {}
+
+  static constexpr Size scratch(Size items, int bins) {
+    return (items * 3 + bins + 2 * int64_t{sort_margin}) * sizeof(int) + 5 * int64_t{scratch_padding};
+  }
+
+  SLUICE_DEVICE void sort(const Block& block) const {
+    int* placed = placed_ + sort_margin;
+    block.fill(offsets, bins_, 0);
+    block.for_each(items_, [&](int i) { place_[i] = Block::atomic_add(offsets[keys[i] >> shift], 1); });
+    block.exclusive_scan(offsets, bins_);
+    block.for_each(items_, [&](int i) { placed[offsets[keys[i] >> shift] + place_[i]] = keys[i]; });
+    block.for_each(sort_margin, [&](int i) { placed[i - sort_margin] = placed[items_ + i] = -1; });
+    block.for_lanes(items_, [&](Lanes at) {
+      const Int mine = at.load(placed);
+      const auto is_mate = [&](int d) { return at.load(placed + d) >> shift == mine >> shift; };
+      const auto is_misplaced = [&](int d, bool is_after) {
+        return is_after ? at.load(placed + d) < mine : at.load(placed + d) > mine;
+      };
+      at.store(place_, sorted_place(at, is_mate, is_misplaced));
+    });
+    block.for_each(items_, [&](int i) { keys[place_[i]] = placed[i]; });
+  }
+
+  int* offsets;
+  int* keys;  // with room for one more
+
+ private:
+  int* placed_;
   int* place_;
   int items_;
   int bins_;

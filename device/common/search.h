@@ -30,7 +30,11 @@ SLUICE_DEVICE Int count_below(Lanes at, const T* sorted, int n, Values wanted) {
   Bisection<T, Values> search{sorted, 0, n, wanted};
   // For a vector, comparing with all of a short list is quicker than the gathers of a bisection.
   if (Lanes::width > 1 && n <= 128) {
-    for (int i = 0; i < n; ++i) search.below = search.below + ones(wanted > sorted[i]);
+    int i = 0;
+    for (; i + 4 <= n; i += 4) {
+      for (int j = i; j < i + 4; ++j) search.below = search.below + ones(wanted > sorted[j]);
+    }
+    for (; i < n; ++i) search.below = search.below + ones(wanted > sorted[i]);
   } else {
     for (int step = first_step(n); step > 0; step /= 2) search.halve(at, step);
   }
@@ -44,8 +48,11 @@ class Cheapest {
   static constexpr int max_candidates = 1 << 13;
 
   // Costs are not negative. Any NaN ranks last.
+  SLUICE_DEVICE void offer(Float cost, Int number) {
+    best_ = min(best_, (as_int(cost) & cost_bits) | number);
+  }
   SLUICE_DEVICE void offer(Mask valid, Float cost, Int number) {
-    best_ = min(best_, (as_int(cost) & cost_bits) | choose(valid, number, Int(INT32_MAX)));
+    offer(cost, choose(valid, number, Int(INT32_MAX)));
   }
 
   [[nodiscard]] SLUICE_DEVICE int rank() const { return least(best_); }

@@ -57,7 +57,7 @@ struct Match {
 
 class MatchSearch {
  public:
-  static constexpr int max_candidates = 16;  // per layer, so that three of them number one Cheapest candidate
+  static constexpr int max_candidates = 64;  // per layer, so that two of them number one Cheapest candidate
 
   // `dxdy` is the tilt of layer 1. Layer 2 leans the other way. `prior_cost` is added to any match's.
   SLUICE_DEVICE MatchSearch(const Candidates* candidates, float dxdy, const MatchCuts& cuts, float prior_cost)
@@ -65,12 +65,16 @@ class MatchSearch {
         layer_(candidates),
         per_dxdy_(1.F / dxdy),
         cuts_(cuts) {
-    try_four();
+    for_outer_pairs(0, [&](int first, int last) { try_four(first, last); });
     if (best.cost > cuts.missing_hit_cost) {
-      try_three<0, 3, 1>();
-      try_three<0, 3, 2>();
-      try_three<1, 2, 0>();
-      try_three<1, 2, 3>();
+      for_outer_pairs(cuts.missing_hit_cost, [&](int first, int last) {
+        try_three<0, 3, 1>(first, last);
+        try_three<0, 3, 2>(first, last);
+      });
+      for_stereo_pairs([&](int u, int v) {
+        try_three<1, 2, 0>(u, v);
+        try_three<1, 2, 3>(u, v);
+      });
     }
     best.cost += prior_cost;
   }
@@ -110,18 +114,45 @@ class MatchSearch {
     return hit.dx - fma(hit.dz, F(line.dtx), F(line.dx * (1.F + sagitta)));
   }
 
-  SLUICE_DEVICE void try_four() {
-    for (int first = 0; first < layer_[0].size; ++first) {
-      for_window(0, layer_[3].size, [&](Lanes at) {
-        const Deflection<Float> lines = through(point(0, first), points(3, at));
-        for (int left = bits(at.valid() && lines.points_back()); left != 0; left &= left - 1) {
-          add_stereo_hits(first, at.first() + lowest_bit(left));
+  // Visits the pairs of candidates from layers a and b that pass a test, which a vector makes for many at
+  // once.
+  template <int a, int b, class Test, class Visit>
+  SLUICE_DEVICE void for_pairs(Test test, Visit visit) const {
+    for (int i = 0; i < layer_[a].size; ++i) {
+      const float to_beat = best.cost;  // held for the whole row, or the vector width would matter
+      for_window(0, layer_[b].size, [&](Lanes at) {
+        for (int left = bits(at.valid() && test(point(a, i), points(b, at), to_beat)); left != 0;
+             left &= left - 1) {
+          visit(i, at.first() + lowest_bit(left));
         }
       });
     }
   }
 
-  SLUICE_DEVICE void add_stereo_hits(int first, int last) {
+  // The stereo hits can only add to the cost of the line through the x layers.
+  template <class Visit>
+  SLUICE_DEVICE void for_outer_pairs(float least_added, Visit visit) const {
+    for_pairs<0, 3>(
+        [&](Point<float> a, Point<Float> b, float to_beat) {
+          const Deflection<Float> line = through(a, b);
+          return line.points_back() && line.cost() + least_added < to_beat;
+        },
+        visit);
+  }
+
+  // Looser, since a shift in y tilts the line through these two.
+  template <class Visit>
+  SLUICE_DEVICE void for_stereo_pairs(Visit visit) const {
+    for_pairs<1, 2>(
+        [](Point<float> a, Point<Float> b, float /*to_beat*/) {
+          const Float mean = (b.dx + a.dx) * 0.5F;
+          return abs(b.dx - a.dx - mean * (b.dz - a.dz) * kick_slope) <
+                 fma(abs(mean), Float(0.3F), Float(0.4F));
+        },
+        visit);
+  }
+
+  SLUICE_DEVICE void try_four(int first, int last) {
     Deflection<float> line = through(point(0, first), point(3, last));
     const float scale2 = line.scale2();
     const float line_weight = 1.F / fma(scale2, square(straightness), square(hit_resolution));
@@ -163,25 +194,16 @@ class MatchSearch {
   }
 
   template <int a, int b, int c>
-  SLUICE_DEVICE void try_three() {
+  SLUICE_DEVICE void try_three(int i, int j) {
     Cheapest cheapest;
-    for (int i = 0; i < layer_[a].size; ++i) {
-      for (int j = 0; j < layer_[b].size; ++j) {
-        for_window(0, layer_[c].size, [&](Lanes at) {
-          const Deflection<Float> lines = solve<c>(point(a, i), point(b, j), points(c, at));
-          const Mask is_possible =
-              at.valid() && lines.points_back() && square(lines.dy) < lines.scale2() * 4.F;
-          if (any(is_possible))
-            cheapest.offer(is_possible, lines.cost(), at.index() + (i * max_candidates + j) * max_candidates);
-        });
-      }
-    }
-    const int rank = cheapest.rank();
-    const float cost = Cheapest::cost(rank) + cuts_.missing_hit_cost;
+    for_window(0, layer_[c].size, [&](Lanes at) {
+      const Deflection<Float> lines = solve<c>(point(a, i), point(b, j), points(c, at));
+      const Mask is_possible = at.valid() && lines.points_back() && square(lines.dy) < lines.scale2() * 4.F;
+      if (any(is_possible)) cheapest.offer(is_possible, lines.cost(), at.index());
+    });
+    const float cost = Cheapest::cost(cheapest.rank()) + cuts_.missing_hit_cost;
     if (!(cost < best.cost)) return;
-    const int k = Cheapest::number(rank) % max_candidates;
-    const int j = Cheapest::number(rank) / max_candidates % max_candidates;
-    const int i = Cheapest::number(rank) / max_candidates / max_candidates;
+    const int k = Cheapest::number(cheapest.rank());
     best = {solve<c>(point(a, i), point(b, j), point(c, k)), cost, {-1, -1, -1, -1}};
     best.hits[a] = layer_[a].hit[i];
     best.hits[b] = layer_[b].hit[j];

@@ -7,6 +7,11 @@
 namespace sluice {
 
 struct UtDecode {
+  // A key is a hit's sector, then its place there in quarters of a strip.
+  static constexpr int place_bits = 11;
+  static constexpr int place_mask = (1 << place_bits) - 1;
+  using Sort = KeySort<place_bits>;
+
   Banks raw;
   Constants<UtGeometry> geometry;
   Output<UtHits> hits;
@@ -24,7 +29,7 @@ struct UtDecode {
     d.constants(geometry);
     d.output(hits, "hits", n);
     d.auxiliary(index, "index", {ut::sectors + 1, ut::sectors + 1});
-    d.scratch(BinSort::scratch(n, ut::sectors) + Size{1024, raw.size.limit / 2 + 1024});
+    d.scratch(Sort::scratch(n, ut::sectors) + Size{1024, raw.size.limit / 2 + 1024});
   }
 
   SLUICE_DEVICE static int count_hits(Block& block, const Bank& bank) {
@@ -48,19 +53,17 @@ struct UtDecode {
     if (block.failed()) return;
     const auto out = block.reserve(hits, block.exclusive_scan(offsets, banks.size));
     const auto starts = block.reserve(index, ut::sectors + 1);
-    const BinSort sorted(block, out.size, ut::sectors);
+    const Sort sorted(block, out.size, ut::sectors);
     if (block.failed()) return;
 
-    // Only a hit's sector and its place there, in quarters of a strip, go through the sort.
     block.for_runs(banks.size, offsets, [&](int b) {
       return [&, bank = banks[b], first = offsets[b]](Lanes at) {
         const Int word = at.load(reinterpret_cast<const uint16_t*>(bank.words + 1));
-        const Int slot = word >> 11 & 7;
+        const Int slot = word >> place_bits & 7;
         const Int sector = at.gather(detector.sector_of_slot + bank.source * ut::slots_per_board,
                                      min(slot, Int(ut::slots_per_board - 1)));
         if (any(at.valid() && (slot >= ut::slots_per_board || sector < 0))) block.flag(Cause::channel, bank);
-        at.store(sorted.bin + first, sector);
-        at.store(sorted.key + first, word & (4 * ut::strips - 1));
+        at.store(sorted.keys + first, sector << place_bits | (word & place_mask));
       };
     });
     if (block.failed()) return;
@@ -68,8 +71,8 @@ struct UtDecode {
 
     block.for_lanes(starts.size, [&](Lanes at) { at.store(starts.first, at.load(sorted.offsets)); });
     block.for_each(out.size, [&](int i) {
-      const UtGeometry::Sector sector = detector.sectors[sorted.bin[sorted.order[i]]];
-      const int quarters = sorted.key[sorted.order[i]];
+      const UtGeometry::Sector& sector = detector.sectors[sorted.keys[i] >> place_bits];
+      const int quarters = sorted.keys[i] & place_mask;
       const float strip = 0.25F * to_float(quarters);
       const float y = fma(strip, sector.sy, sector.y0);
       out.lhcb_id[i] = sector.first_id + (quarters >> 2);

@@ -36,13 +36,12 @@ SLUICE_DEVICE Mask touches(Int piece, Int later) {
 // The clusters are those of one event, in the order of their first pieces, and so by sensor.
 class PixelClusters {
  public:
-  static constexpr int bins_per_sensor = 12;
-  static constexpr int bins = sensors * bins_per_sensor;
+  using Sort = KeySort<19>;  // into strips of 64 pixel columns
+  static constexpr int bins = sensors << (23 - 19);
 
   static constexpr Size scratch(Size super_pixels) {
     const Size pieces{super_pixels.typical, 2 * super_pixels.limit};
-    return BinSort::scratch(pieces, bins) + (pieces * 8 + sensors) * sizeof(int) +
-           10 * int64_t{scratch_padding};
+    return Sort::scratch(pieces, bins) + (pieces * 7 + sensors) * sizeof(int) + 10 * int64_t{scratch_padding};
   }
 
   // Bank b has words [offsets[b], offsets[b + 1]). Ask block.failed() afterwards.
@@ -58,8 +57,8 @@ class PixelClusters {
     });
 
     const int pieces = n + extra;
-    const BinSort sorted(block, pieces, bins);
-    piece_ = block.scratch<int>(pieces + 1);
+    const Sort sorted(block, pieces, bins);
+    piece_ = sorted.keys;
     parent_ = block.scratch<int>(pieces);
     pixels = block.scratch<int>(pieces);
     column_sum = block.scratch<int>(pieces);
@@ -92,26 +91,19 @@ class PixelClusters {
     });
   }
 
-  SLUICE_DEVICE void sort_pieces(const Block& block, const BinSort& sorted, const int* words, int n,
+  SLUICE_DEVICE void sort_pieces(const Block& block, const Sort& sorted, const int* words, int n,
                                  const int* split, int extra) const {
-    const auto add = [&](Lanes at, int first, Int piece) {
-      at.store(sorted.key + first, piece);
-      at.store(sorted.bin + first, (piece >> 23) * bins_per_sensor + (piece >> 19 & 15));
-    };
     block.for_lanes(n, [&](Lanes at) {
       const Int word = at.load(words);
-      add(at, 0, (word & ~0xFF) | lower_piece(word));
+      at.store(piece_, (word & ~0xFF) | lower_piece(word));
     });
     block.for_lanes(extra, [&](Lanes at) {
       const Int word = at.gather(words, at.load(split));
-      add(at, n, word - lower_piece(word));
+      at.store(piece_ + n, word - lower_piece(word));
     });
     sorted.sort(block);
     if (block.thread() == 0) piece_[n + extra] = INT32_MAX;  // near to none
-    block.for_lanes(n + extra, [&](Lanes at) {
-      at.store(piece_, at.gather(sorted.key, at.load(sorted.order)));
-      at.store(parent_, at.index());
-    });
+    block.for_lanes(n + extra, [&](Lanes at) { at.store(parent_, at.index()); });
   }
 
   [[nodiscard]] SLUICE_DEVICE int find_root(int i) const {

@@ -25,7 +25,7 @@ struct EventHits {
 struct SeedCuts {
   float max_cost;
   float sideways_cost;
-  int candidates;
+  int candidates;  // a multiple of Seeding::candidate_step
 };
 
 // `outer` has the highest z.
@@ -37,9 +37,10 @@ struct Triplet {
 class Seeding {
  public:
   static constexpr int max_candidates = 64;
+  static constexpr int candidate_step = 8;  // so that vectors are full
 
   static constexpr Size scratch(Size clusters) {
-    return (clusters + max_candidates) * 19 * sizeof(int) + 19 * int64_t{scratch_padding};
+    return (clusters + max_candidates) * 20 * sizeof(int) + 20 * int64_t{scratch_padding};
   }
 
   SLUICE_DEVICE Seeding(Block& block, const EventHits& hits, const SeedCuts& cuts)
@@ -53,6 +54,14 @@ class Seeding {
     first_inner_ = block.scratch<int>(widest);
     rank_ = block.scratch<int>(widest);
     seeded_ = block.scratch<int>(widest);
+    azimuth_ = block.scratch<int>(hits.rows.size);
+  }
+
+  // Once, before run().
+  SLUICE_DEVICE void prepare(const Block& block) const {
+    block.for_lanes(hits_.rows.size, [&](Lanes at) {
+      at.store(azimuth_, fine_azimuth(at.load(hits_.rows.x), at.load(hits_.rows.y), hits_.beam));
+    });
   }
 
   // Finds the triplets whose inner hit is in `pair`, and returns how many there are.
@@ -102,12 +111,10 @@ class Seeding {
     return block.compact(
         hits_.of_pair(pair).size(), [&](Lanes at) { return at.load(owner + first) == no_owner; },
         [&](Lanes at, const Keep& keep) {
-          const Float x = at.load(hits_.rows.x + first);
-          const Float y = at.load(hits_.rows.y + first);
-          keep(list.x + margin, x);
-          keep(list.y + margin, y);
+          keep(list.x + margin, at.load(hits_.rows.x + first));
+          keep(list.y + margin, at.load(hits_.rows.y + first));
           keep(list.z + margin, at.load(hits_.rows.z + first));
-          keep(list.azimuth + margin, fine_azimuth(x, y, hits_.beam));
+          keep(list.azimuth + margin, at.load(azimuth_ + first));
           keep(list.hit + margin, at.index() + first);
         });
   }
@@ -130,23 +137,24 @@ class Seeding {
     const float beam_x = x - hits_.beam.x, beam_y = y - hits_.beam.y;
     const float sideways_weight = cuts_.sideways_cost / (norm2(beam_x, beam_y) + 1.F);
     Cheapest best;
-    for (int first = 0; first < cuts_.candidates; first += Lanes::width) {
-      const Lanes outer(first, cuts_.candidates);
-      const Float per_z = 1.F / (z - outer.load(outer_.z + first_outer_[m]));
-      const Float tx = (outer.load(outer_.x + first_outer_[m]) - x) * per_z;
-      const Float ty = (outer.load(outer_.y + first_outer_[m]) - y) * per_z;
-      for_window(0, cuts_.candidates, [&](Lanes inner) {
-        const Float dx = inner.load(inner_.x + first_inner_[m]) - x;
-        const Float dy = inner.load(inner_.y + first_inner_[m]) - y;
-        const Float dz = inner.load(inner_.z + first_inner_[m]) - z;
-        const Float sideways = square(dx * beam_y - dy * beam_x) * sideways_weight;
-        for (int k = 0; k < outer.size(); ++k) {
-          const Float miss_x = fma(dz, lane(tx, k), dx);
-          const Float miss_y = fma(dz, lane(ty, k), dy);
-          best.offer(inner.valid(), fma(miss_x, miss_x, fma(miss_y, miss_y, sideways)),
-                     inner.index() + (first + k) * max_candidates);
+    for (int first_inner = 0; first_inner < cuts_.candidates; first_inner += Lanes::width) {
+      const Lanes inner = Lanes::full(first_inner_[m] + first_inner);
+      const Float dx = inner.load(inner_.x) - x;
+      const Float dy = inner.load(inner_.y) - y;
+      const Float dz = inner.load(inner_.z) - z;
+      const Float sideways = square(dx * beam_y - dy * beam_x) * sideways_weight;
+      for (int first_outer = 0; first_outer < cuts_.candidates; first_outer += Lanes::width) {
+        const Lanes outer = Lanes::full(first_outer_[m] + first_outer);
+        const Float per_z = 1.F / (z - outer.load(outer_.z));
+        const EachLane tx((outer.load(outer_.x) - x) * per_z);
+        const EachLane ty((outer.load(outer_.y) - y) * per_z);
+        const Int number = Lanes::full(first_outer * max_candidates + first_inner).index();
+        for (int k = 0; k < Lanes::width; ++k) {
+          const Float miss_x = fma(dz, tx[k], dx);
+          const Float miss_y = fma(dz, ty[k], dy);
+          best.offer(fma(miss_x, miss_x, fma(miss_y, miss_y, sideways)), number + k * max_candidates);
         }
-      });
+      }
     }
     return best.rank();
   }
@@ -156,6 +164,7 @@ class Seeding {
   FreeHits outer_, middle_, inner_;
   int *first_outer_, *first_inner_, *rank_;  // by free middle hit
   int* seeded_;
+  int* azimuth_;  // by hit
 };
 
 }  // namespace sluice::velo

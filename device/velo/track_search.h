@@ -54,6 +54,7 @@ class TrackSearch {
   // Ask block.failed() afterwards.
   SLUICE_DEVICE void run(Block& block) {
     block.fill(owner, hits_.rows.size, no_owner);
+    seeding_.prepare(block);
     for (int pair = pairs - 3; pair >= 0; --pair) {
       if (!find_windows(block, pair)) return block.flag(Cause::too_many_combinations);
       follow(block, pair);

@@ -20,9 +20,12 @@ struct VeloTracking {
   velo::FitModel model;
 
   void declare(Declaration& d) {
+    constexpr int step = velo::Seeding::candidate_step;
     int max_tracks = 0;
-    d.parameter(seed_cuts.candidates, "candidates", 8, {1, velo::Seeding::max_candidates},
-                "Free hits tried on each side of a seed's middle hit, the nearest in azimuth.");
+    d.parameter(
+        seed_cuts.candidates, "candidates", 8, {step, velo::Seeding::max_candidates},
+        "Free hits tried on each side of a seed's middle hit, the nearest in azimuth. Rounded up to eights.");
+    seed_cuts.candidates = (seed_cuts.candidates + step - 1) / step * step;
     d.parameter(seed_cuts.max_cost, "max_seed_scatter", 0.1, {0, 10}, "mm^2",
                 "The largest squared distance of a seed's third hit from the line through the others.");
     d.parameter(seed_cuts.sideways_cost, "sideways_cost", 0.0005, {0, 10}, "",

@@ -21,8 +21,15 @@ struct Keep {
   }
 };
 
-// Lane k's value, in all lanes.
-SLUICE_DEVICE Float lane(Float value, int /*k*/) { return value; }
+// The lanes of a value one by one, each in all lanes.
+class EachLane {
+ public:
+  SLUICE_DEVICE explicit EachLane(Float value) : value_(value) {}
+  SLUICE_DEVICE Float operator[](int /*lane*/) const { return value_; }
+
+ private:
+  float value_;
+};
 
 // The items that one step of a loop works on.
 class Lanes {
@@ -30,11 +37,10 @@ class Lanes {
   static constexpr int width = 1;
 
   SLUICE_DEVICE Lanes(int first, int /*end*/) : first_(first) {}
+  SLUICE_DEVICE static Lanes full(int first) { return {first, first + width}; }
 
   [[nodiscard]] SLUICE_DEVICE Int index() const { return first_; }
   [[nodiscard]] SLUICE_DEVICE int first() const { return first_; }
-  // How many lanes are valid.
-  [[nodiscard]] SLUICE_DEVICE static int size() { return 1; }
   // False in lanes past the end of the loop. Those load zeros and store nothing.
   [[nodiscard]] SLUICE_DEVICE static Mask valid() { return true; }
 

@@ -71,7 +71,9 @@ inline Int choose(Mask mask, Int yes, Int no) {
 inline Float choose(Mask mask, float yes, float no) { return choose(mask, Float(yes), Float(no)); }
 inline Int choose(Mask mask, int yes, int no) { return choose(mask, Int(yes), Int(no)); }
 
-inline Int ones(Mask mask) { return -Int(hn::BitCast(Tag<int>(), hn::VecFromMask(Tag<float>(), mask.raw))); }
+inline Int ones(Mask mask) {
+  return Int(0) - Int(hn::BitCast(Tag<int>(), hn::VecFromMask(Tag<float>(), mask.raw)));
+}
 
 inline Float min(Float a, Float b) { return hn::Min(a.raw, b.raw); }
 inline Float max(Float a, Float b) { return hn::Max(a.raw, b.raw); }
@@ -96,13 +98,32 @@ inline int bits(Mask mask) {
   hn::StoreMaskBits(Tag<float>(), mask.raw, bytes);
   return bytes[0];
 }
+// Each lane plus those below it.
+inline Int running_sum(Int a) {
+  const Tag<int> tag;
+  a = a + hn::ShiftLeftLanes<1>(tag, a.raw);
+  a = a + hn::ShiftLeftLanes<2>(tag, a.raw);
+  // Those shifts stay within each half.
+  return a + hn::ConcatLowerLower(tag, hn::Broadcast<3>(a.raw), hn::Zero(tag));
+}
+inline Int last_lane(Int a) {
+  return hn::TableLookupLanes(a.raw, hn::IndicesFromVec(Tag<int>(), Int(7).raw));
+}
 inline int least(Int a) { return hn::GetLane(hn::MinOfLanes(Tag<int>(), a.raw)); }
 
 // See lanes_scalar.h for the meaning of what follows.
 
-inline Float lane(Float value, int k) {
-  return hn::TableLookupLanes(value.raw, hn::IndicesFromVec(Tag<float>(), Int(k).raw));
-}
+class EachLane {
+ public:
+  explicit EachLane(Float value) {
+    hn::Store(value.raw, Tag<float>(), values_);
+    asm("" : "+m"(values_));  // a broadcast from memory is free, but the compiler would shuffle registers
+  }
+  Float operator[](int lane) const { return values_[lane]; }
+
+ private:
+  alignas(32) float values_[8];
+};
 
 class Keep {
  public:
@@ -140,11 +161,11 @@ class Lanes {
   static constexpr int width = 8;
 
   // `first` is not past `end`.
-  Lanes(int first, int end) : first_(first), size_(min(end - first, width)), valid_(first_lanes(size_)) {}
+  Lanes(int first, int end) : first_(first), valid_(first_lanes(min(end - first, width))) {}
+  static Lanes full(int first) { return {first, first + width}; }
 
   [[nodiscard]] Int index() const { return Int(hn::Iota(Tag<int>(), 0)) + first_; }
   [[nodiscard]] int first() const { return first_; }
-  [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] Mask valid() const { return valid_; }
 
   Float load(const float* array) const { return masked(Float(hn::LoadU(Tag<float>(), array + first_))); }
@@ -185,7 +206,6 @@ class Lanes {
   }
 
   int first_;
-  int size_;
   Mask valid_;
 };
 

@@ -42,7 +42,7 @@ class Loops : public Team {
   SLUICE_DEVICE void for_lanes(int n, Body body) const {
     int i = thread() * Lanes::width;
     // Full vectors get a copy of the body from which the compiler drops all masking.
-    for (; i + Lanes::width <= n; i += threads() * Lanes::width) body(Lanes(i, i + Lanes::width));
+    for (; i + Lanes::width <= n; i += threads() * Lanes::width) body(Lanes::full(i));
     if (Lanes::width > 1 && i < n) body(Lanes(i, n));
     sync();
   }
@@ -68,12 +68,15 @@ class Loops : public Team {
   // Turns n counts into n + 1 offsets, in place. Returns the total.
   SLUICE_DEVICE int exclusive_scan(int* values, int n) const {
     int total = 0;
-#ifdef SLUICE_CPU
-    for (int i = 0; i < n; ++i) {
-      const int value = values[i];
-      values[i] = total;
-      total += value;
-    }
+#ifdef SLUICE_VECTORS
+    Int before = 0;
+    for_lanes(n, [&](Lanes at) {
+      const Int value = at.load(values);
+      const Int sum = running_sum(value);
+      at.store(values, before + sum - value);
+      before = before + last_lane(sum);
+    });
+    total = least(before);
 #else
     // An odd share keeps neighbouring threads in different banks of shared memory.
     const int share = (n + threads() - 1) / threads() | 1;

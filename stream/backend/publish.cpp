@@ -17,9 +17,8 @@ struct Publish {
          i += block.threads(), key += golden * block.threads()) {
       uint32_t word = words[i];
       if constexpr (is_float) {
-        const auto magnitude = static_cast<int32_t>(word & 0x7FFFFFFF);
-        word = magnitude == 0 ? 0 : word;                   // -0
-        word = magnitude > 0x7F800000 ? 0x7FC00000 : word;  // any NaN
+        const float value = as_float(static_cast<int>(word)) + 0.F;  // -0 becomes 0
+        word = as_int(max(value, as_float(-0x800000)));              // and any NaN minus infinity
       }
       const uint32_t mixed = (word ^ word >> 16 ^ key) * 0xC2B2AE35U;
       total += mixed ^ mixed >> 15;
