@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <charconv>
 
 #include "host/commands/commands.h"
 #include "stream/error.h"
@@ -9,8 +10,27 @@
 namespace sluice {
 namespace {
 
-// Signed, so that "-1" is refused rather than wrapped.
-CLI::Range count_from(int64_t least) { return {least, int64_t{1'000'000'000'000}, "N"}; }
+// Plain decimal. The parser alone would wrap "-1", and read "010" as octal.
+CLI::Validator whole_number(uint64_t least, uint64_t most = 1'000'000'000'000) {
+  const auto rewrite = [=](std::string& text) -> std::string {
+    uint64_t value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc() || end != text.data() + text.size() || value < least || value > most) {
+      return fmt::format("'{}' is not a whole number from {} to {}", text, least, most);
+    }
+    text = std::to_string(value);
+    return {};
+  };
+  return {rewrite, ""};
+}
+
+CLI::Validator dash_is(const char* stream) {
+  const auto rewrite = [=](std::string& path) {
+    if (path == "-") path = stream;
+    return std::string();
+  };
+  return {rewrite, ""};
+}
 
 void add_plugins(CLI::App& app, std::vector<std::string>& plugins) {
   app.add_option("--plugin", plugins, "Load more algorithms: a plugin's name, or its path without .TARGET.so")
@@ -24,22 +44,21 @@ void add_setup(CLI::App& app, Setup& setup) {
       ->allow_extra_args(false);
   app.add_option("--backend", setup.backend.name, "auto takes a GPU if there is one")
       ->check(CLI::IsMember({"auto", "cuda", "cpu", "simt"}));
-  app.add_option("--device", setup.backend.device, "Which GPU")->check(CLI::Range(0, 9999));
+  app.add_option("--device", setup.backend.device, "Which GPU")->transform(whole_number(0, 9999));
   app.add_option("--streams", setup.engine.streams, "Batches in flight (CPU: one per core; GPU: 4)")
-      ->check(CLI::Range(1, 1024));
+      ->transform(whole_number(1, 1024));
   app.add_option("--batch", setup.engine.batch_events, "Events per batch (CPU: 16; GPU: 1000)")
-      ->check(CLI::Range(1, 100'000));
-  app.add_option_function<double>(
-         "--memory",
-         [&](double megabytes) { setup.engine.arena_bytes = static_cast<size_t>(megabytes * 1e6); },
+      ->transform(whole_number(1, 100'000));
+  app.add_option_function<size_t>(
+         "--memory", [&](size_t megabytes) { setup.engine.arena_bytes = megabytes * 1'000'000; },
          "The most memory for each stream's arena, in MB")
-      ->check(CLI::Range(1e-3, 1e7));
+      ->transform(whole_number(1, 10'000'000));
   add_plugins(app, setup.backend.plugins);
 }
 
 std::vector<CLI::Option*> add_simulation(CLI::App& app, SimulationOptions& options) {
   return {app.add_option("--seed", options.seed, "Seed of the simulation")
-              ->check(CLI::NonNegativeNumber.description("")),
+              ->transform(whole_number(0, UINT64_MAX)),
           app.add_option("--pile-up", options.pile_up, "Mean collisions per simulated crossing"),
           app.add_option_function<std::string>(
                  "--velo", [&](const std::string& kind) { options.velo_pixels = kind == "pixel"; },
@@ -55,19 +74,24 @@ void add_geometry(CLI::App& app, std::filesystem::path& geometry) {
 CLI::App* add_run(CLI::App& parent, RunCommand& command) {
   CLI::App& app = *parent.add_subcommand("run", "Run a sequence on files, or on simulated events");
   add_setup(app, command.setup);
-  CLI::Option* inputs = app.add_option("input", command.inputs, "MDF or MEP files, plain or gzipped");
+  CLI::Option* inputs = app.add_option("input", command.inputs, "MDF or MEP files, plain or gzipped")
+                            ->transform(dash_is("/dev/stdin"));
   add_geometry(app, command.geometry);
   app.add_option("-n,--events", command.events, "Stop after this many events (simulation: 1000)")
-      ->check(count_from(0));
+      ->transform(whole_number(0));
   app.add_option("--repeat", command.repeat, "Read the input first, then run it this often from memory")
-      ->check(CLI::Range(int64_t{1}, int64_t{1'000'000'000}));
+      ->transform(whole_number(1, 1'000'000'000));
   app.add_flag("--validate", command.validate, "Compare with the truth in the input");
   app.add_option("--dump", command.dump, "Write each collection as CSV")->type_name("DIR");
   app.add_option("-o,--output", command.output, "Write accepted and flagged events as MDF")
-      ->type_name("FILE");
-  app.add_option("--json", command.json, "Write the summary as JSON")->type_name("FILE");
+      ->type_name("FILE")
+      ->transform(dash_is("/dev/stdout"));
+  app.add_option("--json", command.json, "Write the summary as JSON")
+      ->type_name("FILE")
+      ->transform(dash_is("/dev/stdout"));
   app.add_option("--trace", command.trace, "Write the streams' timeline in Chrome's trace format")
-      ->type_name("FILE");
+      ->type_name("FILE")
+      ->transform(dash_is("/dev/stdout"));
   for (CLI::Option* option : add_simulation(app, command.simulation)) option->excludes(inputs);
   return &app;
 }
@@ -75,9 +99,11 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
 CLI::App* add_simulate(CLI::App& parent, SimulateCommand& command) {
   CLI::App& app = *parent.add_subcommand("simulate", "Write simulated raw events with their truth");
   app.add_option("detector", command.detector, "lhcb")->required();
-  app.add_option("-n,--events", command.simulation.events, "How many (default: 1000)")->check(count_from(0));
+  app.add_option("-n,--events", command.simulation.events, "How many (default: 1000)")
+      ->transform(whole_number(0));
   app.add_option("-o,--output", command.output, "An MDF file, gzipped if it ends in .gz")
       ->type_name("FILE")
+      ->transform(dash_is("/dev/stdout"))
       ->required();
   add_geometry(app, command.geometry);
   add_simulation(app, command.simulation);
@@ -100,9 +126,9 @@ CLI::App* add_plan(CLI::App& parent, Setup& setup) {
 
 CLI::App* add_inspect(CLI::App& parent, InspectCommand& command) {
   CLI::App& app = *parent.add_subcommand("inspect", "Show a file's events and banks");
-  app.add_option("file", command.file, "An MDF or MEP file")->required();
+  app.add_option("file", command.file, "An MDF or MEP file")->transform(dash_is("/dev/stdin"))->required();
   app.add_option("--event", command.event, "List the banks of one event, counting from 0")
-      ->check(count_from(0));
+      ->transform(whole_number(0));
   return &app;
 }
 

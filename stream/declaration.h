@@ -48,6 +48,9 @@ class Declaration {
   virtual void choice(int& value, const char* name, std::initializer_list<const char*> choices,
                       const char* meaning) = 0;
 
+  // Refuses the sequence if parameters contradict each other.
+  virtual void require(bool holds, const char* rule) = 0;
+
   virtual void banks(const Banks& banks, const char* detector) = 0;
   virtual void counter(Counter& counter, const char* name, const char* meaning) = 0;
   // The bytes that one event's blocks take with Block::scratch, over all launches.
@@ -56,6 +59,12 @@ class Declaration {
   template <class Collection>
   void input(Input<Collection>& port, const char* name) {
     add_input(port, name, Collection::layout);
+  }
+  // An input that makes sense only with another, as an index does with its hits. Both come from one
+  // algorithm.
+  template <class Collection>
+  void input(Input<Collection>& port, const Buffer& belongs_to) {
+    add_companion(port, belongs_to, Collection::layout);
   }
   template <class Collection>
   void output(Output<Collection>& port, const char* name, Size rows) {
@@ -75,6 +84,7 @@ class Declaration {
  protected:
   ~Declaration() = default;
   virtual void add_input(Buffer& port, const char* name, const Layout& layout) = 0;
+  virtual void add_companion(Buffer& port, const Buffer& belongs_to, const Layout& layout) = 0;
   virtual void add_output(Buffer& port, const char* name, const Layout& layout, Size rows, bool physics) = 0;
   virtual void add_constants(size_t& offset, const char* name, size_t bytes) = 0;
 };

@@ -20,6 +20,11 @@ std::vector<std::string> names_of(const Items& items) {
   return names;
 }
 
+// By name, since each module has its own copy of a layout.
+bool holds(const Slot& slot, const Layout& layout) {
+  return slot.layout != nullptr && std::string_view(slot.layout->name) == layout.name;
+}
+
 // Adds a stage to the sequence from what its algorithm declares.
 class StageBuilder final : public Declaration {
  public:
@@ -37,7 +42,8 @@ class StageBuilder final : public Declaration {
       if (std::ranges::count(parameters, name) == 0)
         refuse(setting.place, unknown("parameter", name, parameters));
     }
-    const auto inputs = names_of(stage_.inputs);
+    auto inputs = names_of(stage_.inputs);
+    std::erase(inputs, "");
     for (const auto& [name, source] : entry_.inputs) {
       if (std::ranges::count(inputs, name) == 0) refuse(input_place(name), unknown("input", name, inputs));
     }
@@ -55,6 +61,9 @@ class StageBuilder final : public Declaration {
               const char* meaning) override {
     value = static_cast<int>(
         add_parameter({name, "", meaning, true, 0, 0, {}, {choices.begin(), choices.end()}}));
+  }
+  void require(bool is_met, const char* rule) override {
+    if (!is_met) refuse(entry_.place, fmt::format("{}: {}", entry_.name, rule));
   }
   void banks(const Banks& banks, const char* detector) override { stage_.banks.push_back({banks, detector}); }
   void counter(Counter& counter, const char* name, const char* meaning) override {
@@ -112,8 +121,7 @@ class StageBuilder final : public Declaration {
     std::vector<std::string> labels;
     for (int s = 0; s < static_cast<int>(sequence_.slots.size()); ++s) {
       const Slot& slot = sequence_.slots[s];
-      if (slot.producer < index_ && slot.layout != nullptr &&
-          std::string_view(slot.layout->name) == layout.name) {
+      if (slot.producer < index_ && holds(slot, layout)) {
         slots.push_back(s);
         labels.push_back(sequence_.label(s));
       }
@@ -130,13 +138,6 @@ class StageBuilder final : public Declaration {
       return slots[found - labels.begin()];
     }
     if (slots.size() == 1) return slots.front();
-    // Outputs that belong together, such as tracks and their hits, come from one algorithm.
-    for (const Stage::InputPort& earlier : stage_.inputs) {
-      const auto sibling = [&](int s) {
-        return sequence_.slots[s].producer == sequence_.slots[earlier.slot].producer;
-      };
-      if (std::ranges::count_if(slots, sibling) == 1) return *std::ranges::find_if(slots, sibling);
-    }
     refuse(input_place(name), fmt::format("choose one of {}", fmt::join(labels, ", ")));
   }
 
@@ -144,6 +145,18 @@ class StageBuilder final : public Declaration {
     const int slot = connect_ ? find_producer(name, layout) : -1;
     if (connect_) attach(port, slot);
     stage_.inputs.push_back({name, &layout, slot});
+  }
+  void add_companion(Buffer& port, const Buffer& belongs_to, const Layout& layout) override {
+    if (!connect_) return;
+    const Stage& producer = sequence_.stages[sequence_.slots[belongs_to.slot].producer];
+    const auto slot =
+        std::ranges::find_if(producer.slots, [&](int s) { return holds(sequence_.slots[s], layout); });
+    if (slot == producer.slots.end()) {
+      refuse(entry_.place, fmt::format("{} also needs {} from {}, which makes none", entry_.name, layout.name,
+                                       producer.name));
+    }
+    attach(port, *slot);
+    stage_.inputs.push_back({"", &layout, *slot});
   }
   void add_output(Buffer& port, const char* name, const Layout& layout, Size rows, bool physics) override {
     attach(port, add_slot(Slot::Kind::collection, name, rows));

@@ -36,7 +36,7 @@ struct Slot {
 
 struct Stage {
   struct InputPort {
-    std::string name;
+    std::string name;  // empty if it follows another input
     const Layout* layout;
     int slot;  // -1 in a description
   };

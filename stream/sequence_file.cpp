@@ -26,7 +26,7 @@ constexpr size_t max_algorithms = 256;
   throw ConfigurationError(fmt::format("{}: {}", place, cause));
 }
 
-const Json& expect(const Json& value, Json::value_t type, const std::string& place) {
+Json expect(const Json& value, Json::value_t type, const std::string& place) {
   if (value.type() != type) {
     refuse(place, fmt::format("expected {}, found {}", Json(type).type_name(), value.type_name()));
   }
@@ -40,7 +40,8 @@ Json member(const Json& object, const std::string& key, Json::value_t type, cons
 
 void check_keys(const Json& object, const std::vector<std::string>& valid, const std::string& place) {
   for (const auto& [key, value] : object.items()) {
-    if (std::ranges::find(valid, key) == valid.end()) refuse(place + "/" + key, unknown("key", key, valid));
+    if (std::ranges::find(valid, key) == valid.end())
+      refuse(fmt::format("{}/{}", place, key), unknown("key", key, valid));
   }
 }
 
@@ -131,7 +132,8 @@ SequenceFile read_sequence(const std::filesystem::path& file) {
   stream.read(text.data(), static_cast<std::streamsize>(text.size()));
   if (!stream.is_open() || stream.bad()) refuse(file, std::strerror(errno));
   text.resize(stream.gcount());
-  if (text.size() > max_file_bytes) refuse(file, "larger than 1 MB, so not a sequence");
+  if (text.size() > max_file_bytes)
+    refuse(file, "larger than 1 MB, so not a sequence; the sequence comes before the input files");
   return parse_sequence(text, file);
 }
 

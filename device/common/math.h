@@ -26,7 +26,8 @@ SLUICE_DEVICE F pseudo_azimuth(F x, F y) {
 // The natural logarithm of a positive number to 7e-4, for scores rather than measurements.
 template <class F>
 SLUICE_DEVICE F rough_log(F a) {
-  const auto bits = as_int(a);
+  // A NaN's bits differ between x86 and CUDA, so it becomes the largest number.
+  const auto bits = as_int(min(a, F(3e38F)));
   const F above_one = as_float((bits & 0x007FFFFF) | 0x3F800000) - 1.F;
   const F series = fma(fma(F(0.10969F), above_one, F(-0.40291F)), above_one, F(0.98620F));
   return fma(to_float((bits >> 23) - 127), F(0.69314718F), series * above_one);

@@ -29,7 +29,7 @@ struct UtGeometry {
     int first_sector[max_groups + 1];
   };
 
-  int32_t sector_of_slot[ut::boards * ut::slots_per_board];  // -1 if unused
+  int32_t sector_of_slot[ut::boards][ut::slots_per_board];  // -1 if unused
   Sector sectors[ut::sectors];
   // Within a group both rise, and they enclose the sector's strips.
   float y_low[ut::sectors], y_high[ut::sectors];

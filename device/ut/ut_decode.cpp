@@ -60,8 +60,8 @@ struct UtDecode {
       return [&, bank = banks[b], first = offsets[b]](Lanes at) {
         const Int word = at.load(reinterpret_cast<const uint16_t*>(bank.words + 1));
         const Int slot = word >> place_bits & 7;
-        const Int sector = at.gather(detector.sector_of_slot + bank.source * ut::slots_per_board,
-                                     min(slot, Int(ut::slots_per_board - 1)));
+        const Int sector =
+            at.gather(detector.sector_of_slot[bank.source], min(slot, Int(ut::slots_per_board - 1)));
         if (any(at.valid() && (slot >= ut::slots_per_board || sector < 0))) block.flag(Cause::channel, bank);
         at.store(sorted.keys + first, sector << place_bits | (word & place_mask));
       };

@@ -23,25 +23,25 @@ struct UtTracking {
     d.parameter(min_pt, "min_pt", 250, {1, 1e6}, "MeV", "The lowest transverse momentum sought.");
     d.parameter(sectors, "sectors", 2, {1, 8}, "Sector groups searched in each layer, the nearest first.");
     d.parameter(candidates, "candidates", 8, {1, ut::MatchSearch::max_candidates},
-                "Hits kept in each layer, the nearest to the straight line.");
+                "The most hits that a track keeps in a layer. Where more fit, its reach narrows.");
     d.parameter(cuts.missing_hit_cost, "missing_hit_cost", 5, {0, 100}, "",
                 "What a match with three hits costs more than one with four.");
     d.parameter(cuts.max_cost, "max_cost", 12, {0, 100}, "",
                 "A match that costs more is dropped. The cost is minus a log-likelihood.");
     d.input(velo_tracks, "tracks");
-    d.input(velo_hits, "track_hits");
+    d.input(velo_hits, velo_tracks);
     d.input(ut_hits, "hits");
-    d.input(index, "index");
+    d.input(index, ut_hits);
     d.constants(geometry);
     d.constants(field);
     d.output(tracks, "tracks", {velo_tracks.size.typical / 2, velo_tracks.size.limit});
     d.output(hits, "hits",
              {velo_hits.size.typical, velo_hits.size.limit + ut::layers * velo_tracks.size.limit});
     d.counter(narrowed, "narrowed", "Layers in which a track had more hits than `candidates`.");
-    const int64_t per_track =
+    const size_t per_track =
         sizeof(ut::Match) + 4 * sizeof(int) +
         ut::layers * (sizeof(int) + 2 * sizeof(uint16_t) * sectors + 3 * sizeof(int) * stride());
-    d.scratch(Size{velo_tracks.size.typical / 2, velo_tracks.size.limit} * per_track +
+    d.scratch(Size{velo_tracks.size.typical / 2, velo_tracks.size.limit} * static_cast<int64_t>(per_track) +
               ut_hits.size * sizeof(int) + 4096);
   }
 

@@ -17,8 +17,11 @@ struct EventHits {
   const VeloGeometry& geometry;
   Beamline beam;
 
+  [[nodiscard]] SLUICE_DEVICE const int* bins_of(int pair) const {
+    return index + ptrdiff_t{pair} * azimuth_bins;
+  }
   [[nodiscard]] SLUICE_DEVICE Range of_pair(int pair) const {
-    return {index[pair * azimuth_bins], index[(pair + 1) * azimuth_bins]};
+    return {bins_of(pair)[0], bins_of(pair)[azimuth_bins]};
   }
 };
 

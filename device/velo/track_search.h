@@ -88,7 +88,7 @@ class TrackSearch {
 
   // A window that crosses the seam in azimuth runs on past the pair's last hit. False if there are too many.
   SLUICE_DEVICE bool find_windows(const Block& block, int pair) {
-    const int* first = hits_.index + pair * azimuth_bins;
+    const int* first = hits_.bins_of(pair);
     const int in_pair = hits_.of_pair(pair).size();
     block.for_lanes(live_.size, [&](Lanes at) {
       const Float step = hits_.geometry.pair_z[pair] - at.load(live_.z);

@@ -24,7 +24,7 @@ struct VeloTracking {
     int max_tracks = 0;
     d.parameter(
         seed_cuts.candidates, "candidates", 8, {step, velo::Seeding::max_candidates},
-        "Free hits tried on each side of a seed's middle hit, the nearest in azimuth. Rounded up to eights.");
+        "Free hits tried in each pair next to a seed's middle hit, the nearest in azimuth. In eights.");
     seed_cuts.candidates = (seed_cuts.candidates + step - 1) / step * step;
     d.parameter(seed_cuts.max_cost, "max_seed_scatter", 0.1, {0, 10}, "mm^2",
                 "The largest squared distance of a seed's third hit from the line through the others.");
@@ -52,7 +52,7 @@ struct VeloTracking {
                 "pair has over 8192.");
     d.parameter(max_tracks, "max_tracks", 10000, {1, 65535}, "An event with more tracks is flagged.");
     d.input(clusters, "clusters");
-    d.input(index, "index");
+    d.input(index, clusters);
     d.constants(geometry);
     d.constants(beamline);
     d.output(tracks, "tracks", {clusters.size.typical / 6, max_tracks});

@@ -49,6 +49,7 @@ struct PrimaryVertices {
     d.parameter(beam_width, "beam_width", 0.1, {1e-3, 100}, "mm",
                 "The fit ties a vertex to the beam line with this error.");
     d.parameter(max_vertices, "max_vertices", 256, {1, 10000}, "An event with more vertices is flagged.");
+    d.require(seed_cuts.min_z < seed_cuts.max_z, "min_z must be below max_z");
     d.input(tracks, "tracks");
     d.constants(beamline);
     d.output(vertices, "vertices", {16, max_vertices});

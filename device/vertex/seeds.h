@@ -20,7 +20,7 @@ class Seeds {
   static constexpr float bin_width = 0.25F;
 
   SLUICE_ANYWHERE static int bins(const SeedCuts& cuts) {
-    return cuts.max_z > cuts.min_z ? static_cast<int>((cuts.max_z - cuts.min_z) / bin_width) + 2 : 2;
+    return static_cast<int>((cuts.max_z - cuts.min_z) / bin_width) + 2;
   }
   static Size scratch(Size tracks, const SeedCuts& cuts) {
     return (tracks + 3 * int64_t{bins(cuts)}) * sizeof(int) + 6 * int64_t{scratch_padding};

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <atomic>
-#include <utility>
 
 #include "host/commands/commands.h"
 #include "host/io/mdf_writer.h"
@@ -37,7 +37,7 @@ void refuse_overwriting(const RunCommand& command, const SequenceFile& file, con
   outputs.insert(outputs.end(), {command.output, command.json, command.trace});
   for (const std::filesystem::path& output : outputs) {
     std::error_code missing;
-    if (output.empty() || is_character_file(output, missing)) continue;
+    if (output.empty() || (is_character_file(output, missing) && !is_standard_output(output))) continue;
     for (const std::filesystem::path& other : taken) {
       if (equivalent(output, other, missing) ||
           weakly_canonical(absolute(output), missing) == weakly_canonical(absolute(other), missing)) {
@@ -49,27 +49,25 @@ void refuse_overwriting(const RunCommand& command, const SequenceFile& file, con
   }
 }
 
-// Hands on an event that was read to see whether the input can be run at all, before outputs are replaced.
-class Peeked final : public EventSource {
- public:
-  explicit Peeked(std::unique_ptr<EventSource> source)
-      : source_(std::move(source)), first_(source_->next()) {}
-  std::optional<RawEvent> next() override {
-    return first_ ? std::exchange(first_, std::nullopt) : source_->next();
-  }
-  [[nodiscard]] double progress() const override { return source_->progress(); }
-
- private:
-  std::unique_ptr<EventSource> source_;
-  std::optional<RawEvent> first_;
-};
-
 std::unique_ptr<EventSource> open_source(const RunCommand& command, const Detector& detector,
                                          const Complaints& complaints) {
-  if (!command.inputs.empty()) return std::make_unique<Peeked>(detector.read(command.inputs, complaints));
+  if (!command.inputs.empty()) return detector.read(command.inputs, complaints);
   SimulationOptions simulation = command.simulation;
   simulation.events = command.events.value_or(simulation.events);
-  return std::make_unique<SimulatedAhead>(detector.simulate(simulation));
+  fmt::print(stderr, "sluice: no input given, so simulating {} events\n", simulation.events);
+  return std::make_unique<SimulatedAhead>(detector.simulate(simulation), simulation.events);
+}
+
+// An event without a detector's banks is an empty event. A whole input without them is likely a mistake.
+void warn_of_idle_decoders(const Sequence& sequence, const RunSummary& summary,
+                           const Complaints& complaints) {
+  for (const Stage& stage : sequence.stages) {
+    const auto has_rows = [&](int slot) { return sequence.slots[slot].physics && summary.totals[slot] > 0; };
+    if (stage.banks.empty() || summary.read == summary.flagged || std::ranges::any_of(stage.slots, has_rows))
+      continue;
+    complaints.warning(fmt::format(
+        "{} found no hits in any event; `sluice inspect` shows which banks a file has", stage.name));
+  }
 }
 
 RunOptions run_options(const RunCommand& command) {
@@ -128,7 +126,10 @@ int run(const RunCommand& command) {
   if (trace) trace->close();
   const RunReport report{backend, engine,           summary,
                          flagged, validation.get(), std::max<uint64_t>(command.repeat, 1)};
-  fmt::print("{}", report.text());
+  const bool stdout_is_taken =
+      std::ranges::any_of(std::array{command.output, command.json, command.trace}, is_standard_output);
+  fmt::print(stdout_is_taken ? stderr : stdout, "{}", report.text());
+  warn_of_idle_decoders(engine.sequence(), summary, complaints);
   if (json) {
     json->write(report.json());
     json->close();

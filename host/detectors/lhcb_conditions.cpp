@@ -59,7 +59,7 @@ void make_rising(float* low, float* high, int n) {
 
 UtGeometry ut_geometry(const LhcbGeometry& from) {
   UtGeometry to{};
-  std::ranges::fill(to.sector_of_slot, -1);
+  for (auto& board : to.sector_of_slot) std::ranges::fill(board, -1);
   int next = 0;
   for (int l = 0; l < ut::layers; ++l) {
     UtGeometry::Layer& layer = to.layers[l];
@@ -71,7 +71,7 @@ UtGeometry ut_geometry(const LhcbGeometry& from) {
       layer.x_low[g] = far;
       layer.x_high[g] = -far;
       for (const UtSector& s : group) {
-        to.sector_of_slot[s.board * ut::slots_per_board + s.slot] = next;
+        to.sector_of_slot[s.board][s.slot] = next;
         to.sectors[next] = {s.x0,
                             s.y0,
                             s.z0,

@@ -24,9 +24,10 @@ int last_error() { return errno != 0 ? errno : EIO; }
 
 }  // namespace
 
-MdfWriter::MdfWriter(std::filesystem::path path) : path_(std::move(path)) {
+MdfWriter::MdfWriter(std::filesystem::path path) : path_(std::move(path)), output_(path_) {
   pending_.reserve(flush_bytes + sizeof(MdfHeader) + max_event_bytes);
-  file_ = gzopen(path_.c_str(), path_.extension() == ".gz" ? "wb1" : "wbT");  // T: no compression or wrapper
+  file_ = gzopen(output_.path().c_str(),
+                 path_.extension() == ".gz" ? "wb1" : "wbT");  // T: no compression or wrapper
   if (file_ == nullptr) {
     const char* cause = std::strerror(errno);
     throw ConfigurationError(fmt::format("cannot write {}: {}", path_.string(), cause));
@@ -35,9 +36,7 @@ MdfWriter::MdfWriter(std::filesystem::path path) : path_(std::move(path)) {
 }
 
 MdfWriter::~MdfWriter() {
-  if (file_ == nullptr) return;
-  flush();
-  gzclose(file_);
+  if (file_ != nullptr) gzclose(file_);
 }
 
 void MdfWriter::write(const RawEvent& event) {
@@ -67,6 +66,7 @@ void MdfWriter::close() {
   flush();
   if (gzclose(std::exchange(file_, nullptr)) != Z_OK && error_ == 0) error_ = last_error();
   if (error_ != 0) fail();
+  output_.complete();
 }
 
 bool MdfWriter::flush() noexcept {

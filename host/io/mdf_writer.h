@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "host/io/pending_file.h"
 #include "stream/raw_event.h"
 
 struct gzFile_s;
@@ -18,7 +19,7 @@ class MdfWriter {
   explicit MdfWriter(std::filesystem::path path);
   MdfWriter(const MdfWriter&) = delete;
   MdfWriter& operator=(const MdfWriter&) = delete;
-  // Saves what it can, but cannot tell of a failure: call close().
+  // Without close() there is no file.
   ~MdfWriter();
 
   // A damaged event gets a wrong checksum, so that no reader takes it for sound.
@@ -32,6 +33,7 @@ class MdfWriter {
   [[noreturn]] void fail() const;
 
   std::filesystem::path path_;
+  PendingFile output_;
   gzFile_s* file_ = nullptr;
   // Records wait here until there are enough to checksum side by side.
   std::vector<std::byte> pending_;

@@ -14,7 +14,7 @@ std::filesystem::path shipped_folder() {
 }
 
 std::filesystem::path locate(const std::string& path_or_name) {
-  const std::filesystem::path path = path_or_name;
+  std::filesystem::path path = path_or_name;
   std::error_code ignored;
   if (exists(path, ignored) && !is_directory(path, ignored)) return path;
   const std::vector<std::string> names = shipped_sequences();

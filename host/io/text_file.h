@@ -6,14 +6,16 @@
 #include <filesystem>
 #include <fstream>
 
+#include "host/io/pending_file.h"
 #include "stream/error.h"
 
 namespace sluice {
 
-// A text file being written, whose failures name it.
+// A text file being written, whose failures name it. Without close() there is no file.
 class TextFile {
  public:
-  explicit TextFile(std::filesystem::path path) : path_(std::move(path)), stream_(path_) {
+  explicit TextFile(std::filesystem::path path)
+      : path_(std::move(path)), output_(path_), stream_(output_.path()) {
     if (!stream_) throw ConfigurationError(failure("create"));
   }
 
@@ -30,6 +32,7 @@ class TextFile {
   void close() {
     stream_.close();
     if (!stream_) throw std::runtime_error(failure("write"));
+    output_.complete();
   }
 
  private:
@@ -38,6 +41,7 @@ class TextFile {
   }
 
   std::filesystem::path path_;
+  PendingFile output_;
   std::ofstream stream_;
 };
 

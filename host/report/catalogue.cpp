@@ -22,6 +22,7 @@ std::string range_of(const ParameterInfo& p) {
 // What an algorithm reads, writes and counts, as pairs of a heading and a text.
 std::vector<std::pair<std::string, std::string>> ports_of(const Sequence& all, const Stage& stage) {
   std::vector<std::pair<std::string, std::string>> lines;
+  lines.reserve(stage.banks.size() + stage.inputs.size() + stage.slots.size());
   for (const Stage::BankPort& port : stage.banks) lines.emplace_back("reads", port.detector + " banks");
   for (const Stage::InputPort& port : stage.inputs) {
     lines.emplace_back("reads", fmt::format("{} ({})", port.name, port.layout->name));

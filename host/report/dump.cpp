@@ -70,7 +70,7 @@ Dump::Dump(const Sequence& sequence, const std::filesystem::path& folder)
   flagged_.write("event,cause,reason\n");
   for (const auto& [s, name] : table_files(sequence)) {
     const Slot& slot = sequence.slots[s];
-    TextFile& file = tables_.emplace_back(Table{s, lists_of(sequence, slot), TextFile(folder / name)}).file;
+    TextFile& file = tables_.emplace_back(s, lists_of(sequence, slot), folder / name).file;
     file.write("event");
     for (int c = 0; c < slot.layout->column_count; ++c) file.print(",{}", slot.layout->columns[c].name);
     file.write("\n");

@@ -22,6 +22,8 @@ class Dump final : public Sink {
 
  private:
   struct Table {
+    Table(int of, std::vector<int> refers_to, const std::filesystem::path& path)
+        : slot(of), lists(std::move(refers_to)), file(path) {}
     int slot;
     std::vector<int> lists;  // by column: the slot that a Range refers to
     TextFile file;

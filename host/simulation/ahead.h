@@ -11,13 +11,16 @@ namespace sluice {
 // simulation can be left out of the throughput.
 class SimulatedAhead final : public EventSource {
  public:
-  explicit SimulatedAhead(std::unique_ptr<EventSource> simulation) : simulation_(std::move(simulation)) {}
+  SimulatedAhead(std::unique_ptr<EventSource> simulation, uint64_t events)
+      : simulation_(std::move(simulation)), total_(static_cast<double>(events)) {}
 
   std::optional<RawEvent> next() override {
     if (next_ == events_.size()) refill();
-    return next_ < events_.size() ? std::optional(events_[next_++]) : std::nullopt;
+    if (next_ == events_.size()) return std::nullopt;
+    ++served_;
+    return events_[next_++];
   }
-  [[nodiscard]] double progress() const override { return simulation_->progress(); }
+  [[nodiscard]] double progress() const override { return total_ > 0 ? served_ / total_ : 1; }
 
  private:
   void refill() {
@@ -35,6 +38,8 @@ class SimulatedAhead final : public EventSource {
   }
 
   std::unique_ptr<EventSource> simulation_;
+  double total_;
+  double served_ = 0;
   std::vector<RawEvent> events_;
   std::vector<std::vector<std::byte>> banks_;
   size_t next_ = 0;

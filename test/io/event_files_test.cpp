@@ -462,6 +462,7 @@ TEST_F(Files, WrittenDamageStaysDamage) {
     for (const Damage damage : {Damage::checksum, Damage::compression, Damage::framing, Damage::none}) {
       writer.write({events[0], run, damage});
     }
+    writer.close();
   }
   const Reading reading = read_files({path});
   EXPECT_THAT(reading.events, Each(events[0]));

@@ -4,6 +4,7 @@
 
 #include <fstream>
 
+#include "device/velo/readout.h"
 #include "test/io/file_bytes.h"
 #include "test/support/job.h"
 #include "test/support/reference.h"
@@ -223,6 +224,41 @@ TEST_F(CommandLine, OutputsNeverOverwriteInputs) {
     expect_refusal(fmt::format("run mine.json in.mdf {}", outputs), "already reads or writes");
     ASSERT_TRUE(text("in.mdf") == input && text("mine.json") == sequence) << outputs;
   }
+}
+
+TEST_F(CommandLine, ARefusedRunLeavesOlderOutputsAlone) {
+  // Sound at first, then an event without the simulation's mark.
+  Events mixed = events;
+  append_bank(mixed.emplace_back(), {velo::retina_bank, velo::retina_version, 0, std::vector<std::byte>(4)});
+  write_events(folder / "mixed.mdf", mixed);
+  for (const char* file : {"old.mdf", "old.json"}) std::ofstream(folder / file) << "older";
+  expect_refusal("run velo_ut mixed.mdf --batch 1 -o old.mdf --json old.json", "--geometry");
+  expect_refusal("run velo_ut in.mdf -o old.mdf --json absent/x", "absent/x");
+  EXPECT_EQ(text("old.mdf") + text("old.json"), "olderolder");
+  EXPECT_FALSE(exists(folder / ".partial.old.mdf"));
+}
+
+TEST_F(CommandLine, ADashIsAStandardStream) {
+  ASSERT_EQ(sluice("run velo_ut - --json - <in.mdf"), 0) << err;
+  EXPECT_EQ(Json::parse(out).at("events").at("read"), 4);
+  ASSERT_EQ(sluice("run velo_ut in.mdf -o -"), 0) << err;
+  EXPECT_TRUE(out == text("in.mdf"));
+}
+
+TEST_F(CommandLine, NumbersAreDecimal) {
+  const auto digest = [&](const char* seed) {
+    return summary_of(fmt::format("velo_ut -n 1 --seed {}", seed)).at("digest");
+  };
+  EXPECT_EQ(digest("010"), digest("10"));
+  for (const char* option : {"--seed -1", "--seed 18446744073709551616", "--memory nan", "-n 0x10"}) {
+    expect_refusal(fmt::format("run velo_ut {}", option), "not a whole number");
+  }
+}
+
+TEST_F(CommandLine, SettingsThatCanFindNothingAreTold) {
+  EXPECT_EQ(sluice("run velo_ut in.mdf --set velo_decode.readout=pixel"), 0);
+  EXPECT_CONTAINS(err, "velo_decode found no hits");
+  expect_refusal("run velo_ut in.mdf --set vertices.min_z=400", "min_z must be below max_z");
 }
 
 TEST_F(CommandLine, ListsPlansAndInspects) {

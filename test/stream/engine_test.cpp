@@ -407,7 +407,8 @@ TEST_P(EventLoop, AnExceptionAtEitherEndStopsTheRun) {
   struct Source final : EventSource {
     int left = -1;
     std::optional<RawEvent> next() override {
-      if (left >= 0 && left-- == 0) throw std::domain_error("source");
+      if (left == 0) throw std::domain_error("source");
+      if (left > 0) --left;
       return RawEvent{};
     }
   };

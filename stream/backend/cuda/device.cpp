@@ -4,6 +4,7 @@
 #include <thrust/device_ptr.h>
 #include <thrust/fill.h>
 
+#include <cstdlib>
 #include <vector>
 
 #include "stream/backend/cuda/check.h"
@@ -54,14 +55,20 @@ class CudaQueue final : public Queue {
   cudaEvent_t done_ = nullptr;
 };
 
+__global__ void probe() {}
+
 class CudaDevice final : public Device {
  public:
   explicit CudaDevice(int index) : index_(index) {
+    // Kernels are otherwise loaded at their first launch, which would allocate and take time within the run.
+    setenv("CUDA_MODULE_LOADING", "EAGER", 0);
     int count = 0;
     check(cudaGetDeviceCount(&count), "find a GPU");
     if (index >= count) throw std::runtime_error("this machine has " + std::to_string(count) + " GPUs");
     select();
     check(cudaGetDeviceProperties(&properties_, index), "describe the device");
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, probe), "load this build's kernels on this GPU");
     // With one address space, a kernel can use a pinned buffer's host pointer.
     if (properties_.unifiedAddressing == 0) throw std::runtime_error("the GPU lacks unified addressing");
   }

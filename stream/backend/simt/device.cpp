@@ -127,7 +127,7 @@ class SimtDevice final : public Device {
   void fill(std::byte* device, size_t bytes, uint8_t value) override { std::memset(device, value, bytes); }
   // Streams differ in block size, on which no result may depend.
   std::unique_ptr<Queue> make_queue(int marks) override {
-    constexpr std::array sizes{4, 3, SimtBlock::max_threads, 2};
+    constexpr std::array sizes{2, 4, 3, SimtBlock::max_threads};  // the first queue only uploads constants
     return std::make_unique<SimtQueue>(marks, sizes[queues_++ % sizes.size()]);
   }
 

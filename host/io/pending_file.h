@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <utility>
+
+namespace sluice {
+
+inline bool is_standard_output(const std::filesystem::path& path) { return path == "/dev/stdout"; }
+
+// An output that gets its name only once it is complete. A run that is refused, fails or is killed so leaves
+// an older file of that name as it was. Pipes and devices are written directly.
+class PendingFile {
+ public:
+  explicit PendingFile(const std::filesystem::path& target) : target_(target), path_(target) {
+    std::error_code missing;
+    if (is_standard_output(target) || (exists(target, missing) && !is_regular_file(target, missing))) return;
+    if (is_symlink(target, missing)) target_ = weakly_canonical(target);
+    path_ = target_.parent_path() / (".partial." + target_.filename().string());
+    is_pending_ = true;
+  }
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
+  ~PendingFile() {
+    std::error_code ignored;
+    if (is_pending_) remove(path_, ignored);
+  }
+
+  // Where to write.
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  // After the file is closed.
+  void complete() {
+    if (std::exchange(is_pending_, false)) rename(path_, target_);
+  }
+
+ private:
+  std::filesystem::path target_, path_;
+  bool is_pending_ = false;
+};
+
+}  // namespace sluice
