@@ -24,7 +24,7 @@ struct UtDecode {
     const Size n{2500, max_hits};
     // A hit is two bytes, and pulse heights follow.
     raw = {ut::bank, 0,
-           Size{5 * n.typical, 16 * n.limit} + ut::boards * (sizeof(BankEntry) + 2 * sizeof(int))};
+           Size{2 * n.typical, 16 * n.limit} + ut::boards * (sizeof(BankEntry) + 2 * sizeof(int))};
     d.banks(raw, "UT");
     d.constants(geometry);
     d.output(hits, "hits", n);

@@ -26,7 +26,9 @@ struct VeloDecode {
     const Size words{4000, 2 * int64_t{max_clusters}};
     raw.type = readout == 2 ? velo::pixel_bank : velo::retina_bank;
     raw.second_type = readout == 0 ? velo::pixel_bank : 0;
-    raw.size = words * sizeof(int) + velo::sensors * (sizeof(BankEntry) + sizeof(int));
+    // A batch ends when its raw bytes are used up, and the VELO may have had more than its share of them.
+    raw.size = Size{3 * words.typical / 4, words.limit} * sizeof(int) +
+               velo::sensors * (sizeof(BankEntry) + sizeof(int));
     d.banks(raw, "VELO");
     d.constants(geometry);
     d.constants(beamline);
