@@ -25,8 +25,11 @@ Engine::Engine(const Backend& backend, const SequenceFile& file, EngineOptions o
     : backend_(backend), sequence_(resolve(file, backend)) {
   const EngineOptions defaults = defaults_for(backend);
   streams_ = options.streams > 0 ? options.streams : defaults.streams;
-  plan_ = plan_memory(sequence_, options.batch_events > 0 ? options.batch_events : defaults.batch_events,
-                      options.arena_bytes);
+  // The default suits events of some 30 kB. Of much larger ones, a batch takes fewer.
+  const size_t default_bytes = defaults.batch_events * (size_t{32} << 10);
+  plan_ = options.batch_events > 0
+              ? plan_memory(sequence_, options.batch_events, options.arena_bytes)
+              : plan_memory(sequence_, defaults.batch_events, options.arena_bytes, default_bytes);
 }
 
 Memory Engine::upload(const Conditions& conditions) const {

@@ -37,7 +37,7 @@ class StreamingFeeder final : public Feeder {
       if (event.banks.size() > max_event_bytes) throw std::length_error("an event is too large to keep");
       const size_t begin = batch.offsets[batch.size()];
       const size_t end = begin + packer_.packed_bytes();
-      const bool fits = end <= setup_.plan.raw_capacity && whole.size() + event.banks.size() <= whole_share_;
+      const bool fits = end <= setup_.plan.raw_budget && whole.size() + event.banks.size() <= whole_share_;
       if (!fits && batch.size() > 0) break;
 
       packer_.write(packed + begin);
@@ -87,7 +87,7 @@ class ReplayFeeder final : public Feeder {
     }
     total_ = events_.size() * passes;
     if (total_ == 0) return;
-    for (int i = 0; i < plan_.batch_events && starts_.back() < packed.size() + plan_.raw_capacity; ++i) {
+    for (int i = 0; i < plan_.batch_events && starts_.back() < packed.size() + plan_.raw_budget; ++i) {
       starts_.push_back(starts_.back() + starts_[i + 1] - starts_[i]);
     }
     store_ = setup.device.allocate_pinned(starts_.back());
@@ -104,7 +104,7 @@ class ReplayFeeder final : public Feeder {
     batch.offsets[0] = 0;
     for (size_t i = first + 1; i < starts_.size() && next_ < total_ && batch.size() < plan_.batch_events;
          ++i) {
-      if (starts_[i] - starts_[first] > plan_.raw_capacity) break;
+      if (starts_[i] - starts_[first] > plan_.raw_budget && batch.size() > 0) break;
       batch.events.push_back(events_[next_ % events_.size()]);
       batch.events.back().repetition = next_++ >= events_.size();
       batch.offsets[batch.size()] = starts_[i] - starts_[first];

@@ -81,8 +81,10 @@ size_t MemoryPlan::bytes_in_use(const Sequence& sequence, const BatchState& stat
   return raw_at + raw_bytes + peak;
 }
 
-MemoryPlan plan_memory(Sequence& sequence, int batch_events, size_t max_arena_bytes) {
-  double events = batch_events;
+MemoryPlan plan_memory(Sequence& sequence, int batch_events, size_t max_arena_bytes, size_t batch_bytes) {
+  const auto event_bytes = static_cast<size_t>(sequence.raw_bytes().typical);
+  const size_t typical_events = std::clamp<size_t>(batch_bytes / event_bytes, 1, batch_events);
+  auto events = static_cast<double>(typical_events);
   MemoryPlan plan = lay_out(sequence, batch_events, events);
   while (max_arena_bytes != 0 && plan.arena_bytes > max_arena_bytes) {
     if (events == 0) {
@@ -94,6 +96,8 @@ MemoryPlan plan_memory(Sequence& sequence, int batch_events, size_t max_arena_by
     events = events > 1 ? 0.95 * events : 0;
     plan = lay_out(sequence, batch_events, events);
   }
+  // The floor is for sequences that read few banks or none.
+  plan.raw_budget = std::min(plan.raw_capacity, std::max<size_t>(typical_events * event_bytes, 64 << 10));
   for (const Buffer& buffer : plan.buffers) {
     for (Buffer* port : sequence.slots[buffer.slot].ports) *port = buffer;
   }

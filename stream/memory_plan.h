@@ -14,6 +14,8 @@ struct MemoryPlan {
   size_t offsets_at = 0;
   size_t raw_at = 0;
   size_t raw_capacity = 0;
+  // A batch takes no further event past this many raw bytes, for which the other buffers are sized.
+  size_t raw_budget = 0;
   std::vector<Buffer> buffers;  // by slot
   size_t arena_bytes = 0;
 
@@ -23,9 +25,11 @@ struct MemoryPlan {
                                     size_t raw_bytes) const;
 };
 
+// A batch is `batch_events`, or fewer if they would typically pass `batch_bytes` of raw data.
 // Buffers are sized for a typical batch, or for less where `max_arena_bytes` (0: no bound) demands it, but
 // always for one event at the sequence's limits. Throws ConfigurationError if even that does not fit.
 // Tells the sequence's algorithms their places.
-MemoryPlan plan_memory(Sequence& sequence, int batch_events, size_t max_arena_bytes);
+MemoryPlan plan_memory(Sequence& sequence, int batch_events, size_t max_arena_bytes,
+                       size_t batch_bytes = SIZE_MAX);
 
 }  // namespace sluice
