@@ -28,10 +28,14 @@ class Barrier {
 struct SimtBlock {
   static constexpr int max_threads = 8;
 
-  explicit SimtBlock(int thread_count) : threads(thread_count), barrier(thread_count) {}
+  explicit SimtBlock(int thread_count)
+      : threads(thread_count), barriers{Barrier(thread_count), Barrier(thread_count)} {}
 
   int threads;
-  Barrier barrier;
+  // Taken in turn. With a single one, ThreadSanitizer would think a thread that leaves late to come after
+  // all that a quick one did before arriving again, and miss their races.
+  std::array<Barrier, 2> barriers;
+  std::array<int, max_threads> turn{};
   std::array<uint64_t, max_threads> exchange{};
   alignas(64) std::array<std::byte, shared_memory_bytes> memory{};
 };
@@ -49,7 +53,7 @@ class Team {
   [[nodiscard]] int thread() const { return thread_; }
   [[nodiscard]] int threads() const { return block_->threads; }
   [[nodiscard]] int threads_per_run() const { return threads() % 2 == 0 ? 2 : 1; }
-  void sync() const { block_->barrier.arrive_and_wait(); }
+  void sync() const { block_->barriers[block_->turn[thread_] ^= 1].arrive_and_wait(); }
   [[nodiscard]] bool vote(bool yes) const { return broadcast(sum(yes ? 1 : 0)) != 0; }
   [[nodiscard]] uint64_t broadcast(uint64_t value) const { return exchange(value)[0]; }
   int scan(int value, int& total) const {
