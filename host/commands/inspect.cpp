@@ -2,10 +2,12 @@
 
 #include <map>
 
+#include "device/its/readout.h"
 #include "device/ut/readout.h"
 #include "device/velo/readout.h"
 #include "host/commands/commands.h"
 #include "host/io/event_files.h"
+#include "host/io/its_truth.h"
 #include "host/io/lhcb_banks.h"
 #include "host/io/odin.h"
 #include "stream/error.h"
@@ -39,6 +41,14 @@ const char* content_of(uint8_t type) {
       return "VELO retina clusters";
     case bank::simulation:
       return "Sluice simulation";
+    case its::cluster_bank:
+      return "ITS clusters";
+    case its::vertex_bank:
+      return "ITS vertices";
+    case its::label_bank:
+      return "ITS cluster labels";
+    case its::particle_bank:
+      return "ITS true particles";
     default:
       return "unknown";
   }

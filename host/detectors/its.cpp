@@ -1,0 +1,61 @@
+#include "host/detectors/its.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "host/io/event_files.h"
+#include "host/io/its_text.h"
+#include "stream/error.h"
+
+namespace sluice {
+namespace {
+
+bool is_named_mdf(const std::filesystem::path& file) {
+  return file.native().ends_with(".mdf") || file.native().ends_with(".mdf.gz");
+}
+
+class ItsDetector final : public Detector {
+ public:
+  [[nodiscard]] Conditions conditions() const override { return {}; }
+
+  [[nodiscard]] std::unique_ptr<EventSource> read(const std::vector<std::filesystem::path>& files,
+                                                  const Complaints& complaints) const override {
+    text_files_.clear();
+    if (std::ranges::all_of(files, is_named_mdf))
+      return std::make_unique<EventFiles>(files, complaints.damage);
+    if (const auto mdf = std::ranges::find_if(files, is_named_mdf); mdf != files.end())
+      throw ConfigurationError(fmt::format("{}: one run reads ITS text or MDF, not both", mdf->string()));
+    text_files_ = files;
+    return std::make_unique<ItsText>(files, complaints.damage);
+  }
+
+  [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& /*options*/) const override {
+    throw ConfigurationError(
+        "the detector 'its' has no simulation; it runs on files such as NAME.events.txt");
+  }
+
+  [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
+                                                       const Complaints& complaints) const override {
+    for (const std::filesystem::path& file : text_files_) {
+      if (find_its_labels(file)) continue;
+      throw ConfigurationError(fmt::format("{}: --validate needs its labels, but there is no {} or {}.gz",
+                                           file.string(), its_labels_name(file).string(),
+                                           its_labels_name(file).filename().string()));
+    }
+    return make_its_validation(sequence, complaints);
+  }
+
+ private:
+  // Those last given to read(), so that missing labels stop a validation before the run starts.
+  mutable std::vector<std::filesystem::path> text_files_;
+};
+
+}  // namespace
+
+std::unique_ptr<Detector> make_its(const std::filesystem::path& geometry) {
+  if (!geometry.empty()) throw ConfigurationError("--geometry: the detector 'its' has no geometry files");
+  return std::make_unique<ItsDetector>();
+}
+
+}  // namespace sluice

@@ -1,0 +1,96 @@
+// Feeds every collection of roads in a sequence to its validator.
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "device/its/collections.h"
+#include "device/its/readout.h"
+#include "host/detectors/its.h"
+#include "host/io/bank_arrays.h"
+#include "host/validation/barrel_validator.h"
+#include "stream/error.h"
+
+namespace sluice {
+namespace {
+
+// Nothing if the event never had truth. Throws std::runtime_error if its truth is damaged.
+std::optional<its::Truth> read_its_truth(Bytes banks) {
+  auto labels = read_bank_array<int32_t>(banks, its::label_bank, its::bank_version);
+  if (!labels) return std::nullopt;
+  auto particles = read_bank_array<its::TrueParticle>(banks, its::particle_bank, its::bank_version);
+  if (!particles) throw std::runtime_error("its true particles could not be read");
+  size_t clusters = 0;
+  for_each_bank(banks, [&](const RawBank& one) {
+    if (one.type == its::cluster_bank) clusters += one.payload.size() / sizeof(its::Cluster);
+  });
+  if (labels->size() != clusters)
+    throw std::runtime_error(fmt::format("it has {} labels for {} clusters", labels->size(), clusters));
+  return its::Truth{std::move(*labels), std::move(*particles)};
+}
+
+class ItsValidation final : public Validation {
+ public:
+  ItsValidation(const Sequence& sequence, const Complaints& complaints) : damage_(complaints.damage) {
+    for (int s = 0; s < static_cast<int>(sequence.slots.size()); ++s) {
+      const Slot& slot = sequence.slots[s];
+      if (!slot.physics || std::string_view(slot.layout->name) != ItsRoads::layout.name) continue;
+      checks_.push_back(
+          {sequence.stages[slot.producer].name, s, sequence.find_output(slot.producer, "hits"), {}});
+    }
+  }
+
+  void event(const EventResult& result) override {
+    if (result.flag || result.raw.banks.empty()) return;
+    std::optional<its::Truth> truth;
+    try {
+      truth = read_its_truth(result.raw.banks);
+    } catch (const std::runtime_error& error) {
+      return damage_(fmt::format("event {}: not validated: {}", result.position, error.what()));
+    }
+    if (!truth) {
+      throw ConfigurationError(
+          fmt::format("event {} of the input has no truth banks, which --validate needs", result.position));
+    }
+    for (Check& check : checks_) check.validator.add(*truth, check.roads(result));
+  }
+
+  [[nodiscard]] std::string tables() const override {
+    std::string text;
+    for (const Check& check : checks_) text += fmt::format("\n[{}] {}", check.name, check.validator.table());
+    return text;
+  }
+
+  [[nodiscard]] nlohmann::ordered_json summary() const override {
+    auto json = nlohmann::ordered_json::object();
+    for (const Check& check : checks_) json[check.name] = check.validator.summary();
+    return json;
+  }
+
+ private:
+  struct Check {
+    std::string name;
+    int slot, hits_slot;
+    BarrelValidator validator;
+
+    [[nodiscard]] std::vector<std::vector<uint32_t>> roads(const EventResult& result) const {
+      const auto found = result.read<ItsRoads>(slot);
+      const int32_t* ids = result.read<TrackHits>(hits_slot).id;
+      std::vector<std::vector<uint32_t>> lists;
+      lists.reserve(found.size);
+      for (int r = 0; r < found.size; ++r)
+        lists.emplace_back(ids + found.hits[r].begin, ids + found.hits[r].end);
+      return lists;
+    }
+  };
+
+  std::function<void(const std::string&)> damage_;
+  std::vector<Check> checks_;
+};
+
+}  // namespace
+
+std::unique_ptr<Validation> make_its_validation(const Sequence& sequence, const Complaints& complaints) {
+  return std::make_unique<ItsValidation>(sequence, complaints);
+}
+
+}  // namespace sluice

@@ -1,0 +1,127 @@
+#include "host/io/its_text.h"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <utility>
+
+#include "host/io/bank_arrays.h"
+#include "stream/error.h"
+
+namespace sluice {
+
+// The last term is ample for the banks' headers.
+static_assert(its::max_text_clusters * (sizeof(its::Cluster) + sizeof(int32_t)) +
+                  its::max_text_particles * sizeof(its::TrueParticle) +
+                  its::max_text_vertices * sizeof(its::Vertex) + max_bank_payload <=
+              max_event_bytes);
+static_assert(its::max_text_vertices * sizeof(its::Vertex) <= max_bank_payload);
+
+ItsText::ItsText(std::vector<std::filesystem::path> paths, std::function<void(const std::string&)> on_damage)
+    : paths_(std::move(paths)), on_damage_(std::move(on_damage)), particles_(on_damage_) {
+  bool sizes_known = true;
+  for (const auto& path : paths_) {
+    // Nothing is opened yet, for the sake of named pipes.
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0 || access(path.c_str(), R_OK) != 0) {
+      const char* cause = std::strerror(errno);
+      throw ConfigurationError(fmt::format("cannot read {}: {}", path.string(), cause));
+    }
+    if (S_ISDIR(status.st_mode))
+      throw ConfigurationError(fmt::format("cannot read {}: it is a folder", path.string()));
+    sizes_known = sizes_known && S_ISREG(status.st_mode);
+    bytes_before_.push_back(bytes_before_.back() + static_cast<double>(status.st_size));
+  }
+  if (!sizes_known) bytes_before_.clear();
+  // Only the pages that get written become resident.
+  vertices_.reserve(its::max_text_vertices);
+  clusters_.reserve(its::max_text_clusters);
+  labels_.reserve(its::max_text_clusters);
+  banks_.reserve(max_event_bytes);
+}
+
+std::optional<RawEvent> ItsText::next() {
+  if (!find_event()) return std::nullopt;
+  const bool sound = read_event();
+  const std::vector<its::TrueParticle>* particles = has_labels_ ? particles_.next() : nullptr;
+  if (!sound) return RawEvent{.banks = {}, .damage = Damage::framing};
+  banks_.clear();
+  if (!clusters_.empty())
+    append_bank_array(banks_, its::cluster_bank, its::bank_version, clusters_, its::clusters_per_bank);
+  append_bank_array(banks_, its::vertex_bank, its::bank_version, vertices_);
+  // A fault in the labels file costs the event its particles only: tracking must not depend on truth.
+  if (has_labels_) append_bank_array(banks_, its::label_bank, its::bank_version, labels_);
+  if (particles != nullptr) append_bank_array(banks_, its::particle_bank, its::bank_version, *particles);
+  return RawEvent{banks_};
+}
+
+double ItsText::progress() const {
+  if (bytes_before_.empty()) return -1;
+  if (bytes_before_.back() == 0) return 1;
+  const double done = bytes_before_[file_] + (file_open_ ? lines_.stored_offset() : 0);
+  return std::min(done / bytes_before_.back(), 1.0);
+}
+
+bool ItsText::find_event() {
+  for (; file_ < paths_.size(); ++file_, file_open_ = false) {
+    if (!std::exchange(file_open_, true)) {
+      lines_.open(paths_[file_]);
+      if (lines_.at_end() && !lines_.fault().empty())
+        on_damage_(fmt::format("{}: {}", paths_[file_].string(), lines_.fault()));
+      const std::optional<std::filesystem::path> labels = find_its_labels(paths_[file_]);
+      has_labels_ = labels.has_value();
+      if (labels) particles_.open(*labels);
+      last_cluster_fields_ = 0;
+    }
+    if (!lines_.at_end()) return true;
+    if (has_labels_ && lines_.fault().empty()) particles_.expect_end();
+  }
+  return false;
+}
+
+// After a fault, the rest of the event is only searched for its end.
+bool ItsText::read_event() {
+  vertices_.clear();
+  clusters_.clear();
+  labels_.clear();
+  bool sound = true;
+  for (bool past_vertices = false; !lines_.at_end(); lines_.advance()) {
+    const bool is_vertex = its::is_vertex_line(lines_);
+    if (is_vertex && past_vertices) return sound;
+    // Stray text among the vertices must not cut their event in two.
+    past_vertices = past_vertices || (!is_vertex && lines_.try_number(0));
+    if (!sound) continue;
+    try {
+      is_vertex ? add_vertex() : add_cluster();
+    } catch (const MalformedLine& error) {
+      on_damage_(lines_.located(error.what()));
+      sound = false;
+    }
+  }
+  if (lines_.fault().empty()) return sound;
+  on_damage_(lines_.located(lines_.fault()));
+  return false;
+}
+
+void ItsText::add_vertex() {
+  if (vertices_.size() == its::max_text_vertices)
+    throw MalformedLine(fmt::format("the event has more than {} vertices", its::max_text_vertices));
+  vertices_.push_back(its::read_vertex_line(lines_));
+}
+
+void ItsText::add_cluster() {
+  // As the last field is optional, an empty cell would shift the others unnoticed.
+  if (lines_.size() == its::cluster_fields && last_cluster_fields_ > lines_.size() && lines_.has_gap())
+    throw MalformedLine("a field between two tabs is empty");
+  const auto [cluster, label] = its::read_cluster_line(lines_);
+  if (vertices_.empty()) throw MalformedLine("a cluster comes before any vertex line (-1 x y z)");
+  if (clusters_.size() == its::max_text_clusters)
+    throw MalformedLine(fmt::format("the event has more than {} clusters", its::max_text_clusters));
+  last_cluster_fields_ = lines_.size();
+  clusters_.push_back(cluster);
+  labels_.push_back(label);
+}
+
+}  // namespace sluice

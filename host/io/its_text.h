@@ -1,0 +1,40 @@
+#pragma once
+
+#include "host/io/its_labels.h"
+#include "host/io/its_lines.h"
+
+namespace sluice {
+
+// The events of ITS text files, plain or gzipped, one file after another, with truth banks where a labels
+// file lies beside them. It allocates nothing per event, except to describe damage.
+class ItsText : public EventSource {
+ public:
+  // `on_damage` gets "FILE: line N: cause" for an event's first fault. That event comes out damaged and
+  // without banks. Throws ConfigurationError if a path is missing, unreadable or a folder.
+  ItsText(std::vector<std::filesystem::path> paths, std::function<void(const std::string&)> on_damage);
+
+  std::optional<RawEvent> next() override;
+  [[nodiscard]] double progress() const override;
+
+ private:
+  bool find_event();
+  bool read_event();
+  void add_vertex();
+  void add_cluster();
+
+  std::vector<std::filesystem::path> paths_;
+  std::function<void(const std::string&)> on_damage_;
+  std::vector<double> bytes_before_{0};  // each file, and the end; empty if an input is a pipe
+  size_t file_ = 0;
+  bool file_open_ = false, has_labels_ = false;
+
+  TextRecords lines_;
+  ItsLabels particles_;
+  size_t last_cluster_fields_ = 0;
+  std::vector<its::Vertex> vertices_;
+  std::vector<its::Cluster> clusters_;
+  std::vector<int32_t> labels_;
+  std::vector<std::byte> banks_;
+};
+
+}  // namespace sluice
