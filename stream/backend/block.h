@@ -15,10 +15,19 @@ class Block : public Loops {
   SLUICE_DEVICE Block(const Team& team, const Launch& launch, int event, int part)
       : Loops(team), launch_(launch), event_(event), part_(part) {}
 
+  // Which of its event's blocks this is.
+  [[nodiscard]] SLUICE_DEVICE int part() const { return part_; }
   // This block's share of n items, where a launch has several blocks per event.
   [[nodiscard]] SLUICE_DEVICE Range share(int n) const {
     const int each = (n + launch_.parts - 1) / launch_.parts;
     return {min(part_ * each, n), min((part_ + 1) * each, n)};
+  }
+
+  // Loops over that share, so that the blocks of an event together give each of its n items a thread.
+  template <class Body>
+  SLUICE_DEVICE void for_share(int n, Body body) const {
+    const Range mine = share(n);
+    for_each(mine.size(), [&](int i) { body(mine.begin + i); });
   }
 
   template <class Collection>

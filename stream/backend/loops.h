@@ -67,9 +67,17 @@ class Loops : public Team {
 
   // Turns n counts into n + 1 offsets, in place. Returns the total.
   SLUICE_DEVICE int exclusive_scan(int* values, int n) const {
+    const int total = scan_from(0, values, n);
+    if (thread() == 0) values[n] = total;
+    sync();
+    return total;
+  }
+
+  // Turns n counts into n offsets that begin at `start`. Returns where they end.
+  SLUICE_DEVICE int scan_from(int start, int* values, int n) const {
     int total = 0;
 #ifdef SLUICE_VECTORS
-    Int before = 0;
+    Int before = start;
     for_lanes(n, [&](Lanes at) {
       const Int value = at.load(values);
       const Int sum = running_sum(value);
@@ -84,15 +92,15 @@ class Loops : public Team {
     const int end = min(begin + share, n);
     int mine = 0;
     for (int i = begin; i < end; ++i) mine += values[i];
-    int offset = scan(mine, total);
+    int offset = start + scan(mine, total);
+    total += start;
     for (int i = begin; i < end; ++i) {
       const int value = values[i];
       values[i] = offset;
       offset += value;
     }
-#endif
-    if (thread() == 0) values[n] = total;
     sync();
+#endif
     return total;
   }
 

@@ -1,0 +1,27 @@
+// A barrel tracker in a uniform solenoid field along z.
+#pragma once
+
+namespace sluice {
+
+// A particle of unit charge and transverse momentum pT, in MeV, has the curvature this * tesla / pT, in 1/mm.
+inline constexpr float curvature_per_tesla = 0.299792458F;
+
+struct Barrel {
+  static constexpr const char* name = "barrel";
+  static constexpr int max_layers = 16;
+
+  struct Layer {
+    float radius;
+    float half_depth;  // no cluster is farther from that radius
+    float half_length;
+    float thickness;  // in radiation lengths
+  };
+
+  float tesla;
+  float beam_width;  // of the collisions, in x and y
+  float pipe_radius, pipe_thickness;
+  int layer_count;
+  Layer layers[max_layers];  // from the inside out
+};
+
+}  // namespace sluice

@@ -1,0 +1,29 @@
+// An exclusive scan by all the blocks of one event, for arrays too long for a single block.
+#pragma once
+
+#include "stream/backend/block.h"
+
+namespace sluice {
+
+// It takes two launches with the same number of blocks per event: add_up, then finish.
+struct EventScan {
+  int* values;
+  int n;
+  int* sums;  // one for each block
+
+  SLUICE_DEVICE void add_up(const Block& block) const {
+    int mine = 0;
+    block.for_share(n, [&](int i) { mine += values[i]; });
+    const auto total = static_cast<int>(block.sum(mine));
+    if (block.thread() == 0) sums[block.part()] = total;
+  }
+
+  SLUICE_DEVICE void finish(const Block& block) const {
+    int start = 0;
+    for (int part = 0; part < block.part(); ++part) start += sums[part];
+    const Range mine = block.share(n);
+    block.scan_from(start, values + mine.begin, mine.size());
+  }
+};
+
+}  // namespace sluice

@@ -1,0 +1,103 @@
+// ITS banks into clusters and the vertices that the input names.
+#include "device/its/collections.h"
+#include "device/its/readout.h"
+#include "stream/kernel.h"
+
+namespace sluice {
+
+struct ItsDecode {
+  struct Reserve {};
+  struct Fill {};
+
+  Banks raw_clusters, raw_vertices;
+  Output<ItsClusters> clusters;
+  Output<ItsVertices> vertices;
+
+  void declare(Declaration& d) {
+    int max_clusters = 0;
+    int max_vertices = 0;
+    d.parameter(max_clusters, "max_clusters", 500000, {1, 1e6}, "An event with more clusters is flagged.");
+    d.parameter(max_vertices, "max_vertices", 100, {1, 5000}, "An event with more vertices is flagged.");
+    const Size n{70000, max_clusters};
+    // A batch of small events has many more vertices than one large event.
+    const Size collisions{256, max_vertices};
+    raw_clusters = {its::cluster_bank, 0,
+                    n * sizeof(its::Cluster) + (n / its::clusters_per_bank + 1) * sizeof(BankEntry)};
+    raw_vertices = {its::vertex_bank, 0, collisions * sizeof(its::Vertex) + sizeof(BankEntry)};
+    d.banks(raw_clusters, "ITS");
+    d.banks(raw_vertices, "ITS vertex");
+    d.output(clusters, "clusters", n + Size{1024, 0});
+    d.output(vertices, "vertices", collisions);
+  }
+
+  void enqueue(Launcher& launcher) const {
+    launcher.launch<Reserve>(*this);
+    launcher.launch<Fill>(*this, its::blocks_per_event);
+  }
+
+  // The records in a list of banks that continue each other. `full` is what all but the last must hold.
+  SLUICE_DEVICE static int count_records(Block& block, const BankList& banks, int record_bytes, int full) {
+    block.for_each(banks.size, [&](int b) {
+      const Bank bank = banks[b];
+      const int records = bank.bytes / record_bytes;
+      if (bank.version != its::bank_version) {
+        block.flag(Cause::bank_version, bank);
+      } else if (bank.source != b) {
+        block.flag(Cause::bank_source, bank);
+      } else if (bank.bytes % record_bytes != 0 || records > full || (records < full && b + 1 < banks.size)) {
+        block.flag(Cause::bank_length, bank);
+      }
+    });
+    return banks.size == 0 ? 0 : (banks.size - 1) * full + banks[banks.size - 1].bytes / record_bytes;
+  }
+
+  // False for a NaN too.
+  template <class Point>
+  SLUICE_DEVICE static bool is_in_reach(const Point& p) {
+    return abs(p.x) <= its::max_coordinate && abs(p.y) <= its::max_coordinate &&
+           abs(p.z) <= its::max_coordinate;
+  }
+
+  SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
+    constexpr int more_than_a_bank_holds = 1 << 13;
+    const BankList vertex_banks = block.read(raw_vertices);
+    const int n =
+        count_records(block, block.read(raw_clusters), sizeof(its::Cluster), its::clusters_per_bank);
+    const int collisions = count_records(block, vertex_banks, sizeof(its::Vertex), more_than_a_bank_holds);
+    if (block.failed()) return;
+    block.reserve(clusters, n);
+    const auto out = block.reserve(vertices, collisions);
+    if (block.failed()) return;
+    block.for_each(out.size, [&](int v) {
+      const its::Vertex vertex = reinterpret_cast<const its::Vertex*>(vertex_banks[0].words)[v];
+      if (!is_in_reach(vertex)) block.flag(Cause::channel, vertex_banks[0]);
+      out.x[v] = vertex.x;
+      out.y[v] = vertex.y;
+      out.z[v] = vertex.z;
+    });
+  }
+
+  SLUICE_DEVICE void run(Block& block, Fill /*step*/) const {
+    const BankList banks = block.read(raw_clusters);
+    const auto out = block.reopen(clusters);
+    block.for_share(out.size, [&](int i) {
+      const Bank bank = banks[i / its::clusters_per_bank];
+      const its::Cluster cluster =
+          reinterpret_cast<const its::Cluster*>(bank.words)[i % its::clusters_per_bank];
+      if (cluster.layer < 0 || cluster.layer >= its::layers || !is_in_reach(cluster))
+        block.flag(Cause::channel, bank);
+      out.layer[i] = cluster.layer;
+      out.x[i] = cluster.x;
+      out.y[i] = cluster.y;
+      out.z[i] = cluster.z;
+      out.var_u[i] = cluster.var_u;
+      out.var_z[i] = cluster.var_z;
+      out.cov_uz[i] = cluster.cov_uz;
+      out.alpha[i] = cluster.alpha;
+    });
+  }
+};
+
+SLUICE_ALGORITHM(ItsDecode, "its_decode", "Unpacks ITS clusters, and the vertices that come with them.");
+
+}  // namespace sluice
