@@ -133,9 +133,12 @@ std::optional<double> TextRecords::try_number(size_t field) const {
 void TextRecords::expect_fields(size_t least, size_t most, std::string_view what) const {
   if (too_long_) throw MalformedLine(fmt::format("the line is longer than {} bytes", max_line_bytes));
   if (size() >= least && size() <= most) return;
-  throw MalformedLine(
-      fmt::format("too {} fields: {} has {}, and this line has {}", size() < least ? "few" : "many", what,
-                  least == most ? fmt::to_string(least) : fmt::format("{} to {}", least, most), size()));
+  const std::string expected = least == most ? fmt::to_string(least) : fmt::format("{} to {}", least, most);
+  const bool split_numbers =
+      size() > most && separator_of(text_) == ',' && text_.find('.') == std::string_view::npos;
+  throw MalformedLine(fmt::format("too {} fields: {} has {}, and this line has {}{}",
+                                  size() < least ? "few" : "many", what, expected, size(),
+                                  split_numbers ? "; write decimal commas as points" : ""));
 }
 
 double TextRecords::number(size_t field, std::string_view name, double least, double most) const {
