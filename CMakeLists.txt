@@ -16,6 +16,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/share/sluice)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/sequences ${CMAKE_BINARY_DIR}/share/sluice/sequences SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configuration ${CMAKE_BINARY_DIR}/share/sluice/configuration SYMBOLIC)
 
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-ffp-contract=off>")
 if(SLUICE_WERROR)
@@ -62,7 +63,7 @@ target_link_libraries(sluice_host PUBLIC sluice::sluice PkgConfig::codecs)
 # Only kernels gain from -O3. What runs once per job is optimised less still, to keep the first build short.
 target_compile_options(sluice_engine PRIVATE $<$<CONFIG:Release>:-O2>)
 target_compile_options(sluice_host PRIVATE $<$<CONFIG:Release>:-O2>)
-file(GLOB once CONFIGURE_DEPENDS main/*.cpp stream/sequence*.cpp host/commands/*.cpp host/report/catalogue.cpp host/report/summary.cpp)
+file(GLOB once CONFIGURE_DEPENDS main/*.cpp stream/sequence*.cpp stream/json_file.cpp host/io/barrel_file.cpp host/commands/*.cpp host/report/catalogue.cpp host/report/summary.cpp)
 set_source_files_properties(${once} PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(sluice main/main.cpp)

@@ -76,8 +76,8 @@ using Writable = T*;
     struct Columns {                                                                          \
       int size;                                                                               \
       SLUICE_EACH(SLUICE_COLUMN_MEMBER, __VA_ARGS__)                                          \
-      SLUICE_ANYWHERE Columns(::sluice::ColumnCursor cursor, int rows)                        \
-          : size(rows) SLUICE_EACH(SLUICE_COLUMN_INIT, __VA_ARGS__) {}                        \
+      SLUICE_ANYWHERE Columns(::sluice::ColumnCursor cursor, int row_count)                   \
+          : size(row_count) SLUICE_EACH(SLUICE_COLUMN_INIT, __VA_ARGS__) {}                   \
     };                                                                                        \
     using View = Columns<::sluice::ReadOnly>;                                                 \
     using MutableView = Columns<::sluice::Writable>;                                          \

@@ -37,6 +37,12 @@ class Launcher {
     launch_blocks(queue_, launch_, Kernel<A, Step...>{algorithm});
   }
 
+  // One launch for each step in turn.
+  template <class... Step, class A>
+  void launch_each(const A& algorithm, int64_t parts) {
+    (launch<Step>(algorithm, parts), ...);
+  }
+
  private:
   Queue& queue_;
   Launch& launch_;

@@ -8,6 +8,8 @@
 
 namespace sluice {
 
+inline double megabytes(size_t bytes) { return static_cast<double>(bytes) / 1e6; }
+
 struct MemoryPlan {
   int batch_events = 0;
   // Alive throughout: the batch's state, the offsets of its events, and their banks.

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "stream/error.h"
+#include "stream/json_file.h"
 #include "stream/raw_event.h"
 #include "stream/spelling.h"
 
@@ -73,9 +74,6 @@ class StageBuilder final : public Declaration {
   void scratch(Size bytes) override { add_slot(Slot::Kind::scratch, "scratch", bytes); }
 
  private:
-  [[noreturn]] static void refuse(const std::string& place, const std::string& cause) {
-    throw ConfigurationError(fmt::format("{}: {}", place, cause));
-  }
   [[nodiscard]] std::string input_place(const std::string& name) const {
     return entry_.place + "/inputs/" + name;
   }

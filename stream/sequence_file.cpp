@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
-#include <cstring>
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "stream/error.h"
+#include "stream/json_file.h"
 #include "stream/spelling.h"
 
 namespace sluice {
@@ -18,13 +17,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr size_t max_file_bytes = 1 << 20;
-constexpr int max_depth = 32;
 constexpr size_t max_algorithms = 256;
-
-[[noreturn]] void refuse(const std::string& place, const std::string& cause) {
-  throw ConfigurationError(fmt::format("{}: {}", place, cause));
-}
 
 Json expect(const Json& value, Json::value_t type, const std::string& place) {
   if (value.type() != type) {
@@ -42,26 +35,6 @@ void check_keys(const Json& object, const std::vector<std::string>& valid, const
   for (const auto& [key, value] : object.items()) {
     if (std::ranges::find(valid, key) == valid.end())
       refuse(fmt::format("{}/{}", place, key), unknown("key", key, valid));
-  }
-}
-
-Json parse_json(const std::string& text, const std::string& origin) {
-  // The parser would let the last of two equal keys win, and drop the other in silence.
-  std::vector<std::set<std::string>> keys;
-  const auto watch = [&](int depth, Json::parse_event_t event, const Json& parsed) {
-    if (depth > max_depth) refuse(origin, fmt::format("nested more than {} deep", max_depth));
-    if (event == Json::parse_event_t::object_start) keys.emplace_back();
-    if (event == Json::parse_event_t::object_end) keys.pop_back();
-    if (event == Json::parse_event_t::key && !keys.back().insert(parsed).second) {
-      refuse(origin, fmt::format("the key {} appears twice in one object", parsed.dump()));
-    }
-    return true;
-  };
-  try {
-    return Json::parse(text, watch, true, /*ignore_comments=*/true);
-  } catch (const Json::exception& error) {
-    const std::string message = error.what();
-    refuse(origin, "not JSON in UTF-8: " + message.substr(message.find("] ") + 2));
   }
 }
 
@@ -127,14 +100,7 @@ SequenceFile parse_sequence(const std::string& text, const std::string& origin) 
 }
 
 SequenceFile read_sequence(const std::filesystem::path& file) {
-  std::ifstream stream(file, std::ios::binary);
-  std::string text(max_file_bytes + 1, '\0');
-  stream.read(text.data(), static_cast<std::streamsize>(text.size()));
-  if (!stream.is_open() || stream.bad()) refuse(file, std::strerror(errno));
-  text.resize(stream.gcount());
-  if (text.size() > max_file_bytes)
-    refuse(file, "larger than 1 MB, so not a sequence; the sequence comes before the input files");
-  return parse_sequence(text, file);
+  return parse_sequence(read_json_text(file), file);
 }
 
 void SequenceFile::set(const std::string& assignment) {

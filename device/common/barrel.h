@@ -18,7 +18,6 @@ struct Barrel {
   };
 
   float tesla;
-  float beam_width;  // of the collisions, in x and y
   float pipe_radius, pipe_thickness;
   int layer_count;
   Layer layers[max_layers];  // from the inside out

@@ -5,11 +5,18 @@
 
 namespace sluice {
 
+// For the sums of a scan, and whatever else an algorithm keeps between its launches.
+SLUICE_COLLECTION(Integers, "integers", (int32_t, value));
+
 // It takes two launches with the same number of blocks per event: add_up, then finish.
 struct EventScan {
   int* values;
   int n;
   int* sums;  // one for each block
+
+  SLUICE_DEVICE void clear(const Block& block) const {
+    block.for_share(n, [&](int i) { values[i] = 0; });
+  }
 
   SLUICE_DEVICE void add_up(const Block& block) const {
     int mine = 0;

@@ -17,12 +17,8 @@ struct RoadCuts {
   float max_normal_change2[layers - 3];
   float max_curvature_change[layers - 3];
   float max_slope_change;
-  float cos_azimuth_change, sin_azimuth_change;
-  float cos_direction_change;
-};
-
-struct Point {
-  float x, y, z, r;
+  float cos_azimuth_change, tan_azimuth_change;
+  float max_direction_change, cos_direction_change;
 };
 
 struct Tracklet {
@@ -58,16 +54,12 @@ struct Cell {
   }
 };
 
-// Far above what the search from one cluster of a sound event tries.
-inline constexpr int max_tried = 1 << 20;
-
 // One thread's search from one cluster of the outermost layer. It calls found(views) for each road.
 template <class Found>
 class RoadSearch {
  public:
-  SLUICE_DEVICE RoadSearch(const Views::MutableView& views, const int* offsets, Binning binning,
-                           const RoadCuts& cuts, int vertex, Found found)
-      : views_(views), offsets_(offsets), binning_(binning), cuts_(cuts), vertex_(vertex), found_(found) {}
+  SLUICE_DEVICE RoadSearch(const IndexTable& index, const RoadCuts& cuts, int vertex, Found found)
+      : index_(index), cuts_(cuts), vertex_(vertex), found_(found) {}
 
   // Returns how many clusters it tried, or more than max_tried if it gave up.
   SLUICE_DEVICE int run(int outermost) {
@@ -77,20 +69,24 @@ class RoadSearch {
   }
 
  private:
-  [[nodiscard]] SLUICE_DEVICE Point point(int i) const {
-    return {views_.x[i], views_.y[i], views_.z[i], views_.r[i]};
-  }
-
   // Whether clusters of `layer` make a tracklet with b, which may form a cell with the tracklet beyond b.
   template <int layer>
   [[nodiscard]] SLUICE_DEVICE Mask continues(Lanes at, Point b, Tracklet outer) const {
-    const Float x = at.load(views_.x), y = at.load(views_.y), z = at.load(views_.z), r = at.load(views_.r);
-    const Mask is_tracklet = at.valid() && abs(r * b.z - z * b.r) < r * cuts_.max_dz[layer] &&
+    const Float x = at.load(index_.views.x), y = at.load(index_.views.y), z = at.load(index_.views.z),
+                r = at.load(index_.views.r);
+    const Mask is_tracklet = abs(r * b.z - z * b.r) < r * cuts_.max_dz[layer] &&
                              fma(x, Float(b.x), y * b.y) > r * (b.r * cuts_.cos_azimuth_change);
+    const Float dx = b.x - x, dy = b.y - y;
     if constexpr (layer == layers - 2) {
-      return is_tracklet;
+      // Most of these tracklets cannot be in any cell. The cut on direction bounds a cell's curvature, and a
+      // circle that is so straight, and passes so near the vertex, leans only so far from the radius.
+      const Float length = sqrt(norm2(dx, dy));
+      const Float curvature =
+          2.F * cuts_.max_direction_change / (length + max(r - index_.largest_r(layer - 1), Float(0.F)));
+      const float dca = cuts_.max_dca_xy[layer - 1];
+      const Float lean = 0.5F * curvature * (r * (r + length) + square(dca)) + dca;
+      return is_tracklet && abs(x * dy - y * dx) < 1.01F * lean * length;
     } else {
-      const Float dx = b.x - x, dy = b.y - y;
       const Float slope = (b.z - z) / (b.r - r);
       const Float along = fma(dx, Float(outer.dx), dy * outer.dy);
       return is_tracklet && abs(slope - outer.slope) < cuts_.max_slope_change &&
@@ -103,36 +99,23 @@ class RoadSearch {
   // The path has its clusters from `layer` + 1 outwards. `outer` and `neighbour` start at the first of them.
   template <int layer>
   SLUICE_DEVICE void grow(Tracklet outer, Cell neighbour) {
-    const Point b = point(path_[layer + 1]);
-    // The window is a little wider than the cuts, so that rounding at a bin's edge loses nothing.
+    const Point b = index_.point(path_[layer + 1]);
     const float slope = b.z / b.r;
-    const float reach = fma(abs(slope) + 1.F, 1e-4F, cuts_.max_dz[layer] / b.r);
-    const int low = binning_.column(slope - reach);
-    const int high = max(binning_.column(slope + reach), low) + 1;
-    const float cosine = cuts_.cos_azimuth_change - 1e-3F, sine = cuts_.sin_azimuth_change + 1e-3F;
-    const int first_row = Binning::row(cosine * b.x + sine * b.y, cosine * b.y - sine * b.x);
-    const int last_row = Binning::row(cosine * b.x - sine * b.y, cosine * b.y + sine * b.x);
-    const int end_row = last_row + 1 + (last_row < first_row ? Binning::rows : 0);
-
-    for (int row = first_row; row < end_row && tried_ <= max_tried; ++row) {
-      const int* first = offsets_ + binning_.first_bin(layer, vertex_, row % Binning::rows);
-      tried_ += first[high] - first[low] + 1;
-      for_window(first[low], first[high], [&](Lanes at) {
-        for (int left = bits(continues<layer>(at, b, outer)); left != 0 && tried_ <= max_tried;
-             left &= left - 1) {
-          take<layer>(at.first() + lowest_bit(left), b, neighbour);
-        }
-      });
-    }
+    const float reach = cuts_.max_dz[layer] / b.r;
+    index_.search(
+        layer, vertex_, b,
+        {-cuts_.tan_azimuth_change, cuts_.tan_azimuth_change, slope - reach, slope + reach}, tried_,
+        max_tried, [&](Lanes at) { return continues<layer>(at, b, outer); },
+        [&](int view) { take<layer>(view, b, neighbour); });
   }
 
   template <int layer>
   SLUICE_DEVICE void take(int view, Point b, Cell neighbour) {
-    const Point a = point(view);
+    const Point a = index_.point(view);
     path_[layer] = view;
     Cell cell{};
     if constexpr (layer < layers - 2) {
-      cell = Cell(a, b, point(path_[layer + 2]));
+      cell = Cell(a, b, index_.point(path_[layer + 2]));
       if (!(cell.dca <= cuts_.max_dca_xy[layer] && cell.curvature > 0.F)) return;
     }
     if constexpr (layer < layers - 3) {
@@ -150,9 +133,7 @@ class RoadSearch {
     }
   }
 
-  const Views::MutableView& views_;
-  const int* offsets_;
-  Binning binning_;
+  const IndexTable& index_;
   const RoadCuts& cuts_;
   int vertex_;
   Found found_;

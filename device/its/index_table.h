@@ -3,31 +3,43 @@
 
 #include "device/common/math.h"
 #include "device/its/readout.h"
-#include "stream/collection.h"
+#include "stream/backend/block.h"
 
-namespace sluice::its {
+namespace sluice {
 
-// Coordinates are from the vertex. `source` is vertex * clusters + cluster.
-SLUICE_COLLECTION(Views, "its_views", (float, x), (float, y), (float, z), (float, r), (int32_t, source));
+// Coordinates are from the vertex. `source` is vertex * clusters + cluster. The order within a bin is left
+// to chance, so no result may depend on it.
+SLUICE_COLLECTION(ItsViews, "its_views", (float, x), (float, y), (float, z), (float, r), (int32_t, source));
+// Each bin's first view, and a last row for the end.
+SLUICE_COLLECTION(ItsBins, "its_bins", (int32_t, first));
+// The vertices that the views are from.
+SLUICE_COLLECTION(ItsOrigins, "its_origins", (float, x), (float, y), (float, z));
+// By layer: the bits of its largest r, which order as the numbers do.
+SLUICE_COLLECTION(ItsExtents, "its_extents", (int32_t, r_bits));
+// One row.
+SLUICE_COLLECTION(ItsGrid, "its_grid", (int32_t, clusters), (int32_t, vertices), (int32_t, rows),
+                  (int32_t, columns));
 
-// A tracklet is a cut on z / r, which makes its window a few bins wide wherever the vertex is.
-struct Binning {
-  static constexpr int rows = 16;  // in azimuth
+namespace its {
 
-  int vertices;
-  int columns;  // in z / r
+struct Point {
+  float x, y, z, r;
+};
 
-  // About one cluster per bin.
-  SLUICE_DEVICE Binning(int clusters, int vertex_count)
-      : vertices(vertex_count), columns(max(clusters / (layers * rows), 1)) {}
+// Rows are in azimuth. Tracks from the vertex keep their z / r, so they stay within a few columns.
+struct Grid {
+  int clusters, vertices, rows, columns;
 
-  [[nodiscard]] SLUICE_DEVICE int bins() const { return first_bin(layers, 0, 0); }
+  template <class View>
+  SLUICE_DEVICE static Grid from(const View& grid) {
+    return {grid.clusters[0], grid.vertices[0], grid.rows[0], grid.columns[0]};
+  }
+
   [[nodiscard]] SLUICE_DEVICE int first_bin(int layer, int vertex, int row) const {
     return ((layer * vertices + vertex) * rows + row) * columns;
   }
-
-  SLUICE_DEVICE static int row(float x, float y) {
-    return to_int(pseudo_azimuth(x, y) * (rows / 4.F), 0, rows - 1);
+  [[nodiscard]] SLUICE_DEVICE int row(float x, float y) const {
+    return to_int(pseudo_azimuth(x, y) * (0.25F * to_float(rows)), 0, to_float(rows - 1));
   }
   [[nodiscard]] SLUICE_DEVICE int column(float slope) const {
     const float half = 0.5F * to_float(columns);
@@ -35,4 +47,95 @@ struct Binning {
   }
 };
 
-}  // namespace sluice::its
+// Azimuths between two turns from a point's, each given by its tangent, and z / r between two values.
+struct Region {
+  float low_turn, high_turn;
+  float low_slope, high_slope;
+};
+
+struct IndexTable {
+  ItsViews::View views;
+  const int* first;
+  const int* r_bits;
+  Grid grid;
+
+  [[nodiscard]] SLUICE_DEVICE float largest_r(int l) const { return as_float(r_bits[l]); }
+  [[nodiscard]] SLUICE_DEVICE Point point(int view) const {
+    return {views.x[view], views.y[view], views.z[view], views.r[view]};
+  }
+  // For all vertices.
+  [[nodiscard]] SLUICE_DEVICE Range layer(int l) const {
+    return {first[grid.first_bin(l, 0, 0)], first[grid.first_bin(l + 1, 0, 0)]};
+  }
+
+  // One thread calls take(view) for each view in the region's bins that passes test(Lanes). It adds the views
+  // in those bins to `tried`, and stops once that is past `most`.
+  template <class Test, class Take>
+  SLUICE_DEVICE void search(int l, int vertex, Point from, Region region, int& tried, int most, Test test,
+                            Take take) const {
+    // The bins cover a little more than the region, so that rounding at an edge loses nothing.
+    constexpr float slack = 1e-4F;
+    const int low = grid.column(region.low_slope - slack * (1.F + abs(region.low_slope)));
+    const int high = max(grid.column(region.high_slope + slack * (1.F + abs(region.high_slope))), low) + 1;
+    const auto row_at = [&](float turn) { return grid.row(from.x - turn * from.y, from.y + turn * from.x); };
+    const int last_row = row_at(region.high_turn + slack);
+    for (int row = row_at(region.low_turn - slack); tried <= most; row = row + 1 == grid.rows ? 0 : row + 1) {
+      const int* bins = first + grid.first_bin(l, vertex, row);
+      tried += bins[high] - bins[low] + 1;
+      for_window(bins[low], bins[high], [&](Lanes at) {
+        for (int left = bits(at.valid() && test(at)); left != 0 && tried <= most; left &= left - 1)
+          take(at.first() + lowest_bit(left));
+      });
+      if (row == last_row) break;
+    }
+  }
+};
+
+// An algorithm's way to the output of its_index.
+struct IndexInput {
+  Input<ItsViews> views;
+  Input<ItsBins> bins;
+  Input<ItsOrigins> origins;
+  Input<ItsExtents> extents;
+  Input<ItsGrid> grid;
+
+  void declare(Declaration& d) {
+    d.input(views, "index");
+    d.input(bins, views);
+    d.input(origins, views);
+    d.input(extents, views);
+    d.input(grid, views);
+  }
+  [[nodiscard]] SLUICE_DEVICE IndexTable read(const Block& block) const {
+    return {block.read(views), block.read(bins).first, block.read(extents).r_bits,
+            Grid::from(block.read(grid))};
+  }
+};
+
+// Far above what the search from one cluster of a sound event tries.
+inline constexpr int max_tried = 1 << 20;
+
+// Bounds the time of an event whose searches run in many blocks. Threads stop at different moments, but only
+// in an event that is flagged whatever their order.
+struct Budget {
+  int& spent;  // in sixteens, so that it cannot overflow
+  int max_combinations;
+
+  [[nodiscard]] SLUICE_DEVICE bool is_spent() const {
+    return Block::atomic_load(spent) > max_combinations / 16;
+  }
+  SLUICE_DEVICE void pay(Block& block, int tried) const {
+    const int cost = (tried + 15) / 16;
+    if (tried <= max_tried && Block::atomic_add(spent, cost) + cost <= max_combinations / 16) return;
+    Block::atomic_max(spent, max_combinations / 16 + 1);
+    block.flag(Cause::too_many_combinations);
+  }
+
+  static void declare(Declaration& d, int& max_combinations) {
+    d.parameter(max_combinations, "max_combinations", 500000000, {16, 2e9},
+                "An event is flagged if its searches try more clusters, or one of them a million.");
+  }
+};
+
+}  // namespace its
+}  // namespace sluice

@@ -8,31 +8,20 @@
 
 namespace sluice {
 
-// By vertex * clusters + cluster, and one more: its bin, its place in that bin, and the roads that end in it.
-SLUICE_COLLECTION(ItsSeeds, "its_seeds", (int32_t, bin), (int32_t, place), (int32_t, roads));
-SLUICE_COLLECTION(Integers, "integers", (int32_t, value));
-
 struct ItsRoadFinding {
   struct Reserve {};
   struct Clear {};
-  struct CountBins {};
-  struct AddUpBins {};
-  struct ScanBins {};
-  struct Place {};
   struct CountRoads {};
   struct AddUpRoads {};
   struct ScanRoads {};
   struct ReserveRoads {};
   struct WriteRoads {};
 
-  Input<ItsClusters> clusters;
-  Input<ItsVertices> vertices;
+  its::IndexInput index;
   Output<ItsRoads> roads;
   Output<TrackHits> hits;
-  Output<its::Views> views;
-  Output<ItsSeeds> seeds;
-  Output<Integers> offsets;
-  Output<Integers> sums;  // one per block for the scans, then the clusters tried, in sixteens
+  Output<Integers> ends;  // by source: the roads that end in it, and then the first of them
+  Output<Integers> sums;  // one per block for the scan, then the budget
   its::RoadCuts cuts;
   int max_combinations;
 
@@ -47,8 +36,6 @@ struct ItsRoadFinding {
 
   void declare(Declaration& d) {
     float azimuth = 0;
-    float direction = 0;
-    int max_views = 0;
     int max_roads = 0;
     d.parameter(azimuth, "max_azimuth_change", 0.3, {0.01, 1.5}, "rad",
                 "Between the two clusters of a tracklet.");
@@ -56,7 +43,7 @@ struct ItsRoadFinding {
              "Of a tracklet's outer cluster from the line through the vertex and its inner one, in layer 0.");
     d.parameter(cuts.max_slope_change, "max_slope_change", 0.025, {0, 10}, "",
                 "In dz/dr, between the two tracklets of a cell.");
-    d.parameter(direction, "max_direction_change", 0.14, {0.01, 1.5}, "rad",
+    d.parameter(cuts.max_direction_change, "max_direction_change", 0.14, {0.01, 1.5}, "rad",
                 "Between their transverse directions.");
     by_layer(d, cuts.max_dca_z, "max_dca_z", {2, 4, 5, 6, 30}, "mm",
              "How far in z a cell from layer 0 may miss the vertex.");
@@ -66,139 +53,53 @@ struct ItsRoadFinding {
              "The squared difference of the normals of a cell from layer 0 and its neighbour.");
     by_layer(d, cuts.max_curvature_change, "max_curvature_change", {0.0008, 0.00025, 0.0003, 0.00035}, "1/mm",
              "The difference of their curvatures.");
-    d.parameter(max_views, "max_views", 2500000, {1000, 1e8},
-                "An event is flagged if its clusters times its vertices are more.");
-    d.parameter(
-        max_combinations, "max_combinations", 500000000, {16, 2e9},
-        "An event is flagged if the search tries more clusters, or a million from one outermost cluster.");
+    its::Budget::declare(d, max_combinations);
     d.parameter(max_roads, "max_roads", 200000, {1, 1e7}, "An event with more roads is flagged.");
     cuts.cos_azimuth_change = static_cast<float>(std::cos(double{azimuth}));
-    cuts.sin_azimuth_change = static_cast<float>(std::sin(double{azimuth}));
-    cuts.cos_direction_change = static_cast<float>(std::cos(double{direction}));
-    d.input(clusters, "clusters");
-    d.input(vertices, "vertices");
-    const Size found{clusters.size.typical / 8, max_roads};
-    const Size seen{clusters.size.typical, max_views};
+    cuts.tan_azimuth_change = static_cast<float>(std::tan(double{azimuth}));
+    cuts.cos_direction_change = static_cast<float>(std::cos(double{cuts.max_direction_change}));
+    index.declare(d);
+    const Size found{index.views.size.typical / 8, max_roads};
     d.output(roads, "roads", found);
     d.output(hits, "hits", found * its::layers);
-    d.auxiliary(views, "views", seen);
-    d.auxiliary(seeds, "seeds", seen + 1);
-    // A small event has more bins than clusters.
-    d.auxiliary(offsets, "offsets", seen + vertices.size * its::layers * its::Binning::rows + 1);
-    d.auxiliary(sums, "sums", Size{vertices.size.typical, 1} * (its::blocks_per_event + 1));
+    d.auxiliary(ends, "ends", index.views.size + index.grid.size);
+    d.auxiliary(sums, "sums", index.grid.size * (its::blocks_per_event + 1));
   }
 
-  template <class... Step>
-  void launch_shared(Launcher& launcher) const {
-    (launcher.launch<Step>(*this, its::blocks_per_event), ...);
-  }
   void enqueue(Launcher& launcher) const {
     launcher.launch<Reserve>(*this);
-    launch_shared<Clear, CountBins, AddUpBins, ScanBins, Place, CountRoads, AddUpRoads, ScanRoads>(launcher);
+    launcher.launch_each<Clear, CountRoads, AddUpRoads, ScanRoads>(*this, its::blocks_per_event);
     launcher.launch<ReserveRoads>(*this);
-    launch_shared<WriteRoads>(launcher);
+    launcher.launch<WriteRoads>(*this, its::blocks_per_event);
   }
 
-  [[nodiscard]] SLUICE_DEVICE its::Binning binning(const Block& block) const {
-    return {block.read(clusters).size, block.read(vertices).size};
-  }
-  [[nodiscard]] SLUICE_DEVICE EventScan bin_scan(const Block& block) const {
-    return {block.reopen(offsets).value, block.reopen(offsets).size, block.reopen(sums).value};
-  }
   [[nodiscard]] SLUICE_DEVICE EventScan road_scan(const Block& block) const {
-    return {block.reopen(seeds).roads, block.reopen(seeds).size, block.reopen(sums).value};
-  }
-
-  // Calls body(source, layer, vertex, point) for this block's share of the clusters, as seen from each
-  // vertex.
-  template <class Body>
-  SLUICE_DEVICE void for_sources(const Block& block, Body body) const {
-    const auto in = block.read(clusters);
-    const auto from = block.read(vertices);
-    for (int v = 0; v < from.size; ++v) {
-      block.for_share(in.size, [&](int i) {
-        const float x = in.x[i] - from.x[v];
-        const float y = in.y[i] - from.y[v];
-        body(v * in.size + i, in.layer[i], v, its::Point{x, y, in.z[i] - from.z[v], sqrt(norm2(x, y))});
-      });
-    }
+    return {block.reopen(ends).value, block.reopen(ends).size, block.reopen(sums).value};
   }
 
   // Calls body(view, source) for this block's share of the outermost layer.
   template <class Body>
-  SLUICE_DEVICE void for_outermost(const Block& block, Body body) const {
-    const auto all = block.reopen(views);
-    const int first = block.reopen(offsets).value[binning(block).first_bin(its::layers - 1, 0, 0)];
-    block.for_share(all.size - first, [&](int i) { body(first + i, all.source[first + i]); });
-  }
-
-  template <class Found>
-  SLUICE_DEVICE int search(const Block& block, int view, int source, Found found) const {
-    const auto all = block.reopen(views);
-    return its::RoadSearch<Found>(all, block.reopen(offsets).value, binning(block), cuts,
-                                  source / block.read(clusters).size, found)
-        .run(view);
+  SLUICE_DEVICE static void for_outermost(const Block& block, const its::IndexTable& table, Body body) {
+    const Range layer = table.layer(its::layers - 1);
+    block.for_share(layer.size(), [&](int i) { body(layer.begin + i, table.views.source[layer.begin + i]); });
   }
 
   SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
-    const int64_t wanted = int64_t{block.read(clusters).size} * block.read(vertices).size;
-    const int n = block.reserve(views, wanted < INT32_MAX ? static_cast<int>(wanted) : INT32_MAX).size;
-    if (block.failed()) return;
-    block.reserve(seeds, n + 1);
-    block.reserve(offsets, binning(block).bins() + 1);
+    block.reserve(ends, block.read(index.views).size + 1);
     const auto totals = block.reserve(sums, its::blocks_per_event + 1);
     if (!block.failed()) block.fill(totals.value, totals.size, 0);
   }
 
-  SLUICE_DEVICE void run(Block& block, Clear /*step*/) const {
-    const auto clear = [&](const EventScan& scan) {
-      block.for_share(scan.n, [&](int i) { scan.values[i] = 0; });
-    };
-    clear(bin_scan(block));
-    clear(road_scan(block));
-  }
+  SLUICE_DEVICE void run(Block& block, Clear /*step*/) const { road_scan(block).clear(block); }
 
-  // The order within a bin is left to chance. It cannot change which roads there are, and they get sorted.
-  SLUICE_DEVICE void run(Block& block, CountBins /*step*/) const {
-    const its::Binning bins = binning(block);
-    const auto out = block.reopen(seeds);
-    int* counts = block.reopen(offsets).value;
-    for_sources(block, [&](int source, int layer, int vertex, its::Point p) {
-      out.bin[source] = bins.first_bin(layer, vertex, its::Binning::row(p.x, p.y)) + bins.column(p.z / p.r);
-      out.place[source] = Block::atomic_add(counts[out.bin[source]], 1);
-    });
-  }
-
-  SLUICE_DEVICE void run(Block& block, AddUpBins /*step*/) const { bin_scan(block).add_up(block); }
-  SLUICE_DEVICE void run(Block& block, ScanBins /*step*/) const { bin_scan(block).finish(block); }
-
-  SLUICE_DEVICE void run(Block& block, Place /*step*/) const {
-    const auto in = block.reopen(seeds);
-    const auto out = block.reopen(views);
-    const int* first = block.reopen(offsets).value;
-    for_sources(block, [&](int source, int /*layer*/, int /*vertex*/, its::Point p) {
-      const int view = first[in.bin[source]] + in.place[source];
-      out.x[view] = p.x;
-      out.y[view] = p.y;
-      out.z[view] = p.z;
-      out.r[view] = p.r;
-      out.source[view] = source;
-    });
-  }
-
-  // Threads stop at different moments, but only in an event that is flagged whatever the order.
   SLUICE_DEVICE void run(Block& block, CountRoads /*step*/) const {
-    int* counts = block.reopen(seeds).roads;
-    int& spent = block.reopen(sums).value[its::blocks_per_event];
-    const int budget = max_combinations / 16;
-    for_outermost(block, [&](int view, int source) {
-      if (Block::atomic_load(spent) > budget) return;
-      const int tried = search(block, view, source, [&](const int* /*path*/) { ++counts[source]; });
-      const int cost = (tried + 15) / 16;
-      if (tried > its::max_tried || Block::atomic_add(spent, cost) + cost > budget) {
-        Block::atomic_max(spent, budget + 1);
-        block.flag(Cause::too_many_combinations);
-      }
+    const its::IndexTable table = index.read(block);
+    int* counts = block.reopen(ends).value;
+    const its::Budget budget{block.reopen(sums).value[its::blocks_per_event], max_combinations};
+    for_outermost(block, table, [&](int view, int source) {
+      if (budget.is_spent()) return;
+      const auto found = [&](const int* /*path*/) { ++counts[source]; };
+      budget.pay(block, its::RoadSearch(table, cuts, source / table.grid.clusters, found).run(view));
     });
   }
 
@@ -206,8 +107,8 @@ struct ItsRoadFinding {
   SLUICE_DEVICE void run(Block& block, ScanRoads /*step*/) const { road_scan(block).finish(block); }
 
   SLUICE_DEVICE void run(Block& block, ReserveRoads /*step*/) const {
-    const auto first = block.reopen(seeds);
-    block.reserve(hits, its::layers * block.reserve(roads, first.roads[first.size - 1]).size);
+    const auto first = block.reopen(ends);
+    block.reserve(hits, its::layers * block.reserve(roads, first.value[first.size - 1]).size);
   }
 
   // Adds a road to the n in a list, keeping it sorted by cluster from the inside out.
@@ -227,23 +128,24 @@ struct ItsRoadFinding {
 
   // Searching again from the clusters that have roads is cheaper than finding room for them the first time.
   SLUICE_DEVICE void run(Block& block, WriteRoads /*step*/) const {
-    const int n = block.read(clusters).size;
-    const int* first = block.reopen(seeds).roads;
-    const int* sources = block.reopen(views).source;
+    const its::IndexTable table = index.read(block);
+    const int n = table.grid.clusters;
+    const int* first = block.reopen(ends).value;
     const auto out = block.reopen(roads);
     int* ids = block.reopen(hits).id;
-    for_outermost(block, [&](int view, int source) {
+    for_outermost(block, table, [&](int view, int source) {
       if (first[source] == first[source + 1]) return;
       const int vertex = source / n;
       int t = first[source];
-      search(block, view, source, [&](const int* path) {
+      const auto found = [&](const int* path) {
         int road[its::layers];
-        for (int l = 0; l < its::layers; ++l) road[l] = sources[path[l]] - vertex * n;
+        for (int l = 0; l < its::layers; ++l) road[l] = table.views.source[path[l]] - vertex * n;
         insert(ids + ptrdiff_t{first[source]} * its::layers, t - first[source], road);
         out.vertex[t] = vertex;
         out.hits[t] = {t * its::layers, (t + 1) * its::layers};
         ++t;
-      });
+      };
+      its::RoadSearch(table, cuts, vertex, found).run(view);
     });
   }
 };

@@ -6,8 +6,6 @@
 namespace sluice {
 namespace {
 
-double megabytes(size_t bytes) { return static_cast<double>(bytes) / 1e6; }
-
 void print_data_flow(const Sequence& sequence) {
   fmt::print("data flow\n");
   for (const Stage& stage : sequence.stages) {

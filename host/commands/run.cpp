@@ -24,12 +24,15 @@ class KeptEvents final : public Sink {
   MdfWriter file;
 };
 
-void refuse_overwriting(const RunCommand& command, const SequenceFile& file, const Sequence& sequence) {
+void refuse_overwriting(const RunCommand& command, const SequenceFile& file, const Sequence& sequence,
+                        const Detector& detector) {
   std::vector<std::filesystem::path> taken = command.inputs;
   taken.emplace_back(file.origin);
+  for (const auto& input : command.inputs)
+    std::ranges::copy(detector.files_beside(input), std::back_inserter(taken));
   if (!command.geometry.empty()) {
     for (const auto& entry : std::filesystem::directory_iterator(command.geometry)) {
-      if (entry.path().extension() == ".bin") taken.push_back(entry);
+      if (entry.path().extension() == ".bin" || entry.path().stem() == file.detector) taken.push_back(entry);
     }
   }
   std::vector<std::filesystem::path> outputs;
@@ -54,8 +57,9 @@ std::unique_ptr<EventSource> open_source(const RunCommand& command, const Detect
   if (!command.inputs.empty()) return detector.read(command.inputs, complaints);
   SimulationOptions simulation = command.simulation;
   simulation.events = command.events.value_or(simulation.events);
+  auto source = std::make_unique<SimulatedAhead>(detector.simulate(simulation), simulation.events);
   fmt::print(stderr, "sluice: no input given, so simulating {} events\n", simulation.events);
-  return std::make_unique<SimulatedAhead>(detector.simulate(simulation), simulation.events);
+  return source;
 }
 
 // An event without a detector's banks is an empty event. A whole input without them is likely a mistake.
@@ -87,7 +91,7 @@ int run(const RunCommand& command) {
   const Backend backend(command.setup.backend);
   const Engine engine(backend, file, command.setup.engine);
   const auto detector = make_detector(file.detector, command.geometry, file.origin + ": /detector");
-  refuse_overwriting(command, file, engine.sequence());
+  refuse_overwriting(command, file, engine.sequence(), *detector);
   if (!backend.fallback_reason().empty())
     fmt::print(stderr, "sluice: running on the CPU ({})\n", backend.fallback_reason());
 

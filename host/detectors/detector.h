@@ -35,6 +35,11 @@ class Detector {
   [[nodiscard]] virtual Conditions conditions() const = 0;
   [[nodiscard]] virtual std::unique_ptr<EventSource> read(const std::vector<std::filesystem::path>& files,
                                                           const Complaints& complaints) const = 0;
+  // What else it may read for an input, and so must not be overwritten.
+  [[nodiscard]] virtual std::vector<std::filesystem::path> files_beside(
+      const std::filesystem::path& /*input*/) const {
+    return {};
+  }
   [[nodiscard]] virtual std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const = 0;
   [[nodiscard]] virtual std::unique_ptr<Validation> validation(const Sequence& sequence,
                                                                const Complaints& complaints) const = 0;

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "host/io/barrel_file.h"
 #include "host/io/event_files.h"
 #include "host/io/its_text.h"
+#include "host/io/shipped_sequences.h"
 #include "stream/error.h"
 
 namespace sluice {
@@ -17,7 +19,22 @@ bool is_named_mdf(const std::filesystem::path& file) {
 
 class ItsDetector final : public Detector {
  public:
-  [[nodiscard]] Conditions conditions() const override { return {}; }
+  explicit ItsDetector(const std::filesystem::path& file) : barrel_(read_barrel(file)) {
+    if (barrel_.layer_count != its::layers) {
+      throw ConfigurationError(fmt::format("{}: /layers: the ITS has {}", file.string(), its::layers));
+    }
+  }
+
+  [[nodiscard]] Conditions conditions() const override {
+    Conditions conditions;
+    conditions.set(barrel_);
+    return conditions;
+  }
+
+  [[nodiscard]] std::vector<std::filesystem::path> files_beside(
+      const std::filesystem::path& input) const override {
+    return {its_labels_name(input), its_labels_name(input) += ".gz"};
+  }
 
   [[nodiscard]] std::unique_ptr<EventSource> read(const std::vector<std::filesystem::path>& files,
                                                   const Complaints& complaints) const override {
@@ -47,6 +64,7 @@ class ItsDetector final : public Detector {
   }
 
  private:
+  Barrel barrel_;
   // Those last given to read(), so that missing labels stop a validation before the run starts.
   mutable std::vector<std::filesystem::path> text_files_;
 };
@@ -54,8 +72,8 @@ class ItsDetector final : public Detector {
 }  // namespace
 
 std::unique_ptr<Detector> make_its(const std::filesystem::path& geometry) {
-  if (!geometry.empty()) throw ConfigurationError("--geometry: the detector 'its' has no geometry files");
-  return std::make_unique<ItsDetector>();
+  return std::make_unique<ItsDetector>((geometry.empty() ? shipped_file("configuration") : geometry) /
+                                       "its.json");
 }
 
 }  // namespace sluice

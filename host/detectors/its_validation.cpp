@@ -1,10 +1,11 @@
-// Feeds every collection of roads in a sequence to its validator.
+// Feeds every collection of roads or tracks in a sequence to its validator.
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
 #include "device/its/collections.h"
 #include "device/its/readout.h"
+#include "host/detectors/hit_lists.h"
 #include "host/detectors/its.h"
 #include "host/io/bank_arrays.h"
 #include "host/validation/barrel_validator.h"
@@ -33,9 +34,13 @@ class ItsValidation final : public Validation {
   ItsValidation(const Sequence& sequence, const Complaints& complaints) : damage_(complaints.damage) {
     for (int s = 0; s < static_cast<int>(sequence.slots.size()); ++s) {
       const Slot& slot = sequence.slots[s];
-      if (!slot.physics || std::string_view(slot.layout->name) != ItsRoads::layout.name) continue;
-      checks_.push_back(
-          {sequence.stages[slot.producer].name, s, sequence.find_output(slot.producer, "hits"), {}});
+      const std::string_view type = slot.physics ? slot.layout->name : "";
+      if (type != ItsRoads::layout.name && type != ItsTracks::layout.name) continue;
+      checks_.push_back({sequence.stages[slot.producer].name,
+                         s,
+                         sequence.find_output(slot.producer, "hits"),
+                         type == ItsRoads::layout.name ? hit_lists<ItsRoads> : hit_lists<ItsTracks>,
+                         {}});
     }
   }
 
@@ -51,7 +56,8 @@ class ItsValidation final : public Validation {
       throw ConfigurationError(
           fmt::format("event {} of the input has no truth banks, which --validate needs", result.position));
     }
-    for (Check& check : checks_) check.validator.add(*truth, check.roads(result));
+    for (Check& check : checks_)
+      check.validator.add(*truth, check.lists(result, check.slot, check.hits_slot));
   }
 
   [[nodiscard]] std::string tables() const override {
@@ -70,17 +76,8 @@ class ItsValidation final : public Validation {
   struct Check {
     std::string name;
     int slot, hits_slot;
+    HitLists (*lists)(const EventResult&, int, int);
     BarrelValidator validator;
-
-    [[nodiscard]] std::vector<std::vector<uint32_t>> roads(const EventResult& result) const {
-      const auto found = result.read<ItsRoads>(slot);
-      const int32_t* ids = result.read<TrackHits>(hits_slot).id;
-      std::vector<std::vector<uint32_t>> lists;
-      lists.reserve(found.size);
-      for (int r = 0; r < found.size; ++r)
-        lists.emplace_back(ids + found.hits[r].begin, ids + found.hits[r].end);
-      return lists;
-    }
   };
 
   std::function<void(const std::string&)> damage_;

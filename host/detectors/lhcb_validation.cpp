@@ -6,6 +6,7 @@
 #include "device/ut/collections.h"
 #include "device/velo/collections.h"
 #include "device/vertex/collections.h"
+#include "host/detectors/hit_lists.h"
 #include "host/detectors/lhcb.h"
 #include "host/validation/track_validator.h"
 #include "host/validation/vertex_validator.h"
@@ -13,18 +14,6 @@
 
 namespace sluice {
 namespace {
-
-using HitLists = std::vector<std::vector<uint32_t>>;
-
-template <class Tracks>
-HitLists hit_lists(const EventResult& result, int tracks_slot, int hits_slot) {
-  const auto tracks = result.read<Tracks>(tracks_slot);
-  const int32_t* ids = result.read<TrackHits>(hits_slot).id;
-  HitLists lists;
-  for (int t = 0; t < tracks.size; ++t)
-    lists.emplace_back(ids + tracks.hits[t].begin, ids + tracks.hits[t].end);
-  return lists;
-}
 
 std::vector<FoundVertex> found_vertices(const Vertices::View& v) {
   std::vector<FoundVertex> found;

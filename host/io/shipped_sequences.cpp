@@ -9,9 +9,7 @@
 namespace sluice {
 namespace {
 
-std::filesystem::path shipped_folder() {
-  return (default_module_folder() / "../../share/sluice/sequences").lexically_normal();
-}
+std::filesystem::path shipped_folder() { return shipped_file("sequences"); }
 
 std::filesystem::path locate(const std::string& path_or_name) {
   std::filesystem::path path = path_or_name;
@@ -24,6 +22,10 @@ std::filesystem::path locate(const std::string& path_or_name) {
 }
 
 }  // namespace
+
+std::filesystem::path shipped_file(const std::filesystem::path& name) {
+  return (default_module_folder() / "../../share/sluice" / name).lexically_normal();
+}
 
 std::vector<std::string> shipped_sequences() {
   std::vector<std::string> names;

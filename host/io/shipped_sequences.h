@@ -8,6 +8,9 @@
 
 namespace sluice {
 
+// Such as "configuration/its.json".
+std::filesystem::path shipped_file(const std::filesystem::path& name);
+
 std::vector<std::string> shipped_sequences();
 
 // A file, or else a shipped sequence of that name, with each "ALGORITHM.PARAMETER=VALUE" applied.

@@ -17,8 +17,6 @@ size_t peak_resident_bytes() {
   return static_cast<size_t>(usage.ru_maxrss) * 1024;
 }
 
-double megabytes(size_t bytes) { return static_cast<double>(bytes) / 1e6; }
-
 bool is_reported(const Slot& slot) { return slot.physics || slot.kind == Slot::Kind::counter; }
 
 std::string time_table(const Sequence& sequence, const RunSummary& summary) {

@@ -170,7 +170,7 @@ class ItsAutomaton : public OnBackend {
  protected:
   ItsAutomaton() {
     job.sequence =
-        load_sequence("its_classic", {"its_decode.max_clusters=80000", "its_roads.max_views=80000"});
+        load_sequence("its_classic", {"its_decode.max_clusters=80000", "its_index.max_views=80000"});
     job.engine.batch_events = 2;
   }
 

@@ -253,7 +253,7 @@ TEST_F(ItsTextTest, TheDetectorSaysWhatItLacks) {
   EXPECT_THAT([&] { read_files({folder / "none.txt"}); }, refuses("none.txt: No such file"));
   EXPECT_THAT([&] { read_files({folder.path()}); }, refuses("folder"));
   EXPECT_THAT([&] { read_files({"a.txt", "b.mdf"}); }, refuses("not both"));
-  EXPECT_THAT([&] { make_detector("its", folder.path(), "test"); }, refuses("no geometry"));
+  EXPECT_THAT([&] { make_detector("its", folder.path(), "test"); }, refuses("its.json"));
   EXPECT_THAT([&] { return detector->simulate({}); }, refuses("no simulation"));
   const auto source = detector->read({save("a.events.txt.gz", event)}, complaints);
   EXPECT_THAT([&] { return detector->validation({}, complaints); }, refuses("a.labels.txt"));

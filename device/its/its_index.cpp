@@ -1,0 +1,152 @@
+// Builds the index table: a counting sort of every cluster for every vertex, by all the blocks of an event.
+#include "device/common/event_scan.h"
+#include "device/its/collections.h"
+#include "device/its/index_table.h"
+#include "stream/kernel.h"
+
+namespace sluice {
+
+// By source: its bin, and its place in that bin.
+SLUICE_COLLECTION(ItsPlaces, "its_places", (int32_t, bin), (int32_t, place));
+
+struct ItsIndexing {
+  struct Reserve {};
+  struct Clear {};
+  struct Count {};
+  struct AddUp {};
+  struct Scan {};
+  struct Place {};
+
+  Input<ItsClusters> clusters;
+  Input<ItsVertices> vertices;
+  Output<ItsViews> views;
+  Output<ItsBins> bins;
+  Output<ItsOrigins> origins;
+  Output<ItsExtents> extents;
+  Output<ItsGrid> grid;
+  Output<ItsPlaces> places;
+  Output<Integers> sums;
+  int from_beam;
+  int max_rows;
+
+  static constexpr int min_rows = 16;
+
+  void declare(Declaration& d) {
+    int max_views = 0;
+    d.choice(from_beam, "origin", {"vertices", "beam"},
+             "One table for each vertex, or a single one for the centre of the detector.");
+    d.parameter(max_rows, "azimuth_bins", 16, {min_rows, 4096},
+                "The most bins in azimuth. Those in z / r then make about one bin per cluster.");
+    d.parameter(max_views, "max_views", 2500000, {1000, 1e8},
+                "An event is flagged if its clusters times its vertices are more.");
+    d.input(clusters, "clusters");
+    d.input(vertices, "vertices");
+    const Size seen{clusters.size.typical,
+                    from_beam != 0 && clusters.size.limit < max_views ? clusters.size.limit : max_views};
+    // As many small events as have the clusters of a large one.
+    const Size events{256, 1};
+    d.auxiliary(views, "views", seen);
+    d.auxiliary(bins, "bins", seen + vertices.size * its::layers * min_rows + events);
+    d.auxiliary(origins, "origins", vertices.size);
+    d.auxiliary(extents, "extents", events * its::layers);
+    d.auxiliary(grid, "grid", events);
+    d.auxiliary(places, "places", seen);
+    d.auxiliary(sums, "sums", events * its::blocks_per_event);
+  }
+
+  void enqueue(Launcher& launcher) const {
+    launcher.launch<Reserve>(*this);
+    launcher.launch_each<Clear, Count, AddUp, Scan, Place>(*this, its::blocks_per_event);
+  }
+
+  [[nodiscard]] SLUICE_DEVICE EventScan scan(const Block& block) const {
+    return {block.reopen(bins).first, block.reopen(bins).size, block.reopen(sums).value};
+  }
+
+  // Calls body(source, layer, vertex, point) for this block's share of the clusters, from each vertex.
+  template <class Body>
+  SLUICE_DEVICE void for_sources(const Block& block, Body body) const {
+    const auto in = block.read(clusters);
+    const auto from = block.reopen(origins);
+    for (int v = 0; v < from.size; ++v) {
+      const its::Vertex origin{from.x[v], from.y[v], from.z[v]};
+      block.for_share(in.size, [&](int i) {
+        const float x = in.x[i] - origin.x;
+        const float y = in.y[i] - origin.y;
+        body(v * in.size + i, in.layer[i], v, its::Point{x, y, in.z[i] - origin.z, sqrt(norm2(x, y))});
+      });
+    }
+  }
+
+  SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
+    const int n = block.read(clusters).size;
+    const int rows = max(min(max_rows, n / its::layers), min_rows);
+    const its::Grid shape{n, from_beam != 0 ? 1 : block.read(vertices).size, rows,
+                          max(n / (its::layers * rows), 1)};
+    const int64_t wanted = int64_t{n} * shape.vertices;
+    const int seen = block.reserve(views, wanted < INT32_MAX ? static_cast<int>(wanted) : INT32_MAX).size;
+    if (block.failed()) return;
+    block.reserve(places, seen);
+    block.reserve(bins, shape.first_bin(its::layers, 0, 0) + 1);
+    block.reserve(sums, its::blocks_per_event);
+    const auto out = block.reserve(grid, 1);
+    const auto largest = block.reserve(extents, its::layers);
+    const auto from = block.reserve(origins, shape.vertices);
+    if (block.failed()) return;
+    block.fill(largest.r_bits, largest.size, 0);
+    const auto given = block.read(vertices);
+    block.for_each(from.size, [&](int v) {
+      from.x[v] = from_beam != 0 ? 0.F : given.x[v];
+      from.y[v] = from_beam != 0 ? 0.F : given.y[v];
+      from.z[v] = from_beam != 0 ? 0.F : given.z[v];
+    });
+    block.for_each(1, [&](int row) {
+      out.clusters[row] = shape.clusters;
+      out.vertices[row] = shape.vertices;
+      out.rows[row] = shape.rows;
+      out.columns[row] = shape.columns;
+    });
+  }
+
+  SLUICE_DEVICE void run(Block& block, Clear /*step*/) const { scan(block).clear(block); }
+
+  SLUICE_DEVICE void run(Block& block, Count /*step*/) const {
+    const its::Grid shape = its::Grid::from(block.reopen(grid));
+    const auto out = block.reopen(places);
+    int* counts = block.reopen(bins).first;
+    int* largest = block.reopen(extents).r_bits;
+    for_sources(block, [&](int source, int layer, int vertex, its::Point p) {
+      out.bin[source] = shape.first_bin(layer, vertex, shape.row(p.x, p.y)) + shape.column(p.z / p.r);
+      if (as_int(p.r) > Block::atomic_load(largest[layer])) Block::atomic_max(largest[layer], as_int(p.r));
+    });
+    // A loop of its own, so that the divisions above do not hold up these scattered additions.
+    const Range mine = block.share(shape.clusters);
+    for (int v = 0; v < shape.vertices; ++v) {
+      const int first = v * shape.clusters + mine.begin;
+      block.for_each(mine.size(),
+                     [&](int i) { out.place[first + i] = Block::atomic_add(counts[out.bin[first + i]], 1); });
+    }
+  }
+
+  SLUICE_DEVICE void run(Block& block, AddUp /*step*/) const { scan(block).add_up(block); }
+  SLUICE_DEVICE void run(Block& block, Scan /*step*/) const { scan(block).finish(block); }
+
+  SLUICE_DEVICE void run(Block& block, Place /*step*/) const {
+    const auto in = block.reopen(places);
+    const auto out = block.reopen(views);
+    const int* first = block.reopen(bins).first;
+    for_sources(block, [&](int source, int /*layer*/, int /*vertex*/, its::Point p) {
+      const int view = first[in.bin[source]] + in.place[source];
+      out.x[view] = p.x;
+      out.y[view] = p.y;
+      out.z[view] = p.z;
+      out.r[view] = p.r;
+      out.source[view] = source;
+    });
+  }
+};
+
+SLUICE_ALGORITHM(ItsIndexing, "its_index",
+                 "Sorts ITS clusters into bins of azimuth and z / r, as seen from each vertex.");
+
+}  // namespace sluice

@@ -1,0 +1,197 @@
+// Finds the collisions as peaks in z of the straight tracklets between the two innermost layers.
+#include "device/common/event_scan.h"
+#include "device/its/collections.h"
+#include "device/its/index_table.h"
+#include "stream/kernel.h"
+
+namespace sluice {
+
+// By vertex: its tracklets above the background, and the sums of their offsets from the beam, in micrometres.
+SLUICE_COLLECTION(ItsOffsets, "its_offsets", (float, tracklets), (int32_t, x), (int32_t, y));
+
+struct ItsVertexFinding {
+  struct Reserve {};
+  struct Vote {};
+  struct FindPeaks {};
+  struct Centre {};
+  struct Finish {};
+
+  static constexpr float bin_width = 0.1F;
+  // In bins: a peak is its top and one bin on each side, and the background is measured beyond its tails.
+  static constexpr int near_side = 6, far_side = 16;
+
+  its::IndexInput index;
+  Input<ItsVertices> given;
+  Output<ItsVertices> vertices;
+  Output<Integers> votes;  // by bin, and then the budget. Once the peaks are found, a bin's vertex or -1
+  Output<ItsOffsets> offsets;
+  int take_given;
+  float max_z, max_turn, max_slope, min_significance;
+  int max_combinations;
+
+  void declare(Declaration& d) {
+    int max_vertices = 0;
+    d.choice(take_given, "source", {"find", "input"},
+             "Find the vertices, or take those that the input names.");
+    d.parameter(max_z, "max_z", 200, {10, 2000}, "mm",
+                "The search covers this much on each side of the centre.");
+    d.parameter(max_turn, "max_azimuth_change", 0.005, {1e-4, 0.3}, "rad",
+                "Between the two clusters of a tracklet.");
+    d.parameter(max_slope, "max_slope", 3, {0.1, 100}, "",
+                "The largest dz/dr of a tracklet. Steep ones scatter more.");
+    d.parameter(min_significance, "min_significance", 6, {0, 1000}, "",
+                "A peak has two tracklets and this many standard deviations more than the background.");
+    d.parameter(max_vertices, "max_vertices", 100, {1, 5000}, "An event with more vertices is flagged.");
+    its::Budget::declare(d, max_combinations);
+    index.declare(d);
+    d.input(given, "vertices");
+    d.output(vertices, "vertices", {given.size.typical, max_vertices});
+    d.auxiliary(votes, "votes", Size{16, 1} * (bins() + 1));
+    d.auxiliary(offsets, "offsets", vertices.size);
+    d.scratch(Size{4, 1} * (bins() * sizeof(int) + scratch_padding));
+  }
+
+  void enqueue(Launcher& launcher) const {
+    if (take_given != 0) return launcher.launch(*this);
+    launcher.launch<Reserve>(*this);
+    launcher.launch<Vote>(*this, its::blocks_per_event);
+    launcher.launch<FindPeaks>(*this);
+    launcher.launch<Centre>(*this, its::blocks_per_event);
+    launcher.launch<Finish>(*this);
+  }
+
+  [[nodiscard]] SLUICE_ANYWHERE int bins() const { return static_cast<int>(2 * max_z / bin_width); }
+
+  SLUICE_DEVICE void run(Block& block) const {
+    const auto in = block.read(given);
+    const auto out = block.reserve(vertices, in.size);
+    if (block.failed()) return;
+    block.for_each(in.size, [&](int v) {
+      out.x[v] = in.x[v];
+      out.y[v] = in.y[v];
+      out.z[v] = in.z[v];
+    });
+  }
+
+  SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
+    const auto all = block.reserve(votes, bins() + 1);
+    if (!block.failed()) block.fill(all.value, all.size, 0);
+  }
+
+  // Calls body(a, b, bin) for this block's share of the tracklets. The index is the one from the beam.
+  template <class Body>
+  SLUICE_DEVICE void for_tracklets(Block& block, Body body) const {
+    const its::IndexTable table = index.read(block);
+    const its::Budget budget{block.reopen(votes).value[bins()], max_combinations};
+    const Range innermost = table.grid.vertices == 1 ? table.layer(0) : Range{};
+    const auto& views = table.views;
+    block.for_share(innermost.size(), [&](int i) {
+      if (budget.is_spent()) return;
+      const its::Point a = table.point(innermost.begin + i);
+      const auto is_tracklet = [&](Lanes at) {
+        const Float r = at.load(views.r);
+        return abs(a.x * at.load(views.y) - a.y * at.load(views.x)) < max_turn * a.r * r &&
+               abs(at.load(views.z) - a.z) < (r - a.r) * max_slope;
+      };
+      int tried = 0;
+      constexpr float any_slope = 1e6F;
+      table.search(1, 0, a, {-max_turn, max_turn, -any_slope, any_slope}, tried, its::max_tried, is_tracklet,
+                   [&](int b) {
+                     const float z = (a.z * views.r[b] - views.z[b] * a.r) / (views.r[b] - a.r);
+                     // The first and last bins take what is out of range.
+                     body(a, b, to_int((z + max_z) * (1.F / bin_width), 0, to_float(bins() - 1)));
+                   });
+      budget.pay(block, tried);
+    });
+  }
+
+  SLUICE_DEVICE void run(Block& block, Vote /*step*/) const {
+    int* histogram = block.reopen(votes).value;
+    for_tracklets(block, [&](its::Point /*a*/, int /*b*/, int bin) { Block::atomic_add(histogram[bin], 1); });
+  }
+
+  // Per bin. The higher side counts, or the flank of a large peak would pass for a small one.
+  template <class Votes>
+  SLUICE_DEVICE static auto background(Votes at_distance) {
+    auto left = at_distance(-near_side);
+    auto right = at_distance(near_side);
+    for (int d = near_side + 1; d < far_side; ++d) {
+      left = left + at_distance(-d);
+      right = right + at_distance(d);
+    }
+    return to_float(max(left, right)) * (1.F / (far_side - near_side));
+  }
+
+  [[nodiscard]] SLUICE_DEVICE Mask is_peak(Lanes at, const int* histogram) const {
+    const auto in_bin = [&](int d) { return at.load(histogram + d); };
+    const auto core = [&](int d) { return in_bin(d - 1) + in_bin(d) + in_bin(d + 1); };
+    Mask is_top = core(0) > 2;
+    if (!any(is_top)) return is_top;
+    for (int d = 1; d < near_side; ++d) is_top = is_top && core(-d) < core(0) && core(d) <= core(0);
+    const Float expected = 3.F * background(in_bin);
+    return is_top && to_float(core(0)) >= expected + 2.F + min_significance * sqrt(expected);
+  }
+
+  SLUICE_DEVICE void run(Block& block, FindPeaks /*step*/) const {
+    constexpr int reach = 2;  // bins on each side of its top that belong to a peak
+    int* histogram = block.reopen(votes).value;
+    int* inside = histogram + far_side;
+    const int n = bins() - 2 * far_side;
+    int* tops = block.scratch<int>(n);
+    if (block.failed()) return;
+    const int found = block.select(n, tops, [&](Lanes at) { return is_peak(at, inside); });
+    const auto out = block.reserve(vertices, found);
+    const auto sums = block.reserve(offsets, found);
+    if (block.failed()) return;
+    block.for_each(found, [&](int v) {
+      const int* top = inside + tops[v];
+      const float floor = background([&](int d) { return top[d]; });
+      float total = 0;
+      float moment = 0;
+      for (int d = -reach; d <= reach; ++d) {
+        const float above = max(to_float(top[d]) - floor, 0.F);
+        total += above;
+        moment += above * to_float(d);
+      }
+      out.z[v] = (to_float(tops[v] + far_side) + 0.5F + moment / total) * bin_width - max_z;
+      sums.tracklets[v] = total;
+      sums.x[v] = sums.y[v] = 0;
+    });
+    block.fill(histogram, bins(), -1);
+    block.for_each(found, [&](int v) {
+      for (int d = -reach; d <= reach; ++d) inside[tops[v] + d] = v;
+    });
+  }
+
+  // A tracklet tells how far to one side of the beam its vertex is. Bending and the background average out.
+  SLUICE_DEVICE void run(Block& block, Centre /*step*/) const {
+    const int* vertex_of = block.reopen(votes).value;
+    const auto views = block.read(index.views);
+    const auto sums = block.reopen(offsets);
+    for_tracklets(block, [&](its::Point a, int b, int bin) {
+      if (vertex_of[bin] < 0) return;
+      const float dx = views.x[b] - a.x, dy = views.y[b] - a.y;
+      const float side = 1000.F * (a.x * dy - a.y * dx) / norm2(dx, dy);
+      Block::atomic_add(sums.x[vertex_of[bin]], to_int(side * dy, -1000, 1000));
+      Block::atomic_add(sums.y[vertex_of[bin]], to_int(-side * dx, -1000, 1000));
+    });
+  }
+
+  SLUICE_DEVICE void run(Block& block, Finish /*step*/) const {
+    // The beam is as precise as this many tracklets, so it holds a small collision in place.
+    constexpr float beam_weight = 25;
+    const auto sums = block.reopen(offsets);
+    const auto out = block.reopen(vertices);
+    block.for_each(out.size, [&](int v) {
+      // On average a tracklet sees half of each coordinate.
+      const float scale = 2e-3F / (sums.tracklets[v] + beam_weight);
+      out.x[v] = to_float(sums.x[v]) * scale;
+      out.y[v] = to_float(sums.y[v]) * scale;
+    });
+  }
+};
+
+SLUICE_ALGORITHM(ItsVertexFinding, "its_vertices",
+                 "Finds the collisions along the beam from the innermost ITS layers.");
+
+}  // namespace sluice

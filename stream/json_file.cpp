@@ -1,0 +1,53 @@
+#include "stream/json_file.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "stream/error.h"
+
+namespace sluice {
+
+void refuse(const std::string& place, const std::string& cause) {
+  throw ConfigurationError(fmt::format("{}: {}", place, cause));
+}
+
+std::string read_json_text(const std::filesystem::path& file) {
+  constexpr size_t max_file_bytes = 1 << 20;
+  std::ifstream stream(file, std::ios::binary);
+  std::string text(max_file_bytes + 1, '\0');
+  stream.read(text.data(), static_cast<std::streamsize>(text.size()));
+  if (!stream.is_open() || stream.bad()) refuse(file, std::strerror(errno));
+  text.resize(stream.gcount());
+  if (text.size() > max_file_bytes)
+    refuse(file,
+           "larger than 1 MB, so not a sequence or a geometry; the sequence comes before the input files");
+  return text;
+}
+
+nlohmann::json parse_json(const std::string& text, const std::string& origin) {
+  using Json = nlohmann::json;
+  constexpr int max_depth = 32;
+  // The parser would let the last of two equal keys win, and drop the other in silence.
+  std::vector<std::set<std::string>> keys;
+  const auto watch = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (depth > max_depth) refuse(origin, fmt::format("nested more than {} deep", max_depth));
+    if (event == Json::parse_event_t::object_start) keys.emplace_back();
+    if (event == Json::parse_event_t::object_end) keys.pop_back();
+    if (event == Json::parse_event_t::key && !keys.back().insert(parsed).second) {
+      refuse(origin, fmt::format("the key {} appears twice in one object", parsed.dump()));
+    }
+    return true;
+  };
+  try {
+    return Json::parse(text, watch, true, /*ignore_comments=*/true);
+  } catch (const Json::exception& error) {
+    const std::string message = error.what();
+    refuse(origin, "not JSON in UTF-8: " + message.substr(message.find("] ") + 2));
+  }
+}
+
+}  // namespace sluice
