@@ -35,6 +35,11 @@ class Recorder final : public Sink {
   const Sequence& sequence_;
 };
 
+Conditions conditions_of(const Job& job) {
+  if (job.sequence.detector == "lhcb") return lhcb_conditions(*job.geometry);
+  return make_detector(job.sequence.detector, {}, "test")->conditions();
+}
+
 }  // namespace
 
 Backend open_backend(const std::string& name) {
@@ -93,7 +98,7 @@ Result Job::run(const Events& events) const {
   const Engine running(opened, sequence, engine);
   MemorySource source(events);
   Recorder recorder(running.sequence());
-  const RunSummary summary = running.run(source, lhcb_conditions(*geometry), options, {&recorder});
+  const RunSummary summary = running.run(source, conditions_of(*this), options, {&recorder});
   EXPECT_EQ(recorder.outcomes.size(), std::min<uint64_t>(events.size(), options.max_events));
   EXPECT_EQ(summary.read, recorder.outcomes.size() * std::max<uint64_t>(options.repeat, 1));
   EXPECT_EQ(summary.read, summary.accepted + summary.rejected + summary.flagged);
@@ -107,7 +112,7 @@ nlohmann::ordered_json Job::validate(const Events& events) const {
   const auto complain = [](const std::string& message) { ADD_FAILURE() << message; };
   const auto validation = make_lhcb_validation(running.sequence(), {complain, complain});
   const RunSummary summary =
-      running.run(source, lhcb_conditions(*geometry), {.keep_collections = true, .keep_whole_events = true},
+      running.run(source, conditions_of(*this), {.keep_collections = true, .keep_whole_events = true},
                   {validation.get()});
   EXPECT_EQ(summary.flagged, 0);
   return validation->summary();
