@@ -37,7 +37,7 @@ struct ItsIndexing {
              "One table for each vertex, or a single one for the centre of the detector.");
     d.parameter(max_rows, "azimuth_bins", 16, {min_rows, 4096},
                 "The most bins in azimuth. Those in z / r then make about one bin per cluster.");
-    d.parameter(max_views, "max_views", 2500000, {1000, 1e8},
+    d.parameter(max_views, "max_views", 2500000, {1000, 5e7},
                 "An event is flagged if its clusters times its vertices are more.");
     d.input(clusters, "clusters");
     d.input(vertices, "vertices");

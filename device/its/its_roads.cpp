@@ -17,11 +17,16 @@ struct ItsRoadFinding {
   struct ReserveRoads {};
   struct WriteRoads {};
 
+  // Nearly all clusters end this many roads or fewer. Only the others are searched a second time.
+  static constexpr int noted_roads = 2;
+  static constexpr int note_words = noted_roads * its::layers;
+
   its::IndexInput index;
   Output<ItsRoads> roads;
   Output<TrackHits> hits;
-  Output<Integers> ends;  // by source: the roads that end in it, and then the first of them
-  Output<Integers> sums;  // one per block for the scan, then the budget
+  Output<Integers> ends;   // by source: the roads that end in it, and then the first of them
+  Output<Integers> notes;  // by view of the outermost layer: the views of its first roads
+  Output<Integers> sums;   // one per block for the scan, then the budget
   its::RoadCuts cuts;
   int max_combinations;
 
@@ -63,6 +68,7 @@ struct ItsRoadFinding {
     d.output(roads, "roads", found);
     d.output(hits, "hits", found * its::layers);
     d.auxiliary(ends, "ends", index.views.size + index.grid.size);
+    d.auxiliary(notes, "notes", Size{index.views.size.typical / 4, index.views.size.limit / 2} * note_words);
     d.auxiliary(sums, "sums", index.grid.size * (its::blocks_per_event + 1));
   }
 
@@ -77,15 +83,19 @@ struct ItsRoadFinding {
     return {block.reopen(ends).value, block.reopen(ends).size, block.reopen(sums).value};
   }
 
-  // Calls body(view, source) for this block's share of the outermost layer.
+  // Calls body(view, source, notes) for this block's share of the outermost layer.
   template <class Body>
-  SLUICE_DEVICE static void for_outermost(const Block& block, const its::IndexTable& table, Body body) {
+  SLUICE_DEVICE void for_outermost(const Block& block, const its::IndexTable& table, Body body) const {
+    int* noted = block.reopen(notes).value;
     const Range layer = table.layer(its::layers - 1);
-    block.for_share(layer.size(), [&](int i) { body(layer.begin + i, table.views.source[layer.begin + i]); });
+    block.for_share(layer.size(), [&](int i) {
+      body(layer.begin + i, table.views.source[layer.begin + i], noted + ptrdiff_t{i} * note_words);
+    });
   }
 
   SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
     block.reserve(ends, block.read(index.views).size + 1);
+    block.reserve(notes, index.read(block).layer(its::layers - 1).size() * note_words);
     const auto totals = block.reserve(sums, its::blocks_per_event + 1);
     if (!block.failed()) block.fill(totals.value, totals.size, 0);
   }
@@ -96,9 +106,12 @@ struct ItsRoadFinding {
     const its::IndexTable table = index.read(block);
     int* counts = block.reopen(ends).value;
     const its::Budget budget{block.reopen(sums).value[its::blocks_per_event], max_combinations};
-    for_outermost(block, table, [&](int view, int source) {
+    for_outermost(block, table, [&](int view, int source, int* noted) {
       if (budget.is_spent()) return;
-      const auto found = [&](const int* /*path*/) { ++counts[source]; };
+      const auto found = [&](const int* path) {
+        const int road = counts[source]++;
+        for (int l = 0; l < its::layers && road < noted_roads; ++l) noted[road * its::layers + l] = path[l];
+      };
       budget.pay(block, its::RoadSearch(table, cuts, source / table.grid.clusters, found).run(view));
     });
   }
@@ -126,15 +139,14 @@ struct ItsRoadFinding {
     for (int l = 0; l < its::layers; ++l) place[l] = road[l];
   }
 
-  // Searching again from the clusters that have roads is cheaper than finding room for them the first time.
   SLUICE_DEVICE void run(Block& block, WriteRoads /*step*/) const {
     const its::IndexTable table = index.read(block);
     const int n = table.grid.clusters;
     const int* first = block.reopen(ends).value;
     const auto out = block.reopen(roads);
     int* ids = block.reopen(hits).id;
-    for_outermost(block, table, [&](int view, int source) {
-      if (first[source] == first[source + 1]) return;
+    for_outermost(block, table, [&](int view, int source, int* noted) {
+      const int count = first[source + 1] - first[source];
       const int vertex = source / n;
       int t = first[source];
       const auto found = [&](const int* path) {
@@ -145,7 +157,11 @@ struct ItsRoadFinding {
         out.hits[t] = {t * its::layers, (t + 1) * its::layers};
         ++t;
       };
-      its::RoadSearch(table, cuts, vertex, found).run(view);
+      if (count > noted_roads) {
+        its::RoadSearch(table, cuts, vertex, found).run(view);
+      } else {
+        for (ptrdiff_t road = 0; road < count; ++road) found(noted + road * its::layers);
+      }
     });
   }
 };
