@@ -96,16 +96,42 @@ class RoadSearch {
     }
   }
 
+  // The tracklet's own cut on azimuth is wide. A cell's cut on direction allows much less, given the radii
+  // that the layer's clusters have. Where the geometry is too odd to say, the region stays as it is.
+  template <int layer>
+  SLUICE_DEVICE void narrow(Region& region, Point b, Tracklet outer) const {
+    const float step = b.r - index_.largest_r(layer);
+    // Bounds on the sine of the tracklet's angle to the radius at b.
+    float centre = 0;
+    float spread = cuts_.max_direction_change;
+    if constexpr (layer == layers - 2) {
+      const float dca = cuts_.max_dca_xy[layer - 1];
+      const float gap = min(max(index_.smallest_r(layer) - index_.largest_r(layer - 1), 0.F), b.r);
+      spread = 1.02F * (spread * (b.r * (b.r + step) + square(dca)) / (step + gap) + dca) / b.r;
+    } else {
+      if (!(b.x * outer.dx + b.y * outer.dy > 0.F)) return;
+      centre = (b.y * outer.dx - b.x * outer.dy) / (b.r * sqrt(norm2(outer.dx, outer.dy)));
+    }
+    const float most = b.r / index_.smallest_r(layer);
+    if (!(step > 0.F && (abs(centre) + spread) * most < 0.6F && cuts_.tan_azimuth_change < 0.5F)) return;
+    // The turn is asin(sine * b.r / r) - asin(sine), and here an arcsine's slope is 1 to 1.25.
+    const float near = step / b.r, far = 1.35F * (most - 1.F);
+    region.low_turn = max(min((centre - spread) * near, (centre - spread) * far), region.low_turn);
+    region.high_turn =
+        max(min(max((centre + spread) * near, (centre + spread) * far), region.high_turn), region.low_turn);
+  }
+
   // The path has its clusters from `layer` + 1 outwards. `outer` and `neighbour` start at the first of them.
   template <int layer>
   SLUICE_DEVICE void grow(Tracklet outer, Cell neighbour) {
     const Point b = index_.point(path_[layer + 1]);
     const float slope = b.z / b.r;
     const float reach = cuts_.max_dz[layer] / b.r;
+    Region region{-cuts_.tan_azimuth_change, cuts_.tan_azimuth_change, slope - reach, slope + reach};
+    narrow<layer>(region, b, outer);
     index_.search(
-        layer, vertex_, b,
-        {-cuts_.tan_azimuth_change, cuts_.tan_azimuth_change, slope - reach, slope + reach}, tried_,
-        max_tried, [&](Lanes at) { return continues<layer>(at, b, outer); },
+        layer, vertex_, b, region, tried_, max_tried,
+        [&](Lanes at) { return continues<layer>(at, b, outer); },
         [&](int view) { take<layer>(view, b, neighbour); });
   }
 

@@ -14,8 +14,8 @@ SLUICE_COLLECTION(ItsViews, "its_views", (float, x), (float, y), (float, z), (fl
 SLUICE_COLLECTION(ItsBins, "its_bins", (int32_t, first));
 // The vertices that the views are from.
 SLUICE_COLLECTION(ItsOrigins, "its_origins", (float, x), (float, y), (float, z));
-// By layer: the bits of its largest r, which order as the numbers do.
-SLUICE_COLLECTION(ItsExtents, "its_extents", (int32_t, r_bits));
+// By layer: the bits of its smallest and largest r, which order as the numbers do.
+SLUICE_COLLECTION(ItsExtents, "its_extents", (int32_t, smallest), (int32_t, largest));
 // One row.
 SLUICE_COLLECTION(ItsGrid, "its_grid", (int32_t, clusters), (int32_t, vertices), (int32_t, rows),
                   (int32_t, columns));
@@ -56,10 +56,11 @@ struct Region {
 struct IndexTable {
   ItsViews::View views;
   const int* first;
-  const int* r_bits;
+  ItsExtents::View extents;
   Grid grid;
 
-  [[nodiscard]] SLUICE_DEVICE float largest_r(int l) const { return as_float(r_bits[l]); }
+  [[nodiscard]] SLUICE_DEVICE float smallest_r(int l) const { return as_float(extents.smallest[l]); }
+  [[nodiscard]] SLUICE_DEVICE float largest_r(int l) const { return as_float(extents.largest[l]); }
   [[nodiscard]] SLUICE_DEVICE Point point(int view) const {
     return {views.x[view], views.y[view], views.z[view], views.r[view]};
   }
@@ -107,8 +108,7 @@ struct IndexInput {
     d.input(grid, views);
   }
   [[nodiscard]] SLUICE_DEVICE IndexTable read(const Block& block) const {
-    return {block.read(views), block.read(bins).first, block.read(extents).r_bits,
-            Grid::from(block.read(grid))};
+    return {block.read(views), block.read(bins).first, block.read(extents), Grid::from(block.read(grid))};
   }
 };
 

@@ -90,10 +90,11 @@ struct ItsIndexing {
     block.reserve(bins, shape.first_bin(its::layers, 0, 0) + 1);
     block.reserve(sums, its::blocks_per_event);
     const auto out = block.reserve(grid, 1);
-    const auto largest = block.reserve(extents, its::layers);
+    const auto radii = block.reserve(extents, its::layers);
     const auto from = block.reserve(origins, shape.vertices);
     if (block.failed()) return;
-    block.fill(largest.r_bits, largest.size, 0);
+    block.fill(radii.smallest, radii.size, as_int(1e30F));
+    block.fill(radii.largest, radii.size, 0);
     const auto given = block.read(vertices);
     block.for_each(from.size, [&](int v) {
       from.x[v] = from_beam != 0 ? 0.F : given.x[v];
@@ -114,10 +115,12 @@ struct ItsIndexing {
     const its::Grid shape = its::Grid::from(block.reopen(grid));
     const auto out = block.reopen(places);
     int* counts = block.reopen(bins).first;
-    int* largest = block.reopen(extents).r_bits;
+    const auto radii = block.reopen(extents);
     for_sources(block, [&](int source, int layer, int vertex, its::Point p) {
       out.bin[source] = shape.first_bin(layer, vertex, shape.row(p.x, p.y)) + shape.column(p.z / p.r);
-      if (as_int(p.r) > Block::atomic_load(largest[layer])) Block::atomic_max(largest[layer], as_int(p.r));
+      const int r = as_int(p.r);
+      if (r < Block::atomic_load(radii.smallest[layer])) Block::atomic_min(radii.smallest[layer], r);
+      if (r > Block::atomic_load(radii.largest[layer])) Block::atomic_max(radii.largest[layer], r);
     });
     // A loop of its own, so that the divisions above do not hold up these scattered additions.
     const Range mine = block.share(shape.clusters);
