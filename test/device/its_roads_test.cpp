@@ -1,52 +1,24 @@
 // The ITS automaton against the expected roads, and against a literal version of it in double precision.
 #include <cmath>
-#include <numbers>
 #include <random>
 #include <set>
 
 #include "device/its/collections.h"
-#include "device/its/readout.h"
-#include "host/detectors/detector.h"
+#include "test/support/its_events.h"
 #include "test/support/job.h"
 #include "test/support/reference.h"
 
 namespace sluice::test {
 namespace {
 
-using Clusters = std::vector<its::Cluster>;
 using Road = std::vector<int>;  // its vertex, then its clusters from the inside out
 using Roads = std::set<Road>;
 
-constexpr double turn = 2 * std::numbers::pi;
-constexpr std::array radii{23.4, 31.4, 39.2, 196.2, 245.6, 343.9, 393.3};
-
-Event its_event(const Clusters& clusters, const std::vector<its::Vertex>& vertices = {{0, 0, 0}}) {
-  Event event;
-  append_bank(event, {its::vertex_bank, its::bank_version, 0, std::as_bytes(std::span(vertices))});
-  std::span rest(clusters);
-  for (uint16_t source = 0; !rest.empty(); ++source) {
-    const size_t n = std::min<size_t>(rest.size(), its::clusters_per_bank);
-    append_bank(event, {its::cluster_bank, its::bank_version, source, std::as_bytes(rest.first(n))});
-    rest = rest.subspan(n);
-  }
-  return event;
-}
-
-// A helix from (0, 0, z) whose circle has the signed radius `rho`.
-void add_helix(Clusters& clusters, double phi, double slope, double rho, double z = 0) {
-  for (int l = 0; l < its::layers; ++l) {
-    const double half_turn = std::asin(radii[l] / (2 * rho));
-    clusters.push_back({l, static_cast<float>(radii[l] * std::cos(phi + half_turn)),
-                        static_cast<float>(radii[l] * std::sin(phi + half_turn)),
-                        static_cast<float>(z + slope * 2 * rho * half_turn), 0, 0, 0, 0});
-  }
-}
-
 // Crowded into a wedge across the seam, and smeared, so that every cut has something to reject.
-Clusters jet(int seed, int particles) {
+ItsHits jet(int seed, int particles) {
   std::mt19937 random(seed);
   std::uniform_real_distribution<double> uniform(-1, 1);
-  Clusters clusters;
+  ItsHits clusters;
   for (int p = 0; p < particles; ++p) {
     const double phi = 0.4 * uniform(random), slope = 0.1 * uniform(random), bend = uniform(random);
     add_helix(clusters, phi, slope, 700 / bend, p % 2 * 5);
@@ -60,7 +32,7 @@ Clusters jet(int seed, int particles) {
 }
 
 // Every tracklet and every cell, in cm, with the published cuts.
-Roads literal_roads(const Clusters& clusters, its::Vertex vertex, int number) {
+Roads literal_roads(const ItsHits& clusters, its::Vertex vertex, int number) {
   struct P {
     double x, y, z, r;
   };
@@ -145,12 +117,7 @@ INSTANTIATE_TEST_SUITE_P(, ItsSample, testing::Values("pp", "pbpb_central", "pbp
 TEST_P(ItsSample, GivesTheExpectedRoads) {
   SLUICE_REQUIRE_REFERENCE_DATA();
   const std::string stem = reference_data() / "its" / GetParam();
-  const auto complain = [](const std::string& message) { ADD_FAILURE() << message; };
-  const auto detector = make_detector("its", {}, "test");
-  const auto source = detector->read({stem + ".events.txt.gz"}, {complain, complain});
-  Events events;
-  while (const auto event = source->next()) events.emplace_back(event->banks.begin(), event->banks.end());
-
+  const Events events = its_sample(GetParam());
   std::vector<Roads> expected(events.size());
   std::istringstream lines(read_text(stem + ".roads.txt.gz"));
   size_t total = 0;
@@ -174,8 +141,8 @@ class ItsAutomaton : public OnBackend {
     job.engine.batch_events = 2;
   }
 
-  static Clusters one_particle() {
-    Clusters clusters;
+  static ItsHits one_particle() {
+    ItsHits clusters;
     add_helix(clusters, 1, 0.5, 2000);
     return clusters;
   }
@@ -185,7 +152,7 @@ SLUICE_ON_EVERY_BACKEND(ItsAutomaton);
 TEST_P(ItsAutomaton, EqualsTheLiteralAutomatonAndTheCpu) {
   const std::vector<its::Vertex> vertices{{0, 0, 0}, {0.02F, -0.03F, 5}};
   for (int seed = 0; seed < few_on_simt(3, 1); ++seed) {
-    const Clusters clusters = jet(seed, 120);
+    const ItsHits clusters = jet(seed, 120);
     Roads expected = literal_roads(clusters, vertices[0], 0);
     expected.merge(literal_roads(clusters, vertices[1], 1));
     ASSERT_GT(expected.size(), 60);
@@ -196,7 +163,7 @@ TEST_P(ItsAutomaton, EqualsTheLiteralAutomatonAndTheCpu) {
 }
 
 TEST_P(ItsAutomaton, FindsTracksOnSeamsAndBinEdges) {
-  Clusters clusters;
+  ItsHits clusters;
   Roads expected;
   for (const double phi : {0., -1e-8, turn / 2, -turn / 2, turn / 4, turn / 8, 0.01}) {
     for (const double rho : {1500., -1500., 2e4}) {
@@ -210,9 +177,9 @@ TEST_P(ItsAutomaton, FindsTracksOnSeamsAndBinEdges) {
 }
 
 TEST_P(ItsAutomaton, EmptyAndDegenerateEventsGiveNoRoads) {
-  Clusters gap = one_particle();
+  ItsHits gap = one_particle();
   gap.erase(gap.begin() + 3);
-  Clusters on_the_vertex = one_particle();
+  ItsHits on_the_vertex = one_particle();
   for (its::Cluster& cluster : on_the_vertex) cluster.x = cluster.y = cluster.z = 0;
   const Result result = job.run({{},
                                  its_event({}),
@@ -225,7 +192,7 @@ TEST_P(ItsAutomaton, EmptyAndDegenerateEventsGiveNoRoads) {
 }
 
 TEST_P(ItsAutomaton, NoClusterNumberWrapsAt16Bits) {
-  Clusters clusters;
+  ItsHits clusters;
   for (int i = 0; i < 70000; ++i)
     clusters.push_back({0, -20, -10, static_cast<float>(i % 300 - 150), 0, 0, 0, 0});
   add_helix(clusters, 1, 0.5, 2000);
@@ -235,7 +202,7 @@ TEST_P(ItsAutomaton, NoClusterNumberWrapsAt16Bits) {
 
 TEST_P(ItsAutomaton, AnEventPastALimitIsFlaggedAlone) {
   const auto copies = [](int n) {
-    Clusters clusters;
+    ItsHits clusters;
     for (int copy = 0; copy < n; ++copy) add_helix(clusters, 1, 0.5, 2000);
     return its_event(clusters);
   };
@@ -249,7 +216,7 @@ TEST_P(ItsAutomaton, AnEventPastALimitIsFlaggedAlone) {
 
 TEST_P(ItsAutomaton, ABadBankFlagsItsEvent) {
   const auto with = [](auto change) {
-    Clusters clusters = one_particle();
+    ItsHits clusters = one_particle();
     change(clusters[2]);
     return its_event(clusters);
   };
