@@ -1,15 +1,25 @@
 // ITS banks into clusters and the vertices that the input names.
 #include "device/its/collections.h"
-#include "device/its/readout.h"
+#include "device/its/pixel_clusters.h"
 #include "stream/kernel.h"
 
 namespace sluice {
 
 struct ItsDecode {
   struct Reserve {};
+  struct Separate {};
+  struct Link {};
+  struct AddUp {};
+  struct ReserveClusters {};
+  struct Place {};
   struct Fill {};
 
+  // Few, because an event of ready clusters pays for these blocks too.
+  static constexpr int pixel_blocks = 32;
+
   Banks raw_clusters, raw_vertices;
+  Constants<Barrel> barrel;
+  Output<Integers> work;
   Output<ItsClusters> clusters;
   Output<ItsVertices> vertices;
 
@@ -21,17 +31,26 @@ struct ItsDecode {
     const Size n{70000, max_clusters};
     // A batch of small events has many more vertices than one large event.
     const Size collisions{256, max_vertices};
-    raw_clusters = {its::cluster_bank, 0,
+    raw_clusters = {its::cluster_bank, its::pixel_bank,
                     n * sizeof(its::Cluster) + (n / its::clusters_per_bank + 1) * sizeof(BankEntry)};
     raw_vertices = {its::vertex_bank, 0, collisions * sizeof(its::Vertex) + sizeof(BankEntry)};
     d.banks(raw_clusters, "ITS");
     d.banks(raw_vertices, "ITS vertex");
+    d.constants(barrel);
+    // The bytes of one ready cluster hold four pixels.
+    d.auxiliary(work, "pixels",
+                Size{3 * n.typical, 4 * n.limit} * its::PixelClusters::words_per_pixel + pixel_blocks);
     d.output(clusters, "clusters", n + Size{1024, 0});
     d.output(vertices, "vertices", collisions);
   }
 
   void enqueue(Launcher& launcher) const {
     launcher.launch<Reserve>(*this);
+    launcher.launch<Separate>(*this, pixel_blocks);
+    launcher.launch<Link>(*this, pixel_blocks);
+    launcher.launch<AddUp>(*this, pixel_blocks);
+    launcher.launch<ReserveClusters>(*this);
+    launcher.launch<Place>(*this, pixel_blocks);
     launcher.launch<Fill>(*this, its::blocks_per_event);
   }
 
@@ -61,11 +80,14 @@ struct ItsDecode {
   SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
     constexpr int more_than_a_bank_holds = 1 << 13;
     const BankList vertex_banks = block.read(raw_vertices);
-    const int n =
-        count_records(block, block.read(raw_clusters), sizeof(its::Cluster), its::clusters_per_bank);
+    const BankList banks = block.read(raw_clusters);
+    const bool has_pixels = banks.type == its::pixel_bank && banks.size > 0;
+    const int n = has_pixels ? count_records(block, banks, sizeof(its::Pixel), its::pixels_per_bank)
+                             : count_records(block, banks, sizeof(its::Cluster), its::clusters_per_bank);
     const int collisions = count_records(block, vertex_banks, sizeof(its::Vertex), more_than_a_bank_holds);
     if (block.failed()) return;
-    block.reserve(clusters, n);
+    block.reserve(work, has_pixels ? n * its::PixelClusters::words_per_pixel + pixel_blocks : 0);
+    if (!has_pixels) block.reserve(clusters, n);
     const auto out = block.reserve(vertices, collisions);
     if (block.failed()) return;
     block.for_each(out.size, [&](int v) {
@@ -77,7 +99,36 @@ struct ItsDecode {
     });
   }
 
+  [[nodiscard]] SLUICE_DEVICE bool is_raw(const Block& block) const { return block.reopen(work).size > 0; }
+
+  [[nodiscard]] SLUICE_DEVICE its::PixelClusters pixels(const Block& block) const {
+    const auto words = block.reopen(work);
+    return {block.read(raw_clusters), words.value,
+            (words.size - pixel_blocks) / its::PixelClusters::words_per_pixel};
+  }
+
+  SLUICE_DEVICE void run(Block& block, Separate /*step*/) const {
+    if (is_raw(block)) pixels(block).separate(block, block.read(barrel));
+  }
+
+  SLUICE_DEVICE void run(Block& block, Link /*step*/) const {
+    if (is_raw(block)) pixels(block).link(block);
+  }
+
+  SLUICE_DEVICE void run(Block& block, AddUp /*step*/) const {
+    if (is_raw(block)) pixels(block).add_up(block);
+  }
+
+  SLUICE_DEVICE void run(Block& block, ReserveClusters /*step*/) const {
+    if (is_raw(block)) block.reserve(clusters, pixels(block).count(pixel_blocks));
+  }
+
+  SLUICE_DEVICE void run(Block& block, Place /*step*/) const {
+    if (is_raw(block)) pixels(block).place(block, block.read(barrel), block.reopen(clusters));
+  }
+
   SLUICE_DEVICE void run(Block& block, Fill /*step*/) const {
+    if (is_raw(block)) return;
     const BankList banks = block.read(raw_clusters);
     const auto out = block.reopen(clusters);
     block.for_share(out.size, [&](int i) {

@@ -23,6 +23,15 @@ struct Cluster {
   float alpha;                 // the azimuth of the sensor's outward normal
 };
 
+// In place of those, an array of Pixel that goes on in the same way. Pixels rise strictly by layer, sensor,
+// column and row. Clusters are numbered in the order of their first pixels.
+inline constexpr uint8_t pixel_bank = 205;
+inline constexpr int pixels_per_bank = 8000;
+
+struct alignas(4) Pixel {
+  uint16_t layer, sensor, column, row;
+};
+
 // One bank of source 0, with an array of Vertex: the collisions that the input names.
 inline constexpr uint8_t vertex_bank = 202;
 

@@ -26,6 +26,7 @@ struct RunCommand {
 
 struct SimulateCommand {
   std::string detector;
+  std::optional<uint64_t> events;
   std::filesystem::path geometry, output;
   SimulationOptions simulation;
 };

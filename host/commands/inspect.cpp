@@ -43,6 +43,8 @@ const char* content_of(uint8_t type) {
       return "Sluice simulation";
     case its::cluster_bank:
       return "ITS clusters";
+    case its::pixel_bank:
+      return "ITS pixels";
     case its::vertex_bank:
       return "ITS vertices";
     case its::label_bank:

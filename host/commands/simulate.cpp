@@ -8,7 +8,9 @@ namespace sluice {
 
 int simulate(const SimulateCommand& command) {
   const auto detector = make_detector(command.detector, command.geometry, "simulate");
-  const auto simulation = detector->simulate(command.simulation);
+  SimulationOptions options = command.simulation;
+  options.events = command.events.value_or(detector->usual_events());
+  const auto simulation = detector->simulate(options);
   MdfWriter file(command.output);
   ProgressBar progress;
   while (const std::optional<RawEvent> event = simulation->next()) {
@@ -17,7 +19,7 @@ int simulate(const SimulateCommand& command) {
   }
   file.close();
   progress.erase();
-  fmt::print(stderr, "sluice: wrote {} events to {}\n", command.simulation.events, command.output.string());
+  fmt::print(stderr, "sluice: wrote {} events to {}\n", options.events, command.output.string());
   return 0;
 }
 

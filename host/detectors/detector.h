@@ -20,6 +20,7 @@ struct SimulationOptions {
   uint64_t seed = 1;
   std::optional<double> pile_up{};
   bool velo_pixels = false;
+  std::string system{};  // "pp", "pbpb", or empty for the detector's usual one
 };
 
 // Compares a run's collections with the truth. It needs collections and whole events kept.
@@ -43,6 +44,8 @@ class Detector {
   [[nodiscard]] virtual std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const = 0;
   [[nodiscard]] virtual std::unique_ptr<Validation> validation(const Sequence& sequence,
                                                                const Complaints& complaints) const = 0;
+  // How many events to simulate if the user does not say.
+  [[nodiscard]] virtual uint64_t usual_events() const { return SimulationOptions{}.events; }
 };
 
 std::vector<std::string> detector_names();

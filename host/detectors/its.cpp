@@ -8,6 +8,7 @@
 #include "host/io/event_files.h"
 #include "host/io/its_text.h"
 #include "host/io/shipped_sequences.h"
+#include "host/simulation/its_simulation.h"
 #include "stream/error.h"
 
 namespace sluice {
@@ -47,10 +48,15 @@ class ItsDetector final : public Detector {
     return std::make_unique<ItsText>(files, complaints.damage);
   }
 
-  [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& /*options*/) const override {
-    throw ConfigurationError(
-        "the detector 'its' has no simulation; it runs on files such as NAME.events.txt");
+  [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
+    if (options.velo_pixels) throw ConfigurationError("--velo: the detector 'its' has no VELO");
+    return std::make_unique<its::Simulation>(barrel_, its::Beams{.seed = options.seed,
+                                                                 .events = options.events,
+                                                                 .pile_up = options.pile_up.value_or(1),
+                                                                 .lead = options.system != "pp"});
   }
+
+  [[nodiscard]] uint64_t usual_events() const override { return 10; }
 
   [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
                                                        const Complaints& complaints) const override {

@@ -15,15 +15,11 @@ namespace sluice {
 namespace {
 
 // Nothing if the event never had truth. Throws std::runtime_error if its truth is damaged.
-std::optional<its::Truth> read_its_truth(Bytes banks) {
+std::optional<its::Truth> read_its_truth(Bytes banks, size_t clusters) {
   auto labels = read_bank_array<int32_t>(banks, its::label_bank, its::bank_version);
   if (!labels) return std::nullopt;
   auto particles = read_bank_array<its::TrueParticle>(banks, its::particle_bank, its::bank_version);
   if (!particles) throw std::runtime_error("its true particles could not be read");
-  size_t clusters = 0;
-  for_each_bank(banks, [&](const RawBank& one) {
-    if (one.type == its::cluster_bank) clusters += one.payload.size() / sizeof(its::Cluster);
-  });
   if (labels->size() != clusters)
     throw std::runtime_error(fmt::format("it has {} labels for {} clusters", labels->size(), clusters));
   return its::Truth{std::move(*labels), std::move(*particles)};
@@ -35,6 +31,7 @@ class ItsValidation final : public Validation {
     for (int s = 0; s < static_cast<int>(sequence.slots.size()); ++s) {
       const Slot& slot = sequence.slots[s];
       const std::string_view type = slot.physics ? slot.layout->name : "";
+      if (type == ItsClusters::layout.name) clusters_slot_ = s;
       if (type != ItsRoads::layout.name && type != ItsTracks::layout.name) continue;
       checks_.push_back({sequence.stages[slot.producer].name,
                          s,
@@ -45,10 +42,10 @@ class ItsValidation final : public Validation {
   }
 
   void event(const EventResult& result) override {
-    if (result.flag || result.raw.banks.empty()) return;
+    if (result.flag || result.raw.banks.empty() || clusters_slot_ < 0) return;
     std::optional<its::Truth> truth;
     try {
-      truth = read_its_truth(result.raw.banks);
+      truth = read_its_truth(result.raw.banks, result.size(clusters_slot_));
     } catch (const std::runtime_error& error) {
       return damage_(fmt::format("event {}: not validated: {}", result.position, error.what()));
     }
@@ -81,6 +78,7 @@ class ItsValidation final : public Validation {
   };
 
   std::function<void(const std::string&)> damage_;
+  int clusters_slot_ = -1;
   std::vector<Check> checks_;
 };
 

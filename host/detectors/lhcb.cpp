@@ -74,6 +74,7 @@ class Lhcb final : public Detector {
   }
 
   [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
+    if (options.system == "pbpb") throw ConfigurationError("--system: the detector 'lhcb' simulates only pp");
     LhcbSimulationOptions lhcb{.seed = options.seed, .events = options.events};
     lhcb.pile_up = options.pile_up.value_or(lhcb.pile_up);
     lhcb.velo = options.velo_pixels ? VeloReadout::pixel : VeloReadout::retina;

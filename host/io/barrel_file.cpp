@@ -39,6 +39,24 @@ Barrel read_barrel(const std::filesystem::path& file) {
                                          number(path + "thickness", 1e-6, 1)};
     inside = radius;
   }
+
+  // A barrel without pixels takes ready clusters only.
+  if (!json.contains("pixel")) return barrel;
+  barrel.row_pitch = number("/pixel/row_pitch", 1e-3, 1);
+  barrel.column_pitch = number("/pixel/column_pitch", 1e-3, 1);
+  barrel.resolution = number("/pixel/resolution", 1e-4, 1);
+  const auto whole = [&](const std::string& path, int least, int most) {
+    const float value = number(path, least, most);
+    if (value != std::floor(value))
+      throw ConfigurationError(fmt::format("{}: {}: expected a whole number", file.string(), path));
+    return static_cast<int>(value);
+  };
+  for (int l = 0; l < barrel.layer_count; ++l) {
+    const std::string path = fmt::format("/layers/{}/sensors/", l);
+    barrel.sensors[l] = {whole(path + "count", 4, 4096), whole(path + "rows", 1, UINT16_MAX),
+                         whole(path + "columns", 1, UINT16_MAX), number(path + "tilt", -1, 1),
+                         number(path + "stagger", 0, barrel.layers[l].half_depth)};
+  }
   return barrel;
 }
 

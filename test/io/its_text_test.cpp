@@ -254,7 +254,7 @@ TEST_F(ItsTextTest, TheDetectorSaysWhatItLacks) {
   EXPECT_THAT([&] { read_files({folder.path()}); }, refuses("folder"));
   EXPECT_THAT([&] { read_files({"a.txt", "b.mdf"}); }, refuses("not both"));
   EXPECT_THAT([&] { make_detector("its", folder.path(), "test"); }, refuses("its.json"));
-  EXPECT_THAT([&] { return detector->simulate({}); }, refuses("no simulation"));
+  EXPECT_THAT([&] { return detector->simulate({.pile_up = 1.5}); }, refuses("whole number"));
   const auto source = detector->read({save("a.events.txt.gz", event)}, complaints);
   EXPECT_THAT([&] { return detector->validation({}, complaints); }, refuses("a.labels.txt"));
 }

@@ -110,7 +110,8 @@ nlohmann::ordered_json Job::validate(const Events& events) const {
   const Engine running(opened, sequence, engine);
   MemorySource source(events);
   const auto complain = [](const std::string& message) { ADD_FAILURE() << message; };
-  const auto validation = make_lhcb_validation(running.sequence(), {complain, complain});
+  const auto detector = make_detector(sequence.detector, {}, "test");
+  const auto validation = detector->validation(running.sequence(), {complain, complain});
   const RunSummary summary =
       running.run(source, conditions_of(*this), {.keep_collections = true, .keep_whole_events = true},
                   {validation.get()});

@@ -1,0 +1,126 @@
+#include "host/simulation/its_simulation.h"
+
+#include <bit>
+
+#include "host/io/bank_arrays.h"
+#include "host/simulation/its_transport.h"
+#include "stream/error.h"
+
+namespace sluice::its {
+namespace {
+
+constexpr double generated_eta = 3.3;
+
+Vector3 draw_vertex(Random& random) {
+  for (;;) {
+    const Vector3 vertex{random.normal(0, 0.05), random.normal(0, 0.05), random.normal(0, 50)};
+    if (std::abs(vertex.z) < 100) return vertex;
+  }
+}
+
+Particle draw_hadron(const Vector3& vertex, bool lead, Random& random) {
+  const double kind = random.uniform();
+  const int code = kind < 0.83 ? pdg::pion : kind < 0.957 ? pdg::kaon : pdg::proton;
+  const double mean_pt = (lead ? 1 : 0.8) * (450 + 0.87 * species(code).mass);
+  // A thermal spectrum whose temperature fluctuates has the power-law tail of Tsallis's.
+  const double thermal = random.erlang(2, mean_pt);
+  const double pt = thermal / random.erlang(12, 12. / 11);
+  const double phi = random.azimuth(), eta = random.uniform(-generated_eta, generated_eta);
+  return {random.sign() * code, vertex, pt * Vector3{std::cos(phi), std::sin(phi), std::sinh(eta)}};
+}
+
+// Stands for decays and conversions: a softer pion or electron from the line of an unseen parent.
+Particle draw_secondary(const Vector3& vertex, bool lead, Random& random) {
+  const Vector3 parent = draw_hadron(vertex, lead, random).momentum;
+  const bool is_electron = random.chance(0.3);
+  const double kick = is_electron ? 2 : 100;
+  const auto [a, b] = random.normal_pair();
+  const Vector3 momentum =
+      from_frame_along(unit(parent), {kick * a, kick * b, random.uniform(0.2, 0.9) * norm(parent)});
+  const Vector3 origin = vertex + random.exponential(60 / std::sqrt(perp2(parent))) * parent;
+  return {random.sign() * (is_electron ? pdg::electron : pdg::pion), origin, momentum};
+}
+
+TrueParticle truth_of_particle(const Particle& particle, int32_t id, int vertex, bool is_primary) {
+  const auto single = [](double value) { return static_cast<float>(value); };
+  const Vector3 &p = particle.momentum, &at = particle.position;
+  const double pt = std::sqrt(perp2(p));
+  return {id,
+          single(pt),
+          single(std::atan2(p.y, p.x)),
+          single(std::asinh(p.z / pt)),
+          particle.pdg,
+          single(at.x),
+          single(at.y),
+          single(at.z),
+          static_cast<int16_t>(vertex),
+          0,
+          static_cast<int16_t>(is_primary),
+          static_cast<int16_t>(charge_of(particle.pdg))};
+}
+
+}  // namespace
+
+Simulation::Simulation(const Barrel& barrel, const Beams& beams) : barrel_(barrel), beams_(beams) {
+  const int most = beams.lead ? 10 : 1000;
+  if (!(beams.pile_up >= 0 && beams.pile_up <= most) || beams.pile_up != std::floor(beams.pile_up)) {
+    throw ConfigurationError(
+        fmt::format("the pile-up must be a whole number from 0 to {}, not {}", most, beams.pile_up));
+  }
+  if (barrel.row_pitch == 0)
+    throw ConfigurationError("its.json: /pixel: the simulation needs pixels and sensors");
+}
+
+std::optional<RawEvent> Simulation::next() {
+  if (made_ == beams_.events) return std::nullopt;
+  return event(made_++);
+}
+
+double Simulation::progress() const {
+  return beams_.events == 0 ? 1 : static_cast<double>(made_) / static_cast<double>(beams_.events);
+}
+
+RawEvent Simulation::event(uint64_t index) {
+  constexpr double secondaries_per_primary = 0.45;
+  Random random(beams_.seed, index);
+  Response response(barrel_, random);
+  std::vector<Vertex> vertices;
+  std::vector<TrueParticle> particles;
+  const auto collisions = static_cast<int>(beams_.pile_up);
+  for (int v = 0; v < collisions; ++v) {
+    const Vector3 at = draw_vertex(random);
+    vertices.push_back({static_cast<float>(at.x), static_cast<float>(at.y), static_cast<float>(at.z)});
+    const double mean = 2 * generated_eta * (beams_.lead ? random.normal(2000, 100) : random.erlang(2, 7));
+    const int primaries = random.poisson(mean);
+    const int all = primaries + random.poisson(secondaries_per_primary * mean);
+    for (int i = 0; i < all; ++i) {
+      const Particle particle = (i < primaries ? draw_hadron : draw_secondary)(at, beams_.lead, random);
+      const auto id = static_cast<int32_t>(particles.size());
+      particles.push_back(truth_of_particle(particle, id, v, i < primaries));
+      transport(barrel_, particle, id, random, response);
+    }
+  }
+  response.add_noise(beams_.lead ? collisions : 0);
+
+  const std::vector<FiredPixel> fired = response.read_out();
+  std::vector<Pixel> pixels(fired.size());
+  std::ranges::transform(fired, pixels.begin(), &FiredPixel::pixel);
+  std::vector<int32_t> labels;
+  std::vector<unsigned> layer_masks(particles.size());
+  for (const FiredPixel& owner : cluster_owners(fired)) {
+    labels.push_back(owner.particle);
+    if (owner.particle != no_particle) layer_masks[owner.particle] |= 1U << owner.pixel.layer;
+  }
+  for (TrueParticle& particle : particles)
+    particle.layers = static_cast<int16_t>(std::popcount(layer_masks[particle.id]));
+  std::erase_if(particles, [](const TrueParticle& particle) { return particle.layers == 0; });
+
+  banks_.clear();
+  append_bank_array(banks_, vertex_bank, bank_version, vertices);
+  append_bank_array(banks_, label_bank, bank_version, labels);
+  append_bank_array(banks_, particle_bank, bank_version, particles);
+  append_bank_array(banks_, pixel_bank, bank_version, pixels, pixels_per_bank);
+  return RawEvent{banks_};
+}
+
+}  // namespace sluice::its
