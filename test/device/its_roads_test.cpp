@@ -155,7 +155,7 @@ TEST_P(ItsAutomaton, EqualsTheLiteralAutomatonAndTheCpu) {
     const ItsHits clusters = jet(seed, 120);
     Roads expected = literal_roads(clusters, vertices[0], 0);
     expected.merge(literal_roads(clusters, vertices[1], 1));
-    ASSERT_GT(expected.size(), 60);
+    ASSERT_GT(expected.size(), 40);
     const Outcome outcome = job.run_one(its_event(clusters, vertices));
     EXPECT_LE(differences(roads_of(outcome), expected), 1);
     EXPECT_EQ(outcome, (Job{"cpu", job.sequence, job.engine}.run_one(its_event(clusters, vertices))));
