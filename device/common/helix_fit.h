@@ -1,11 +1,10 @@
 // Fits a track in a barrel: a forward filter, a backward filter, and their combination as the smoother.
 #pragma once
 
+#include "device/common/fit_status.h"
 #include "device/common/helix_filter.h"
 
 namespace sluice {
-
-enum FitStatus : uint8_t { fit_good, fit_dropped_a_hit, fit_failed };
 
 // One track per CUDA thread or vector lane, with a hit in each of the barrel's first n layers.
 template <int n>
@@ -52,6 +51,9 @@ class HelixFit {
     Mask is_sound = result.steepest < Filter::max_sine && result.chi2 < 1e30F;
     for (int i = 0; i < Filter::parameters; ++i)
       is_sound = is_sound && abs(result.state.x[i]) < 1e30F && result.state.variance(i) < 1e30F;
+    // Errors that are no covariance would give a negative chi2 or variance.
+    for (int l = 0; l < n; ++l)
+      is_sound = is_sound && hit(l).var_u > 0.F && hit(l).var_u * hit(l).var_z > square(hit(l).cov_uz);
     status = choose(is_sound, choose(outlier >= 0, int{fit_dropped_a_hit}, int{fit_good}), Int(fit_failed));
   }
 

@@ -2,9 +2,11 @@
 
 #include <map>
 #include <nlohmann/json.hpp>
+#include <numbers>
 
 #include "host/io/bank_arrays.h"
 #include "host/io/its_text.h"
+#include "host/validation/collision_validator.h"
 #include "test/support/reference.h"
 
 namespace sluice::test {
@@ -51,6 +53,91 @@ TEST(BarrelValidator, FollowsTheDefinitions) {
   EXPECT_EQ(summary["efficiency"]["pt_above_1000"], 0);
   EXPECT_TRUE(summary["efficiency"]["pt_100_200"].is_null());
   EXPECT_NE(validator.table().find("33.33%"), std::string::npos);
+}
+
+// Particles of 250 MeV along x, each with seven clusters, from 0.1 mm beside and 0.2 mm ahead of (0, 0, 5).
+its::Truth along_x(int particles) {
+  its::Truth truth;
+  for (int32_t id = 0; id < particles; ++id) {
+    truth.labels.insert(truth.labels.end(), its::layers, id);
+    truth.particles.push_back({id, 250, 0, std::asinh(0.5F), -211, 0.2F, 0.1F, 5, 0, 7, 1, -1});
+  }
+  return truth;
+}
+
+// Of such a particle, with every parameter off by `pull` standard deviations.
+FittedHelix fit_off_by(double pull) {
+  FittedHelix fit{{0, 0, 5}, {0.1, -0.1, 2 * std::numbers::pi, 0.5, -0.004}, {}, true};
+  fit.variance.fill(1e-8);
+  for (double& value : fit.value) value += pull * 1e-4;
+  return fit;
+}
+
+TEST(BarrelValidator, BinsParticlesByTrueAndTracksByFittedMomentum) {
+  its::Truth truth = along_x(2);
+  truth.particles[1].eta = -2;
+  truth.particles[1].phi = -0.1F;
+  FittedHelix stiff = fit_off_by(1);
+  stiff.value[FittedHelix::q_over_pt] = 0;
+  BarrelValidator validator;
+  validator.add(truth, {seven_from(0), seven_from(0), seven_from(1), seven_from(2)},
+                {fit_off_by(1), fit_off_by(1), stiff, std::nullopt});
+  const auto binned = validator.summary().at("binned");
+  EXPECT_EQ(binned["efficiency"]["pt"]["edges"][3], 200);
+  EXPECT_EQ(binned["efficiency"]["pt"]["share"][3], 0.5);
+  EXPECT_EQ(binned["efficiency"]["eta"]["share"][0], 0);
+  EXPECT_EQ(binned["efficiency"]["eta"]["share"][9], 1);
+  EXPECT_EQ(binned["efficiency"]["phi"]["share"].front(), 1);
+  EXPECT_EQ(binned["efficiency"]["phi"]["share"].back(), 0);
+  EXPECT_EQ(binned["clone_rate"]["pt"]["share"][3], 0.5);
+  EXPECT_EQ(binned["fake_rate"]["pt"]["share"].back(), 1);
+  EXPECT_EQ(binned["fake_rate"]["eta"]["count"][9], 1);
+  EXPECT_EQ(binned["fake_rate"]["eta"]["total"][9], 3);
+  EXPECT_TRUE(binned["fake_rate"]["eta"]["share"][0].is_null());
+}
+
+TEST(BarrelValidator, PullsAreOfGoodFitsToCorrectPrimaries) {
+  its::Truth truth = along_x(5);
+  truth.particles[2].pdg = 2212;
+  truth.particles[3].primary = 0;
+  FittedHelix dropped_a_hit = fit_off_by(50);
+  dropped_a_hit.is_good = false;
+  BarrelValidator validator;
+  validator.add(
+      truth, {seven_from(0), seven_from(7), seven_from(14), seven_from(21), seven_from(28), seven_from(0)},
+      {fit_off_by(-1), fit_off_by(1), fit_off_by(3), fit_off_by(50), dropped_a_hit, fit_off_by(50)});
+  const auto fit = validator.summary().at("fit");
+  EXPECT_EQ(fit["all"]["tracks"], 3);
+  for (const char* key : {"dca_xy", "dca_z", "phi", "tan_lambda", "q_over_pt"}) {
+    EXPECT_NEAR(fit["all"]["pull_mean"][key].get<double>(), 1, 0.01) << key;
+    EXPECT_NEAR(fit["all"]["pull_width"][key].get<double>(), 2, 0.01) << key;
+    EXPECT_NEAR(fit["all"]["residual_width"][key].get<double>(), 2e-4, 1e-6) << key;
+    EXPECT_NEAR(fit["pions"]["pull_mean"][key].get<double>(), 0, 0.01) << key;
+  }
+  EXPECT_NE(validator.table().find("pull width"), std::string::npos);
+}
+
+TEST(BarrelValidator, ShortLabelsGiveNoPulls) {
+  its::Truth truth = along_x(2);
+  truth.particles[0].charge = 0;
+  truth.particles[1].x = truth.particles[1].y = truth.particles[1].z = 0;
+  BarrelValidator validator;
+  validator.add(truth, {seven_from(0), seven_from(7)}, {fit_off_by(0), fit_off_by(0)});
+  EXPECT_FALSE(validator.summary().contains("fit"));
+  EXPECT_EQ(validator.table().find("pull"), std::string::npos);
+}
+
+TEST(CollisionValidator, PairsTheNearestFirstAndEachOnce) {
+  CollisionValidator validator;
+  EXPECT_TRUE(validator.summary()["largest_z_residual"].is_null());
+  validator.add({{0, 0, 0}, {0, 0, 10}, {0, 0, 20}}, {{0, 0, 0.5F}, {0, 0, -0.25F}, {0, 0, 10}, {0, 0, 22}});
+  const auto summary = validator.summary();
+  EXPECT_EQ(summary["found"], 4);
+  EXPECT_EQ(summary["matched"], 2);
+  EXPECT_EQ(summary["fakes"], 2);
+  EXPECT_EQ(summary["efficiency"], 2.0 / 3);
+  EXPECT_EQ(summary["residual_mean"]["z"], -0.125);
+  EXPECT_EQ(summary["largest_z_residual"], 0.25);
 }
 
 // Correct, duplicate and fake roads, then particles found and to be found.

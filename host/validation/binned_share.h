@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include "host/validation/figures.h"
+
+namespace sluice {
+
+// A momentum, in MeV and with phi in any turn.
+struct Kinematics {
+  double pt, eta, phi;
+};
+
+// The share of entries that have some property, against pT, against eta and against phi.
+class BinnedShare {
+ public:
+  BinnedShare();
+
+  // A bin includes its lower edge. An axis leaves out what is beyond its ends.
+  void add(const Kinematics& at, bool has_property);
+
+  // For each axis: its edges, and by bin the count, the total and their ratio.
+  [[nodiscard]] nlohmann::ordered_json summary() const;
+
+ private:
+  struct Axis {
+    explicit Axis(std::vector<double> bounds);
+    void add(double value, bool has_property);
+    [[nodiscard]] nlohmann::ordered_json summary() const;
+
+    std::vector<double> edges;
+    std::vector<uint64_t> count, total;
+  };
+
+  Axis pt_, eta_, phi_;
+};
+
+}  // namespace sluice
