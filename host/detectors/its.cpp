@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
+#include "device/its/readout.h"
+#include "host/detectors/geometry_guard.h"
 #include "host/io/barrel_file.h"
-#include "host/io/event_files.h"
 #include "host/io/its_text.h"
 #include "host/io/shipped_sequences.h"
 #include "host/simulation/its_simulation.h"
@@ -20,7 +21,8 @@ bool is_named_mdf(const std::filesystem::path& file) {
 
 class ItsDetector final : public Detector {
  public:
-  explicit ItsDetector(const std::filesystem::path& file) : barrel_(read_barrel(file)) {
+  ItsDetector(const std::filesystem::path& file, bool is_built_in)
+      : barrel_(read_barrel(file)), is_built_in_(is_built_in) {
     if (barrel_.layer_count != its::layers) {
       throw ConfigurationError(fmt::format("{}: /layers: the ITS has {}", file.string(), its::layers));
     }
@@ -41,7 +43,8 @@ class ItsDetector final : public Detector {
                                                   const Complaints& complaints) const override {
     text_files_.clear();
     if (std::ranges::all_of(files, is_named_mdf))
-      return std::make_unique<EventFiles>(files, complaints.damage);
+      return std::make_unique<GeometryGuard>(files, complaints, fingerprint(barrel_), is_built_in_,
+                                             std::vector{its::pixel_bank});
     if (const auto mdf = std::ranges::find_if(files, is_named_mdf); mdf != files.end())
       throw ConfigurationError(fmt::format("{}: one run reads ITS text or MDF, not both", mdf->string()));
     text_files_ = files;
@@ -71,6 +74,7 @@ class ItsDetector final : public Detector {
 
  private:
   Barrel barrel_;
+  bool is_built_in_;
   // Those last given to read(), so that missing labels stop a validation before the run starts.
   mutable std::vector<std::filesystem::path> text_files_;
 };
@@ -78,8 +82,8 @@ class ItsDetector final : public Detector {
 }  // namespace
 
 std::unique_ptr<Detector> make_its(const std::filesystem::path& geometry) {
-  return std::make_unique<ItsDetector>((geometry.empty() ? shipped_file("configuration") : geometry) /
-                                       "its.json");
+  return std::make_unique<ItsDetector>(
+      (geometry.empty() ? shipped_file("configuration") : geometry) / "its.json", geometry.empty());
 }
 
 }  // namespace sluice

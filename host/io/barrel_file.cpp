@@ -1,6 +1,7 @@
 #include "host/io/barrel_file.h"
 
 #include <fmt/format.h>
+#include <xxhash.h>
 
 #include <nlohmann/json.hpp>
 
@@ -59,5 +60,8 @@ Barrel read_barrel(const std::filesystem::path& file) {
   }
   return barrel;
 }
+
+// Every member is four bytes, so there is no padding to hash.
+uint64_t fingerprint(const Barrel& barrel) { return XXH3_64bits(&barrel, sizeof barrel); }
 
 }  // namespace sluice

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 
 #include "device/common/barrel.h"
@@ -8,5 +9,7 @@ namespace sluice {
 
 // Throws ConfigurationError, naming the file, the JSON path and the cause.
 Barrel read_barrel(const std::filesystem::path& file);
+
+uint64_t fingerprint(const Barrel& barrel);
 
 }  // namespace sluice
