@@ -242,7 +242,7 @@ std::string Sequence::explain(Flag flag) const {
     case Cause::compression:
       return "the record cannot be inflated";
     case Cause::framing:
-      return "a bank's header is broken";
+      return "a bank's header is broken, or a line of text is malformed";
     case Cause::repeated_bank:
       return bank + ": the bank comes twice";
     case Cause::too_many_bytes:

@@ -13,7 +13,9 @@ SLUICE_COLLECTION(ItsViews, "its_views", (float, x), (float, y), (float, z), (fl
 // Each bin's first view, and a last row for the end.
 SLUICE_COLLECTION(ItsBins, "its_bins", (int32_t, first));
 // The vertices that the views are from.
-SLUICE_COLLECTION(ItsOrigins, "its_origins", (float, x), (float, y), (float, z));
+SLUICE_COLLECTION(ItsOrigins, "its_index_from_vertices", (float, x), (float, y), (float, z));
+// Stands in their place in the index from the beam, so that a sequence cannot mix the two up. It has no rows.
+SLUICE_COLLECTION(ItsBeamOrigin, "its_index_from_the_beam", (int32_t, unused));
 // By layer: the bits of its smallest and largest r, which order as the numbers do.
 SLUICE_COLLECTION(ItsExtents, "its_extents", (int32_t, smallest), (int32_t, largest));
 // One row.
@@ -93,10 +95,11 @@ struct IndexTable {
 };
 
 // An algorithm's way to the output of its_index.
+template <class Origins = ItsOrigins>
 struct IndexInput {
   Input<ItsViews> views;
   Input<ItsBins> bins;
-  Input<ItsOrigins> origins;
+  Input<Origins> origins;
   Input<ItsExtents> extents;
   Input<ItsGrid> grid;
 

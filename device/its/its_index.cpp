@@ -22,6 +22,7 @@ struct ItsIndexing {
   Output<ItsViews> views;
   Output<ItsBins> bins;
   Output<ItsOrigins> origins;
+  Output<ItsBeamOrigin> beam;
   Output<ItsExtents> extents;
   Output<ItsGrid> grid;
   Output<ItsPlaces> places;
@@ -47,7 +48,11 @@ struct ItsIndexing {
     const Size events{256, 1};
     d.auxiliary(views, "views", seen);
     d.auxiliary(bins, "bins", seen + vertices.size * its::layers * min_rows + events);
-    d.auxiliary(origins, "origins", vertices.size);
+    if (from_beam != 0) {
+      d.auxiliary(beam, "origins", {});
+    } else {
+      d.auxiliary(origins, "origins", vertices.size);
+    }
     d.auxiliary(extents, "extents", events * its::layers);
     d.auxiliary(grid, "grid", events);
     d.auxiliary(places, "places", seen);
@@ -67,15 +72,26 @@ struct ItsIndexing {
   template <class Body>
   SLUICE_DEVICE void for_sources(const Block& block, Body body) const {
     const auto in = block.read(clusters);
-    const auto from = block.reopen(origins);
-    for (int v = 0; v < from.size; ++v) {
-      const its::Vertex origin{from.x[v], from.y[v], from.z[v]};
+    const auto from = block.read(vertices);
+    for (int v = 0; v < (from_beam != 0 ? 1 : from.size); ++v) {
+      const its::Vertex origin =
+          from_beam != 0 ? its::Vertex{} : its::Vertex{from.x[v], from.y[v], from.z[v]};
       block.for_share(in.size, [&](int i) {
         const float x = in.x[i] - origin.x;
         const float y = in.y[i] - origin.y;
         body(v * in.size + i, in.layer[i], v, its::Point{x, y, in.z[i] - origin.z, sqrt(norm2(x, y))});
       });
     }
+  }
+
+  SLUICE_DEVICE void copy_origins(Block& block) const {
+    const auto in = block.read(vertices);
+    const auto out = block.reserve(origins, in.size);
+    block.for_each(out.size, [&](int v) {
+      out.x[v] = in.x[v];
+      out.y[v] = in.y[v];
+      out.z[v] = in.z[v];
+    });
   }
 
   SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
@@ -91,16 +107,10 @@ struct ItsIndexing {
     block.reserve(sums, its::blocks_per_event);
     const auto out = block.reserve(grid, 1);
     const auto radii = block.reserve(extents, its::layers);
-    const auto from = block.reserve(origins, shape.vertices);
     if (block.failed()) return;
     block.fill(radii.smallest, radii.size, as_int(1e30F));
     block.fill(radii.largest, radii.size, 0);
-    const auto given = block.read(vertices);
-    block.for_each(from.size, [&](int v) {
-      from.x[v] = from_beam != 0 ? 0.F : given.x[v];
-      from.y[v] = from_beam != 0 ? 0.F : given.y[v];
-      from.z[v] = from_beam != 0 ? 0.F : given.z[v];
-    });
+    if (from_beam == 0) copy_origins(block);
     block.for_each(1, [&](int row) {
       out.clusters[row] = shape.clusters;
       out.vertices[row] = shape.vertices;

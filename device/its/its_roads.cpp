@@ -21,7 +21,7 @@ struct ItsRoadFinding {
   static constexpr int noted_roads = 2;
   static constexpr int note_words = noted_roads * its::layers;
 
-  its::IndexInput index;
+  its::IndexInput<> index;
   Output<ItsRoads> roads;
   Output<TrackHits> hits;
   Output<Integers> ends;   // by source: the roads that end in it, and then the first of them

@@ -33,7 +33,7 @@ struct ItsTracking {
   };
   static constexpr int proposal_words = sizeof(Proposal) / sizeof(int32_t);
 
-  its::IndexInput index;
+  its::IndexInput<> index;
   Input<ItsClusters> clusters;
   Constants<Barrel> barrel;
   Output<ItsTracks> tracks;

@@ -20,7 +20,7 @@ struct ItsVertexFinding {
   // In bins: a peak is its top and one bin on each side, and the background is measured beyond its tails.
   static constexpr int near_side = 6, far_side = 16;
 
-  its::IndexInput index;
+  its::IndexInput<ItsBeamOrigin> index;
   Input<ItsVertices> given;
   Output<ItsVertices> vertices;
   Output<Integers> votes;  // by bin, and then the budget. Once the peaks are found, a bin's vertex or -1
@@ -83,7 +83,7 @@ struct ItsVertexFinding {
   SLUICE_DEVICE void for_tracklets(Block& block, Body body) const {
     const its::IndexTable table = index.read(block);
     const its::Budget budget{block.reopen(votes).value[bins()], max_combinations};
-    const Range innermost = table.grid.vertices == 1 ? table.layer(0) : Range{};
+    const Range innermost = table.layer(0);
     const auto& views = table.views;
     block.for_share(innermost.size(), [&](int i) {
       if (budget.is_spent()) return;

@@ -3,6 +3,8 @@
 #include <bit>
 
 #include "host/io/bank_arrays.h"
+#include "host/io/barrel_file.h"
+#include "host/io/lhcb_banks.h"
 #include "host/simulation/its_transport.h"
 #include "stream/error.h"
 
@@ -120,6 +122,8 @@ RawEvent Simulation::event(uint64_t index) {
   append_bank_array(banks_, label_bank, bank_version, labels);
   append_bank_array(banks_, particle_bank, bank_version, particles);
   append_bank_array(banks_, pixel_bank, bank_version, pixels, pixels_per_bank);
+  const uint64_t geometry = fingerprint(barrel_);
+  append_bank(banks_, {bank::simulation, 1, 0, std::as_bytes(std::span(&geometry, 1))});
   return RawEvent{banks_};
 }
 

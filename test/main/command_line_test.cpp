@@ -261,6 +261,19 @@ TEST_F(CommandLine, SettingsThatCanFindNothingAreTold) {
   expect_refusal("run velo_ut in.mdf --set vertices.min_z=400", "min_z must be below max_z");
 }
 
+TEST_F(CommandLine, TheItsRefusesTheWrongIndexOrGeometry) {
+  expect_refusal("plan its --set its_index.origin=beam", "needs its_index_from_vertices");
+  expect_refusal("plan its --set beam_index.origin=vertices", "needs its_index_from_the_beam");
+  Json barrel = Json::parse(read_text(source_folder / "configuration/its.json"));
+  barrel["tesla"] = 1;
+  std::ofstream(folder / "its.json") << barrel;
+  ASSERT_EQ(sluice("simulate its --system pp -n 1 --geometry . -o other.mdf"), 0) << err;
+  expect_refusal("run its other.mdf", "not simulated with the built-in geometry");
+  EXPECT_EQ(sluice("run its other.mdf --geometry ."), 0) << err;
+  EXPECT_EQ(sluice(fmt::format("run its {} --validate", (source_folder / "input/its_pp.mdf.gz").string())), 0)
+      << err;
+}
+
 TEST_F(CommandLine, ListsPlansAndInspects) {
   ASSERT_EQ(sluice("list --plugin test_algorithms"), 0) << err;
   for (const char* word : {"velo_ut", "velo_tracks", "max_scatter", "displaced_tracks", "min_distance"})
