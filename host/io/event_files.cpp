@@ -1,15 +1,8 @@
 #include "host/io/event_files.h"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <algorithm>
-#include <cerrno>
-#include <cstring>
 
 #include "host/io/odin.h"
-#include "stream/error.h"
 
 namespace sluice {
 
@@ -17,23 +10,7 @@ EventFiles::EventFiles(std::vector<std::filesystem::path> paths,
                        std::function<void(const std::string&)> on_damage)
     : paths_(std::move(paths)),
       on_damage_(std::move(on_damage)),
-      bytes_before_{0},
-      records_([this](uint64_t offset, std::string_view cause) { report(offset, cause); }) {
-  bool sizes_known = true;
-  for (const auto& path : paths_) {
-    // Nothing is opened yet: opening a named pipe waits for its writer, and closing it ends the writer.
-    struct stat status{};
-    if (stat(path.c_str(), &status) != 0 || access(path.c_str(), R_OK) != 0) {
-      const char* cause = std::strerror(errno);
-      throw ConfigurationError(fmt::format("cannot read {}: {}", path.string(), cause));
-    }
-    if (S_ISDIR(status.st_mode))
-      throw ConfigurationError(fmt::format("cannot read {}: it is a folder", path.string()));
-    sizes_known = sizes_known && S_ISREG(status.st_mode);
-    bytes_before_.push_back(bytes_before_.back() + static_cast<double>(status.st_size));
-  }
-  if (!sizes_known) bytes_before_.clear();
-}
+      records_([this](uint64_t offset, std::string_view cause) { report(offset, cause); }) {}
 
 std::optional<RawEvent> EventFiles::next() {
   while (packet_.events_left() == 0) {
@@ -52,10 +29,7 @@ std::optional<RawEvent> EventFiles::next() {
 }
 
 double EventFiles::progress() const {
-  if (bytes_before_.empty()) return -1;
-  if (bytes_before_.back() == 0) return 1;
-  const double done = bytes_before_[file_] + (file_open_ ? records_.stored_offset() : 0);
-  return std::min(done / bytes_before_.back(), 1.0);
+  return paths_.progress(file_, file_open_ ? records_.stored_offset() : 0);
 }
 
 const std::filesystem::path& EventFiles::current_file() const {

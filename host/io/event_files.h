@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "host/io/inflater.h"
+#include "host/io/input_paths.h"
 #include "host/io/mep_packet.h"
 #include "host/io/record_reader.h"
 #include "stream/raw_event.h"
@@ -35,9 +36,8 @@ class EventFiles : public EventSource {
   RawEvent next_of_packet();
   void report(uint64_t offset, std::string_view cause) const;
 
-  std::vector<std::filesystem::path> paths_;
+  InputPaths paths_;
   std::function<void(const std::string&)> on_damage_;
-  std::vector<double> bytes_before_;  // each file, and the end; empty if an input is a pipe
   size_t file_ = 0;
   bool file_open_ = false;
   std::optional<size_t> file_of_last_event_;

@@ -1,14 +1,10 @@
 #include "host/io/its_text.h"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include <cerrno>
 #include <utility>
 
 #include "host/io/bank_arrays.h"
-#include "stream/error.h"
 
 namespace sluice {
 
@@ -21,20 +17,6 @@ static_assert(its::max_text_vertices * sizeof(its::Vertex) <= max_bank_payload);
 
 ItsText::ItsText(std::vector<std::filesystem::path> paths, std::function<void(const std::string&)> on_damage)
     : paths_(std::move(paths)), on_damage_(std::move(on_damage)), particles_(on_damage_) {
-  bool sizes_known = true;
-  for (const auto& path : paths_) {
-    // Nothing is opened yet, for the sake of named pipes.
-    struct stat status{};
-    if (stat(path.c_str(), &status) != 0 || access(path.c_str(), R_OK) != 0) {
-      const char* cause = std::strerror(errno);
-      throw ConfigurationError(fmt::format("cannot read {}: {}", path.string(), cause));
-    }
-    if (S_ISDIR(status.st_mode))
-      throw ConfigurationError(fmt::format("cannot read {}: it is a folder", path.string()));
-    sizes_known = sizes_known && S_ISREG(status.st_mode);
-    bytes_before_.push_back(bytes_before_.back() + static_cast<double>(status.st_size));
-  }
-  if (!sizes_known) bytes_before_.clear();
   // Only the pages that get written become resident.
   vertices_.reserve(its::max_text_vertices);
   clusters_.reserve(its::max_text_clusters);
@@ -57,12 +39,7 @@ std::optional<RawEvent> ItsText::next() {
   return RawEvent{banks_};
 }
 
-double ItsText::progress() const {
-  if (bytes_before_.empty()) return -1;
-  if (bytes_before_.back() == 0) return 1;
-  const double done = bytes_before_[file_] + (file_open_ ? lines_.stored_offset() : 0);
-  return std::min(done / bytes_before_.back(), 1.0);
-}
+double ItsText::progress() const { return paths_.progress(file_, file_open_ ? lines_.stored_offset() : 0); }
 
 bool ItsText::find_event() {
   for (; file_ < paths_.size(); ++file_, file_open_ = false) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/io/input_paths.h"
 #include "host/io/its_labels.h"
 #include "host/io/its_lines.h"
 
@@ -22,9 +23,8 @@ class ItsText : public EventSource {
   void add_vertex();
   void add_cluster();
 
-  std::vector<std::filesystem::path> paths_;
+  InputPaths paths_;
   std::function<void(const std::string&)> on_damage_;
-  std::vector<double> bytes_before_{0};  // each file, and the end; empty if an input is a pipe
   size_t file_ = 0;
   bool file_open_ = false, has_labels_ = false;
 

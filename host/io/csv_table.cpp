@@ -1,0 +1,192 @@
+#include "host/io/csv_table.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace sluice {
+namespace {
+
+std::string column_key(std::string_view name) {
+  std::string key;
+  for (const char c : name)
+    if (c != '_' && !is_blank(c)) key += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return key;
+}
+
+// Loose, so that a row with decimal commas is refused as a row and not passed over as a title.
+bool resembles_number(std::string_view text) {
+  return parse_field<double>(text) ||
+         (!text.empty() && text.find_first_not_of("0123456789+-.,") == std::string_view::npos);
+}
+
+// The quote that ends a field which starts with one. Two in a row stand for one inside it.
+size_t closing_quote(std::string_view text) {
+  size_t at = text.find('"', 1);
+  while (at != std::string_view::npos && text.substr(at).starts_with("\"\"")) at = text.find('"', at + 2);
+  return at;
+}
+
+}  // namespace
+
+void CsvTable::open(const std::filesystem::path& path, std::span<const std::string_view> known) {
+  lines_.open(path);
+  names_.clear();
+  size_t header_known = 0;
+  uint64_t titles = 0;
+  while (const std::optional<std::string_view> line = lines_.next()) {
+    // NumPy writes the header as a comment.
+    const bool comment = without_blanks(*line).starts_with('#');
+    const char separator = split_by_guess(comment ? line->substr(line->find('#') + 1) : *line, known);
+    const size_t filled = filled_size(), found = count_known(known);
+    if (filled == 0 || (comment && found < std::max<size_t>(header_known, 2))) continue;
+    const auto numbers = static_cast<size_t>(std::ranges::count_if(fields_, resembles_number));
+    // One known name may be a word of a title. After two, only a line with as many is not a row.
+    const bool is_row = header_known >= 2 ? found < header_known : numbers >= 2 && 2 * numbers > filled;
+    if (!comment && (is_row || titles++ > max_title_lines)) {
+      if (!has_header()) separator_ = separator;
+      return split(*line, separator_);
+    }
+    names_.assign(fields_.begin(), fields_.begin() + static_cast<ptrdiff_t>(filled));
+    separator_ = separator;
+    header_line_ = lines_.line();
+    header_known = found;
+  }
+  fields_.clear();
+}
+
+void CsvTable::advance() {
+  while (const std::optional<std::string_view> line = lines_.next()) {
+    if (without_blanks(*line).starts_with('#')) continue;
+    split(*line, separator_);
+    if (filled_size() > 0 || lines_.too_long()) return;
+  }
+  fields_.clear();
+}
+
+void CsvTable::split(std::string_view line, char separator) {
+  fields_.clear();
+  open_quote_ = false;
+  const auto separates = [&](char c) { return c == separator || (separator == ' ' && c == '\t'); };
+  for (;;) {
+    while (!line.empty() && is_blank(line.front()) && (separator != '\t' || line.front() == ' '))
+      line.remove_prefix(1);
+    const size_t quote = line.starts_with('"') ? closing_quote(line) : 0;
+    open_quote_ = quote == std::string_view::npos;
+    size_t end = std::min(quote, line.size());
+    while (end < line.size() && !separates(line[end])) ++end;
+    std::string_view text = without_blanks(line.substr(0, end));
+    if (quote > 0 && quote == text.size() - 1 && !open_quote_)
+      text = without_blanks(text.substr(1, quote - 1));
+    fields_.emplace_back(text.data(), text.size());
+    if (end == line.size()) return;
+    line.remove_prefix(end + 1);
+  }
+}
+
+// Takes the separator that gives the most known names, or else the first that separates anything.
+char CsvTable::split_by_guess(std::string_view line, std::span<const std::string_view> known) {
+  char best = ',';
+  size_t best_score = 0;
+  for (const char separator : {';', '\t', ',', ' '}) {
+    split(line, separator);
+    const size_t score = 2 * count_known(known) + (filled_size() != 1 ? 1 : 0);
+    if (score <= best_score) continue;
+    best = separator;
+    best_score = score;
+  }
+  split(line, best);
+  return best;
+}
+
+size_t CsvTable::count_known(std::span<const std::string_view> known) const {
+  return static_cast<size_t>(std::ranges::count_if(fields_, [&](std::string_view text) {
+    return std::ranges::find(known, column_key(text), column_key) != known.end();
+  }));
+}
+
+// Spreadsheets pad short rows.
+size_t CsvTable::filled_size() const {
+  size_t size = fields_.size();
+  while (size > 0 && fields_[size - 1].empty()) --size;
+  return size;
+}
+
+void CsvTable::assume_header(std::initializer_list<std::string_view> names) {
+  header_line_ = lines_.line();
+  if (filled_size() != names.size()) {
+    throw MalformedLine(fmt::format("a file without a header needs the {} fields {}, and this line has {}",
+                                    names.size(), fmt::join(names, ","), filled_size()));
+  }
+  names_.assign(names.begin(), names.end());
+}
+
+std::optional<size_t> CsvTable::find(std::initializer_list<std::string_view> names) const {
+  for (const std::string_view name : names) {
+    const std::string key = column_key(name);
+    const auto column = std::ranges::find(names_, key, column_key);
+    if (column == names_.end()) continue;
+    if (std::ranges::count(names_, key, column_key) > 1)
+      throw MalformedLine(fmt::format("more than one column is named {}", name));
+    return static_cast<size_t>(column - names_.begin());
+  }
+  return std::nullopt;
+}
+
+size_t CsvTable::require(std::initializer_list<std::string_view> names) const {
+  if (const std::optional<size_t> column = find(names)) return *column;
+  throw MalformedLine(fmt::format("the header has no column {}", fmt::join(names, " or ")));
+}
+
+void CsvTable::expect_whole_row() const {
+  if (lines_.too_long())
+    throw MalformedLine(fmt::format("the line is longer than {} bytes", TextLines::max_bytes));
+  if (open_quote_) throw MalformedLine("a quote is not closed on its line");
+  if (fields_.size() < names_.size()) {
+    throw MalformedLine(
+        fmt::format("too few fields: the table has {}, and this line has {}", names_.size(), fields_.size()));
+  }
+  if (filled_size() > names_.size()) {
+    throw MalformedLine(fmt::format("too many fields: the table has {}, and this line has {}{}",
+                                    names_.size(), filled_size(),
+                                    separator_ == ',' ? "; write any decimal commas as points" : ""));
+  }
+}
+
+std::string_view CsvTable::field(size_t column) const {
+  if (column >= fields_.size()) expect_whole_row();
+  return fields_[column];
+}
+
+float CsvTable::real(size_t column, float least, float most) const {
+  const std::string_view text = field(column);
+  // Going through a double would round twice.
+  std::optional<float> value = parse_field<float>(text);
+  if (!value || !std::isfinite(*value)) {
+    // Either it is refused here, or it is beyond a float: too large, or so small that the nearest is zero.
+    const double wide = number_field(text, names_[column], -HUGE_VAL, HUGE_VAL);
+    value = std::abs(wide) < 1 ? static_cast<float>(wide) : HUGE_VALF;
+  }
+  if (*value < least || *value > most)
+    refuse_field(text, names_[column], fmt::format("outside {:g} to {:g}", least, most));
+  return *value;
+}
+
+int64_t CsvTable::integer(size_t column, int64_t least, int64_t most) const {
+  return integer_field(field(column), names_[column], least, most);
+}
+
+bool CsvTable::flag(size_t column) const {
+  const std::string_view text = field(column);
+  if (text == "true" || text == "True" || text == "TRUE") return true;
+  if (text == "false" || text == "False" || text == "FALSE") return false;
+  return integer(column, 0, 1) == 1;
+}
+
+std::string CsvTable::located_in_header(std::string_view cause) const {
+  return lines_.located(header_line_, cause);
+}
+
+}  // namespace sluice
