@@ -63,4 +63,41 @@ SLUICE_DEVICE F rough_log(F a) {
   return fma(to_float((bits >> 23) - 127), F(0.69314718F), series * above_one);
 }
 
+// The same to 2e-7, for a number that is neither denormal nor infinite.
+template <class F>
+SLUICE_DEVICE F logarithm(F a) {
+  // A power of two, and a rest between the roots of a half and of two.
+  const auto above = as_int(a) - 0x3F3504F3;
+  const F rest = as_float((above & 0x007FFFFF) + 0x3F3504F3);
+  const F t = (rest - 1.F) / (rest + 1.F);
+  const F t2 = t * t;
+  const F series = fma(fma(fma(F(2.F / 7), t2, F(2.F / 5)), t2, F(2.F / 3)), t2, F(2.F));
+  return fma(to_float(above >> 23), F(0.69314718F), series * t);
+}
+
+// exp(-a) for an `a` that is not negative, to 3e-7 of its value. It stops falling at 1e-35.
+template <class F>
+SLUICE_DEVICE F exp_of_minus(F a) {
+  a = min(a, F(80.F));
+  const auto halvings = to_int(fma(a, F(1.442695F), F(0.5F)), 0, 120);
+  const F x = fma(to_float(halvings), F(-2.1219444e-4F), fma(to_float(halvings), F(0.69335938F), -a));
+  const F tail = fma(fma(fma(F(1.F / 720), x, F(1.F / 120)), x, F(1.F / 24)), x, F(1.F / 6));
+  return fma(fma(fma(tail, x, F(0.5F)), x, F(1.F)), x, F(1.F)) * as_float((127 - halvings) << 23);
+}
+
+// atan2(y, x) to 4e-7.
+template <class F>
+SLUICE_DEVICE F azimuth_of(F x, F y) {
+  const F slope = min(abs(x), abs(y)) / max(max(abs(x), abs(y)), F(1e-37F));
+  // The tangent of half the angle, for which the series is short.
+  const F t = slope / (sqrt(fma(slope, slope, F(1.F))) + 1.F);
+  const F t2 = t * t;
+  F series = -2.F / 15;
+  for (int power = 13; power > 0; power -= 2)
+    series = fma(series, t2, F((power % 4 == 1 ? 2.F : -2.F) / to_float(power)));
+  const F acute = choose(abs(y) > abs(x), 1.5707964F - series * t, series * t);
+  const F upper = choose(x < 0.F, 3.1415927F - acute, acute);
+  return choose(y < 0.F, -upper, upper);
+}
+
 }  // namespace sluice

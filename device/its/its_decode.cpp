@@ -1,4 +1,5 @@
 // ITS banks into clusters and the vertices that the input names.
+#include "device/common/bank_records.h"
 #include "device/its/collections.h"
 #include "device/its/pixel_clusters.h"
 #include "stream/kernel.h"
@@ -13,6 +14,10 @@ struct ItsDecode {
   struct ReserveClusters {};
   struct Place {};
   struct Fill {};
+
+  using Clusters = BankRecords<its::Cluster, its::clusters_per_bank>;
+  using Pixels = BankRecords<its::Pixel, its::pixels_per_bank>;
+  using Collisions = BankRecords<its::Vertex, 1 << 13>;  // more than a bank holds
 
   // Few, because an event of ready clusters pays for these blocks too.
   static constexpr int pixel_blocks = 32;
@@ -31,8 +36,7 @@ struct ItsDecode {
     const Size n{70000, max_clusters};
     // A batch of small events has many more vertices than one large event.
     const Size collisions{256, max_vertices};
-    raw_clusters = {its::cluster_bank, its::pixel_bank,
-                    n * sizeof(its::Cluster) + (n / its::clusters_per_bank + 1) * sizeof(BankEntry)};
+    raw_clusters = {its::cluster_bank, its::pixel_bank, Clusters::bytes(n)};
     raw_vertices = {its::vertex_bank, 0, collisions * sizeof(its::Vertex) + sizeof(BankEntry)};
     d.banks(raw_clusters, "ITS");
     d.banks(raw_vertices, "ITS vertex");
@@ -54,22 +58,6 @@ struct ItsDecode {
     launcher.launch<Fill>(*this, its::blocks_per_event);
   }
 
-  // The records in a list of banks that continue each other. `full` is what all but the last must hold.
-  SLUICE_DEVICE static int count_records(Block& block, const BankList& banks, int record_bytes, int full) {
-    block.for_each(banks.size, [&](int b) {
-      const Bank bank = banks[b];
-      const int records = bank.bytes / record_bytes;
-      if (bank.version != its::bank_version) {
-        block.flag(Cause::bank_version, bank);
-      } else if (bank.source != b) {
-        block.flag(Cause::bank_source, bank);
-      } else if (bank.bytes % record_bytes != 0 || records > full || (records < full && b + 1 < banks.size)) {
-        block.flag(Cause::bank_length, bank);
-      }
-    });
-    return banks.size == 0 ? 0 : (banks.size - 1) * full + banks[banks.size - 1].bytes / record_bytes;
-  }
-
   // False for a NaN too.
   template <class Point>
   SLUICE_DEVICE static bool is_in_reach(const Point& p) {
@@ -78,13 +66,12 @@ struct ItsDecode {
   }
 
   SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
-    constexpr int more_than_a_bank_holds = 1 << 13;
     const BankList vertex_banks = block.read(raw_vertices);
     const BankList banks = block.read(raw_clusters);
     const bool has_pixels = banks.type == its::pixel_bank && banks.size > 0;
-    const int n = has_pixels ? count_records(block, banks, sizeof(its::Pixel), its::pixels_per_bank)
-                             : count_records(block, banks, sizeof(its::Cluster), its::clusters_per_bank);
-    const int collisions = count_records(block, vertex_banks, sizeof(its::Vertex), more_than_a_bank_holds);
+    const int n = has_pixels ? Pixels{banks}.count(block, its::bank_version)
+                             : Clusters{banks}.count(block, its::bank_version);
+    const int collisions = Collisions{vertex_banks}.count(block, its::bank_version);
     if (block.failed()) return;
     block.reserve(work, has_pixels ? n * its::PixelClusters::words_per_pixel + pixel_blocks : 0);
     if (!has_pixels) block.reserve(clusters, n);
@@ -129,14 +116,8 @@ struct ItsDecode {
 
   SLUICE_DEVICE void run(Block& block, Fill /*step*/) const {
     if (is_raw(block)) return;
-    const BankList banks = block.read(raw_clusters);
     const auto out = block.reopen(clusters);
-    block.for_share(out.size, [&](int i) {
-      const Bank bank = banks[i / its::clusters_per_bank];
-      const its::Cluster cluster =
-          reinterpret_cast<const its::Cluster*>(bank.words)[i % its::clusters_per_bank];
-      if (cluster.layer < 0 || cluster.layer >= its::layers || !is_in_reach(cluster))
-        block.flag(Cause::channel, bank);
+    Clusters{block.read(raw_clusters)}.unpack(block, out.size, [&](int i, const its::Cluster& cluster) {
       out.layer[i] = cluster.layer;
       out.x[i] = cluster.x;
       out.y[i] = cluster.y;
@@ -145,6 +126,7 @@ struct ItsDecode {
       out.var_z[i] = cluster.var_z;
       out.cov_uz[i] = cluster.cov_uz;
       out.alpha[i] = cluster.alpha;
+      return cluster.layer >= 0 && cluster.layer < its::layers && is_in_reach(cluster);
     });
   }
 };

@@ -65,10 +65,15 @@ std::unique_ptr<EventSource> open_source(const RunCommand& command, const Detect
 // An event without a detector's banks is an empty event. A whole input without them is likely a mistake.
 void warn_of_idle_decoders(const Sequence& sequence, const RunSummary& summary,
                            const Complaints& complaints) {
+  const auto has_rows = [&](int slot) { return sequence.slots[slot].physics && summary.totals[slot] > 0; };
   for (const Stage& stage : sequence.stages) {
-    const auto has_rows = [&](int slot) { return sequence.slots[slot].physics && summary.totals[slot] > 0; };
-    if (stage.banks.empty() || summary.read == summary.flagged || std::ranges::any_of(stage.slots, has_rows))
-      continue;
+    if (stage.banks.empty() || summary.read == summary.flagged) continue;
+    // A detector may have several kinds of input, each with its decoder.
+    const auto has_found = [&](const Stage& other) {
+      return !other.banks.empty() && other.banks[0].detector == stage.banks[0].detector &&
+             std::ranges::any_of(other.slots, has_rows);
+    };
+    if (std::ranges::any_of(sequence.stages, has_found)) continue;
     complaints.warning(fmt::format(
         "{} found no hits in any event; `sluice inspect` shows which banks a file has", stage.name));
   }

@@ -48,10 +48,16 @@ std::map<int, std::string> table_files(const Sequence& sequence) {
   }
   std::set<std::string> names{"flagged"};
   std::map<int, std::string> files;
-  for (int s = 0; s < static_cast<int>(sequence.slots.size()); ++s) {
-    const Slot& slot = sequence.slots[s];
-    if (!slot.physics || listed.contains(s)) continue;
-    files[s] = (names.insert(slot.layout->name).second ? slot.layout->name : sequence.label(s)) + ".csv";
+  // A collection called "table:kind" has the first claim to table.csv.
+  for (const bool with_kind : {true, false}) {
+    for (int s = 0; s < static_cast<int>(sequence.slots.size()); ++s) {
+      const Slot& slot = sequence.slots[s];
+      if (!slot.physics || listed.contains(s)) continue;
+      const std::string label = slot.layout->name;
+      const std::string table = label.substr(0, label.find(':'));
+      if ((table != label) == with_kind)
+        files[s] = (names.insert(table).second ? table : sequence.label(s)) + ".csv";
+    }
   }
   return files;
 }

@@ -74,7 +74,7 @@ class Block : public Loops {
     const size_t bytes = (n * sizeof(T) + scratch_padding) & ~size_t{scratch_padding / 2 - 1};
     // Counted alike on all back ends, so that all flag the same events.
     scratch_bytes_ += bytes;
-    if (scratch_bytes_ * launch_.parts > static_cast<size_t>(launch_.scratch.size.limit)) {
+    if (scratch_bytes_ * (is_uneven_ ? 1 : launch_.parts) > static_cast<size_t>(launch_.scratch.size.limit)) {
       raise(Cause::too_much_scratch, 0, 0);
       return nullptr;
     }
@@ -89,6 +89,9 @@ class Block : public Loops {
     if (!take(launch_.scratch, bytes, first)) return nullptr;
     return reinterpret_cast<T*>(launch_.arena + launch_.scratch.offset + first);
   }
+
+  // Lets this block take more than an equal part of its event's scratch. All together must stay within it.
+  SLUICE_DEVICE void share_scratch_unevenly() { is_uneven_ = true; }
 
   // Any thread may flag the event. Later launches skip it, and it is kept whole.
   SLUICE_DEVICE void flag(Cause cause) { raise(cause, 0, 0); }
@@ -150,6 +153,7 @@ class Block : public Loops {
   size_t scratch_bytes_ = 0;
   size_t fast_used_ = 0;
   bool failed_ = false;
+  bool is_uneven_ = false;
 };
 
 }  // namespace sluice

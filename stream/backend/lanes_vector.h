@@ -75,6 +75,8 @@ inline Int ones(Mask mask) {
   return Int(0) - Int(hn::BitCast(Tag<int>(), hn::VecFromMask(Tag<float>(), mask.raw)));
 }
 
+inline Float where(Mask mask, Float value) { return hn::IfThenElseZero(mask.raw, value.raw); }
+
 inline Float min(Float a, Float b) { return hn::Min(a.raw, b.raw); }
 inline Float max(Float a, Float b) { return hn::Max(a.raw, b.raw); }
 inline Int min(Int a, Int b) { return hn::Min(a.raw, b.raw); }

@@ -14,6 +14,7 @@ SLUICE_DEVICE float choose(bool condition, float yes, float no) { return conditi
 SLUICE_DEVICE int choose(bool condition, int yes, int no) { return condition ? yes : no; }
 
 SLUICE_DEVICE int ones(bool condition) { return condition ? 1 : 0; }
+SLUICE_DEVICE float where(bool condition, float value) { return condition ? value : 0.F; }
 
 // With a NaN these give `b`, as x86 does.
 SLUICE_DEVICE float min(float a, float b) { return a < b ? a : b; }

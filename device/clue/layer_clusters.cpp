@@ -1,0 +1,96 @@
+// CLUE3D's input: the layer clusters that an event brings, or else CLUE's, placed in the calorimeter.
+#include "device/clue/collections.h"
+#include "device/clue/geometry.h"
+#include "device/common/bank_records.h"
+#include "device/common/math.h"
+#include "stream/kernel.h"
+
+namespace sluice {
+
+struct LayerClustering {
+  using Cluster = calorimeter::LayerCluster;
+  using Records = BankRecords<Cluster, calorimeter::layer_clusters_per_bank>;
+
+  Banks raw;
+  Input<ClueClusters> found;
+  Constants<Calorimeter> geometry;
+  Output<LayerClusters> clusters;
+  int endcap_layers;
+
+  void declare(Declaration& d) {
+    int max_clusters = 0;
+    d.parameter(max_clusters, "max_clusters", 750000, {1, calorimeter::max_layer_clusters},
+                "An event with more layer clusters is flagged.");
+    d.parameter(endcap_layers, "endcap_layers", 47, {1, calorimeter::max_layers},
+                "In layer clusters from the input, the layer at which the second endcap begins.");
+    const Size n{50000, max_clusters};
+    raw = {calorimeter::layer_cluster_bank, 0, Records::bytes({n.typical / 10, n.limit})};
+    d.banks(raw, "calorimeter");
+    d.input(found, "clusters");
+    d.constants(geometry);
+    d.output(clusters, "clusters", n);
+  }
+
+  // False for a NaN too.
+  SLUICE_DEVICE static bool is_sound(const Cluster& c) {
+    const auto fits = [](float value) { return abs(value) <= calorimeter::max_length; };
+    return fits(c.x) && fits(c.y) && fits(c.z) && fits(c.eta) && abs(c.phi) <= calorimeter::max_phi &&
+           fits(c.r_over_absz) && c.r_over_absz >= 0 && fits(c.radius) && c.radius >= 0 && c.energy >= 0 &&
+           c.energy <= calorimeter::max_weight && c.layer >= 0 && c.layer < calorimeter::max_layers &&
+           (c.is_silicon & ~1) == 0;
+  }
+
+  SLUICE_DEVICE static Cluster place(const Calorimeter& detector, float x, float y, int layer, float energy) {
+    const float z = detector.z[layer];
+    const float r = max(sqrt(norm2(x, y)), 1e-6F);
+    const float eta = logarithm((abs(z) + sqrt(norm2(r, z))) / r);
+    const bool is_silicon = r <= detector.silicon_radius[layer];
+    return {x,
+            y,
+            z,
+            z < 0 ? -eta : eta,
+            azimuth_of(x, y),
+            r / abs(z),
+            is_silicon ? 0 : r * detector.tile_angle,
+            energy,
+            layer,
+            ones(is_silicon)};
+  }
+
+  SLUICE_DEVICE void run(Block& block) const {
+    const Records given{block.read(raw)};
+    const auto in = block.read(found);
+    const int n = given.count(block, calorimeter::bank_version);
+    if (block.failed()) return;
+    const auto out = block.reserve(clusters, n > 0 ? n : in.size);
+    if (block.failed()) return;
+    const auto keep = [&](int i, const Cluster& c, bool is_second_endcap) {
+      out.x[i] = c.x;
+      out.y[i] = c.y;
+      out.z[i] = c.z;
+      out.eta[i] = c.eta;
+      out.phi[i] = c.phi;
+      out.r_over_absz[i] = c.r_over_absz;
+      out.radius[i] = c.radius;
+      out.layer[i] = c.layer;
+      out.energy[i] = c.energy;
+      out.isSilicon[i] = c.is_silicon;
+      out.endcap[i] = ones(is_second_endcap);
+      return is_sound(c);
+    };
+    given.unpack(block, n, [&](int i, const Cluster& c) { return keep(i, c, c.layer >= endcap_layers); });
+    const Calorimeter& detector = block.read(geometry);
+    block.for_each(n > 0 ? 0 : in.size, [&](int i) {
+      const int layer = in.layer[i];
+      if (layer >= detector.layer_count ||
+          !keep(i, place(detector, in.x[i], in.y[i], layer, in.energy[i]), detector.z[layer] > 0))
+        block.flag(Cause::channel);
+    });
+  }
+};
+
+SLUICE_ALGORITHM(
+    LayerClustering, "layer_clusters",
+    "Unpacks the layer clusters of the input or, where it has none, gives CLUE's a place in space.");
+
+}  // namespace sluice
