@@ -10,7 +10,7 @@
 #include "test/support/job.h"
 #include "test/support/reference.h"
 
-namespace sluice::test {
+namespace sluice::test::chain_test {
 namespace {
 
 double quantile(std::vector<double> values, double share) {
@@ -407,4 +407,4 @@ TEST_P(Chain, BentTracksGiveTheirChargeAndMomentum) {
 }
 
 }  // namespace
-}  // namespace sluice::test
+}  // namespace sluice::test::chain_test

@@ -10,7 +10,7 @@
 #include "device/vertex/collections.h"
 #include "test/support/job.h"
 
-namespace sluice::test {
+namespace sluice::test::hard_inputs_test {
 namespace {
 
 using std::numbers::pi;
@@ -487,4 +487,4 @@ TEST_P(HardInputs, FlippedBitsGiveAFlagOrASoundResult) {
 }
 
 }  // namespace
-}  // namespace sluice::test
+}  // namespace sluice::test::hard_inputs_test

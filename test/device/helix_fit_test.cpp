@@ -6,7 +6,7 @@
 
 #include "test/support/barrel_toy.h"
 
-namespace sluice::test {
+namespace sluice::test::helix_fit_test {
 namespace {
 
 using Fit = HelixFit<its::layers>;
@@ -111,4 +111,4 @@ TEST(DeviceMath, HoldsItsStatedAccuracy) {
 }
 
 }  // namespace
-}  // namespace sluice::test
+}  // namespace sluice::test::helix_fit_test

@@ -9,7 +9,7 @@
 #include "test/support/barrel_toy.h"
 #include "test/support/job.h"
 
-namespace sluice::test {
+namespace sluice::test::its_fit_test {
 namespace {
 
 struct Found : BarrelToy::Fit {
@@ -180,4 +180,4 @@ TEST_P(ItsFitOn, GivesTheBitsOfTheCpuAndZerosWhereItFails) {
 }
 
 }  // namespace
-}  // namespace sluice::test
+}  // namespace sluice::test::its_fit_test

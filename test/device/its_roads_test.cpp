@@ -8,7 +8,7 @@
 #include "test/support/job.h"
 #include "test/support/reference.h"
 
-namespace sluice::test {
+namespace sluice::test::its_roads_test {
 namespace {
 
 using Road = std::vector<int>;  // its vertex, then its clusters from the inside out
@@ -235,4 +235,4 @@ TEST_P(ItsAutomaton, ABadBankFlagsItsEvent) {
 }
 
 }  // namespace
-}  // namespace sluice::test
+}  // namespace sluice::test::its_roads_test

@@ -7,7 +7,7 @@
 #include "test/support/job.h"
 #include "test/support/reference.h"
 
-namespace sluice::test {
+namespace sluice::test::its_tracks_test {
 namespace {
 
 nlohmann::ordered_json validated(const Events& events) {
@@ -122,4 +122,4 @@ TEST_P(ItsTracker, CoincidentTracksGiveOneOrAFlag) {
 }
 
 }  // namespace
-}  // namespace sluice::test
+}  // namespace sluice::test::its_tracks_test

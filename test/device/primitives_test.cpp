@@ -7,7 +7,7 @@
 #include "test/plugin/probes.h"
 #include "test/support/job.h"
 
-namespace sluice::test {
+namespace sluice::test::primitives_test {
 namespace {
 
 using Words = std::vector<int>;
@@ -300,4 +300,4 @@ TEST(Threads, ARepetitionWithAnotherResultFailsTheRun) {
 }
 
 }  // namespace
-}  // namespace sluice::test
+}  // namespace sluice::test::primitives_test

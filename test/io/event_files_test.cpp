@@ -19,10 +19,9 @@
 #include "test/support/reference.h"
 #include "test/support/scratch_folder.h"
 
-namespace sluice {
+namespace sluice::test::event_files_test {
 namespace {
 
-using namespace test;
 using testing::AllOf;
 using testing::Contains;
 using testing::Each;
@@ -513,4 +512,4 @@ TEST(LhcbSample, AllFourFilesHoldTheSameVeloAndUtData) {
 }
 
 }  // namespace
-}  // namespace sluice
+}  // namespace sluice::test::event_files_test

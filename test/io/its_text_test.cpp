@@ -11,7 +11,7 @@
 #include "test/support/allocations.h"
 #include "test/support/scratch_folder.h"
 
-namespace sluice::test {
+namespace sluice::test::its_text_test {
 namespace {
 
 using testing::AllOf;
@@ -260,4 +260,4 @@ TEST_F(ItsTextTest, TheDetectorSaysWhatItLacks) {
 }
 
 }  // namespace
-}  // namespace sluice::test
+}  // namespace sluice::test::its_text_test

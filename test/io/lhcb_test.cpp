@@ -15,10 +15,9 @@
 #include "test/support/reference.h"
 #include "test/support/scratch_folder.h"
 
-namespace sluice {
+namespace sluice::test::lhcb_test {
 namespace {
 
-using namespace test;
 using testing::AllOf;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
@@ -271,4 +270,4 @@ TEST_F(LhcbSampleGeometry, NoRandomWordChangesTheCablingUnnoticed) {
 }
 
 }  // namespace
-}  // namespace sluice
+}  // namespace sluice::test::lhcb_test

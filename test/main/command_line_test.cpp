@@ -10,7 +10,7 @@
 #include "test/support/reference.h"
 #include "test/support/scratch_folder.h"
 
-namespace sluice::test {
+namespace sluice::test::command_line_test {
 namespace {
 
 using Json = nlohmann::json;
@@ -311,4 +311,4 @@ TEST_F(CommandLine, ShippedSampleRunsAndValidates) {
 }
 
 }  // namespace
-}  // namespace sluice::test
+}  // namespace sluice::test::command_line_test

@@ -10,7 +10,7 @@
 #include "host/simulation/random.h"
 #include "test/support/job.h"
 
-namespace sluice::test {
+namespace sluice::test::its_simulation_test {
 namespace {
 
 using Pixels = std::vector<its::Pixel>;
@@ -114,4 +114,4 @@ TEST(ItsSimulation, ACentralEventIsTrackedWell) {
 }
 
 }  // namespace
-}  // namespace sluice::test
+}  // namespace sluice::test::its_simulation_test

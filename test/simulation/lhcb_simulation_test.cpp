@@ -14,7 +14,7 @@
 #include "test/simulation/plain_decoder.h"
 #include "test/support/reference.h"
 
-namespace sluice {
+namespace sluice::test::lhcb_simulation_test {
 namespace {
 
 using test::decode;
@@ -192,4 +192,4 @@ TEST(LhcbSimulation, RefusesAnImpossiblePileUp) {
 }
 
 }  // namespace
-}  // namespace sluice
+}  // namespace sluice::test::lhcb_simulation_test

@@ -9,7 +9,7 @@
 #include "host/simulation/lhcb_transport.h"
 #include "test/support/reference.h"
 
-namespace sluice {
+namespace sluice::test::nominal_lhcb_test {
 namespace {
 
 Flight flight_along(int code, double p, double ty) { return {{code, {}, p * unit({0, ty, 1})}, 0}; }
@@ -97,4 +97,4 @@ TEST(FringeField, TheDeflectionTableGivesTheDisplacementAtEachLayer) {
 }
 
 }  // namespace
-}  // namespace sluice
+}  // namespace sluice::test::nominal_lhcb_test

@@ -6,7 +6,7 @@
 #include "host/simulation/interactions.h"
 #include "host/simulation/random.h"
 
-namespace sluice {
+namespace sluice::test::physics_test {
 namespace {
 
 template <class Draw>
@@ -90,4 +90,4 @@ TEST(Interactions, PhotonsConvertIntoClosePairs) {
 }
 
 }  // namespace
-}  // namespace sluice
+}  // namespace sluice::test::physics_test

@@ -12,7 +12,7 @@
 #include "test/support/reference.h"
 #include "test/support/scratch_folder.h"
 
-namespace sluice::test {
+namespace sluice::test::engine_test {
 namespace {
 
 class Sequences : public testing::Test {
@@ -479,4 +479,4 @@ TEST_P(EventLoop, RunsTheGuidesExample) {
 }
 
 }  // namespace
-}  // namespace sluice::test
+}  // namespace sluice::test::engine_test

@@ -11,7 +11,7 @@
 namespace sluice::test {
 namespace {
 
-constexpr double turn = 2 * std::numbers::pi;
+constexpr double full_turn = 2 * std::numbers::pi;
 constexpr double error_u = 0.005, error_z = 0.006, correlation = 0.3;
 
 struct Particle {
@@ -68,7 +68,7 @@ struct Particle {
 
   // Moves to the sensor of this layer that lies in the way, and returns its alpha.
   double to_sensor(int layer, double radius) {
-    const double pitch = turn / std::array{12, 16, 20, 48, 60, 84, 96}[layer];
+    const double pitch = full_turn / std::array{12, 16, 20, 48, 60, 84, 96}[layer];
     const double tilt = layer < 3 ? 0.25 : 0.05;
     to_cylinder(radius);
     const double alpha = pitch * std::round(std::atan2(y, x) / pitch) + tilt;
@@ -150,12 +150,12 @@ double BarrelToy::uniform(double from, double to) {
 
 double BarrelToy::gaussian() {
   const double radius = std::sqrt(-2 * std::log(uniform(0, 1)));
-  return radius * std::cos(uniform(0, turn));
+  return radius * std::cos(uniform(0, full_turn));
 }
 
 Helix BarrelToy::draw(double min_pt, double max_pt) {
   const double charge = uniform(-1, 1) < 0 ? -1 : 1;
-  return {0, 0, uniform(0, turn), uniform(-1.2, 1.2),
+  return {0, 0, uniform(0, full_turn), uniform(-1.2, 1.2),
           charge / min_pt * std::pow(min_pt / max_pt, uniform(0, 1))};
 }
 

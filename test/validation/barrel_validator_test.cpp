@@ -9,7 +9,7 @@
 #include "host/validation/collision_validator.h"
 #include "test/support/reference.h"
 
-namespace sluice::test {
+namespace sluice::test::barrel_validator_test {
 namespace {
 
 using Track = std::vector<uint32_t>;
@@ -170,4 +170,4 @@ TEST(BarrelValidator, AgreesWithAnIndependentScorer) {
 }
 
 }  // namespace
-}  // namespace sluice::test
+}  // namespace sluice::test::barrel_validator_test

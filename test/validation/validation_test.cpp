@@ -12,7 +12,7 @@
 #include "host/validation/vertex_validator.h"
 #include "test/support/reference.h"
 
-namespace sluice {
+namespace sluice::test::validation_test {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -289,4 +289,4 @@ INSTANTIATE_TEST_SUITE_P(Lhcb, AllenReference, testing::Values("retina", "pixel"
                          [](const auto& instance) { return instance.param; });
 
 }  // namespace
-}  // namespace sluice
+}  // namespace sluice::test::validation_test
