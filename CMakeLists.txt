@@ -36,6 +36,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET zlib libzstd liblzma)
 
+include(cmake/libraries.cmake)
 include(cmake/modules.cmake)
 include(cmake/targets.cmake)
 
@@ -44,11 +45,16 @@ file(GLOB_RECURSE algorithms CONFIGURE_DEPENDS device/*.cpp)
 sluice_add_algorithms(sluice ${algorithms} stream/backend/publish.cpp)
 get_property(targets GLOBAL PROPERTY SLUICE_TARGETS)
 foreach(target IN LISTS targets)
-  sluice_module_sources(sluice_${target} ${target} stream/backend/${backend_of_${target}}/device.cpp)
+  set(device stream/backend/${backend_of_${target}}/device.cpp)
+  sluice_module_sources(sluice_${target} ${target} ${device})
+  set_source_files_properties(${device} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endforeach()
 
+# What runs once per job is not optimised, to keep the first build short.
+file(GLOB once CONFIGURE_DEPENDS stream/sequence*.cpp stream/json_file.cpp host/io/barrel_file.cpp host/commands/*.cpp host/report/catalogue.cpp host/report/summary.cpp)
+
 file(GLOB sources CONFIGURE_DEPENDS stream/*.cpp)
-add_library(sluice_engine STATIC ${sources})
+sluice_add_library(sluice_engine SOURCES ${sources} UNOPTIMISED ${once})
 add_library(sluice::sluice ALIAS sluice_engine)
 add_dependencies(sluice_engine sluice_modules)
 target_compile_features(sluice_engine PUBLIC cxx_std_20)
@@ -56,17 +62,12 @@ target_include_directories(sluice_engine PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(sluice_engine PUBLIC fmt::fmt nlohmann_json::nlohmann_json PkgConfig::xxhash Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS host/*.cpp)
-add_library(sluice_host STATIC ${sources})
+sluice_add_library(sluice_host SOURCES ${sources} UNOPTIMISED ${once})
 add_library(sluice::host ALIAS sluice_host)
 target_link_libraries(sluice_host PUBLIC sluice::sluice PkgConfig::codecs)
 
-# Only kernels gain from -O3. What runs once per job is optimised less still, to keep the first build short.
-target_compile_options(sluice_engine PRIVATE $<$<CONFIG:Release>:-O2>)
-target_compile_options(sluice_host PRIVATE $<$<CONFIG:Release>:-O2>)
-file(GLOB once CONFIGURE_DEPENDS main/*.cpp stream/sequence*.cpp stream/json_file.cpp host/io/barrel_file.cpp host/commands/*.cpp host/report/catalogue.cpp host/report/summary.cpp)
-set_source_files_properties(${once} PROPERTIES COMPILE_OPTIONS -O0)
-
 add_executable(sluice main/main.cpp)
+target_compile_options(sluice PRIVATE -O0)
 target_compile_definitions(sluice PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sluice PRIVATE sluice::host CLI11::CLI11)
 

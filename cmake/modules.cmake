@@ -13,7 +13,10 @@ function(sluice_add_algorithms name)
     target_link_libraries(${name}_${target} PRIVATE sluice_target_${target})
     set_target_properties(${name}_${target} PROPERTIES
       PREFIX "" OUTPUT_NAME ${name}.${target} LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/sluice
-      UNITY_BUILD OFF CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
+      CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
+    if(target STREQUAL cuda)
+      set_target_properties(${name}_${target} PROPERTIES UNITY_BUILD OFF)
+    endif()
   endforeach()
 endfunction()
 

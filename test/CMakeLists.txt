@@ -21,11 +21,9 @@ target_compile_definitions(sluice_tests PRIVATE SLUICE_SOURCE_DIR="${PROJECT_SOU
 if(SLUICE_SANITIZE MATCHES thread)
   target_compile_definitions(sluice_tests PRIVATE SLUICE_THREAD_SANITIZER)
 endif()
-# Compiling the tests takes longer than running them.
+# Compiling the tests takes longer than running them. Files share a unit, so each has a namespace of its own.
 target_compile_options(sluice_tests PRIVATE -O0)
-set_target_properties(sluice_tests PROPERTIES UNITY_BUILD OFF)
-target_precompile_headers(sluice_tests PRIVATE
-  <gtest/gtest.h> <fmt/format.h> <nlohmann/json.hpp> <algorithm> <filesystem> <fstream> <random> <set> <thread>)
+set_target_properties(sluice_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 14)
 
 # `ctest -L simt` runs the tests that can show a race.
 set(threaded "*/simt:Threads.*")
