@@ -37,14 +37,14 @@ void CsvTable::open(const std::filesystem::path& path, std::span<const std::stri
   size_t header_known = 0;
   uint64_t titles = 0;
   while (const std::optional<std::string_view> line = lines_.next()) {
+    char separator = split_by_guess(*line, known);
+    const bool comment = is_comment(*line);
     // NumPy writes the header as a comment.
-    const bool comment = without_blanks(*line).starts_with('#');
-    const char separator = split_by_guess(comment ? line->substr(line->find('#') + 1) : *line, known);
-    const size_t filled = filled_size(), found = count_known(known);
-    if (filled == 0 || (comment && found < std::max<size_t>(header_known, 2))) continue;
-    const auto numbers = static_cast<size_t>(std::ranges::count_if(fields_, resembles_number));
-    // One known name may be a word of a title. After two, only a line with as many is not a row.
-    const bool is_row = header_known >= 2 ? found < header_known : numbers >= 2 && 2 * numbers > filled;
+    if (comment) separator = split_by_guess(line->substr(line->find('#') + 1), known);
+    const size_t filled = filled_size(), found = count_known(known), numbers = count_numbers();
+    if (filled == 0 || (comment && (found < 2 || found <= header_known))) continue;
+    // One known name may be a word of a title, but two make a header.
+    const bool is_row = header_known >= 2 ? found < 2 : numbers >= 2 && 2 * numbers > filled;
     if (!comment && (is_row || titles++ > max_title_lines)) {
       if (!has_header()) separator_ = separator;
       return split(*line, separator_);
@@ -59,8 +59,8 @@ void CsvTable::open(const std::filesystem::path& path, std::span<const std::stri
 
 void CsvTable::advance() {
   while (const std::optional<std::string_view> line = lines_.next()) {
-    if (without_blanks(*line).starts_with('#')) continue;
     split(*line, separator_);
+    if (is_comment(*line)) continue;
     if (filled_size() > 0 || lines_.too_long()) return;
   }
   fields_.clear();
@@ -105,6 +105,16 @@ size_t CsvTable::count_known(std::span<const std::string_view> known) const {
   return static_cast<size_t>(std::ranges::count_if(fields_, [&](std::string_view text) {
     return std::ranges::find(known, column_key(text), column_key) != known.end();
   }));
+}
+
+size_t CsvTable::count_numbers() const {
+  return static_cast<size_t>(std::ranges::count_if(fields_, resembles_number));
+}
+
+// Of the line last split. A row may start with a cell such as #N/A, and must not vanish for that.
+bool CsvTable::is_comment(std::string_view line) const {
+  line = without_blanks(line);
+  return line.starts_with('#') && (line.size() == 1 || is_blank(line[1]) || count_numbers() < 2);
 }
 
 // Spreadsheets pad short rows.

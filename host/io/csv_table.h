@@ -47,6 +47,8 @@ class CsvTable {
   void split(std::string_view line, char separator);
   char split_by_guess(std::string_view line, std::span<const std::string_view> known);
   [[nodiscard]] size_t count_known(std::span<const std::string_view> known) const;
+  [[nodiscard]] size_t count_numbers() const;
+  [[nodiscard]] bool is_comment(std::string_view line) const;
   [[nodiscard]] size_t filled_size() const;
   [[nodiscard]] std::string_view field(size_t column) const;
 
