@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 namespace sluice {
 namespace {
@@ -86,13 +87,13 @@ void CsvTable::split(std::string_view line, char separator) {
   }
 }
 
-// Takes the separator that gives the most known names, or else the first that separates anything.
+// Takes the separator that gives the most known names, or numbers, or else the first that separates anything.
 char CsvTable::split_by_guess(std::string_view line, std::span<const std::string_view> known) {
   char best = ',';
-  size_t best_score = 0;
+  std::tuple<size_t, size_t, bool> best_score;
   for (const char separator : {';', '\t', ',', ' '}) {
     split(line, separator);
-    const size_t score = 2 * count_known(known) + (filled_size() != 1 ? 1 : 0);
+    const std::tuple score{count_known(known), count_numbers(), filled_size() != 1};
     if (score <= best_score) continue;
     best = separator;
     best_score = score;
