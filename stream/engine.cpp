@@ -39,8 +39,9 @@ Memory Engine::upload(const Conditions& conditions) const {
     for (const Stage::ConstantsPort& port : stage.constants) {
       const Bytes data = conditions.find(port.name);
       if (data.size() != port.bytes) {
-        throw ConfigurationError(
-            fmt::format("{} needs the constants '{}', which this detector lacks", stage.name, port.name));
+        const std::string why = conditions.why_missing(port.name);
+        throw ConfigurationError(fmt::format("{} needs the constants '{}', which this detector lacks{}{}",
+                                             stage.name, port.name, why.empty() ? "" : ": ", why));
       }
       queue->copy_in(constants.get() + port.offset, data.data(), data.size());
     }

@@ -16,6 +16,16 @@ class Conditions {
     const Bytes bytes = std::as_bytes(std::span(&data, 1));
     data_[Data::name].assign(bytes.begin(), bytes.end());
   }
+  // Says why data is missing, for the refusal of a sequence that needs it.
+  template <class Data>
+  void withhold(const std::string& reason) {
+    const Bytes bytes = std::as_bytes(std::span(reason));
+    data_[reason_key(Data::name)].assign(bytes.begin(), bytes.end());
+  }
+  [[nodiscard]] std::string why_missing(const std::string& name) const {
+    const Bytes text = find(reason_key(name));
+    return {reinterpret_cast<const char*>(text.data()), text.size()};
+  }
   // Empty if there is none.
   [[nodiscard]] Bytes find(const std::string& name) const {
     const auto found = data_.find(name);
@@ -23,6 +33,8 @@ class Conditions {
   }
 
  private:
+  static std::string reason_key(const std::string& name) { return "why no " + name; }
+
   std::map<std::string, std::vector<std::byte>> data_;
 };
 

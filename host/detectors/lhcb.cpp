@@ -17,8 +17,9 @@ class Lhcb final : public Detector {
 
   [[nodiscard]] std::unique_ptr<EventSource> read(const std::vector<std::filesystem::path>& files,
                                                   const Complaints& complaints) const override {
-    return std::make_unique<GeometryGuard>(files, complaints, fingerprint(geometry_), is_built_in_,
-                                           std::vector{velo::pixel_bank, velo::retina_bank, ut::bank});
+    return std::make_unique<GeometryGuard>(
+        files, complaints, fingerprint(geometry_), is_built_in_,
+        std::vector{velo::pixel_bank, velo::retina_bank, ut::bank, ecal::bank});
   }
 
   [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {

@@ -124,6 +124,11 @@ Conditions lhcb_conditions(const LhcbGeometry& geometry) {
   conditions.set(velo_geometry(geometry));
   conditions.set(ut_geometry(geometry));
   conditions.set(ut_field(geometry));
+  if (geometry.ecal) {
+    conditions.set(*geometry.ecal);
+  } else {
+    conditions.withhold<EcalGeometry>(geometry.ecal_fault);
+  }
   return conditions;
 }
 

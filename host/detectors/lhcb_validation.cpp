@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "device/ecal/collections.h"
 #include "device/ut/collections.h"
 #include "device/velo/collections.h"
 #include "device/vertex/collections.h"
@@ -26,12 +27,14 @@ std::vector<FoundVertex> found_vertices(const Vertices::View& v) {
 class LhcbValidation final : public Validation {
  public:
   LhcbValidation(const Sequence& sequence, const Complaints& complaints) : damage_(complaints.damage) {
+    bool makes_ecal_digits = false;
     for (int s = 0; s < static_cast<int>(sequence.slots.size()); ++s) {
       const Slot& slot = sequence.slots[s];
       if (!slot.physics) continue;
       const std::string_view type = slot.layout->name;
       const std::string& name = sequence.stages[slot.producer].name;
       const int hits = sequence.find_output(slot.producer, "hits");
+      makes_ecal_digits = makes_ecal_digits || type == EcalDigits::layout.name;
       if (type == VeloTracks::layout.name) {
         tracks_.push_back({name, s, hits, hit_lists<VeloTracks>, TrackValidator(TrackKind::velo)});
       } else if (type == UtTracks::layout.name) {
@@ -39,6 +42,9 @@ class LhcbValidation final : public Validation {
       } else if (type == Vertices::layout.name) {
         vertices_.push_back({name, s, {}});
       }
+    }
+    if (tracks_.empty() && vertices_.empty() && makes_ecal_digits) {
+      throw ConfigurationError("--validate: LHCb's truth describes tracks and vertices, but no ECAL showers");
     }
   }
 

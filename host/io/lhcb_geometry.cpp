@@ -265,6 +265,68 @@ void read_conditions(const std::filesystem::path& folder, LhcbGeometry& geometry
   if (std::abs(geometry.polarity) != 1) file.refuse(0, "the polarity is neither -1 nor 1");
 }
 
+void read_ecal_cards(GeometryFile& file, EcalGeometry& geometry) {
+  constexpr size_t entries = size_t{ecal::cards} * ecal::channels;
+  file.expect<uint32_t>("the number of channels", entries);
+  const auto cells = file.read<entries, uint16_t>("a channel's cell", 0, 65535);
+  std::bitset<ecal::cells> connected;
+  for (size_t card = 0; card < ecal::cards; ++card) {
+    const size_t first = card * ecal::channels;
+    // The file holds zeros for a code that no card has.
+    geometry.has_card[card] = std::count(&cells[first], &cells[first] + ecal::channels, 0) < ecal::channels;
+    for (size_t channel = 0; channel < ecal::channels; ++channel) {
+      const int cell =
+          geometry.has_card[card] && cells[first + channel] < ecal::cells ? cells[first + channel] : -1;
+      geometry.cell_of[card][channel] = static_cast<int16_t>(cell);
+      if (cell < 0) continue;
+      if (connected[cell])
+        file.refuse(cells.offset(first + channel), fmt::format("cell {} is read twice", cell));
+      connected.set(cell);
+    }
+  }
+  if (!connected.all()) {
+    file.refuse(cells.start,
+                fmt::format("the cards read {} of the {} cells", connected.count(), ecal::cells));
+  }
+}
+
+EcalGeometry read_ecal(const std::filesystem::path& folder) {
+  constexpr size_t cells = ecal::cells;
+  GeometryFile file(folder / "ecal_geometry.bin", 194788);
+  EcalGeometry geometry{};
+  file.expect("the version", 3);
+  file.expect("the first card's code", ecal::first_card);
+  file.expect("the number of channels per card", ecal::channels);
+  file.expect("the number of cells", ecal::cells);
+  geometry.pedestal = file.read<1>("the pedestal", -100.F, 100.F)[0];
+  read_ecal_cards(file, geometry);
+
+  file.expect<uint32_t>("the number of neighbours", 9 * cells);
+  file.read<9 * cells, uint16_t>("a neighbour", 0, 65535);
+  file.expect<uint32_t>("the number of coordinates", 2 * cells);
+  const auto xy = file.read<2 * cells>("a cell's x or y", -5000.F, 5000.F);
+  file.expect("the number of gains", ecal::cells);
+  const auto gain = file.read<cells>("a cell's gain", 0.001F, 10000.F);
+  for (const char* what : {"the size of the transform", "the size of the planes"}) {
+    file.expect(what, 12);
+    file.read<12>("an element of the transform or of a plane", -20000.F, 20000.F);
+  }
+  file.read<1>("a module's width", ecal::module_width - 1, ecal::module_width + 1);
+  file.expect("the number of region borders", 4);
+  for (const int border : {0, ecal::first_middle_cell, ecal::first_inner_cell, ecal::cells}) {
+    file.expect("a region's border", border);
+  }
+  for (size_t cell = 0; cell < cells; ++cell) {
+    geometry.x[cell] = xy[2 * cell];
+    geometry.y[cell] = xy[2 * cell + 1];
+    geometry.fraction[cell] = cell < ecal::first_middle_cell  ? 1
+                              : cell < ecal::first_inner_cell ? 0.5F
+                                                              : 1.F / 3;
+    geometry.gain[cell] = gain[cell];
+  }
+  return geometry;
+}
+
 }  // namespace
 
 LhcbGeometry read_lhcb_geometry(const std::filesystem::path& folder) {
@@ -274,9 +336,14 @@ LhcbGeometry read_lhcb_geometry(const std::filesystem::path& folder) {
   read_ut_sectors(folder, geometry);
   read_ut_tables(folder, geometry);
   read_conditions(folder, geometry);
+  try {
+    geometry.ecal = read_ecal(folder);
+  } catch (const ConfigurationError& error) {
+    geometry.ecal_fault = error.what();
+  }
   return geometry;
 }
 
-uint64_t fingerprint(const LhcbGeometry& geometry) { return XXH3_64bits(&geometry, sizeof geometry); }
+uint64_t fingerprint(const LhcbTrackers& geometry) { return XXH3_64bits(&geometry, sizeof geometry); }
 
 }  // namespace sluice

@@ -4,7 +4,10 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
+#include <string>
 
+#include "device/ecal/geometry.h"
 #include "device/ut/readout.h"
 #include "device/velo/readout.h"
 
@@ -28,7 +31,7 @@ struct UtSector {
 inline constexpr std::array<float, ut::layers> ut_dxdy{0.F, 0.08748867F, -0.0874886F, 0.F};
 
 // Holds no padding, so that its bytes can be hashed.
-struct LhcbGeometry {
+struct LhcbTrackers {
   std::array<float, velo::modules> module_z;
   std::array<float, velo::sensor_columns> column_x, column_pitch;
   std::array<VeloSensor, velo::sensors> velo_sensors;
@@ -38,9 +41,16 @@ struct LhcbGeometry {
   float beam_x, beam_y, polarity;
 };
 
+struct LhcbGeometry : LhcbTrackers {
+  // Tracking does without the ECAL, so a fault in its file waits for a sequence that needs it.
+  std::optional<EcalGeometry> ecal;
+  std::string ecal_fault;
+};
+
 // Throws ConfigurationError, naming the file, offset and cause.
 LhcbGeometry read_lhcb_geometry(const std::filesystem::path& folder);
 
-uint64_t fingerprint(const LhcbGeometry& geometry);
+// Leaves out the ECAL, so that it is the same with and without that file.
+uint64_t fingerprint(const LhcbTrackers& geometry);
 
 }  // namespace sluice

@@ -4,21 +4,26 @@
 
 namespace sluice {
 
-bool reaches_scifi(const Flight& flight, double polarity, Random& random) {
+std::optional<StraightPath> behind_magnet(const Flight& flight, double polarity) {
   // The dipole acts as one kick at its centre.
   constexpr double magnet_z = 5250, kick = 1120, max_sin_angle = 0.9;
+  const Vector3& before = flight.direction;
+  const double x = before.x - flight.charge * polarity * kick / flight.p;
+  const double sin_squared = x * x + before.y * before.y;
+  if (sin_squared > max_sin_angle * max_sin_angle) return std::nullopt;
+  const Vector3 centre = StraightPath{flight.position, before}.at(magnet_z);
+  return StraightPath{{centre.x, centre.y, magnet_z}, {x, before.y, std::sqrt(1 - sin_squared)}};
+}
+
+bool reaches_scifi(const Flight& flight, double polarity, Random& random) {
   constexpr double first_z = 7830, last_z = 9400;
   constexpr double half_width = 3180, half_height = 2420, hole_half_width = 130, hole_half_height = 115;
   constexpr double hadron_survival = 0.91, electron_survival = 0.75;
 
-  const Vector3& before = flight.direction;
-  const double x = before.x - flight.charge * polarity * kick / flight.p;
-  const double sin_squared = x * x + before.y * before.y;
-  if (flight.charge == 0 || sin_squared > max_sin_angle * max_sin_angle) return false;
-  const Vector3 after{x, before.y, std::sqrt(1 - sin_squared)};
-  const Vector3 centre = flight.position + ((magnet_z - flight.position.z) / before.z) * before;
+  const std::optional<StraightPath> line = behind_magnet(flight, polarity);
+  if (flight.charge == 0 || !line) return false;
   for (const double z : {first_z, last_z}) {
-    const Vector3 point = centre + ((z - magnet_z) / after.z) * after;
+    const Vector3 point = line->at(z);
     if (std::abs(point.x) > half_width || std::abs(point.y) > half_height) return false;
     if (std::abs(point.x) < hole_half_width && std::abs(point.y) < hole_half_height) return false;
   }

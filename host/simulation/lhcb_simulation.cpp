@@ -26,6 +26,7 @@ LhcbSimulation::LhcbSimulation(const LhcbGeometry& geometry, const LhcbSimulatio
     throw ConfigurationError(fmt::format("the pile-up must be between 0 and {}, not {}",
                                          LhcbSimulationOptions::max_pile_up, options.pile_up));
   }
+  if (geometry.ecal) ecal_.emplace(*geometry.ecal, geometry.polarity);
 }
 
 std::optional<RawEvent> LhcbSimulation::next() {
@@ -46,6 +47,11 @@ RawEvent LhcbSimulation::event(uint64_t index) {
   const auto velo_links = options_.velo == VeloReadout::retina ? append_retina_banks(banks_, crossing_.pixels)
                                                                : append_pixel_banks(banks_, crossing_.pixels);
   const auto ut_links = append_ut_banks(banks_, geometry_, crossing_.strips);
+  if (ecal_) {
+    // A stream of its own, so that the trackers' banks are the same with and without an ECAL.
+    Random ecal_random(options_.seed, ~index);
+    ecal_->append_banks(banks_, crossing_.past_ut, ecal_random);
+  }
   append_truth(banks_, crossing_truth(crossing_, velo_links, ut_links));
   append_bank(banks_,
               {bank::simulation, simulation_bank_version, 0, std::as_bytes(std::span(&fingerprint_, 1))});
@@ -56,6 +62,7 @@ void LhcbSimulation::generate(Random& random) {
   crossing_.collisions.clear();
   crossing_.particles.clear();
   crossing_.in_scifi.clear();
+  crossing_.past_ut.clear();
   crossing_.strips.clear();
   for (auto& sensor : crossing_.pixels) sensor.clear();
 

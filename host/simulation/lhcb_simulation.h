@@ -1,4 +1,4 @@
-// A fast simulation of minimum-bias crossings in LHCb's VELO and UT, as raw banks with truth.
+// A fast simulation of minimum-bias crossings in LHCb's VELO, UT and ECAL, as raw banks with truth.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "host/io/lhcb_geometry.h"
+#include "host/simulation/ecal_response.h"
 #include "host/simulation/lhcb_transport.h"
 #include "stream/raw_event.h"
 
@@ -42,6 +43,7 @@ class LhcbSimulation : public EventSource {
   LhcbSimulationOptions options_;
   uint64_t fingerprint_;
   LhcbTransport transport_;
+  std::optional<EcalResponse> ecal_;  // if the geometry has one
   LhcbCrossing crossing_;
   std::vector<std::byte> banks_;
   uint64_t made_ = 0;

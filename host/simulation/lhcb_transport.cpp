@@ -89,6 +89,7 @@ void LhcbTransport::run(LhcbCrossing& crossing, Random& random) {
     Flight flight(crossing.particles[i], static_cast<int>(i));
     follow(flight, crossing, random);
     crossing.in_scifi.push_back(flight.alive && reaches_scifi(flight, polarity_, random));
+    if (flight.alive) crossing.past_ut.push_back(flight);
   }
   UtResponse::add_noise(random, crossing.strips);
 }

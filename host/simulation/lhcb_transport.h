@@ -13,6 +13,7 @@ struct LhcbCrossing {
   std::vector<Vector3> collisions;
   std::vector<Particle> particles;  // mothers before their daughters
   std::vector<bool> in_scifi;       // per particle
+  std::vector<Flight> past_ut;      // those that come out of its back
   FiredPixels pixels;
   std::vector<StripCharge> strips;
 };

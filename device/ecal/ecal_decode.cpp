@@ -1,0 +1,146 @@
+// ECAL banks into a digit per cell, and the cells above a threshold into hits for CLUE.
+#include "device/clue/collections.h"
+#include "device/ecal/collections.h"
+#include "device/ecal/geometry.h"
+#include "stream/kernel.h"
+
+namespace sluice {
+
+struct EcalDecode {
+  static constexpr int unread = -ecal::long_offset - 1;  // below every count
+  // A card's place is its bank, then the number of its pattern word there.
+  static constexpr int word_bits = 14;
+
+  Banks raw;
+  Constants<EcalGeometry> geometry;
+  Output<EcalDigits> digits;
+  Output<CaloHits> hits;
+  Output<EcalHitCells> hit_cells;
+  Output<CellSizes> sizes;
+  float threshold;
+
+  void declare(Declaration& d) {
+    d.parameter(threshold, "threshold", 10, {0, 4096}, "counts",
+                "A cell further above the pedestal is a hit. A count is about 2.5 MeV of transverse energy.");
+    raw = {ecal::bank, 0, {12000, 65536}};
+    d.banks(raw, "ECAL");
+    d.constants(geometry);
+    const Size n{1200, ecal::cells};
+    d.output(digits, "digits", {ecal::cells, ecal::cells});
+    d.output(hits, "hits", n);
+    d.output(hit_cells, "hit_cells", n);
+    d.auxiliary(sizes, "sizes", n);
+    constexpr int bytes = 2 * (4 * (ecal::cells + ecal::cards) + 2 * scratch_padding);
+    d.scratch({bytes, bytes});
+  }
+
+  SLUICE_DEVICE static int count_bits(uint32_t word) {
+    word -= word >> 1 & 0x55555555;
+    word = (word & 0x33333333) + (word >> 2 & 0x33333333);
+    return static_cast<int>(((word + (word >> 4)) & 0x0F0F0F0F) * 0x01010101 >> 24);
+  }
+
+  // Where a channel's bits begin, or with 32 where the card's end.
+  SLUICE_DEVICE static int first_bit(uint32_t pattern, int channel) {
+    const auto before = static_cast<uint32_t>(pattern & ((uint64_t{1} << channel) - 1));
+    return ecal::short_bits * channel + (ecal::long_bits - ecal::short_bits) * count_bits(before);
+  }
+
+  // Calls found(card, pattern word's number) for each block, and returns what is wrong with the bank.
+  template <class Found>
+  SLUICE_DEVICE static Cause walk(const Bank& bank, const EcalGeometry& detector, Found found) {
+    if (bank.version != ecal::bank_version) return Cause::bank_version;
+    if (bank.bytes == 0 || bank.bytes % 4 != 0) return Cause::bank_length;
+    const int words = bank.bytes / 4;
+    for (int at = 0; at < words;) {
+      const int header = bank.words[at];
+      const int pattern = at + 1 + ((header & 127) + 3) / 4;  // past the trigger's bytes
+      if (pattern >= words) return Cause::bank_length;
+      at = pattern + 1 + (first_bit(bank.words[pattern], ecal::channels) + 31) / 32;
+      if (at > words) return Cause::bank_length;
+      const int card = (header >> ecal::card_shift & 511) - ecal::first_card;
+      if (card < 0 || card >= ecal::cards || !detector.has_card[card]) return Cause::channel;
+      found(card, pattern);
+    }
+    return Cause::none;
+  }
+
+  // `block` begins with the pattern word.
+  SLUICE_DEVICE static int unpack(const uint32_t* block, int channel) {
+    const bool is_long = (block[0] >> channel & 1) != 0;
+    const int bits = is_long ? ecal::long_bits : ecal::short_bits;
+    const int first = first_bit(block[0], channel);
+    const uint64_t both = uint64_t{block[1 + (first + bits - 1) / 32]} << 32 | block[1 + first / 32];
+    const auto value = static_cast<int>(both >> first % 32 & ((1U << bits) - 1));
+    return value - (is_long ? ecal::long_offset : ecal::short_offset);
+  }
+
+  SLUICE_DEVICE void run(Block& block) const {
+    const EcalGeometry& detector = block.read(geometry);
+    const BankList banks = block.read(raw);
+    int* places = block.scratch<int>(ecal::cards);
+    int* copies = block.scratch<int>(ecal::cards);
+    int* adc = block.scratch<int>(ecal::cells);
+    int* chosen = block.scratch<int>(ecal::cells);
+    if (block.failed()) return;
+    block.for_each(ecal::cards, [&](int card) { places[card] = copies[card] = 0; });
+    block.fill(adc, ecal::cells, int{unread});
+
+    block.for_each(banks.size, [&](int b) {
+      const Cause cause = walk(banks[b], detector, [&](int card, int word) {
+        // The last copy of a repeated card wins, so that every back end names the same bank.
+        block.atomic_max(places[card], b << word_bits | word);
+        block.atomic_add(copies[card], 1);
+      });
+      if (cause != Cause::none) block.flag(cause, banks[b]);
+    });
+    if (block.failed()) return;
+
+    block.for_each(ecal::cards, [&](int card) {
+      if (copies[card] == 0) return;
+      const Bank bank = banks[places[card] >> word_bits];
+      if (copies[card] > 1) block.flag(Cause::repeated_bank, bank);
+      const auto* words = reinterpret_cast<const uint32_t*>(bank.words) + places[card] % (1 << word_bits);
+      for (int channel = 0; channel < ecal::channels; ++channel) {
+        const int cell = detector.cell_of[card][channel];
+        if (cell >= 0) adc[cell] = unpack(words, channel);
+      }
+    });
+    if (block.failed()) return;
+
+    const auto energy = [&](int cell) {
+      return detector.gain[cell] * (to_float(adc[cell]) - detector.pedestal);
+    };
+    const auto all = block.reserve(
+        digits, block.select(ecal::cells, chosen, [&](Lanes at) { return at.load(adc) > int{unread}; }));
+    if (block.failed()) return;
+    block.for_each(all.size, [&](int i) {
+      all.cell[i] = chosen[i];
+      all.adc[i] = adc[chosen[i]];
+      all.energy[i] = energy(chosen[i]);
+    });
+
+    const int n = block.select(ecal::cells, chosen, [&](Lanes at) {
+      return to_float(at.load(adc)) - detector.pedestal > threshold;
+    });
+    const auto out = block.reserve(hits, n);
+    const auto cells = block.reserve(hit_cells, n);
+    const auto widths = block.reserve(sizes, n);
+    if (block.failed()) return;
+    block.for_each(n, [&](int i) {
+      const int cell = chosen[i];
+      out.x[i] = detector.x[cell];
+      out.y[i] = detector.y[cell];
+      out.layer[i] = 0;
+      out.weight[i] = energy(cell);
+      cells.hit[i] = i;
+      cells.cell[i] = cell;
+      widths.fraction[i] = detector.fraction[cell];
+    });
+  }
+};
+
+SLUICE_ALGORITHM(EcalDecode, "ecal_decode",
+                 "Decodes the ECAL's cells, and lists those above a threshold as hits.");
+
+}  // namespace sluice

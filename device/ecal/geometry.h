@@ -1,0 +1,19 @@
+#pragma once
+
+#include "device/ecal/readout.h"
+
+namespace sluice {
+
+struct EcalGeometry {
+  static constexpr const char* name = "ecal_geometry";
+
+  // Negative where a channel reads no cell. Each cell comes exactly once.
+  int16_t cell_of[ecal::cards][ecal::channels];
+  bool has_card[ecal::cards];
+  float x[ecal::cells], y[ecal::cells];
+  float fraction[ecal::cells];  // of a module's width
+  float gain[ecal::cells];      // MeV per count
+  float pedestal;               // counts
+};
+
+}  // namespace sluice
