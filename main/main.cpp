@@ -60,13 +60,23 @@ std::vector<CLI::Option*> add_simulation(CLI::App& app, SimulationOptions& optio
   return {
       app.add_option("--seed", options.seed, "Seed of the simulation")
           ->transform(whole_number(0, UINT64_MAX)),
-      app.add_option("--pile-up", options.pile_up, "Collisions per simulated crossing (lhcb: their mean)"),
+      app.add_option(
+          "--pile-up", options.pile_up,
+          "Collisions per simulated crossing (lhcb: their mean; calorimeter: a factor on its 40 showers)"),
       app.add_option("--system", options.system, "What collides (its: pbpb)")
           ->check(CLI::IsMember({"pp", "pbpb"})),
       app.add_option_function<std::string>(
-             "--velo", [&](const std::string& kind) { options.velo_pixels = kind == "pixel"; },
+             "--velo",
+             [&](const std::string& kind) {
+               options.velo_pixels = kind == "pixel";
+               options.velo_chosen = true;
+             },
              "The VELO banks to simulate")
-          ->check(CLI::IsMember({"retina", "pixel"}))};
+          ->check(CLI::IsMember({"retina", "pixel"})),
+      app.add_option("--sample", options.sample, "What the calorimeter sees (default: showers)")
+          ->check(CLI::IsMember({"showers", "synthetic"})),
+      app.add_option("--points", options.points, "Points per layer of the synthetic sample (default: 1000)")
+          ->transform(whole_number(0, 1'000'000'000))};
 }
 
 void add_geometry(CLI::App& app, std::filesystem::path& geometry) {
@@ -77,10 +87,12 @@ void add_geometry(CLI::App& app, std::filesystem::path& geometry) {
 CLI::App* add_run(CLI::App& parent, RunCommand& command) {
   CLI::App& app = *parent.add_subcommand("run", "Run a sequence on files, or on simulated events");
   add_setup(app, command.setup);
-  CLI::Option* inputs = app.add_option("input", command.inputs, "MDF or MEP files, plain or gzipped")
-                            ->transform(dash_is("/dev/stdin"));
+  CLI::Option* inputs =
+      app.add_option("input", command.inputs, "MDF, MEP, ITS text or calorimeter CSV files, plain or gzipped")
+          ->transform(dash_is("/dev/stdin"));
   add_geometry(app, command.geometry);
-  app.add_option("-n,--events", command.events, "Stop after this many events (simulation: 1000; its: 10)")
+  app.add_option("-n,--events", command.events,
+                 "Stop after this many events (simulation: 1000; its, calorimeter: 10)")
       ->transform(whole_number(0));
   app.add_option("--repeat", command.repeat, "Read the input first, then run it this often from memory")
       ->transform(whole_number(1, 1'000'000'000));
@@ -101,8 +113,9 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
 
 CLI::App* add_simulate(CLI::App& parent, SimulateCommand& command) {
   CLI::App& app = *parent.add_subcommand("simulate", "Write simulated raw events with their truth");
-  app.add_option("detector", command.detector, "lhcb or its")->required();
-  app.add_option("-n,--events", command.events, "How many (lhcb: 1000; its: 10)")->transform(whole_number(0));
+  app.add_option("detector", command.detector, "lhcb, its or calorimeter")->required();
+  app.add_option("-n,--events", command.events, "How many (lhcb: 1000; its, calorimeter: 10)")
+      ->transform(whole_number(0));
   app.add_option("-o,--output", command.output, "An MDF file, gzipped if it ends in .gz")
       ->type_name("FILE")
       ->transform(dash_is("/dev/stdout"))

@@ -57,7 +57,7 @@ std::unique_ptr<EventSource> open_source(const RunCommand& command, const Detect
   if (!command.inputs.empty()) return detector.read(command.inputs, complaints);
   SimulationOptions simulation = command.simulation;
   simulation.events = command.events.value_or(detector.usual_events());
-  auto source = std::make_unique<SimulatedAhead>(detector.simulate(simulation), simulation.events);
+  auto source = std::make_unique<SimulatedAhead>(start_simulation(detector, simulation), simulation.events);
   fmt::print(stderr, "sluice: no input given, so simulating {} events\n", simulation.events);
   return source;
 }

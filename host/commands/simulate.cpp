@@ -10,7 +10,7 @@ int simulate(const SimulateCommand& command) {
   const auto detector = make_detector(command.detector, command.geometry, "simulate");
   SimulationOptions options = command.simulation;
   options.events = command.events.value_or(detector->usual_events());
-  const auto simulation = detector->simulate(options);
+  const auto simulation = start_simulation(*detector, options);
   MdfWriter file(command.output);
   ProgressBar progress;
   while (const std::optional<RawEvent> event = simulation->next()) {

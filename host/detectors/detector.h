@@ -21,6 +21,9 @@ struct SimulationOptions {
   std::optional<double> pile_up{};
   bool velo_pixels = false;
   std::string system{};  // "pp", "pbpb", or empty for the detector's usual one
+  bool velo_chosen = false;
+  std::string sample{};         // "showers", "synthetic", or empty for the first
+  std::optional<int> points{};  // in each layer of the synthetic sample
 };
 
 // Compares a run's collections with the truth. It needs collections and whole events kept.
@@ -46,7 +49,17 @@ class Detector {
                                                                const Complaints& complaints) const = 0;
   // How many events to simulate if the user does not say.
   [[nodiscard]] virtual uint64_t usual_events() const { return SimulationOptions{}.events; }
+  // Whether its simulation knows `sample` and `points`.
+  [[nodiscard]] virtual bool has_samples() const { return false; }
 };
+
+// The detector's simulation, unless it would ignore `sample` or `points`: that is a ConfigurationError.
+std::unique_ptr<EventSource> start_simulation(const Detector& detector, const SimulationOptions& options);
+
+// For detectors that take any other file for text.
+inline bool is_named_mdf(const std::filesystem::path& file) {
+  return file.native().ends_with(".mdf") || file.native().ends_with(".mdf.gz");
+}
 
 std::vector<std::string> detector_names();
 

@@ -15,10 +15,6 @@
 namespace sluice {
 namespace {
 
-bool is_named_mdf(const std::filesystem::path& file) {
-  return file.native().ends_with(".mdf") || file.native().ends_with(".mdf.gz");
-}
-
 class ItsDetector final : public Detector {
  public:
   ItsDetector(const std::filesystem::path& file, bool is_built_in)

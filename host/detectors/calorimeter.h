@@ -1,0 +1,13 @@
+#pragma once
+
+#include "device/clue/geometry.h"
+#include "host/detectors/detector.h"
+
+namespace sluice {
+
+// Throws ConfigurationError, naming the file, the JSON path and the cause.
+Calorimeter read_calorimeter(const std::filesystem::path& file);
+
+std::unique_ptr<Detector> make_calorimeter(const std::filesystem::path& geometry);
+
+}  // namespace sluice

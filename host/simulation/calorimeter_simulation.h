@@ -1,0 +1,38 @@
+// A fast simulation of showers in a layered calorimeter, and CLUE's synthetic benchmark, as hits with truth.
+#pragma once
+
+#include "device/clue/geometry.h"
+#include "stream/raw_event.h"
+
+namespace sluice::calorimeter {
+
+struct Sample {
+  static constexpr double max_pile_up = 25;
+  static constexpr int max_layer_points = 16'000;
+
+  uint64_t seed = 1;
+  uint64_t events = 1;
+  bool synthetic = false;
+  double pile_up = 1;  // a factor on the number of showers
+  int points = 1000;   // in each synthetic layer
+};
+
+class Simulation final : public EventSource {
+ public:
+  // Throws ConfigurationError for a sample that an event cannot hold.
+  Simulation(const Calorimeter& geometry, const Sample& sample);
+
+  std::optional<RawEvent> next() override;
+  [[nodiscard]] double progress() const override;
+
+  // Any event, whatever was made before. Valid until the following call.
+  RawEvent event(uint64_t index);
+
+ private:
+  Calorimeter geometry_;
+  Sample sample_;
+  std::vector<std::byte> banks_;
+  uint64_t made_ = 0;
+};
+
+}  // namespace sluice::calorimeter
