@@ -2,10 +2,12 @@
 
 #include <map>
 
+#include "device/clue/readout.h"
 #include "device/its/readout.h"
 #include "device/ut/readout.h"
 #include "device/velo/readout.h"
 #include "host/commands/commands.h"
+#include "host/io/calorimeter_truth.h"
 #include "host/io/event_files.h"
 #include "host/io/its_truth.h"
 #include "host/io/lhcb_banks.h"
@@ -51,6 +53,14 @@ const char* content_of(uint8_t type) {
       return "ITS cluster labels";
     case its::particle_bank:
       return "ITS true particles";
+    case calorimeter::hit_bank:
+      return "calorimeter hits";
+    case calorimeter::layer_cluster_bank:
+      return "layer clusters";
+    case calorimeter::label_bank:
+      return "calorimeter hit labels";
+    case calorimeter::shower_bank:
+      return "true showers";
     default:
       return "unknown";
   }
