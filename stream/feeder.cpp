@@ -1,5 +1,7 @@
 #include "stream/feeder.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "stream/packer.h"
@@ -34,7 +36,10 @@ class StreamingFeeder final : public Feeder {
       }
       RawEvent event = *waiting_;
       if (!setup_.keep_whole_events) event.banks = {};
-      if (event.banks.size() > max_event_bytes) throw std::length_error("an event is too large to keep");
+      if (event.banks.size() > max_event_bytes) {
+        throw std::length_error(fmt::format("event {} is too large to write or validate: the limit is {} MiB",
+                                            position_, max_event_bytes >> 20));
+      }
       const size_t begin = batch.offsets[batch.size()];
       const size_t end = begin + packer_.packed_bytes();
       const bool fits = end <= setup_.plan.raw_budget && whole.size() + event.banks.size() <= whole_share_;

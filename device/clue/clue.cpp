@@ -176,20 +176,28 @@ struct Clue {
     });
     clue::follow_links(block, end, n);
 
+    int* label = layer.sort.key;
+    int* clustered = layer.row;
+    block.for_lanes(n, [&](Lanes at) {
+      const Int c = at.gather(cluster, at.load(end));
+      const Int higher = at.load(layer.nearest);
+      at.store(label, choose(c < 0, Int(-2), (c + first) * 2 + ones(at.load(end) == at.index())));
+      at.store(layer.nearest, choose(higher < 0, higher, at.gather(layer.row, max(higher, Int(0)))));
+    });
+    block.for_each(n, [&](int i) {
+      mine[layer.sort.order[i]].verdict = {layer.rho[i], layer.delta[i], layer.nearest[i], label[i]};
+    });
+
     // No point outweighs its seed's density, nor is it farther from it than all points in a row.
     const auto unit = [&](int seed) { return clue::Moments<2>::unit(layer.rho[seed]); };
     const float span = sqrt(settings.dense_reach2) * to_float(n) + 1e-30F;
     const float per_span = 1 / span;
-    block.for_each(n, [&](int i) {
+    const int members = block.select(n, clustered, [&](Lanes at) { return at.load(label) >= 0; });
+    block.for_each(members, [&](int k) {
+      const int i = clustered[k];
       const int seed = end[i];
-      const int c = cluster[seed];
-      const int higher = layer.nearest[i];
-      const int row = layer.row[max(higher, 0)] | higher >> 31;
-      mine[layer.sort.order[i]].verdict = {layer.rho[i], layer.delta[i], row,
-                                           c < 0 ? -2 : 2 * (first + c) + ones(seed == i)};
-      if (c < 0) return;
-      sums[c].add(layer.weight[i] / unit(seed),
-                  {(layer.along[i] - layer.along[seed]) * per_span, layer.offset_across(seed, i) * per_span});
+      sums[cluster[seed]].add(layer.weight[i] / unit(seed), {(layer.along[i] - layer.along[seed]) * per_span,
+                                                             layer.offset_across(seed, i) * per_span});
     });
     const auto out = block.reopen(drafts);
     block.for_each(found, [&](int c) {

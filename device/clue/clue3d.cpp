@@ -157,7 +157,7 @@ struct Clue3d {
       for_candidates(block, at, 1, [&](int j, Mask is_candidate, Float distance2) {
         // Of equally near points the last wins, by layer and then by row.
         if (s.layer[j] != skipped)
-          best.offer(is_candidate && rho < s.rho[j], distance2, -(s.layer[j] << 24 | s.row[j]), j);
+          best.offer(is_candidate && rho < s.rho[j], distance2, (s.layer[j] << 24 | s.row[j]) + 1, j);
       });
       at.store(s.delta, best.distance());
       at.store(s.nearest, best.point);

@@ -73,16 +73,17 @@ class Layer {
     } else {
       sort.sort(block);
     }
+    // Short loops, so that many scattered reads are under way at once in a layer too large for the cache.
+    block.for_each(ring.points, [&](int i) { strip[i] = nearest[sort.order[i]]; });
+    block.for_each(ring.points, [&](int i) { bin[i] = sort.bin[sort.order[i]]; });
     block.for_each(ring.points, [&](int i) {
-      const int from = sort.order[i];
-      const Point point = points[from];
+      const Point point = points[sort.order[i]];
       along[i] = point.along;
-      across[i] = wrapped(point.across);
+      across[i] = point.across;
       weight[i] = point.weight;
       row[i] = point.row;
-      strip[i] = nearest[from];
-      bin[i] = sort.bin[from];
     });
+    if (s.strips > 0) block.for_each(ring.points, [&](int i) { across[i] = wrapped(across[i]); });
     ring.flag_if_crowded(block, max_pairs);
   }
 
@@ -137,7 +138,8 @@ class Layer {
     const Float u = at.load(along);
     const Float v = at.load(across);
     const Float size = is_plain || sizes_ == nullptr ? Float(1.F) : at.gather(sizes_, at.load(row));
-    return [this, u, v, size](int j) {
+    // Copies of the pointers, which the compiler would otherwise read again for every point.
+    return [this, u, v, size, along = along, across = across](int j) {
       Float dv = v - across[j];
       if (!is_plain && settings_.strips > 0) dv = min(abs(dv), settings_.period - abs(dv));
       // Not fused, as CLUE's definition has it.
@@ -188,8 +190,8 @@ class Layer {
       const Int me = at.load(row);
       Nearest best{as_int(choose(at.load(rho) >= settings_.rhoc, settings_.dense_reach2, settings_.reach2))};
       const auto meet = [&](int j) {
-        // Of equal densities, the later row is the higher.
-        best.offer(density - ones(me < row[j]) < as_int(rho[j]), measure(j), row[j], j);
+        // Of equal densities the later row is the higher, and of equal distances the earlier is the nearer.
+        best.offer(density - ones(me < row[j]) < as_int(rho[j]), measure(j), INT32_MAX - row[j], j);
       };
       // The window doubles for as long as a closer point might lie outside it.
       for (int reach = 1;; reach *= 2) {

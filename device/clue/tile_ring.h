@@ -59,18 +59,19 @@ struct TileRing {
   }
 };
 
-// The closest candidate so far, and of equally close ones that with the lowest rank.
+// The closest candidate so far. Of equally close ones the highest priority wins, which is unique and above 0.
 struct Nearest {
   Int distance2;  // the bits of a float, which order as it does
-  Int rank = INT32_MAX;
+  Int priority = 0;
   Int point = -1;
 
-  SLUICE_DEVICE void offer(Mask valid, Float its_distance2, int its_rank, int its_point) {
-    const Int bits = as_int(its_distance2);
-    const Mask better = valid && bits - ones(rank > its_rank) < distance2;
-    distance2 = choose(better, bits, distance2);
-    rank = choose(better, Int(its_rank), rank);
-    point = choose(better, Int(its_point), point);
+  // With min and max, the next candidate need not wait for a chain of comparisons.
+  SLUICE_DEVICE void offer(Mask valid, Float its_distance2, int its_priority, int its_point) {
+    const Int bits = as_int(its_distance2) | unless(valid, Int(INT32_MAX));
+    const Int best = max(unless(bits < distance2, priority), unless(bits > distance2, Int(its_priority)));
+    point = choose(best == priority, point, Int(its_point));
+    priority = best;
+    distance2 = min(distance2, bits);
   }
 
   [[nodiscard]] SLUICE_DEVICE Float distance() const {

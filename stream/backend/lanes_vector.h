@@ -76,6 +76,9 @@ inline Int ones(Mask mask) {
 }
 
 inline Float where(Mask mask, Float value) { return hn::IfThenElseZero(mask.raw, value.raw); }
+inline Int unless(Mask mask, Int value) {
+  return hn::IfThenZeroElse(hn::RebindMask(Tag<int>(), mask.raw), value.raw);
+}
 
 inline Float min(Float a, Float b) { return hn::Min(a.raw, b.raw); }
 inline Float max(Float a, Float b) { return hn::Max(a.raw, b.raw); }

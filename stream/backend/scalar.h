@@ -15,6 +15,7 @@ SLUICE_DEVICE int choose(bool condition, int yes, int no) { return condition ? y
 
 SLUICE_DEVICE int ones(bool condition) { return condition ? 1 : 0; }
 SLUICE_DEVICE float where(bool condition, float value) { return condition ? value : 0.F; }
+SLUICE_DEVICE int unless(bool condition, int value) { return condition ? 0 : value; }
 
 // With a NaN these give `b`, as x86 does.
 SLUICE_DEVICE float min(float a, float b) { return a < b ? a : b; }
