@@ -3,6 +3,7 @@
 
 #include "device/common/event_scan.h"
 #include "device/common/math.h"
+#include "device/common/union_find.h"
 #include "device/its/collections.h"
 #include "device/its/readout.h"
 #include "device/its/sensor.h"
@@ -42,16 +43,16 @@ class PixelClusters {
   SLUICE_DEVICE void link(const Block& block) const {
     block.for_share(n_, [&](int i) {
       const int64_t mine = key(pixel(i));
-      if (i > 0 && key(pixel(i - 1)) == mine - 1) join(i - 1, i);
+      if (i > 0 && key(pixel(i - 1)) == mine - 1) join_sets(parent_, i - 1, i);
       const int64_t beside = mine - (1 << 16);
-      for (int j = first_from(beside - 1, i); key(pixel(j)) <= beside + 1; ++j) join(j, i);
+      for (int j = first_from(beside - 1, i); key(pixel(j)) <= beside + 1; ++j) join_sets(parent_, j, i);
     });
   }
 
   // The sums are of distances from the cluster's first pixel.
   SLUICE_DEVICE void add_up(Block& block) const {
     block.for_share(n_, [&](int i) {
-      const int root = find_root(i);
+      const int root = find_root(parent_, i);
       number_.values[i] = root == i ? 1 : 0;
       if (root == i) return;
       if (Block::atomic_add(size_[root], 1) >= max_pixels) return block.flag(Cause::too_many_combinations);
@@ -113,27 +114,6 @@ class PixelClusters {
       (key(pixel(middle)) >= least ? high : low) = middle;
     }
     return high;
-  }
-
-  // Shortens the path as it goes, so that a long line of pixels does not take quadratic time.
-  [[nodiscard]] SLUICE_DEVICE int find_root(int i) const {
-    for (int up = Block::atomic_load(parent_[i]); up != i;) {
-      const int above = Block::atomic_load(parent_[up]);
-      if (above != up) Block::atomic_min(parent_[i], above);
-      i = up;
-      up = above;
-    }
-    return i;
-  }
-
-  // The lower root wins, so a cluster ends under its first pixel in whatever order the links are made.
-  SLUICE_DEVICE void join(int a, int b) const {
-    while ((a = find_root(a)) != (b = find_root(b))) {
-      const int high = max(a, b);
-      b = min(a, b);
-      a = Block::atomic_min(parent_[high], b);
-      if (a == high) return;
-    }
   }
 
   BankList banks_;

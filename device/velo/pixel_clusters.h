@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/common/bin_sort.h"
+#include "device/common/union_find.h"
 #include "device/velo/readout.h"
 
 namespace sluice::velo {
@@ -106,21 +107,6 @@ class PixelClusters {
     block.for_lanes(n + extra, [&](Lanes at) { at.store(parent_, at.index()); });
   }
 
-  [[nodiscard]] SLUICE_DEVICE int find_root(int i) const {
-    for (int up = Block::atomic_load(parent_[i]); up != i; up = Block::atomic_load(parent_[i])) i = up;
-    return i;
-  }
-
-  // The lower root wins, so a cluster ends under its first piece in whatever order the links are made.
-  SLUICE_DEVICE void join(int a, int b) const {
-    while ((a = find_root(a)) != (b = find_root(b))) {
-      const int high = max(a, b);
-      b = min(a, b);
-      a = Block::atomic_min(parent_[high], b);
-      if (a == high) return;
-    }
-  }
-
   // Each round tries the pieces that still have a near one against the next in the sorted list.
   SLUICE_DEVICE void link(Block& block, int pieces) const {
     // Two columns of blocks with two pieces each. Only repeated words can make more.
@@ -141,7 +127,7 @@ class PixelClusters {
       const int links = block.compact(
           n, [&](Lanes at) { return touches(at.load(word), at.gather(piece_ + distance, at.load(open))); },
           keep_in(touching));
-      block.for_each(links, [&](int k) { join(touching[k], touching[k] + distance); });
+      block.for_each(links, [&](int k) { join_sets(parent_, touching[k], touching[k] + distance); });
       n = block.compact(
           n,
           [&](Lanes at) { return is_near(at.load(word), at.gather(piece_ + distance + 1, at.load(open))); },
@@ -172,7 +158,7 @@ class PixelClusters {
     const int joined = block.select(pieces, root, [&](Lanes at) { return at.load(parent_) != at.index(); });
     block.for_each(joined, [&](int k) {
       const int i = root[k];
-      const int top = find_root(i);
+      const int top = find_root(parent_, i);
       Block::atomic_add(pixels[top], pixels[i]);
       Block::atomic_add(column_sum[top], column_sum[i]);
       Block::atomic_add(row_sum[top], row_sum[i]);
