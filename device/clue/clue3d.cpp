@@ -67,11 +67,11 @@ struct Clue3d {
     launcher.launch<Assign>(*this);
   }
 
-  SLUICE_DEVICE static int bin_of(float eta, float phi, int endcap) {
+  SLUICE_DEVICE static int bin_of(float eta, float phi, bool is_forward) {
     constexpr double half_turn = 3.141592653589793;
     constexpr auto per_radian = static_cast<float>(phi_bins / (2 * half_turn));
     const int strip = (static_cast<int>(::floor((phi + half_turn) * per_radian)) + phi_bins) % phi_bins;
-    return strip * stride + endcap * (stride / 2) +
+    return strip * stride + ones(is_forward) * (stride / 2) +
            to_int((abs(eta) - 1.5F) * (eta_bins / (3.2F - 1.5F)), 0, eta_bins - 1);
   }
 
@@ -86,8 +86,12 @@ struct Clue3d {
     int* first = block.reserve(offsets, bins + 1).value;
     const BinSort sort(block, in.size, bins);
     if (block.failed()) return;
-    block.for_each(in.size, [&](int i) { sort.bin[i] = bin_of(in.eta[i], in.phi[i], in.endcap[i]); });
-    sort.group(block);
+    block.for_each(in.size, [&](int i) {
+      sort.bin[i] = bin_of(in.eta[i], in.phi[i], in.z[i] > 0);
+      sort.key[i] = i;
+    });
+    sort.group_unless_crowded(block, max_pairs);
+    if (block.failed()) return;
     block.for_each(bins + 1, [&](int b) { first[b] = sort.offsets[b]; });
     block.for_each(in.size, [&](int i) {
       const int row = out.row[i] = sort.order[i];
@@ -99,7 +103,6 @@ struct Clue3d {
       out.own_radius[i] = in.isSilicon[row] != 0 ? -1 : in.radius[row];
       out.energy[i] = in.energy[row];
     });
-    ring(block).flag_if_crowded(block, max_pairs);
   }
 
   template <class Body>

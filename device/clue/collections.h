@@ -18,7 +18,7 @@ SLUICE_COLLECTION(ClueClusters, "clue_clusters", (int32_t, clusterId), (int32_t,
 
 SLUICE_COLLECTION(LayerClusters, "layer_clusters", (float, x), (float, y), (float, z), (float, eta),
                   (float, phi), (float, r_over_absz), (float, radius), (int32_t, layer), (float, energy),
-                  (int32_t, isSilicon), (int32_t, endcap));
+                  (int32_t, isSilicon));
 
 // One row for each layer cluster.
 SLUICE_COLLECTION(Clue3dPoints, "clue_points:3d", (float, rho), (float, delta), (int32_t, deltaLayers),

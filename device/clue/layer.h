@@ -67,12 +67,8 @@ class Layer {
       sort.bin[i] = ring.bin_of(nearest[i], count_from(points[i].along * s.per_tile));
       if constexpr (!Block::is_serial) sort.key[i] = points[i].row;
     });
-    // One thread has kept the points in the order of their rows.
-    if constexpr (Block::is_serial) {
-      sort.group(block);
-    } else {
-      sort.sort(block);
-    }
+    sort.group_unless_crowded(block, max_pairs);
+    if (block.failed()) return;
     // Short loops, so that many scattered reads are under way at once in a layer too large for the cache.
     block.for_each(ring.points, [&](int i) { strip[i] = nearest[sort.order[i]]; });
     block.for_each(ring.points, [&](int i) { bin[i] = sort.bin[sort.order[i]]; });
@@ -84,7 +80,6 @@ class Layer {
       row[i] = point.row;
     });
     if (s.strips > 0) block.for_each(ring.points, [&](int i) { across[i] = wrapped(across[i]); });
-    ring.flag_if_crowded(block, max_pairs);
   }
 
   SLUICE_DEVICE void search(const Block& block) const {
@@ -191,7 +186,7 @@ class Layer {
       Nearest best{as_int(choose(at.load(rho) >= settings_.rhoc, settings_.dense_reach2, settings_.reach2))};
       const auto meet = [&](int j) {
         // Of equal densities the later row is the higher, and of equal distances the earlier is the nearer.
-        best.offer(density - ones(me < row[j]) < as_int(rho[j]), measure(j), INT32_MAX - row[j], j);
+        best.offer(density - ones(me < row[j]) < as_int(rho[j]), measure(j), Int(INT32_MAX) - row[j], j);
       };
       // The window doubles for as long as a closer point might lie outside it.
       for (int reach = 1;; reach *= 2) {

@@ -15,14 +15,11 @@ struct LayerClustering {
   Input<ClueClusters> found;
   Constants<Calorimeter> geometry;
   Output<LayerClusters> clusters;
-  int endcap_layers;
 
   void declare(Declaration& d) {
     int max_clusters = 0;
     d.parameter(max_clusters, "max_clusters", 750000, {1, calorimeter::max_layer_clusters},
                 "An event with more layer clusters is flagged.");
-    d.parameter(endcap_layers, "endcap_layers", 47, {1, calorimeter::max_layers},
-                "In layer clusters from the input, the layer at which the second endcap begins.");
     const Size n{50000, max_clusters};
     raw = {calorimeter::layer_cluster_bank, 0, Records::bytes({n.typical / 10, n.limit})};
     d.banks(raw, "calorimeter");
@@ -64,7 +61,7 @@ struct LayerClustering {
     if (block.failed()) return;
     const auto out = block.reserve(clusters, n > 0 ? n : in.size);
     if (block.failed()) return;
-    const auto keep = [&](int i, const Cluster& c, bool is_second_endcap) {
+    const auto keep = [&](int i, const Cluster& c) {
       out.x[i] = c.x;
       out.y[i] = c.y;
       out.z[i] = c.z;
@@ -75,15 +72,13 @@ struct LayerClustering {
       out.layer[i] = c.layer;
       out.energy[i] = c.energy;
       out.isSilicon[i] = c.is_silicon;
-      out.endcap[i] = ones(is_second_endcap);
       return is_sound(c);
     };
-    given.unpack(block, n, [&](int i, const Cluster& c) { return keep(i, c, c.layer >= endcap_layers); });
+    given.unpack(block, n, keep);
     const Calorimeter& detector = block.read(geometry);
     block.for_each(n > 0 ? 0 : in.size, [&](int i) {
       const int layer = in.layer[i];
-      if (layer >= detector.layer_count ||
-          !keep(i, place(detector, in.x[i], in.y[i], layer, in.energy[i]), detector.z[layer] > 0))
+      if (layer >= detector.layer_count || !keep(i, place(detector, in.x[i], in.y[i], layer, in.energy[i])))
         block.flag(Cause::channel);
     });
   }

@@ -28,7 +28,8 @@ inline Settings declare_settings(Declaration& d, int& is_x_across) {
   d.parameter(s.rhoc, "rhoc", 0.11, {0, 1e30}, "input's", "The least density of a seed.");
   d.parameter(odf, "odf", 2, {0, 100}, "", "A point looks for a higher one up to this many times dc.");
   d.parameter(ds, "seed_distance", 0, {0, 1e12}, length,
-              "A dense point is a seed if no higher one is this near. 0 stands for dc.");
+              "A dense point is a seed if no higher one is this near. With 0, that is dc or odf times dc, "
+              "whichever is less.");
   d.choice(s.kernel, "kernel", {"flat", "gaussian", "exponential"},
            "How a neighbour's share of the density falls with its distance d.");
   d.parameter(s.amplitude, "amplitude", 0.5, {0, 1000}, "",

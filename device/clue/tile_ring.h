@@ -47,16 +47,6 @@ struct TileRing {
       }
     }
   }
-
-  // Searches take a time that grows as the pairs of points in a bin. All threads call it.
-  SLUICE_DEVICE void flag_if_crowded(Block& block, float max_pairs) const {
-    if (to_float(points) * to_float(points) <= max_pairs) return;
-    uint64_t mine = 0;
-    block.for_each(points, [&](int i) { mine += offsets[bin[i] + 1] - offsets[bin[i]]; });
-    const uint64_t pairs = block.sum(mine);
-    if (block.thread() == 0 && pairs > static_cast<uint64_t>(max_pairs))
-      block.flag(Cause::too_many_combinations);
-  }
 };
 
 // The closest candidate so far. Of equally close ones the highest priority wins, which is unique and above 0.
@@ -66,10 +56,10 @@ struct Nearest {
   Int point = -1;
 
   // With min and max, the next candidate need not wait for a chain of comparisons.
-  SLUICE_DEVICE void offer(Mask valid, Float its_distance2, int its_priority, int its_point) {
+  SLUICE_DEVICE void offer(Mask valid, Float its_distance2, Int its_priority, Int its_point) {
     const Int bits = as_int(its_distance2) | unless(valid, Int(INT32_MAX));
-    const Int best = max(unless(bits < distance2, priority), unless(bits > distance2, Int(its_priority)));
-    point = choose(best == priority, point, Int(its_point));
+    const Int best = max(unless(bits < distance2, priority), unless(bits > distance2, its_priority));
+    point = choose(best == priority, point, its_point);
     priority = best;
     distance2 = min(distance2, bits);
   }

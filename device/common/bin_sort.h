@@ -61,6 +61,21 @@ class BinSort {
     if constexpr (!Block::is_serial) settle<false>(block);
   }
 
+  // For keys that rise with the items wherever one thread has filled them, so that a CPU needs none. If more
+  // than `max_pairs` pairs of items share a bin, it flags the event and does not sort.
+  SLUICE_DEVICE void group_unless_crowded(Block& block, float max_pairs) const {
+    distribute(block, Block::is_serial ? order : placed_item_ + margin);
+    if (to_float(items_) * to_float(items_) > max_pairs) {
+      uint64_t mine = 0;
+      block.for_each(items_, [&](int i) { mine += offsets[bin[i] + 1] - offsets[bin[i]]; });
+      const uint64_t pairs = block.sum(mine);
+      if (block.thread() == 0 && pairs > static_cast<uint64_t>(max_pairs))
+        block.flag(Cause::too_many_combinations);
+      if (block.failed()) return;
+    }
+    if constexpr (!Block::is_serial) settle<true>(block);
+  }
+
   int* offsets;  // result: where each bin starts, and the last one ends
   int* bin;
   int* key;

@@ -74,8 +74,10 @@ void warn_of_idle_decoders(const Sequence& sequence, const RunSummary& summary,
              std::ranges::any_of(other.slots, has_rows);
     };
     if (std::ranges::any_of(sequence.stages, has_found)) continue;
-    complaints.warning(fmt::format(
-        "{} found no hits in any event; `sluice inspect` shows which banks a file has", stage.name));
+    complaints.warning(
+        fmt::format("{} found no hits in any event; does this sequence suit the input? `sluice inspect` "
+                    "shows the banks of an MDF file",
+                    stage.name));
   }
 }
 

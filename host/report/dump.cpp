@@ -110,9 +110,11 @@ void Dump::event(const EventResult& result) {
                    sequence_.explain(result.flag));
   }
   for (Table& table : tables_) {
-    line_.clear();
-    for (int row = 0; row < result.size(table.slot); ++row) write_row(table, result, row);
-    table.file.write({line_.data(), line_.size()});
+    for (int row = 0; row < result.size(table.slot); ++row) {
+      line_.clear();
+      write_row(table, result, row);
+      table.file.write({line_.data(), line_.size()});
+    }
   }
 }
 

@@ -114,6 +114,14 @@ TEST(Clue3d, TheSlipAtLayer47IsAnOption) {
   EXPECT_EQ(Job{.sequence = small_sequence("clue3d.layer_47=skip")}.run_one(event).read<Showers>().size, 2);
 }
 
+TEST(Clue3d, TheSignOfZTellsTheEndcap) {
+  Clusters pair{cluster_at(46, 2, 1, 5), cluster_at(47, 2, 1, 1)};
+  const Job job{.sequence = small_sequence()};
+  EXPECT_EQ(job.run_one(calorimeter_event(pair)).read<Showers>().size, 2);
+  pair[1].z = pair[0].z - 4;
+  EXPECT_EQ(job.run_one(calorimeter_event(pair)).read<Showers>().size, 1);
+}
+
 TEST(Clue3d, BadAndCrowdedEventsAreFlagged) {
   const LayerCluster good = cluster_at(3, 2, 1, 5);
   const Result result = Job{.sequence = small_sequence("clue3d.max_pairs=1000")}.run(

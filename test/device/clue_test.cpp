@@ -201,6 +201,12 @@ TEST_P(ClueOn, BadAndExcessiveEventsAreFlaggedAlone) {
   EXPECT_NE(job.run_one(calorimeter_event(random_hits(1, 301, 30))).cause, Cause::none);
 }
 
+// Sorting this heap as a GPU does would take many minutes.
+TEST_P(ClueOn, ACrowdIsFlaggedBeforeItIsSorted) {
+  job.sequence = Cuts{}.sequence(400000, "clue.layers=1");
+  EXPECT_EQ(job.run_one(calorimeter_event(Hits(400000, {1, 1, 1, 0}))).cause, Cause::too_many_combinations);
+}
+
 TEST(Clue, ResultsDependOnNoSetting) {
   Events events;
   for (unsigned e = 0; e < 30; ++e)
