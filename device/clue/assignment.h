@@ -7,10 +7,12 @@ namespace sluice::clue {
 
 // Leads each point's link to the end of its chain, a point that links to itself. Every round at least halves
 // the chains, so their length has no limit.
-SLUICE_DEVICE void follow_links(const Block& block, int* link, int n) {
+SLUICE_DEVICE void follow_links(const Block& block, int* link, int n, int* scratch) {
+  const int followers = block.select(n, scratch, [&](Lanes at) { return at.load(link) != at.index(); });
   for (int moved = 1; block.vote(moved != 0);) {
     moved = 0;
-    block.for_each(n, [&](int i) {
+    block.for_each(followers, [&](int k) {
+      const int i = scratch[k];
       const auto next = [&](int point) { return Block::atomic_load(link[point]); };
       const int nearly = next(next(next(i)));
       const int end = next(nearly);

@@ -174,7 +174,7 @@ struct Clue {
       cluster[seeds[c]] = c;
       sums[c] = {};
     });
-    clue::follow_links(block, end, n);
+    clue::follow_links(block, end, n, layer.sort.key);
 
     int* label = layer.sort.key;
     int* clustered = layer.row;

@@ -195,7 +195,7 @@ struct Clue3d {
     int* seeds = block.scratch<int>(in.size);
     if (block.failed()) return;
     give_roles(block, out, end);
-    clue::follow_links(block, end, in.size);
+    clue::follow_links(block, end, in.size, seeds);
     const int found = block.select(in.size, seeds, [&](Lanes at) { return at.load(out.isSeed) != 0; });
     const auto result = block.reserve(showers, found);
     int* largest = block.scratch<int>(found);  // the bits of an energy

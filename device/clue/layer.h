@@ -168,7 +168,8 @@ class Layer {
         ring.for_strip(at, step, settings_.density_tiles, [&](int j) {
           const Float distance2 = measure(j);
           const Float term = is_plain ? Float(delta[j]) : falloff(distance2) * delta[j];
-          sum = sum + where(distance2 <= dc2 && wanted == strip[j] && me != row[j], term);
+          const Mask counts = distance2 <= dc2 && wanted == strip[j];
+          sum = sum + where(step == 0 ? counts && me != row[j] : counts, term);
         });
       });
       at.store(rho, sum + at.load(weight));

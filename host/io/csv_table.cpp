@@ -12,7 +12,8 @@ namespace {
 
 std::string column_key(std::string_view name) {
   std::string key;
-  for (const char c : name)
+  // A unit may follow, as in "x [cm]".
+  for (const char c : name.substr(0, name.find_first_of("[(")))
     if (c != '_' && !is_blank(c)) key += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   return key;
 }
