@@ -61,6 +61,7 @@ TEST_F(CalorimeterCsvTest, ReadsHitsAsPeopleSaveThem) {
   for (const char* text : {
            "event,x,y,layer,weight\n0,1.5,-2,3,4\n",
            "1.5,-2,3,4",
+           "x [cm],y (cm),layer,energy [GeV]\n1.5,-2,3,4\n",
            "#Lengths in cm\n1.5 -2\t3  4\n",
            "Energy,LAYER,Y,X\r\n4,3.0,-2,+1.5\r\n",
            "x0,x1,layer_id,weight,energy\r1.5,-2,3,4,9\r",
