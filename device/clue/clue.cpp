@@ -24,15 +24,18 @@ struct Clue {
   struct Number {};
   struct Label {};
 
+  // Records rather than columns, so that shuffled hits touch one cache line per layer.
+  using Record = clue::Point;
+  // It takes its point's place. A union would cost the compiler its knowledge of what a store may change.
   struct Verdict {
     float rho, delta;
-    int nearest_row;
     int label;  // twice the draft, which is -1 for none, plus one for a seed
-  };
-  // One record rather than columns, so that shuffled hits touch one cache line per layer.
-  union Record {
-    clue::Point point;
-    Verdict verdict;
+    int nearest_row;
+
+    [[nodiscard]] SLUICE_DEVICE Record record() const { return {rho, delta, as_float(label), nearest_row}; }
+    SLUICE_DEVICE static Verdict from(const Record& r) {
+      return {r.along, r.across, as_int(r.weight), r.row};
+    }
   };
   static constexpr int record_words = sizeof(Record) / sizeof(int);
 
@@ -67,7 +70,8 @@ struct Clue {
     // A batch may hold many small events in place of one large.
     d.auxiliary(totals, "totals", Size{parts(), 1} * (layers + parts()));
     d.auxiliary(drafts, "drafts", hits.size);
-    const int64_t of_parts = parts() * (2 * layers * int64_t{sizeof(int)} + 4 * int64_t{scratch_padding});
+    const int64_t of_parts =
+        parts() * (2 * int64_t{layers} * int64_t{sizeof(int)} + 4 * int64_t{scratch_padding});
     d.scratch(clue::Layer::scratch(hits.size, layers) + hits.size * (sizeof(clue::Moments<2>) + sizeof(int)) +
               (layers * int64_t{scratch_padding} + of_parts));
   }
@@ -138,7 +142,7 @@ struct Clue {
     const float* across = is_x_across != 0 ? in.x : in.y;
     block.for_share(in.size, [&](int i) {
       const int to = place[i] += first[in.layer[i]];
-      out[to].point = {along[i], across[i], in.weight[i], i};
+      out[to] = {along[i], across[i], in.weight[i], i};
     });
   }
 
@@ -151,7 +155,7 @@ struct Clue {
     block.share_scratch_unevenly();
     const clue::Layer layer(block, settings, n, cells.size > 0 ? cells.fraction : nullptr);
     if (block.failed()) return;
-    layer.arrange(block, &mine->point, max_pairs);
+    layer.arrange(block, mine, max_pairs);
     if (block.failed()) return;
     layer.search(block);
 
@@ -162,9 +166,14 @@ struct Clue {
     const auto is_seed = [&](Lanes at) {
       return at.load(layer.rho) >= settings.rhoc && at.load(layer.delta) > settings.seed_distance;
     };
+    int* sorted_place = layer.sort.key;
+    const int* place = block.reopen(places).value;
+    block.for_each(n, [&](int i) { sorted_place[layer.sort.order[i]] = i; });
     block.for_lanes(n, [&](Lanes at) {
       const Int higher = at.load(layer.nearest);
-      at.store(end, choose(is_seed(at) || higher < 0, at.index(), higher));
+      const Mask stays = is_seed(at) || higher < 0;
+      const Int dealt_at = unless(stays, at.gather(place, unless(stays, higher)) - first);
+      at.store(end, choose(stays, at.index(), at.gather(sorted_place, dealt_at)));
       at.store(cluster, Int(-1));
     });
     const int found = block.select(n, seeds, is_seed);
@@ -177,15 +186,13 @@ struct Clue {
     clue::follow_links(block, end, n, layer.sort.key);
 
     int* label = layer.sort.key;
-    int* clustered = layer.row;
+    int* clustered = layer.earliness;
     block.for_lanes(n, [&](Lanes at) {
       const Int c = at.gather(cluster, at.load(end));
-      const Int higher = at.load(layer.nearest);
       at.store(label, choose(c < 0, Int(-2), (c + first) * 2 + ones(at.load(end) == at.index())));
-      at.store(layer.nearest, choose(higher < 0, higher, at.gather(layer.row, max(higher, Int(0)))));
     });
     block.for_each(n, [&](int i) {
-      mine[layer.sort.order[i]].verdict = {layer.rho[i], layer.delta[i], layer.nearest[i], label[i]};
+      mine[layer.sort.order[i]] = Verdict{layer.rho[i], layer.delta[i], label[i], layer.nearest[i]}.record();
     });
 
     // No point outweighs its seed's density, nor is it farther from it than all points in a row.
@@ -214,7 +221,7 @@ struct Clue {
     const Record* in = records(block);
     int mine = 0;
     block.for_share(out.size, [&](int i) {
-      const Verdict verdict = in[place[i]].verdict;
+      const Verdict verdict = Verdict::from(in[place[i]]);
       out.rho[i] = verdict.rho;
       out.delta[i] = verdict.delta;
       out.nearestHigher[i] = verdict.nearest_row;
@@ -259,9 +266,10 @@ struct Clue {
   SLUICE_DEVICE void run(Block& block, Label /*step*/) const {
     const auto out = block.reopen(points);
     const int* number = block.reopen(drafts).number;
-    block.for_share(out.size, [&](int i) {
-      const int draft = out.clusterId[i];
-      out.clusterId[i] = number[max(draft, 0)] | draft >> 31;
+    const Range mine = block.share(out.size);
+    block.for_lanes(mine.size(), [&](Lanes at) {
+      const Int draft = at.load(out.clusterId + mine.begin);
+      at.store(out.clusterId + mine.begin, choose(draft < 0, draft, at.gather(number, max(draft, Int(0)))));
     });
   }
 };

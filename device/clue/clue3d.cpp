@@ -10,7 +10,8 @@
 
 namespace sluice {
 
-// Layer clusters in the order of their bins. `own_radius` is negative for silicon.
+// Layer clusters in the order of their bins. `own_radius` is negative for silicon. `nearest` is -1, or holds
+// a layer and a row.
 SLUICE_COLLECTION(Clue3dSorted, "clue3d_sorted", (int32_t, bin), (int32_t, row), (int32_t, layer), (float, z),
                   (float, slope), (float, phi), (float, own_radius), (float, energy), (float, rho),
                   (float, delta), (int32_t, nearest));
@@ -25,6 +26,7 @@ struct Clue3d {
   // are the bins in eta of one endcap and then, past a gap, of the other.
   static constexpr int phi_bins = 126, eta_bins = 34;
   static constexpr int stride = 128, bins = 128 * stride;
+  static constexpr int row_bits = 24;
   static constexpr float pi = 3.14159265F;
 
   Input<LayerClusters> clusters;
@@ -160,10 +162,10 @@ struct Clue3d {
       for_candidates(block, at, 1, [&](int j, Mask is_candidate, Float distance2) {
         // Of equally near points the last wins, by layer and then by row.
         if (s.layer[j] != skipped)
-          best.offer(is_candidate && rho < s.rho[j], distance2, (s.layer[j] << 24 | s.row[j]) + 1, j);
+          best.offer(is_candidate && rho < s.rho[j], distance2, (s.layer[j] << row_bits | s.row[j]) + 1);
       });
       at.store(s.delta, best.distance());
-      at.store(s.nearest, best.point);
+      at.store(s.nearest, best.priority - 1);
     });
   }
 
@@ -172,8 +174,9 @@ struct Clue3d {
     const auto s = block.reopen(sorted);
     block.for_each(s.size, [&](int i) {
       const int row = s.row[i];
-      const int higher = s.nearest[i];
-      const int layers = higher < 0 ? -1 : max(s.layer[higher] - s.layer[i], s.layer[i] - s.layer[higher]);
+      const int higher = s.nearest[i] < 0 ? -1 : s.nearest[i] % (1 << row_bits);
+      const int step = (s.nearest[i] >> row_bits) - s.layer[i];
+      const int layers = higher < 0 ? -1 : max(step, -step);
       const bool is_apart =
           s.delta[i] > (s.own_radius[i] < 0 ? seed_distance : s.own_radius[i]) || layers > seed_layers;
       const bool is_seed = is_apart && s.rho[i] >= rhoc && s.energy[i] / s.rho[i] > min_own_share;
@@ -181,9 +184,9 @@ struct Clue3d {
       out.rho[row] = s.rho[i];
       out.delta[row] = s.delta[i];
       out.deltaLayers[row] = layers;
-      out.nearestHigher[row] = higher < 0 ? -1 : s.row[higher];
+      out.nearestHigher[row] = higher;
       out.isSeed[row] = ones(is_seed);
-      link[row] = is_seed || is_outlier || higher < 0 ? row : s.row[higher];
+      link[row] = is_seed || is_outlier || higher < 0 ? row : higher;
     });
   }
 

@@ -35,7 +35,7 @@ class Layer {
       : along(block.scratch<float>(n)),
         across(block.scratch<float>(n)),
         rho(block.scratch<float>(n)),
-        row(block.scratch<int>(n)),
+        earliness(block.scratch<int>(n)),
         weight(block.scratch<float>(n)),
         delta(block.scratch<float>(n)),
         nearest(block.scratch<int>(n)),
@@ -70,14 +70,16 @@ class Layer {
     sort.group_unless_crowded(block, max_pairs);
     if (block.failed()) return;
     // Short loops, so that many scattered reads are under way at once in a layer too large for the cache.
-    block.for_each(ring.points, [&](int i) { strip[i] = nearest[sort.order[i]]; });
-    block.for_each(ring.points, [&](int i) { bin[i] = sort.bin[sort.order[i]]; });
+    block.for_lanes(ring.points, [&](Lanes at) {
+      at.store(strip, at.gather(nearest, at.load(sort.order)));
+      at.store(bin, at.gather(sort.bin, at.load(sort.order)));
+    });
     block.for_each(ring.points, [&](int i) {
       const Point point = points[sort.order[i]];
       along[i] = point.along;
       across[i] = point.across;
       weight[i] = point.weight;
-      row[i] = point.row;
+      earliness[i] = INT32_MAX - point.row;
     });
     if (s.strips > 0) block.for_each(ring.points, [&](int i) { across[i] = wrapped(across[i]); });
   }
@@ -102,10 +104,10 @@ class Layer {
   float* along;
   float* across;
   float* rho;
-  int* row;
+  int* earliness;  // INT32_MAX less the row
   float* weight;
   float* delta;
-  int* nearest;  // a place in these columns, or -1
+  int* nearest;  // a row, or -1
   int* strip;
   int* bin;
   BinSort sort;
@@ -132,7 +134,8 @@ class Layer {
   [[nodiscard]] SLUICE_DEVICE auto measure_from(Lanes at) const {
     const Float u = at.load(along);
     const Float v = at.load(across);
-    const Float size = is_plain || sizes_ == nullptr ? Float(1.F) : at.gather(sizes_, at.load(row));
+    const Float size =
+        is_plain || sizes_ == nullptr ? Float(1.F) : at.gather(sizes_, Int(INT32_MAX) - at.load(earliness));
     // Copies of the pointers, which the compiler would otherwise read again for every point.
     return [this, u, v, size, along = along, across = across](int j) {
       Float dv = v - across[j];
@@ -140,7 +143,7 @@ class Layer {
       // Not fused, as CLUE's definition has it.
       const Float distance2 = square(u - along[j]) + square(dv);
       if (is_plain || sizes_ == nullptr) return distance2;
-      return distance2 / square((size + sizes_[row[j]]) * 0.5F);
+      return distance2 / square((size + sizes_[INT32_MAX - earliness[j]]) * 0.5F);
     };
   }
 
@@ -160,7 +163,7 @@ class Layer {
     block.for_lanes(ring.points, [&](Lanes at) {
       const auto measure = measure_from<is_plain>(at);
       const Int own = at.load(strip);
-      const Int me = at.load(row);
+      const Int me = at.load(earliness);
       Float sum = 0.F;
       ring.for_steps(at, own, 1, [&](int step) {
         // Strips may overlap on the ring, and a neighbour must count once.
@@ -169,7 +172,7 @@ class Layer {
           const Float distance2 = measure(j);
           const Float term = is_plain ? Float(delta[j]) : falloff(distance2) * delta[j];
           const Mask counts = distance2 <= dc2 && wanted == strip[j];
-          sum = sum + where(step == 0 ? counts && me != row[j] : counts, term);
+          sum = sum + where(step == 0 ? counts && me != earliness[j] : counts, term);
         });
       });
       at.store(rho, sum + at.load(weight));
@@ -183,11 +186,11 @@ class Layer {
     block.for_lanes(ring.points, [&](Lanes at) {
       const auto measure = measure_from<is_plain>(at);
       const Int density = as_int(at.load(rho));
-      const Int me = at.load(row);
+      const Int me = at.load(earliness);
       Nearest best{as_int(choose(at.load(rho) >= settings_.rhoc, settings_.dense_reach2, settings_.reach2))};
       const auto meet = [&](int j) {
         // Of equal densities the later row is the higher, and of equal distances the earlier is the nearer.
-        best.offer(density - ones(me < row[j]) < as_int(rho[j]), measure(j), Int(INT32_MAX) - row[j], j);
+        best.offer(density - ones(me > earliness[j]) < as_int(rho[j]), measure(j), earliness[j]);
       };
       // The window doubles for as long as a closer point might lie outside it.
       for (int reach = 1;; reach *= 2) {
@@ -198,7 +201,7 @@ class Layer {
         if (is_whole || !any(at.valid() && as_float(best.distance2) > searched2)) break;
       }
       at.store(delta, best.distance());
-      at.store(nearest, best.point);
+      at.store(nearest, choose(best.priority == 0, Int(-1), Int(INT32_MAX) - best.priority));
     });
   }
 

@@ -49,23 +49,20 @@ struct TileRing {
   }
 };
 
-// The closest candidate so far. Of equally close ones the highest priority wins, which is unique and above 0.
+// The closest candidate so far, known by its priority. That is above 0, and decides between equal distances.
 struct Nearest {
   Int distance2;  // the bits of a float, which order as it does
   Int priority = 0;
-  Int point = -1;
 
   // With min and max, the next candidate need not wait for a chain of comparisons.
-  SLUICE_DEVICE void offer(Mask valid, Float its_distance2, Int its_priority, Int its_point) {
+  SLUICE_DEVICE void offer(Mask valid, Float its_distance2, int its_priority) {
     const Int bits = as_int(its_distance2) | unless(valid, Int(INT32_MAX));
-    const Int best = max(unless(bits < distance2, priority), unless(bits > distance2, its_priority));
-    point = choose(best == priority, point, its_point);
-    priority = best;
+    priority = max(unless(bits < distance2, priority), unless(bits > distance2, Int(its_priority)));
     distance2 = min(distance2, bits);
   }
 
   [[nodiscard]] SLUICE_DEVICE Float distance() const {
-    return choose(point < 0, Float(as_float(0x7F800000)), sqrt(as_float(distance2)));
+    return choose(priority == 0, Float(as_float(0x7F800000)), sqrt(as_float(distance2)));
   }
 };
 

@@ -27,7 +27,8 @@ class Block : public Loops {
   template <class Body>
   SLUICE_DEVICE void for_share(int n, Body body) const {
     const Range mine = share(n);
-    for_each(mine.size(), [&](int i) { body(mine.begin + i); });
+    for (int i = mine.begin + thread(); i < mine.end; i += threads()) body(i);
+    sync();
   }
 
   template <class Collection>
