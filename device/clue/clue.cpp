@@ -167,12 +167,17 @@ struct Clue {
       return at.load(layer.rho) >= settings.rhoc && at.load(layer.delta) > settings.seed_distance;
     };
     int* sorted_place = layer.sort.key;
-    const int* place = block.reopen(places).value;
+    [[maybe_unused]] const int* place = block.reopen(places).value;
     block.for_each(n, [&](int i) { sorted_place[layer.sort.order[i]] = i; });
     block.for_lanes(n, [&](Lanes at) {
       const Int higher = at.load(layer.nearest);
       const Mask stays = is_seed(at) || higher < 0;
-      const Int dealt_at = unless(stays, at.gather(place, unless(stays, higher)) - first);
+      Int dealt_at = max(higher, Int(0));
+      if constexpr (Block::is_serial) {
+        at.store(layer.nearest, choose(higher < 0, higher, at.gather(&mine->row, dealt_at * record_words)));
+      } else {
+        dealt_at = unless(higher < 0, at.gather(place, dealt_at) - first);
+      }
       at.store(end, choose(stays, at.index(), at.gather(sorted_place, dealt_at)));
       at.store(cluster, Int(-1));
     });

@@ -28,6 +28,8 @@ struct alignas(16) Point {
   int row;
 };
 
+// A point's name is its row or, where one thread has kept the order of the rows, its place among the layer's
+// points. That decides ties alike, and spares a look at memory outside the layer.
 class Layer {
  public:
   // `sizes` is by row, or null.
@@ -42,6 +44,7 @@ class Layer {
         strip(block.scratch<int>(n)),
         bin(block.scratch<int>(n)),
         sort(block, n, bins_for(n)),
+        size_(sizes != nullptr ? block.scratch<float>(n) : nullptr),
         settings_(settings),
         sizes_(sizes),
         // By the golden ratio, so that any number of strips spread evenly round the ring.
@@ -50,8 +53,8 @@ class Layer {
 
   static constexpr Size scratch(Size points, int layers) {
     const Size bins = points * 2 + int64_t{layers} * min_bins;
-    return (points * 16 + bins) * sizeof(int) +
-           (BinSort::scratch({}, 0) + 9 * int64_t{scratch_padding}) * layers;
+    return (points * 17 + bins) * sizeof(int) +
+           (BinSort::scratch({}, 0) + 10 * int64_t{scratch_padding}) * layers;
   }
 
   // Fills the first columns in the order of the bins, and within a bin in that of the rows.
@@ -79,8 +82,10 @@ class Layer {
       along[i] = point.along;
       across[i] = point.across;
       weight[i] = point.weight;
-      earliness[i] = INT32_MAX - point.row;
+      earliness[i] = INT32_MAX - (Block::is_serial ? sort.order[i] : point.row);
     });
+    if (sizes_ != nullptr)
+      block.for_each(ring.points, [&](int i) { size_[i] = sizes_[points[sort.order[i]].row]; });
     if (s.strips > 0) block.for_each(ring.points, [&](int i) { across[i] = wrapped(across[i]); });
   }
 
@@ -104,10 +109,10 @@ class Layer {
   float* along;
   float* across;
   float* rho;
-  int* earliness;  // INT32_MAX less the row
+  int* earliness;  // INT32_MAX less the point's name
   float* weight;
   float* delta;
-  int* nearest;  // a row, or -1
+  int* nearest;  // a name, or -1
   int* strip;
   int* bin;
   BinSort sort;
@@ -134,8 +139,7 @@ class Layer {
   [[nodiscard]] SLUICE_DEVICE auto measure_from(Lanes at) const {
     const Float u = at.load(along);
     const Float v = at.load(across);
-    const Float size =
-        is_plain || sizes_ == nullptr ? Float(1.F) : at.gather(sizes_, Int(INT32_MAX) - at.load(earliness));
+    const Float size = is_plain || sizes_ == nullptr ? Float(1.F) : at.load(size_);
     // Copies of the pointers, which the compiler would otherwise read again for every point.
     return [this, u, v, size, along = along, across = across](int j) {
       Float dv = v - across[j];
@@ -143,7 +147,7 @@ class Layer {
       // Not fused, as CLUE's definition has it.
       const Float distance2 = square(u - along[j]) + square(dv);
       if (is_plain || sizes_ == nullptr) return distance2;
-      return distance2 / square((size + sizes_[INT32_MAX - earliness[j]]) * 0.5F);
+      return distance2 / square((size + size_[j]) * 0.5F);
     };
   }
 
@@ -205,6 +209,7 @@ class Layer {
     });
   }
 
+  float* size_;
   Settings settings_;
   const float* sizes_;
   TileRing ring_;
