@@ -50,4 +50,15 @@ nlohmann::json parse_json(const std::string& text, const std::string& origin) {
   }
 }
 
+float bounded_number(const nlohmann::json& json, const std::filesystem::path& file, const std::string& path,
+                     double least, double most) {
+  const nlohmann::json::json_pointer pointer(path);
+  if (!json.contains(pointer) || !json[pointer].is_number() || json[pointer] < least ||
+      json[pointer] > most) {
+    throw ConfigurationError(
+        fmt::format("{}: {}: expected a number from {:g} to {:g}", file.string(), path, least, most));
+  }
+  return json[pointer].get<float>();
+}
+
 }  // namespace sluice

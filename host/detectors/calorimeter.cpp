@@ -182,11 +182,7 @@ Calorimeter read_calorimeter(const std::filesystem::path& file) {
     return ConfigurationError(fmt::format("{}: {}: {}", file.string(), path, cause));
   };
   const auto number = [&](const std::string& path, double least, double most) {
-    const nlohmann::json::json_pointer pointer(path);
-    if (!json.contains(pointer) || !json[pointer].is_number() || json[pointer] < least ||
-        json[pointer] > most)
-      throw fault(path, fmt::format("expected a number from {:g} to {:g}", least, most));
-    return json[pointer].get<float>();
+    return bounded_number(json, file, path, least, most);
   };
   number("/version", 1, 1);
   Calorimeter geometry{};

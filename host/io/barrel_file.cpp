@@ -13,13 +13,7 @@ namespace sluice {
 Barrel read_barrel(const std::filesystem::path& file) {
   const nlohmann::json json = parse_json(read_json_text(file), file);
   const auto number = [&](const std::string& path, double least, double most) {
-    const nlohmann::json::json_pointer pointer(path);
-    if (!json.contains(pointer) || !json[pointer].is_number() || json[pointer] < least ||
-        json[pointer] > most) {
-      throw ConfigurationError(
-          fmt::format("{}: {}: expected a number from {:g} to {:g}", file.string(), path, least, most));
-    }
-    return json[pointer].get<float>();
+    return bounded_number(json, file, path, least, most);
   };
   number("/version", 1, 1);
   Barrel barrel{

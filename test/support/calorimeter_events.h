@@ -26,16 +26,10 @@ inline Event calorimeter_event(const std::vector<calorimeter::LayerCluster>& clu
   return event;
 }
 
-inline Events drain(EventSource& source) {
-  Events events;
-  while (const auto event = source.next()) events.emplace_back(event->banks.begin(), event->banks.end());
-  return events;
-}
-
 inline Events clue_sample(const std::string& name) {
   const auto complain = [](const std::string& message) { ADD_FAILURE() << message; };
-  return drain(*make_detector("calorimeter", {}, "test")
-                    ->read({reference_data() / "clue" / name}, {complain, complain}));
+  return drain(std::move(*make_detector("calorimeter", {}, "test")
+                              ->read({reference_data() / "clue" / name}, {complain, complain})));
 }
 
 // The points outside their pair, once clusters are paired by largest overlap. -1 pairs only with itself.

@@ -12,12 +12,6 @@
 namespace sluice::test {
 namespace {
 
-Events drain(EventSource&& source) {
-  Events events;
-  while (const auto event = source.next()) events.emplace_back(event->banks.begin(), event->banks.end());
-  return events;
-}
-
 template <class Word>
 void add_banks(std::vector<OwnedBank>& banks, int type, int version,
                const std::map<int, std::vector<Word>>& sources) {
@@ -35,6 +29,12 @@ int in_quarters(double position) { return static_cast<int>(std::lround(4 * posit
 const LhcbGeometry& nominal_geometry() {
   static const LhcbGeometry geometry = nominal_lhcb();
   return geometry;
+}
+
+Events drain(EventSource&& source) {
+  Events events;
+  while (const auto event = source.next()) events.emplace_back(event->banks.begin(), event->banks.end());
+  return events;
 }
 
 Events simulated(const LhcbSimulationOptions& options) {

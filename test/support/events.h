@@ -16,6 +16,8 @@ using Ids = std::vector<uint32_t>;
 
 const LhcbGeometry& nominal_geometry();
 
+// All the events of a source.
+Events drain(EventSource&& source);
 // With the nominal geometry.
 Events simulated(const LhcbSimulationOptions& options);
 // Throws if the file is damaged.

@@ -44,9 +44,7 @@ inline Events its_sample(const std::string& name) {
   const auto detector = make_detector("its", {}, "test");
   const auto source =
       detector->read({reference_data() / "its" / (name + ".events.txt.gz")}, {complain, complain});
-  Events events;
-  while (const auto event = source->next()) events.emplace_back(event->banks.begin(), event->banks.end());
-  return events;
+  return drain(std::move(*source));
 }
 
 }  // namespace sluice::test
