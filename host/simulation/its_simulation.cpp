@@ -6,6 +6,7 @@
 #include "host/io/barrel_file.h"
 #include "host/io/lhcb_banks.h"
 #include "host/simulation/its_transport.h"
+#include "host/simulation/soft_hadrons.h"
 #include "stream/error.h"
 
 namespace sluice::its {
@@ -21,14 +22,7 @@ Vector3 draw_vertex(Random& random) {
 }
 
 Particle draw_hadron(const Vector3& vertex, bool lead, Random& random) {
-  const double kind = random.uniform();
-  const int code = kind < 0.83 ? pdg::pion : kind < 0.957 ? pdg::kaon : pdg::proton;
-  const double mean_pt = (lead ? 1 : 0.8) * (450 + 0.87 * species(code).mass);
-  // A thermal spectrum whose temperature fluctuates has the power-law tail of Tsallis's.
-  const double thermal = random.erlang(2, mean_pt);
-  const double pt = thermal / random.erlang(12, 12. / 11);
-  const double phi = random.azimuth(), eta = random.uniform(-generated_eta, generated_eta);
-  return {random.sign() * code, vertex, pt * Vector3{std::cos(phi), std::sin(phi), std::sinh(eta)}};
+  return draw_soft_hadron(vertex, lead ? 1 : pp_hardness, generated_eta, random);
 }
 
 // Stands for decays and conversions: a softer pion or electron from the line of an unseen parent.

@@ -1,0 +1,30 @@
+// A fast simulation of minimum-bias pp collisions in a barrel, as space points with truth.
+#pragma once
+
+#include "device/hough/geometry.h"
+#include "host/simulation/simulated_events.h"
+
+namespace sluice::hough {
+
+struct Beams {
+  static constexpr int max_pile_up = 250;  // keeps an event below max_hits in any barrel
+
+  uint64_t seed = 1;
+  uint64_t events = 1;
+  double pile_up = 1;  // the collisions in every event
+};
+
+class Simulation final : public SimulatedEvents {
+ public:
+  // Throws ConfigurationError unless the pile-up is a whole number from 0 to max_pile_up.
+  Simulation(const PointBarrel& geometry, const Beams& beams);
+
+  RawEvent event(uint64_t index) override;
+
+ private:
+  PointBarrel geometry_;
+  Beams beams_;
+  std::vector<std::byte> banks_;
+};
+
+}  // namespace sluice::hough
