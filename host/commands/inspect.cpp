@@ -12,6 +12,7 @@
 #include "host/io/its_truth.h"
 #include "host/io/lhcb_banks.h"
 #include "host/io/odin.h"
+#include "host/io/point_barrel_banks.h"
 #include "stream/error.h"
 
 namespace sluice {
@@ -61,6 +62,16 @@ const char* content_of(uint8_t type) {
       return "calorimeter hit labels";
     case calorimeter::shower_bank:
       return "true showers";
+    case hough::hit_bank:
+      return "barrel hits";
+    case hough::label_bank:
+      return "barrel hit labels";
+    case hough::particle_bank:
+      return "barrel true particles";
+    case hough::other_hit_bank:
+      return "hits outside the barrel";
+    case hough::event_number_bank:
+      return "TrackML event number";
     default:
       return "unknown";
   }

@@ -30,7 +30,9 @@ void refuse_overwriting(const RunCommand& command, const SequenceFile& file, con
   taken.emplace_back(file.origin);
   for (const auto& input : command.inputs)
     std::ranges::copy(detector.files_beside(input), std::back_inserter(taken));
-  if (!command.geometry.empty()) {
+  if (!detector.geometry_file().empty()) {
+    taken.push_back(detector.geometry_file());
+  } else if (!command.geometry.empty()) {
     for (const auto& entry : std::filesystem::directory_iterator(command.geometry)) {
       if (entry.path().extension() == ".bin" || entry.path().stem() == file.detector) taken.push_back(entry);
     }

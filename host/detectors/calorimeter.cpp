@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "device/clue/collections.h"
@@ -130,10 +129,7 @@ class CalorimeterDetector final : public Detector {
   [[nodiscard]] std::unique_ptr<EventSource> read(const std::vector<std::filesystem::path>& files,
                                                   const Complaints& complaints) const override {
     csv_file_.clear();
-    if (std::ranges::all_of(files, is_named_mdf))
-      return std::make_unique<EventFiles>(files, complaints.damage);
-    if (const auto mdf = std::ranges::find_if(files, is_named_mdf); mdf != files.end())
-      throw ConfigurationError(fmt::format("{}: one run reads CSV or MDF, not both", mdf->string()));
+    if (are_all_mdf(files, "CSV")) return std::make_unique<EventFiles>(files, complaints.damage);
     csv_file_ = files.front();
     return std::make_unique<CalorimeterCsv>(files, complaints.damage);
   }

@@ -1,8 +1,13 @@
 #include "host/detectors/detector.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "host/detectors/calorimeter.h"
 #include "host/detectors/its.h"
 #include "host/detectors/lhcb.h"
+#include "host/detectors/point_barrel.h"
 #include "stream/error.h"
 #include "stream/spelling.h"
 
@@ -16,10 +21,18 @@ std::unique_ptr<EventSource> start_simulation(const Detector& detector, const Si
   return detector.simulate(options);
 }
 
-std::vector<std::string> detector_names() { return {"calorimeter", "its", "lhcb"}; }
+bool are_all_mdf(const std::vector<std::filesystem::path>& files, std::string_view text) {
+  if (std::ranges::all_of(files, is_named_mdf)) return true;
+  if (const auto mdf = std::ranges::find_if(files, is_named_mdf); mdf != files.end())
+    throw ConfigurationError(fmt::format("{}: one run reads {} or MDF, not both", mdf->string(), text));
+  return false;
+}
+
+std::vector<std::string> detector_names() { return {"barrel12", "calorimeter", "its", "lhcb", "trackml"}; }
 
 std::unique_ptr<Detector> make_detector(const std::string& name, const std::filesystem::path& geometry,
                                         const std::string& place) {
+  if (name == "barrel12" || name == "trackml") return make_point_barrel(name, geometry);
   if (name == "calorimeter") return make_calorimeter(geometry);
   if (name == "its") return make_its(geometry);
   if (name == "lhcb") return make_lhcb(geometry);

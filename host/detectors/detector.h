@@ -36,6 +36,7 @@ class Validation : public Sink {
 class Detector {
  public:
   virtual ~Detector() = default;
+  // Ask after read() or simulate(), since the input may choose the geometry.
   [[nodiscard]] virtual Conditions conditions() const = 0;
   [[nodiscard]] virtual std::unique_ptr<EventSource> read(const std::vector<std::filesystem::path>& files,
                                                           const Complaints& complaints) const = 0;
@@ -51,6 +52,8 @@ class Detector {
   [[nodiscard]] virtual uint64_t usual_events() const { return SimulationOptions{}.events; }
   // Whether its simulation knows `sample` and `points`.
   [[nodiscard]] virtual bool has_samples() const { return false; }
+  // Its description, if that is not a file named after it in the geometry's folder.
+  [[nodiscard]] virtual std::filesystem::path geometry_file() const { return {}; }
 };
 
 // The detector's simulation, unless it would ignore `sample` or `points`: that is a ConfigurationError.
@@ -60,6 +63,8 @@ std::unique_ptr<EventSource> start_simulation(const Detector& detector, const Si
 inline bool is_named_mdf(const std::filesystem::path& file) {
   return file.native().ends_with(".mdf") || file.native().ends_with(".mdf.gz");
 }
+// False if none is. A mixture is a ConfigurationError, in which `text` is what the others are called.
+bool are_all_mdf(const std::vector<std::filesystem::path>& files, std::string_view text);
 
 std::vector<std::string> detector_names();
 

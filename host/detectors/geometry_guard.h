@@ -12,6 +12,16 @@
 
 namespace sluice {
 
+// The fingerprint that an event carries, if any.
+inline std::optional<uint64_t> simulated_geometry(Bytes banks) {
+  std::optional<uint64_t> geometry;
+  for_each_bank(banks, [&](const RawBank& one) {
+    if (one.type == bank::simulation && one.payload.size() >= sizeof(uint64_t))
+      std::memcpy(&geometry.emplace(), one.payload.data(), sizeof(uint64_t));
+  });
+  return geometry;
+}
+
 // The wrong geometry gives tracks that look sound and are not, so every event is checked.
 class GeometryGuard final : public EventSource {
  public:
@@ -34,13 +44,10 @@ class GeometryGuard final : public EventSource {
  private:
   void check(Bytes banks) {
     bool has_hits = false;
-    std::optional<uint64_t> simulated_with;
     for_each_bank(banks, [&](const RawBank& one) {
       has_hits = has_hits || std::ranges::count(raw_banks_, one.type) > 0;
-      if (one.type == bank::simulation && one.payload.size() >= sizeof(uint64_t)) {
-        std::memcpy(&simulated_with.emplace(), one.payload.data(), sizeof(uint64_t));
-      }
     });
+    const std::optional<uint64_t> simulated_with = simulated_geometry(banks);
     if (!has_hits || simulated_with == geometry_) return;
     if (is_built_in_) {
       throw ConfigurationError(

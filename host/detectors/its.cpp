@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "device/its/readout.h"
 #include "host/detectors/geometry_guard.h"
 #include "host/io/barrel_file.h"
@@ -38,11 +36,9 @@ class ItsDetector final : public Detector {
   [[nodiscard]] std::unique_ptr<EventSource> read(const std::vector<std::filesystem::path>& files,
                                                   const Complaints& complaints) const override {
     text_files_.clear();
-    if (std::ranges::all_of(files, is_named_mdf))
+    if (are_all_mdf(files, "ITS text"))
       return std::make_unique<GeometryGuard>(files, complaints, fingerprint(barrel_), is_built_in_,
                                              std::vector{its::pixel_bank});
-    if (const auto mdf = std::ranges::find_if(files, is_named_mdf); mdf != files.end())
-      throw ConfigurationError(fmt::format("{}: one run reads ITS text or MDF, not both", mdf->string()));
     text_files_ = files;
     return std::make_unique<ItsText>(files, complaints.damage);
   }

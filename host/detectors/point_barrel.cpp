@@ -1,0 +1,114 @@
+#include "host/detectors/point_barrel.h"
+
+#include "host/detectors/geometry_guard.h"
+#include "host/io/shipped_sequences.h"
+#include "host/io/trackml_events.h"
+#include "host/io/trackml_names.h"
+#include "host/simulation/point_barrel_simulation.h"
+
+namespace sluice {
+namespace {
+
+std::filesystem::path built_in_barrel(const std::string& name) {
+  return shipped_file("configuration") / (name + ".json");
+}
+
+// The one that the first sound event names, if any. The run itself reports damage.
+std::optional<std::filesystem::path> built_in_barrel_of(const std::vector<std::filesystem::path>& files) {
+  EventFiles events(files, [](const std::string&) {});
+  // A pipe cannot be read twice.
+  if (!std::ranges::all_of(files, [](const auto& file) { return is_regular_file(file); }))
+    return std::nullopt;
+  std::optional<RawEvent> event = events.next();
+  while (event && (event->damage != Damage::none || event->banks.empty())) event = events.next();
+  for (const char* name : {"barrel12", "trackml"}) {
+    if (event && simulated_geometry(event->banks) == fingerprint(read_point_barrel(built_in_barrel(name))))
+      return built_in_barrel(name);
+  }
+  return std::nullopt;
+}
+
+class PointBarrelDetector final : public Detector {
+ public:
+  PointBarrelDetector(std::string name, std::filesystem::path file, bool is_built_in)
+      : name_(std::move(name)),
+        file_(std::move(file)),
+        is_built_in_(is_built_in),
+        geometry_(read_point_barrel(file_)) {}
+
+  [[nodiscard]] Conditions conditions() const override {
+    Conditions conditions;
+    conditions.set(geometry_);
+    return conditions;
+  }
+
+  [[nodiscard]] std::filesystem::path geometry_file() const override { return file_; }
+
+  [[nodiscard]] std::vector<std::filesystem::path> files_beside(
+      const std::filesystem::path& input) const override {
+    std::vector<std::filesystem::path> files;
+    for (const char* kind : {"truth", "particles"})
+      files.insert(files.end(),
+                   {trackml::name_beside(input, kind), trackml::name_beside(input, kind) += ".gz"});
+    return files;
+  }
+
+  [[nodiscard]] std::unique_ptr<EventSource> read(const std::vector<std::filesystem::path>& files,
+                                                  const Complaints& complaints) const override {
+    csv_files_.clear();
+    if (are_all_mdf(files, "CSV")) {
+      if (is_built_in_) geometry_ = read_point_barrel(built_in_barrel_of(files).value_or(file_));
+      return std::make_unique<GeometryGuard>(files, complaints, fingerprint(geometry_), is_built_in_,
+                                             std::vector{hough::hit_bank});
+    }
+    const std::filesystem::path file = is_built_in_ ? built_in_barrel("trackml") : file_;
+    geometry_ = read_point_barrel(file);
+    csv_files_ = files;
+    with_truth_ = std::make_shared<bool>(false);
+    return std::make_unique<trackml::Events>(files, geometry_, read_layer_names(file), with_truth_,
+                                             complaints.damage);
+  }
+
+  [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
+    if (options.velo_chosen || options.velo_pixels)
+      throw ConfigurationError(fmt::format("--velo: the detector '{}' has no VELO", name_));
+    if (!options.system.empty())
+      throw ConfigurationError(fmt::format("--system: the detector '{}' has one kind of collision", name_));
+    geometry_ = read_point_barrel(file_);
+    return std::make_unique<hough::Simulation>(
+        geometry_,
+        hough::Beams{.seed = options.seed, .events = options.events, .pile_up = options.pile_up.value_or(1)});
+  }
+
+  [[nodiscard]] uint64_t usual_events() const override { return 100; }
+
+  [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
+                                                       const Complaints& complaints) const override {
+    for (const std::filesystem::path& file : csv_files_) {
+      for (const char* kind : {"truth", "particles"}) trackml::find_beside(file, kind, "--validate");
+    }
+    *with_truth_ = true;
+    return make_point_barrel_validation(sequence, geometry_, complaints);
+  }
+
+ private:
+  std::string name_;
+  std::filesystem::path file_;
+  bool is_built_in_;
+  // These go with the source that was last made. Its input chooses among the built-in barrels, and it opens
+  // truth files only once a validation wants them.
+  mutable PointBarrel geometry_;
+  mutable std::vector<std::filesystem::path> csv_files_;
+  mutable std::shared_ptr<bool> with_truth_ = std::make_shared<bool>(false);
+};
+
+}  // namespace
+
+std::unique_ptr<Detector> make_point_barrel(const std::string& name, const std::filesystem::path& geometry) {
+  if (geometry.empty()) return std::make_unique<PointBarrelDetector>(name, built_in_barrel(name), true);
+  std::error_code missing;
+  return std::make_unique<PointBarrelDetector>(
+      name, is_directory(geometry, missing) ? geometry / "barrel.json" : geometry, false);
+}
+
+}  // namespace sluice

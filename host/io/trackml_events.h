@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "host/io/barrel_file.h"
+#include "host/io/input_paths.h"
+#include "host/io/point_barrel_hits.h"
+
+namespace sluice::trackml {
+
+// An event for each hits file, plain or gzipped, as the banks of point_barrel_banks.h.
+class Events final : public EventSource {
+ public:
+  // `on_damage` gets "FILE: line N: cause" for an event's first fault. That event comes out damaged and
+  // without banks. The truth is opened only while `with_truth` is true, and a fault in it spares the hits.
+  // Throws ConfigurationError if a path is missing, unreadable, a folder, or named as another kind of file.
+  Events(std::vector<std::filesystem::path> paths, const PointBarrel& geometry, std::vector<LayerName> names,
+         std::shared_ptr<const bool> with_truth, std::function<void(const std::string&)> on_damage);
+
+  std::optional<RawEvent> next() override;
+  [[nodiscard]] double progress() const override { return paths_.progress(file_, 0); }
+
+ private:
+  void append_event(const std::filesystem::path& file);
+  void append_truth(const std::filesystem::path& file, const hough::EventHits& hits);
+
+  InputPaths paths_;
+  PointBarrel geometry_;
+  std::vector<LayerName> names_;
+  std::shared_ptr<const bool> with_truth_;
+  std::function<void(const std::string&)> on_damage_;
+  size_t file_ = 0;
+  std::vector<std::byte> banks_;
+};
+
+}  // namespace sluice::trackml
