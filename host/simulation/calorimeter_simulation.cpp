@@ -184,7 +184,7 @@ LabelledHits draw_showers(const Calorimeter& geometry, double pile_up, Random& r
 }  // namespace
 
 Simulation::Simulation(const Calorimeter& geometry, const Sample& sample)
-    : geometry_(geometry), sample_(sample) {
+    : SimulatedEvents(sample.events), geometry_(geometry), sample_(sample) {
   if (!(sample.pile_up >= 0 && sample.pile_up <= Sample::max_pile_up)) {
     throw ConfigurationError(
         fmt::format("the pile-up must be from 0 to {}, not {}", Sample::max_pile_up, sample.pile_up));
@@ -194,15 +194,6 @@ Simulation::Simulation(const Calorimeter& geometry, const Sample& sample)
         fmt::format("--points: an event of {} MiB holds 0 to {} points per layer, not {}",
                     max_event_bytes >> 20, Sample::max_layer_points, sample.points));
   }
-}
-
-std::optional<RawEvent> Simulation::next() {
-  if (made_ == sample_.events) return std::nullopt;
-  return event(made_++);
-}
-
-double Simulation::progress() const {
-  return sample_.events == 0 ? 1 : static_cast<double>(made_) / static_cast<double>(sample_.events);
 }
 
 RawEvent Simulation::event(uint64_t index) {

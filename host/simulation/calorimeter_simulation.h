@@ -2,7 +2,7 @@
 #pragma once
 
 #include "device/clue/geometry.h"
-#include "stream/raw_event.h"
+#include "host/simulation/simulated_events.h"
 
 namespace sluice::calorimeter {
 
@@ -17,22 +17,17 @@ struct Sample {
   int points = 1000;   // in each synthetic layer
 };
 
-class Simulation final : public EventSource {
+class Simulation final : public SimulatedEvents {
  public:
   // Throws ConfigurationError for a sample that an event cannot hold.
   Simulation(const Calorimeter& geometry, const Sample& sample);
 
-  std::optional<RawEvent> next() override;
-  [[nodiscard]] double progress() const override;
-
-  // Any event, whatever was made before. Valid until the following call.
-  RawEvent event(uint64_t index);
+  RawEvent event(uint64_t index) override;
 
  private:
   Calorimeter geometry_;
   Sample sample_;
   std::vector<std::byte> banks_;
-  uint64_t made_ = 0;
 };
 
 }  // namespace sluice::calorimeter

@@ -57,7 +57,8 @@ TrueParticle truth_of_particle(const Particle& particle, int32_t id, int vertex,
 
 }  // namespace
 
-Simulation::Simulation(const Barrel& barrel, const Beams& beams) : barrel_(barrel), beams_(beams) {
+Simulation::Simulation(const Barrel& barrel, const Beams& beams)
+    : SimulatedEvents(beams.events), barrel_(barrel), beams_(beams) {
   const int most = beams.lead ? 10 : 1000;
   if (!(beams.pile_up >= 0 && beams.pile_up <= most) || beams.pile_up != std::floor(beams.pile_up)) {
     throw ConfigurationError(
@@ -65,15 +66,6 @@ Simulation::Simulation(const Barrel& barrel, const Beams& beams) : barrel_(barre
   }
   if (barrel.row_pitch == 0)
     throw ConfigurationError("its.json: /pixel: the simulation needs pixels and sensors");
-}
-
-std::optional<RawEvent> Simulation::next() {
-  if (made_ == beams_.events) return std::nullopt;
-  return event(made_++);
-}
-
-double Simulation::progress() const {
-  return beams_.events == 0 ? 1 : static_cast<double>(made_) / static_cast<double>(beams_.events);
 }
 
 RawEvent Simulation::event(uint64_t index) {

@@ -1,11 +1,10 @@
 // A fast simulation of pp and central Pb-Pb collisions in a barrel tracker, as raw pixels with truth.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "device/common/barrel.h"
-#include "stream/raw_event.h"
+#include "host/simulation/simulated_events.h"
 
 namespace sluice::its {
 
@@ -16,22 +15,17 @@ struct Beams {
   bool lead = true;    // or protons
 };
 
-class Simulation final : public EventSource {
+class Simulation final : public SimulatedEvents {
  public:
   // Throws ConfigurationError for a pile-up that an event cannot hold, or a barrel without pixels.
   Simulation(const Barrel& barrel, const Beams& beams);
 
-  std::optional<RawEvent> next() override;
-  [[nodiscard]] double progress() const override;
-
-  // Any event, whatever was made before. Valid until the following call.
-  RawEvent event(uint64_t index);
+  RawEvent event(uint64_t index) override;
 
  private:
   Barrel barrel_;
   Beams beams_;
   std::vector<std::byte> banks_;
-  uint64_t made_ = 0;
 };
 
 }  // namespace sluice::its

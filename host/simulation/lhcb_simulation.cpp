@@ -21,21 +21,16 @@ constexpr uint8_t simulation_bank_version = 1;
 }  // namespace
 
 LhcbSimulation::LhcbSimulation(const LhcbGeometry& geometry, const LhcbSimulationOptions& options)
-    : geometry_(geometry), options_(options), fingerprint_(fingerprint(geometry)), transport_(geometry) {
+    : SimulatedEvents(options.events),
+      geometry_(geometry),
+      options_(options),
+      fingerprint_(fingerprint(geometry)),
+      transport_(geometry) {
   if (!(options.pile_up >= 0 && options.pile_up <= LhcbSimulationOptions::max_pile_up)) {
     throw ConfigurationError(fmt::format("the pile-up must be between 0 and {}, not {}",
                                          LhcbSimulationOptions::max_pile_up, options.pile_up));
   }
   if (geometry.ecal) ecal_.emplace(*geometry.ecal, geometry.polarity);
-}
-
-std::optional<RawEvent> LhcbSimulation::next() {
-  if (made_ == options_.events) return std::nullopt;
-  return event(made_++);
-}
-
-double LhcbSimulation::progress() const {
-  return options_.events == 0 ? 1 : static_cast<double>(made_) / static_cast<double>(options_.events);
 }
 
 RawEvent LhcbSimulation::event(uint64_t index) {

@@ -8,7 +8,7 @@
 #include "host/io/lhcb_geometry.h"
 #include "host/simulation/ecal_response.h"
 #include "host/simulation/lhcb_transport.h"
-#include "stream/raw_event.h"
+#include "host/simulation/simulated_events.h"
 
 namespace sluice {
 
@@ -23,18 +23,15 @@ struct LhcbSimulationOptions {
   VeloReadout velo = VeloReadout::retina;
 };
 
-class LhcbSimulation : public EventSource {
+class LhcbSimulation : public SimulatedEvents {
  public:
   static constexpr uint32_t run_number = 1;
 
   // Throws ConfigurationError if the pile-up is not between 0 and max_pile_up.
   LhcbSimulation(const LhcbGeometry& geometry, const LhcbSimulationOptions& options);
 
-  std::optional<RawEvent> next() override;
-  [[nodiscard]] double progress() const override;
-
-  // Any event, whatever was made before. Its ODIN number is `index` + 1. Valid until the following call.
-  RawEvent event(uint64_t index);
+  // Its ODIN number is `index` + 1.
+  RawEvent event(uint64_t index) override;
 
  private:
   void generate(Random& random);
@@ -46,7 +43,6 @@ class LhcbSimulation : public EventSource {
   std::optional<EcalResponse> ecal_;  // if the geometry has one
   LhcbCrossing crossing_;
   std::vector<std::byte> banks_;
-  uint64_t made_ = 0;
 };
 
 }  // namespace sluice
