@@ -71,6 +71,11 @@ target_compile_options(sluice PRIVATE -O0)
 target_compile_definitions(sluice PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sluice PRIVATE sluice::host CLI11::CLI11)
 
+# The tests use the baselines as a cross-check.
+if(PROJECT_IS_TOP_LEVEL OR SLUICE_TESTS)
+  add_subdirectory(benchmarks)
+endif()
+
 if(SLUICE_TESTS)
   enable_testing()
   add_subdirectory(test)

@@ -1,0 +1,7 @@
+# The plain versions that Sluice's algorithms are measured and checked against. They are optimised as its kernels are.
+add_library(sluice_baselines STATIC dense_hough.cpp)
+target_include_directories(sluice_baselines PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_options(sluice_baselines PRIVATE -O3)
+
+add_executable(dense_hough dense_hough_main.cpp)
+target_link_libraries(dense_hough PRIVATE sluice_baselines sluice::host)
