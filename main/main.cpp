@@ -88,17 +88,22 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
   CLI::App& app = *parent.add_subcommand("run", "Run a sequence on files, or on simulated events");
   add_setup(app, command.setup);
   CLI::Option* inputs =
-      app.add_option("input", command.inputs, "MDF, MEP, ITS text or calorimeter CSV files, plain or gzipped")
+      app.add_option("input", command.inputs,
+                     "MDF, MEP, ITS text, calorimeter CSV or TrackML hits files, plain or gzipped")
           ->transform(dash_is("/dev/stdin"));
   add_geometry(app, command.geometry);
-  app.add_option("-n,--events", command.events,
-                 "Stop after this many events (simulation: 1000; its, calorimeter: 10)")
+  app.add_option(
+         "-n,--events", command.events,
+         "Stop after this many events (simulation: 1000; barrel12, trackml: 100; its, calorimeter: 10)")
       ->transform(whole_number(0));
   app.add_option("--repeat", command.repeat, "Read the input first, then run it this often from memory")
       ->transform(whole_number(1, 1'000'000'000));
   app.add_flag("--validate", command.validate, "Compare with the truth in the input");
   app.add_option("--dump", command.dump, "Write each collection as CSV")->type_name("DIR");
   app.add_option("-o,--output", command.output, "Write accepted and flagged events as MDF")
+      ->type_name("FILE")
+      ->transform(dash_is("/dev/stdout"));
+  app.add_option("--submission", command.submission, "Write the Hough tracks as a TrackML submission")
       ->type_name("FILE")
       ->transform(dash_is("/dev/stdout"));
   app.add_option("--json", command.json, "Write the summary as JSON")
@@ -113,8 +118,9 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
 
 CLI::App* add_simulate(CLI::App& parent, SimulateCommand& command) {
   CLI::App& app = *parent.add_subcommand("simulate", "Write simulated raw events with their truth");
-  app.add_option("detector", command.detector, "lhcb, its or calorimeter")->required();
-  app.add_option("-n,--events", command.events, "How many (lhcb: 1000; its, calorimeter: 10)")
+  app.add_option("detector", command.detector, "lhcb, its, calorimeter, barrel12 or trackml")->required();
+  app.add_option("-n,--events", command.events,
+                 "How many (lhcb: 1000; barrel12, trackml: 100; its, calorimeter: 10)")
       ->transform(whole_number(0));
   app.add_option("-o,--output", command.output, "An MDF file, gzipped if it ends in .gz")
       ->type_name("FILE")
@@ -147,6 +153,17 @@ CLI::App* add_inspect(CLI::App& parent, InspectCommand& command) {
   return &app;
 }
 
+CLI::App* add_score(CLI::App& parent, ScoreCommand& command) {
+  CLI::App& app = *parent.add_subcommand("score", "Print the official score of a TrackML submission");
+  app.add_option("submission", command.submission, "A CSV file, plain or gzipped")
+      ->transform(dash_is("/dev/stdin"))
+      ->required();
+  app.add_option("event", command.events,
+                 "Each event's truth file, or its hits file with the truth beside it")
+      ->required();
+  return &app;
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app("Sluice, a GPU trigger. Without a subcommand it runs velo_ut on simulated collisions.",
                "sluice");
@@ -157,11 +174,13 @@ int dispatch(int argc, char** argv) {
   ListCommand to_list;
   Setup to_plan;
   InspectCommand to_inspect;
+  ScoreCommand to_score;
   const CLI::App* running = add_run(app, to_run);
   const CLI::App* simulating = add_simulate(app, to_simulate);
   const CLI::App* listing = add_list(app, to_list);
   const CLI::App* planning = add_plan(app, to_plan);
   const CLI::App* inspecting = add_inspect(app, to_inspect);
+  const CLI::App* scoring = add_score(app, to_score);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -171,6 +190,7 @@ int dispatch(int argc, char** argv) {
   if (listing->parsed()) return list(to_list);
   if (planning->parsed()) return plan(to_plan);
   if (inspecting->parsed()) return inspect(to_inspect);
+  if (scoring->parsed()) return score(to_score);
   if (!running->parsed()) to_run.validate = true;
   return run(to_run);
 }

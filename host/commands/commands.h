@@ -22,6 +22,7 @@ struct RunCommand {
   SimulationOptions simulation;
   bool validate = false;
   std::filesystem::path dump, output, json, trace;
+  std::filesystem::path submission{};
 };
 
 struct SimulateCommand {
@@ -42,10 +43,16 @@ struct InspectCommand {
   std::optional<uint64_t> event;
 };
 
+struct ScoreCommand {
+  std::filesystem::path submission;
+  std::vector<std::filesystem::path> events;  // hits or truth files
+};
+
 int run(const RunCommand& command);
 int simulate(const SimulateCommand& command);
 int list(const ListCommand& command);
 int plan(const Setup& setup);
 int inspect(const InspectCommand& command);
+int score(const ScoreCommand& command);
 
 }  // namespace sluice

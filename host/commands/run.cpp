@@ -8,6 +8,7 @@
 #include "host/io/shipped_sequences.h"
 #include "host/report/dump.h"
 #include "host/report/progress.h"
+#include "host/report/submission.h"
 #include "host/report/summary.h"
 #include "host/report/trace.h"
 #include "host/simulation/ahead.h"
@@ -39,7 +40,7 @@ void refuse_overwriting(const RunCommand& command, const SequenceFile& file, con
   }
   std::vector<std::filesystem::path> outputs;
   if (!command.dump.empty()) outputs = Dump::files(sequence, command.dump);
-  outputs.insert(outputs.end(), {command.output, command.json, command.trace});
+  outputs.insert(outputs.end(), {command.output, command.json, command.trace, command.submission});
   for (const std::filesystem::path& output : outputs) {
     std::error_code missing;
     if (output.empty() || (is_character_file(output, missing) && !is_standard_output(output))) continue;
@@ -87,8 +88,8 @@ RunOptions run_options(const RunCommand& command) {
   RunOptions options;
   options.max_events = command.events.value_or(options.max_events);
   options.repeat = command.repeat;
-  options.keep_collections = command.validate || !command.dump.empty();
-  options.keep_whole_events = command.validate || !command.output.empty();
+  options.keep_collections = command.validate || !command.dump.empty() || !command.submission.empty();
+  options.keep_whole_events = command.validate || !command.output.empty() || !command.submission.empty();
   options.timed = {.reading = !command.inputs.empty() || command.repeat > 0, .writing = !command.validate};
   return options;
 }
@@ -120,11 +121,14 @@ int run(const RunCommand& command) {
   FirstFlagged flagged;
   std::vector<Sink*> sinks{&progress, &flagged};
   const auto validation = command.validate ? detector->validation(engine.sequence(), complaints) : nullptr;
+  std::optional<Submission> submission;
   std::optional<Dump> dump;
   std::optional<KeptEvents> kept;
   std::optional<Trace> trace;
   std::optional<TextFile> json;
   if (validation) sinks.push_back(validation.get());
+  if (!command.submission.empty())
+    sinks.push_back(&submission.emplace(engine.sequence(), command.submission, complaints));
   if (!command.dump.empty()) sinks.push_back(&dump.emplace(engine.sequence(), command.dump));
   if (!command.output.empty()) sinks.push_back(&kept.emplace(command.output));
   if (!command.trace.empty())
@@ -135,12 +139,13 @@ int run(const RunCommand& command) {
 
   progress.erase();
   if (kept) kept->file.close();
+  if (submission) submission->close();
   if (dump) dump->close();
   if (trace) trace->close();
   const RunReport report{backend, engine,           summary,
                          flagged, validation.get(), std::max<uint64_t>(command.repeat, 1)};
-  const bool stdout_is_taken =
-      std::ranges::any_of(std::array{command.output, command.json, command.trace}, is_standard_output);
+  const bool stdout_is_taken = std::ranges::any_of(
+      std::array{command.output, command.json, command.trace, command.submission}, is_standard_output);
   fmt::print(stdout_is_taken ? stderr : stdout, "{}", report.text());
   warn_of_idle_decoders(engine.sequence(), summary, complaints);
   if (json) {

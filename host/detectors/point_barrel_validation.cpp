@@ -1,12 +1,94 @@
+// Feeds every collection of Hough tracks in a sequence to its validator.
+#include <nlohmann/json.hpp>
+
+#include "device/common/fit_status.h"
+#include "host/detectors/hit_lists.h"
+#include "host/detectors/hough_slots.h"
 #include "host/detectors/point_barrel.h"
+#include "host/io/bank_arrays.h"
+#include "host/io/point_barrel_hits.h"
+#include "host/validation/hough_validator.h"
 #include "stream/error.h"
 
 namespace sluice {
+namespace {
 
-std::unique_ptr<Validation> make_point_barrel_validation(const Sequence& /*sequence*/,
-                                                         const PointBarrel& /*geometry*/,
-                                                         const Complaints& /*complaints*/) {
-  throw ConfigurationError("--validate: this detector has no validation");
+std::vector<std::optional<ReferenceCircle>> hough_circles_in(const EventResult& result, int slot) {
+  const auto tracks = result.read<HoughTracks>(slot);
+  std::vector<std::optional<ReferenceCircle>> circles(tracks.size);
+  for (int t = 0; t < tracks.size; ++t)
+    if (tracks.status[t] != fit_failed) circles[t] = {tracks.radius[t], tracks.phi[t]};
+  return circles;
+}
+
+class PointBarrelValidation final : public Validation {
+ public:
+  PointBarrelValidation(const Sequence& sequence, const PointBarrel& geometry, const Complaints& complaints)
+      : damage_(complaints.damage) {
+    for (const HoughSlots& slots : hough_slots(sequence))
+      checks_.push_back({slots, HoughValidator(geometry)});
+  }
+
+  void event(const EventResult& result) override {
+    if (result.flag) {
+      for (Check& check : checks_) check.validator.add_flagged();
+      return;
+    }
+    if (result.raw.banks.empty()) return;
+    try {
+      auto labels = read_bank_array<hough::Label>(result.raw.banks, hough::label_bank, hough::bank_version);
+      if (labels) return compare(result, std::move(*labels));
+    } catch (const std::runtime_error& error) {
+      return damage_(fmt::format("event {}: not validated: {}", result.position, error.what()));
+    }
+    throw ConfigurationError(
+        fmt::format("event {} of the input has no truth banks, which --validate needs", result.position));
+  }
+
+  [[nodiscard]] std::string tables() const override {
+    std::string text;
+    for (const Check& check : checks_)
+      text += fmt::format("\n[{}] {}", check.slots.stage, check.validator.table());
+    return text;
+  }
+
+  [[nodiscard]] nlohmann::ordered_json summary() const override {
+    auto json = nlohmann::ordered_json::object();
+    for (const Check& check : checks_) json[check.slots.stage] = check.validator.summary();
+    return json;
+  }
+
+ private:
+  struct Check {
+    HoughSlots slots;
+    HoughValidator validator;
+  };
+
+  // Throws std::runtime_error if the truth does not go with the hits.
+  void compare(const EventResult& result, std::vector<hough::Label> labels) {
+    const Bytes banks = result.raw.banks;
+    auto particles = read_bank_array<hough::TrueParticle>(banks, hough::particle_bank, hough::bank_version);
+    if (!particles) throw std::runtime_error("its truth could not be read");
+    const hough::EventHits hits = hough::read_event_hits(banks);
+    if (labels.size() != hits.size())
+      throw std::runtime_error(fmt::format("it has {} labels for {} hits", labels.size(), hits.size()));
+    const HoughValidator::Truth truth{hits.barrel, std::move(labels), std::move(*particles)};
+    for (auto& [slots, validator] : checks_) {
+      validator.add(truth, hits.as_rows(hit_lists<HoughTracks>(result, slots.tracks, slots.hits)),
+                    hough_circles_in(result, slots.tracks));
+    }
+  }
+
+  std::function<void(const std::string&)> damage_;
+  std::vector<Check> checks_;
+};
+
+}  // namespace
+
+std::unique_ptr<Validation> make_point_barrel_validation(const Sequence& sequence,
+                                                         const PointBarrel& geometry,
+                                                         const Complaints& complaints) {
+  return std::make_unique<PointBarrelValidation>(sequence, geometry, complaints);
 }
 
 }  // namespace sluice

@@ -36,6 +36,7 @@ class CsvTable {
   [[nodiscard]] int64_t integer(size_t column, int64_t least, int64_t most) const;
   [[nodiscard]] bool flag(size_t column) const;
 
+  [[nodiscard]] uint64_t line() const { return lines_.line(); }
   // "FILE: line N: cause"
   [[nodiscard]] std::string located(std::string_view cause) const {
     return lines_.located(lines_.line(), cause);

@@ -1,0 +1,28 @@
+// Writes a run's Hough tracks as a submission to the TrackML challenge.
+#pragma once
+
+#include <unordered_set>
+
+#include "host/detectors/detector.h"
+#include "host/detectors/hough_slots.h"
+#include "host/io/text_file.h"
+
+namespace sluice {
+
+class Submission final : public Sink {
+ public:
+  // Needs collections and whole events kept. Takes the sequence's last Hough tracks, and throws
+  // ConfigurationError if it has none.
+  Submission(const Sequence& sequence, const std::filesystem::path& path, const Complaints& complaints);
+
+  void event(const EventResult& result) override;
+  void close() { file_.close(); }
+
+ private:
+  HoughSlots slots_;
+  TextFile file_;
+  std::function<void(const std::string&)> damage_;
+  std::unordered_set<int64_t> written_;
+};
+
+}  // namespace sluice
