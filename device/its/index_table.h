@@ -1,6 +1,7 @@
 // An event's clusters as seen from each of its vertices, in bins of azimuth and of z / r.
 #pragma once
 
+#include "device/common/budget.h"
 #include "device/common/math.h"
 #include "device/its/readout.h"
 #include "stream/backend/block.h"
@@ -115,30 +116,8 @@ struct IndexInput {
   }
 };
 
-// Far above what the search from one cluster of a sound event tries.
-inline constexpr int max_tried = 1 << 20;
-
-// Bounds the time of an event whose searches run in many blocks. Threads stop at different moments, but only
-// in an event that is flagged whatever their order.
-struct Budget {
-  int& spent;  // in sixteens, so that it cannot overflow
-  int max_combinations;
-
-  [[nodiscard]] SLUICE_DEVICE bool is_spent() const {
-    return Block::atomic_load(spent) > max_combinations / 16;
-  }
-  SLUICE_DEVICE void pay(Block& block, int tried) const {
-    const int cost = (tried + 15) / 16;
-    if (tried <= max_tried && Block::atomic_add(spent, cost) + cost <= max_combinations / 16) return;
-    Block::atomic_max(spent, max_combinations / 16 + 1);
-    block.flag(Cause::too_many_combinations);
-  }
-
-  static void declare(Declaration& d, int& max_combinations) {
-    d.parameter(max_combinations, "max_combinations", 500000000, {16, 2e9},
-                "An event is flagged if its searches try more clusters, or one of them a million.");
-  }
-};
+using sluice::Budget;
+inline constexpr int max_tried = Budget::max_tried;
 
 }  // namespace its
 }  // namespace sluice

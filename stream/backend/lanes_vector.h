@@ -42,6 +42,7 @@ struct Vector {
   friend Vector operator*(Vector a, Vector b) { return hn::Mul(a.raw, b.raw); }
   friend Vector operator/(Vector a, Vector b) { return hn::Div(a.raw, b.raw); }
   friend Vector operator-(Vector a) { return hn::Neg(a.raw); }
+  friend Vector operator~(Vector a) { return hn::Not(a.raw); }
   friend Vector operator&(Vector a, Vector b) { return hn::And(a.raw, b.raw); }
   friend Vector operator|(Vector a, Vector b) { return hn::Or(a.raw, b.raw); }
   friend Vector operator<<(Vector a, int bits) { return hn::ShiftLeftSame(a.raw, bits); }

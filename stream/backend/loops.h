@@ -25,6 +25,43 @@ SLUICE_DEVICE void for_window(int begin, int end, Body body) {
   }
 }
 
+// Takes the lanes that pass a test out of one thread's vector code: take(item, value) is called for each, by
+// flush() at the latest. A CPU collects them first, because a loop per vector would be mispredicted each time
+// and would wait for all the arithmetic before it.
+template <class Take>
+class Backlog {
+ public:
+  SLUICE_DEVICE explicit Backlog(Take take) : take_(take) {}
+
+#ifdef SLUICE_VECTORS
+  void add(Lanes at, Mask passed, Int value) {
+    const Keep keep = at.keep(passed, size_);
+    keep(items_, at.index());
+    keep(values_, value);
+    size_ += keep.size;
+    if (size_ > capacity) flush();
+  }
+  void flush() {
+    const int size = size_;
+    size_ = 0;
+    for (int i = 0; i < size; ++i) take_(items_[i], values_[i]);
+  }
+
+ private:
+  static constexpr int capacity = 128;
+  int items_[capacity + Lanes::width], values_[capacity + Lanes::width];
+  int size_ = 0;
+#else
+  SLUICE_DEVICE void add(Lanes at, Mask passed, Int value) {
+    if (passed) take_(at.index(), value);
+  }
+  SLUICE_DEVICE static void flush() {}
+
+ private:
+#endif
+  Take take_;
+};
+
 // Every thread of the block must make the same calls with the same counts. Each call ends in a barrier.
 // Within one call, items run in any order and at once: they share data only through the atomics.
 class Loops : public Team {
