@@ -41,8 +41,9 @@ int score(const ScoreCommand& command) {
   for (const auto& [event, file] : truth_files) events.insert(event);
   const trackml::SubmittedTracks submitted(submission[0], events);
   const std::set<int64_t>& listed = submitted.event_ids();
+  if (listed.empty()) throw std::runtime_error(submission[0].string() + ": it has no rows");
   const auto unscored = std::ranges::count_if(listed, [&](int64_t event) { return !events.contains(event); });
-  if (unscored > 0 && unscored == std::ssize(listed)) {
+  if (unscored == std::ssize(listed)) {
     throw ConfigurationError(fmt::format(
         "{}: it has event {} but none of those given, such as event {}; a file's name gives its event",
         submission[0].string(), *listed.begin(), *events.begin()));

@@ -49,6 +49,16 @@ inline int32_t hit_id_in(const CsvTable& table, size_t column) {
   return static_cast<int32_t>(table.integer(column, 0, INT32_MAX));
 }
 
+inline int64_t particle_id_in(const CsvTable& table, size_t column) {
+  try {
+    return table.integer(column, 0, INT64_MAX);
+  } catch (const MalformedLine& error) {
+    // Spreadsheets round them.
+    throw MalformedLine(
+        fmt::format("{}; write all of an id's digits, with no point or exponent", error.what()));
+  }
+}
+
 // In mm. Far beyond any detector, and its square is still a float.
 inline constexpr float max_coordinate = 1e9F;
 

@@ -20,7 +20,7 @@ TruthTable read_truth(const std::filesystem::path& file) {
     const int32_t id = hit_id_in(table, hit);
     if (!truth.row_of_hit.emplace(id, truth.labels.size()).second)
       throw MalformedLine(fmt::format("hit_id {} is repeated", id));
-    const int64_t name = table.integer(particle, 0, INT64_MAX);
+    const int64_t name = particle_id_in(table, particle);
     auto& numbers = truth.number_of_particle;
     const int32_t number = name == 0 ? -1 : numbers.try_emplace(name, numbers.size()).first->second;
     truth.labels.push_back({number, table.real(weight, 0, 1e9F)});
@@ -59,7 +59,7 @@ std::vector<hough::TrueParticle> read_particles(const std::filesystem::path& fil
     constexpr float mev_per_gev = 1000, max_gev = 1e9F;
     const auto place = [&](int axis) { return table.real(vertex[axis], -max_coordinate, max_coordinate); };
     const auto mev = [&](int axis) { return mev_per_gev * table.real(momentum[axis], -max_gev, max_gev); };
-    const int64_t name = table.integer(id, 0, INT64_MAX);
+    const int64_t name = particle_id_in(table, id);
     const hough::TrueParticle particle{place(0),
                                        place(1),
                                        place(2),

@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "device/velo/readout.h"
+#include "host/io/point_barrel_hits.h"
 #include "test/io/file_bytes.h"
 #include "test/support/job.h"
 #include "test/support/reference.h"
@@ -272,6 +273,103 @@ TEST_F(CommandLine, TheItsRefusesTheWrongIndexOrGeometry) {
   EXPECT_EQ(sluice("run its other.mdf --geometry ."), 0) << err;
   EXPECT_EQ(sluice(fmt::format("run its {} --validate", (source_folder / "input/its_pp.mdf.gz").string())), 0)
       << err;
+}
+
+class BarrelCommandLine : public CommandLine {
+ protected:
+  BarrelCommandLine() {
+    save("decode.json", R"({"detector": "barrel12", "algorithms": [{"type": "barrel_decode"}]})");
+    save("event7-hits.csv", "hit_id,x,y,z,volume_id,layer_id\n4,32,0,0,8,2\n5,0,90,1500,9,2\n6,72,0,0,8,4\n");
+  }
+  void save(const std::string& name, const std::string& content) { std::ofstream(folder / name) << content; }
+};
+
+TEST_F(BarrelCommandLine, TheInputChoosesTheBuiltInBarrel) {
+  const Json digest = summary_of("decode.json event7-hits.csv -o event7.mdf").at("digest");
+  EXPECT_EQ(summary_of("decode.json event7.mdf").at("digest"), digest);
+  ASSERT_EQ(sluice("simulate barrel12 -n 1 -o twelve.mdf"), 0) << err;
+  EXPECT_EQ(summary_of("decode.json twelve.mdf").at("digest"), summary_of("decode.json -n 1").at("digest"));
+  expect_refusal("run decode.json twelve.mdf event7.mdf", "event7.mdf: it was not simulated with");
+  expect_refusal("run decode.json twelve.mdf event7-hits.csv", "CSV or MDF, not both");
+  for (const char* option : {"--velo retina", "--system pp", "--sample showers", "--points 5"})
+    expect_refusal(fmt::format("simulate trackml -o x.mdf {}", option), std::string(option, 6));
+}
+
+TEST_F(BarrelCommandLine, TakesAnyBarrelAndDoesNotOverwriteIt) {
+  Json barrel = Json::parse(read_text(source_folder / "configuration/barrel12.json"));
+  barrel["layers"][11]["radius"] = 5000;
+  save("barrel.json", barrel.dump());
+  save("points.csv", "hit_id,x,y,z\n1,3000,4000,0\n");
+  EXPECT_EQ(summary_of("decode.json points.csv --geometry . -o own.mdf").at("events").at("accepted"), 1);
+  EXPECT_EQ(summary_of("decode.json own.mdf --geometry barrel.json").at("events").at("accepted"), 1);
+  expect_refusal("run decode.json own.mdf", "--geometry");
+  for (const char* output : {"--json barrel.json", "--submission points.csv", "-o points-truth.csv.gz"})
+    expect_refusal(fmt::format("run decode.json points.csv --geometry . {}", output),
+                   "already reads or writes");
+}
+
+TEST_F(BarrelCommandLine, OnlyAValidationOpensTheTruth) {
+  expect_refusal("run decode.json event7-hits.csv --validate", "there is no event7-truth.csv");
+  save("event7-truth.csv", "hit_id,particle_id,weight\n4,x,1\n");
+  expect_refusal("run decode.json event7-hits.csv --validate", "there is no event7-particles.csv");
+  save("event7-particles.csv", "");
+  EXPECT_EQ(sluice("run decode.json event7-hits.csv"), 0) << err;
+  EXPECT_EQ(summary_of("decode.json event7-hits.csv --validate", 1).at("events").at("accepted"), 1);
+  EXPECT_CONTAINS(err, "event7-truth.csv: line 2: particle_id is 'x'");
+}
+
+TEST_F(BarrelCommandLine, AScoreIsTheMeanOverEvents) {
+  for (const char* name : {"event7-truth.csv", "event8-truth.csv"})
+    save(name, "hit_id,particle_id,weight\n4,1,2\n5,1,1\n6,1,1\n");
+  save("s.csv", "event_id,hit_id,track_id\n7,4,1\n7,5,1\n8,4,0\n8,5,0\n8,6,0\n");
+  EXPECT_EQ(sluice("score s.csv event7-hits.csv event7-truth.csv event8-truth.csv"), 0) << err;
+  EXPECT_EQ(out, "0.875000\n");
+  EXPECT_CONTAINS(err, "event 7: the submission lacks 1 of its 3 hits");
+  save("event9-truth.csv", "");
+  expect_refusal("score s.csv event9-truth.csv", "none of those given");
+  expect_refusal("score absent.csv event7-truth.csv", "cannot read absent.csv");
+  EXPECT_EQ(sluice("score event7-truth.csv event7-hits.csv"), 1);
+  EXPECT_CONTAINS(err, "the submission comes before");
+}
+
+TEST_F(BarrelCommandLine, ASubmissionListsEveryHitOnce) {
+  expect_refusal("run decode.json event7-hits.csv --submission s.csv", "makes no hough_tracks");
+  expect_refusal("run hough event7-hits.csv event7-hits.csv --submission s.csv",
+                 "two events have the event_id 7");
+  EXPECT_FALSE(exists(folder / "s.csv"));
+  for (const char* flagging : {"", "--set barrel_decode.max_hits=1"}) {
+    EXPECT_EQ(sluice(fmt::format("run hough event7-hits.csv --submission - {}", flagging)), 0) << err;
+    EXPECT_EQ(out, "event_id,hit_id,track_id\n7,4,0\n7,6,0\n7,5,0\n");
+  }
+
+  const Json summary = summary_of("hough -n 2 --validate --submission s.csv -o made.mdf");
+  const Csv submission(folder / "s.csv");
+  const Events made = read_events(folder / "made.mdf");
+  EXPECT_EQ(submission.size(),
+            hough::read_event_hits(made[0]).size() + hough::read_event_hits(made[1]).size());
+  EXPECT_EQ(submission.integer(submission.size() - 1, "event_id"), 1);
+  EXPECT_GT(summary.at("validation").front().at("score"), 0.5);
+}
+
+TEST_F(BarrelCommandLine, ScoresTheChallengesEventAsItsLibraryDoes) {
+  if (reference_data().empty()) GTEST_SKIP() << "needs SLUICE_REFERENCE_DATA";
+  create_directory_symlink(absolute(reference_data()) / "trackml/barrel", folder / "data");
+  const auto score_of = [&](const char* submission) {
+    EXPECT_EQ(sluice(fmt::format("score {} data/event000001000-hits.csv.gz", submission)), 0) << err;
+    return out;
+  };
+  EXPECT_EQ(score_of("data/submission-perfect.csv.gz"), "1.000000\n");
+  EXPECT_EQ(score_of("data/submission-degraded.csv.gz"), "0.718995\n");
+
+  const Json tracks = summary_of("hough data/event000001000-hits.csv.gz --validate --submission s.csv")
+                          .at("validation")
+                          .front();
+  EXPECT_EQ(score_of("s.csv"), fmt::format("{:.6f}\n", tracks.at("score").get<double>()));
+  for (const auto& [category, particles] : {std::pair("selected", 2512),
+                                            {"below_500_mev", 1178},
+                                            {"500_mev_to_1_gev", 880},
+                                            {"above_1_gev", 454}})
+    EXPECT_EQ(tracks.at("categories").at(category).at("particles"), particles);
 }
 
 TEST_F(CommandLine, ListsPlansAndInspects) {
