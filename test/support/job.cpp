@@ -69,15 +69,12 @@ ColumnCursor Outcome::cursor(const Table& table) {
   return {const_cast<std::byte*>(table.columns.data()), static_cast<size_t>(table.size), 0};
 }
 
-// An algorithm declares the hits right after their tracks.
-template <class Tracks>
-std::vector<Ids> Outcome::hit_lists() const {
-  const auto tracks = read<Tracks>();
-  const Table& table = tables.at(find(Tracks::layout) + 1);
+std::vector<Ids> Outcome::hit_lists(const Layout& layout, std::span<const Range> ranges) const {
+  // An algorithm declares the hits right after their tracks.
+  const Table& table = tables.at(find(layout) + 1);
   const TrackHits::View hits(cursor(table), table.size);
   std::vector<Ids> lists;
-  for (int t = 0; t < tracks.size; ++t) {
-    const Range range = tracks.hits[t];
+  for (const Range range : ranges) {
     if (range.begin < 0 || range.size() < 0 || range.end > hits.size)
       throw std::out_of_range("a track's hits");
     std::ranges::sort(lists.emplace_back(hits.id + range.begin, hits.id + range.end));

@@ -65,14 +65,17 @@ struct Outcome {
     return {cursor(table), table.size};
   }
   // Each track's hits, sorted.
+  template <class Tracks>
+  [[nodiscard]] std::vector<Ids> hit_lists() const {
+    return hit_lists(Tracks::layout, std::span(read<Tracks>().hits, read<Tracks>().size));
+  }
   [[nodiscard]] std::vector<Ids> velo_tracks() const;
   [[nodiscard]] std::vector<Ids> ut_tracks() const;
 
  private:
   [[nodiscard]] size_t find(const Layout& layout) const;
   static ColumnCursor cursor(const Table& table);
-  template <class Tracks>
-  [[nodiscard]] std::vector<Ids> hit_lists() const;
+  [[nodiscard]] std::vector<Ids> hit_lists(const Layout& layout, std::span<const Range> ranges) const;
 };
 
 void PrintTo(const Outcome& outcome, std::ostream* out);
