@@ -44,17 +44,18 @@ SLUICE_DEVICE float turn_at(float radius, float curvature) {
   return azimuth_of(sqrt(1.F - square(sine)), sine);
 }
 
-SLUICE_DEVICE void plan_round(Round& round, const PointBarrel& geometry, int layer, float max_curvature,
+SLUICE_DEVICE void plan_round(Round& round, const PointIndex& index, int layer, float max_curvature,
                               float max_z0, float vote_width) {
+  const PointBarrel& geometry = index.geometry;
   const Barrel& barrel = geometry.barrel;
   const Barrel::Layer& own = barrel.layers[layer];
   round.layer = layer;
   round.max_curvature = min(max_curvature, 1.8F / own.radius);
   round.max_z0 = max_z0;
   round.voter_count = 0;
-  for (int away = 1; round.voter_count < min(max_voters, barrel.layer_count - 1); ++away) {
+  for (int away = 1; round.voter_count < max_voters && away < 2 * barrel.layer_count; ++away) {
     const int step = away % 2 == 1 ? -(away + 1) / 2 : away / 2, l = layer + step;
-    if (l < 0 || l >= barrel.layer_count) continue;
+    if (l < 0 || l >= barrel.layer_count || !index.is_live(l)) continue;
     const Barrel::Layer& other = barrel.layers[l];
     const float way = step > 0 ? 1.F : -1.F, gap = abs(other.radius - own.radius);
     const float farthest = other.radius + way * other.half_depth, from = own.radius - way * own.half_depth;

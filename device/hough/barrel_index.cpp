@@ -23,7 +23,7 @@ struct BarrelIndex {
     d.auxiliary(points, "points", hits.size);
     d.auxiliary(bins, "bins", hits.size + (int64_t{Barrel::max_layers} * max_slices * least_columns + 1));
     d.auxiliary(grid, "grid", {1, 1});
-    d.scratch(hits.size * (2 * sizeof(int)) + 3 * int64_t{scratch_padding});
+    d.scratch(hits.size * (2 * sizeof(int)) + 4 * int64_t{scratch_padding});
   }
 
   // One or two hits in a bin. Each slice costs a search a step, so a sparse event gets few.

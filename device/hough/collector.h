@@ -32,7 +32,8 @@ class Collector {
     path_[inner_layer] = inner;
     path_[outer_layer] = outer;
     hits_ = 2;
-    score_ = -cuts_.hole_cost * to_float(outer_layer - inner_layer - 1);
+    score_ = 0;
+    for (int l = inner_layer + 1; l < outer_layer; ++l) score_ -= where(index_.is_live(l), cuts_.hole_cost);
     chi2_ = 0;
     const Point a = index_.point(inner), b = index_.point(outer);
     const float chord = sqrt(norm2(b.x - a.x, b.y - a.y));
@@ -131,7 +132,7 @@ class Collector {
         continue;
       }
       thickness += 0.3F * layer.thickness;
-      if (abs(fma(end.line.slope, c.arc, end.line.z)) > layer.half_length) continue;
+      if (abs(fma(end.line.slope, c.arc, end.line.z)) > layer.half_length || !index_.is_live(l)) continue;
       score_ -= cuts_.hole_cost;
       ++holes;
       if (score_ < hopeless) return false;

@@ -36,7 +36,7 @@ struct HoughTracking {
         "The lowest transverse momentum sought. With 0, the barrel's own: 200 in barrel12, 900 in TrackML.");
     d.parameter(
         max_z0, "max_z0", 0, {0, 1e4}, "mm",
-        "How far along the beam a track may start. With 0, 3.5 times the barrel's beam length and 10 mm.");
+        "How far along the beam a track may start. With 0, 3.5 times the barrel's beam length plus 10 mm.");
     d.parameter(cuts.max_d0, "max_d0", 1, {0, 100}, "mm",
                 "How far from the beam line the search allows for.");
     d.parameter(binning.curvature_bins, "curvature_bins", 12, {1, 128},
@@ -99,7 +99,9 @@ struct HoughTracking {
 
   SLUICE_DEVICE void run(Block& block, Search /*step*/) const {
     const hough::PointIndex table = index.read(block);
-    if (table.points.size == 0 || table.geometry.barrel.layer_count < least_hits) return;
+    int live_layers = 0;
+    for (int l = 0; l < table.geometry.barrel.layer_count; ++l) live_layers += ones(table.is_live(l));
+    if (live_layers < least_hits) return;
     const int sector = first_sector + block.part();
     hough::SectorSearch search(block, table, settings, sector);
     if (block.failed()) return;

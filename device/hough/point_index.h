@@ -59,6 +59,9 @@ struct PointIndex {
   }
   [[nodiscard]] SLUICE_DEVICE Range layer(int l) const { return {*ring(l, 0), *ring(l + 1, 0)}; }
 
+  // A layer without a hit is passed over, as if it were not there.
+  [[nodiscard]] SLUICE_DEVICE bool is_live(int l) const { return layer(l).size() > 0; }
+
   // Hits per mm^2 of a layer near z. Never zero.
   [[nodiscard]] SLUICE_DEVICE float density(int l, float z) const {
     const Barrel::Layer& layer = geometry.barrel.layers[l];

@@ -61,8 +61,10 @@ class SectorSearch {
     const PointBarrel& geometry = index_.geometry;
     const float least = settings_.min_pt > 0 ? settings_.min_pt : geometry.min_pt;
     for (float pt = max(geometry.min_pt, least);; pt = pt > 2.6F * least ? 0.5F * pt : least) {
-      const int layers = pt < geometry.min_pt ? settings_.soft_pivot_layers : settings_.pivot_layers;
-      for (int l = main_layer(); l >= 0 && l > main_layer() - layers; --l) {
+      int layers = pt < geometry.min_pt ? settings_.soft_pivot_layers : settings_.pivot_layers;
+      for (int l = main_layer(); l >= 0 && layers > 0; --l) {
+        if (!index_.is_live(l)) continue;
+        --layers;
         int pivots = choose_pivots(l, curvature_per_tesla * abs(barrel_.tesla) / pt);
         // Those that lost a hit try once more.
         for (int attempt = 0; attempt < 2 && pivots > 0; ++attempt) {
@@ -110,7 +112,7 @@ class SectorSearch {
   SLUICE_DEVICE int choose_pivots(int l, float curvature) {
     const PointBarrel& geometry = index_.geometry;
     block_.for_each(1, [&](int) {
-      plan_round(*round_, geometry, l, curvature,
+      plan_round(*round_, index_, l, curvature,
                  settings_.max_z0 > 0 ? settings_.max_z0 : 3.5F * geometry.beam_length + 10.F,
                  settings_.binning.vote_width);
     });

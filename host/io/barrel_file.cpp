@@ -71,6 +71,8 @@ PointBarrel read_point_barrel(const std::filesystem::path& file) {
   const nlohmann::json json = parse_json(read_json_text(file), file);
   PointBarrel geometry{};
   geometry.barrel = barrel_in(json, file);
+  if (geometry.barrel.layer_count < 3)
+    throw ConfigurationError(file.string() + ": /layers: a track needs at least 3");
   for (int l = 0; l < geometry.barrel.layer_count; ++l) {
     geometry.error_u[l] = bounded_number(json, file, fmt::format("/layers/{}/error_u", l), 1e-4, 100);
     geometry.error_z[l] = bounded_number(json, file, fmt::format("/layers/{}/error_z", l), 1e-4, 1000);

@@ -44,8 +44,9 @@ std::pair<int32_t, size_t> majority_particle(const std::vector<hough::Label>& la
   return {-1, 0};
 }
 
-bool is_selected_particle(const hough::TrueParticle& particle, const ParticleTally& tally) {
-  return particle.charge != 0 && tally.barrel_points.size() >= 7 && std::hypot(particle.x, particle.y) <= 1;
+bool is_selected_particle(const hough::TrueParticle& particle, const ParticleTally& tally, int least_hits) {
+  return particle.charge != 0 && std::ssize(tally.barrel_points) >= least_hits &&
+         std::hypot(particle.x, particle.y) <= 1;
 }
 
 nlohmann::ordered_json spread_summary(const ResidualSpread& spread) {
@@ -70,7 +71,7 @@ void HoughValidator::add(const Truth& truth, const std::vector<std::vector<uint3
   }
   for (size_t p = 0; p < tallies.size(); ++p) {
     const ParticleTally& tally = tallies[p];
-    if (!is_selected_particle(truth.particles[p], tally)) continue;
+    if (!is_selected_particle(truth.particles[p], tally, least_hits())) continue;
     count(truth.particles[p], tally.found_by.has_value());
     if (tally.found_by) compare(truth.particles[p], tally.barrel_points, circles[*tally.found_by]);
   }
@@ -110,7 +111,8 @@ std::string HoughValidator::table() const {
                                  tracks_, clones_, as_percent(ratio(clones_, tracks_)), fakes_,
                                  as_percent(ratio(fakes_, tracks_)), as_decimal(score_.mean(), 6));
   constexpr std::string_view row = "  {:<32} {:>8} {:>9} {:>10}\n";
-  text += fmt::format(row, "7+ hits, from the beam line", "found", "of", "efficiency");
+  text += fmt::format(row, fmt::format("{}+ hits, from the beam line", least_hits()), "found", "of",
+                      "efficiency");
   for (const Category& category : categories_) {
     text += fmt::format(row, category.label, category.found, category.particles,
                         as_percent(ratio(category.found, category.particles)));

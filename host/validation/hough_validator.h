@@ -15,7 +15,8 @@ namespace sluice {
 // Scores tracks in a barrel of space points by TrackML's rules. A track belongs to the particle that holds
 // more than half of its hits: it is fake without one, and a clone if an earlier track has the same. The
 // particle is found if the track also holds more than half of the particle's hits. Efficiency and resolution
-// are of the selected particles, which have 7 hits in the barrel and were made within 1 mm of the beam line.
+// are of the selected particles, which have 7 hits in the barrel, or as many as it has layers, and were made
+// within 1 mm of the beam line.
 class HoughValidator {
  public:
   struct Truth {
@@ -50,6 +51,8 @@ class HoughValidator {
   void count(const hough::TrueParticle& particle, bool is_found);
   void compare(const hough::TrueParticle& particle, std::span<const MeasuredPoint> points,
                const std::optional<ReferenceCircle>& fitted);
+
+  [[nodiscard]] int least_hits() const { return std::min(7, geometry_.barrel.layer_count); }
 
   PointBarrel geometry_;
   uint64_t tracks_ = 0, fakes_ = 0, clones_ = 0, compared_ = 0;

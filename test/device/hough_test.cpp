@@ -183,6 +183,16 @@ TEST_P(HoughFinder, AnyOneLayerMayBeEmpty) {
   }
 }
 
+TEST_P(HoughFinder, AnyTwoNeighbouringLayersMayBeEmpty) {
+  for (int dead = 1; dead < std::ssize(layer_radii); ++dead) {
+    Hits hits;
+    Ids track = add_track(hits, 400, 1, 0.4, 0, dead);
+    hits.erase(hits.begin() + dead - 1);
+    track.erase(track.begin() + dead - 1);
+    EXPECT_EQ(tracks_of(job.run_one(event_of(hits))), std::multiset{track}) << dead;
+  }
+}
+
 TEST_P(HoughFinder, SectorsGiveTheTracksOfAWholeRunBetweenThem) {
   const Event event = barrel12(1, few_on_simt(10, 1)).at(0);
   set({"hough_tracks.sectors=7"});
