@@ -33,10 +33,12 @@ SLUICE_DEVICE int to_int(float a, float low, float high) { return static_cast<in
 
 #ifdef __CUDACC__
 SLUICE_DEVICE int lowest_bit(int a) { return __ffs(a) - 1; }
+SLUICE_DEVICE int count_bits(int a) { return __popc(a); }
 SLUICE_DEVICE int as_int(float a) { return __float_as_int(a); }
 SLUICE_DEVICE float as_float(int a) { return __int_as_float(a); }
 #else
 SLUICE_DEVICE int lowest_bit(int a) { return std::countr_zero(static_cast<unsigned>(a)); }
+SLUICE_DEVICE int count_bits(int a) { return std::popcount(static_cast<unsigned>(a)); }
 SLUICE_DEVICE int as_int(float a) { return std::bit_cast<int>(a); }
 SLUICE_DEVICE float as_float(int a) { return std::bit_cast<float>(a); }
 #endif

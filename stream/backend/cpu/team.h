@@ -40,6 +40,7 @@ class Team {
   static void atomic_max(T& target, T value) {
     target = value > target ? value : target;
   }
+  static void atomic_or(int& target, int bits) { target |= bits; }
   template <class T>
   static T atomic_load(const T& source) {
     return source;

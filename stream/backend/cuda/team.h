@@ -69,6 +69,7 @@ class Team {
   SLUICE_DEVICE static void atomic_max(uint64_t& target, uint64_t value) {
     atomicMax(reinterpret_cast<unsigned long long*>(&target), value);
   }
+  SLUICE_DEVICE static void atomic_or(int& target, int bits) { atomicOr(&target, bits); }
   template <class T>
   SLUICE_DEVICE static T atomic_load(const T& source) {
     return *static_cast<const volatile T*>(&source);

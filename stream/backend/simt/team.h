@@ -89,6 +89,11 @@ class Team {
     while (value > seen && !replace(target, seen, value)) {
     }
   }
+  static void atomic_or(int& target, int bits) {
+    int seen = atomic_load(target);
+    while (!replace(target, seen, seen | bits)) {
+    }
+  }
   template <class T>
   static T atomic_load(const T& source) {
     return std::atomic_ref(const_cast<T&>(source)).load(std::memory_order_relaxed);

@@ -1,0 +1,75 @@
+// Drift times or isochrones into the list of fired tubes.
+#include "device/common/bank_records.h"
+#include "device/stt/collections.h"
+#include "device/stt/fired_tubes.h"
+#include "device/stt/readout.h"
+#include "stream/kernel.h"
+
+namespace sluice {
+
+struct SttDecode {
+  using Times = BankRecords<stt::DriftTime, stt::times_per_bank>;
+  using Isochrones = BankRecords<stt::Isochrone, stt::isochrones_per_bank>;
+
+  Banks raw;
+  Constants<Straws> geometry;
+  Output<SttHits> hits;
+  void declare(Declaration& d) {
+    int max_records = 0;
+    d.parameter(
+        max_records, "max_records", 50000, {1, stt::max_records},
+        "An event is flagged if its banks are larger than so many isochrones, or twice as many drift times.");
+    const Size records{std::min(max_records, 200), max_records};
+    raw = {stt::time_bank, stt::isochrone_bank, Isochrones::bytes(records)};
+    d.banks(raw, "stt");
+    d.constants(geometry);
+    const Size fired{records.typical, Straws::max_ids};
+    d.output(hits, "hits", fired);
+    d.scratch(Size{records.typical * int64_t{sizeof(stt::Isochrone)}, 2 * raw.size.limit} +
+              fired * sizeof(int) + (stt::FiredTubes::scratch + 2 * int64_t{scratch_padding}));
+  }
+
+  SLUICE_DEVICE void run(Block& block) const {
+    const Straws& straws = block.read(geometry);
+    const BankList banks = block.read(raw);
+    const bool has_times = banks.size > 0 && banks[0].type == stt::time_bank;
+    const int n = has_times ? Times{banks}.count(block, stt::bank_version)
+                            : Isochrones{banks}.count(block, stt::bank_version);
+    if (block.failed()) return;
+    stt::FiredTubes fired(block, straws);
+    auto* records = block.scratch<stt::Isochrone>(n);
+    int* first = block.scratch<int>(min(n, Straws::max_ids));
+    if (block.failed()) return;
+
+    const auto take = [&](int i, int tube, float radius) {
+      records[i] = {tube, radius};
+      // False for a NaN too.
+      return tube > 0 && tube < straws.id_count && straws.wires[tube].half_length > 0 && radius >= 0 &&
+             radius <= 2 * straws.tube_radius;
+    };
+    if (has_times) {
+      Times{banks}.unpack(block, n, [&](int i, stt::DriftTime time) {
+        const float ns = to_float(time.ticks) * stt::ns_per_tick, half = 0.5F * straws.ns_per_mm;
+        return take(i, time.tube,
+                    min(ns / (half + sqrt(half * half + straws.ns_per_mm2 * ns)), straws.tube_radius));
+      });
+    } else {
+      Isochrones{banks}.unpack(block, n,
+                               [&](int i, stt::Isochrone hit) { return take(i, hit.tube, hit.radius); });
+    }
+    if (block.failed()) return;
+
+    const auto out = block.reserve(hits, fired.mark(block, n, [&](int i) { return records[i].tube; }));
+    if (block.failed()) return;
+    block.fill(first, out.size, n);
+    block.for_each(n, [&](int i) { Block::atomic_min(first[fired.rank(records[i].tube)], i); });
+    block.for_each(out.size, [&](int h) {
+      out.tube_id[h] = records[first[h]].tube;
+      out.isochrone[h] = records[first[h]].radius;
+    });
+  }
+};
+
+SLUICE_ALGORITHM(SttDecode, "stt_decode", "Lists the fired straw tubes, each with its first isochrone.");
+
+}  // namespace sluice
