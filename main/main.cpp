@@ -76,7 +76,9 @@ std::vector<CLI::Option*> add_simulation(CLI::App& app, SimulationOptions& optio
       app.add_option("--sample", options.sample, "What the calorimeter sees (default: showers)")
           ->check(CLI::IsMember({"showers", "synthetic"})),
       app.add_option("--points", options.points, "Points per layer of the synthetic sample (default: 1000)")
-          ->transform(whole_number(0, 1'000'000'000))};
+          ->transform(whole_number(0, 1'000'000'000)),
+      app.add_option("--field", options.tesla, "The field in the straw tubes (default: 2; 0 for none)")
+          ->type_name("TESLA")};
 }
 
 void add_geometry(CLI::App& app, std::filesystem::path& geometry) {
@@ -89,7 +91,7 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
   add_setup(app, command.setup);
   CLI::Option* inputs =
       app.add_option("input", command.inputs,
-                     "MDF, MEP, ITS text, calorimeter CSV or TrackML hits files, plain or gzipped")
+                     "MDF, MEP, ITS text, or CSV of calorimeter, TrackML or straw hits, plain or gzipped")
           ->transform(dash_is("/dev/stdin"));
   add_geometry(app, command.geometry);
   app.add_option(
@@ -118,9 +120,10 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
 
 CLI::App* add_simulate(CLI::App& parent, SimulateCommand& command) {
   CLI::App& app = *parent.add_subcommand("simulate", "Write simulated raw events with their truth");
-  app.add_option("detector", command.detector, "lhcb, its, calorimeter, barrel12 or trackml")->required();
+  app.add_option("detector", command.detector, "lhcb, its, calorimeter, barrel12, trackml or stt")
+      ->required();
   app.add_option("-n,--events", command.events,
-                 "How many (lhcb: 1000; barrel12, trackml: 100; its, calorimeter: 10)")
+                 "How many (lhcb, stt: 1000; barrel12, trackml: 100; its, calorimeter: 10)")
       ->transform(whole_number(0));
   app.add_option("-o,--output", command.output, "An MDF file, gzipped if it ends in .gz")
       ->type_name("FILE")

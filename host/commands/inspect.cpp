@@ -13,6 +13,7 @@
 #include "host/io/lhcb_banks.h"
 #include "host/io/odin.h"
 #include "host/io/point_barrel_banks.h"
+#include "host/io/straw_banks.h"
 #include "stream/error.h"
 
 namespace sluice {
@@ -72,6 +73,14 @@ const char* content_of(uint8_t type) {
       return "hits outside the barrel";
     case hough::event_number_bank:
       return "TrackML event number";
+    case stt::time_bank:
+      return "straw drift times";
+    case stt::isochrone_bank:
+      return "straw isochrones";
+    case stt::label_bank:
+      return "straw hit labels";
+    case stt::particle_bank:
+      return "straw true particles";
     default:
       return "unknown";
   }

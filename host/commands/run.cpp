@@ -31,8 +31,8 @@ void refuse_overwriting(const RunCommand& command, const SequenceFile& file, con
   taken.emplace_back(file.origin);
   for (const auto& input : command.inputs)
     std::ranges::copy(detector.files_beside(input), std::back_inserter(taken));
-  if (!detector.geometry_file().empty()) {
-    taken.push_back(detector.geometry_file());
+  if (const auto described_in = detector.geometry_files(); !described_in.empty()) {
+    std::ranges::copy(described_in, std::back_inserter(taken));
   } else if (!command.geometry.empty()) {
     for (const auto& entry : std::filesystem::directory_iterator(command.geometry)) {
       if (entry.path().extension() == ".bin" || entry.path().stem() == file.detector) taken.push_back(entry);

@@ -135,11 +135,6 @@ class CalorimeterDetector final : public Detector {
   }
 
   [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
-    if (options.velo_chosen || options.velo_pixels)
-      throw ConfigurationError("--velo: the detector 'calorimeter' has no VELO");
-    if (!options.system.empty())
-      throw ConfigurationError(
-          "--system: the detector 'calorimeter' has no collisions; choose with --sample");
     calorimeter::Sample sample{
         .seed = options.seed, .events = options.events, .synthetic = options.sample == "synthetic"};
     if (sample.synthetic && options.pile_up)
@@ -153,6 +148,9 @@ class CalorimeterDetector final : public Detector {
 
   [[nodiscard]] uint64_t usual_events() const override { return 10; }
   [[nodiscard]] bool has_samples() const override { return true; }
+  [[nodiscard]] bool takes(std::string_view option) const override {
+    return option == "--sample" || option == "--points";
+  }
 
   [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
                                                        const Complaints& complaints) const override {

@@ -8,16 +8,22 @@
 #include "host/detectors/its.h"
 #include "host/detectors/lhcb.h"
 #include "host/detectors/point_barrel.h"
+#include "host/detectors/stt.h"
 #include "stream/error.h"
 #include "stream/spelling.h"
 
 namespace sluice {
 
 std::unique_ptr<EventSource> start_simulation(const Detector& detector, const SimulationOptions& options) {
-  if (!detector.has_samples() && (!options.sample.empty() || options.points)) {
-    throw ConfigurationError(std::string(options.points ? "--points" : "--sample") +
-                             ": only the detector 'calorimeter' takes this option");
-  }
+  const auto check = [&](bool is_given, const char* option, const char* takers) {
+    if (is_given && !detector.takes(option))
+      throw ConfigurationError(fmt::format("{}: only {} this option", option, takers));
+  };
+  check(!options.system.empty(), "--system", "the detectors 'its' and 'lhcb' take");
+  check(options.velo_chosen || options.velo_pixels, "--velo", "the detector 'lhcb' takes");
+  check(options.points.has_value(), "--points", "the detector 'calorimeter' takes");
+  check(!options.sample.empty(), "--sample", "the detector 'calorimeter' takes");
+  check(options.tesla.has_value(), "--field", "the detector 'stt' takes");
   return detector.simulate(options);
 }
 
@@ -28,7 +34,9 @@ bool are_all_mdf(const std::vector<std::filesystem::path>& files, std::string_vi
   return false;
 }
 
-std::vector<std::string> detector_names() { return {"barrel12", "calorimeter", "its", "lhcb", "trackml"}; }
+std::vector<std::string> detector_names() {
+  return {"barrel12", "calorimeter", "its", "lhcb", "stt", "trackml"};
+}
 
 std::unique_ptr<Detector> make_detector(const std::string& name, const std::filesystem::path& geometry,
                                         const std::string& place) {
@@ -36,6 +44,7 @@ std::unique_ptr<Detector> make_detector(const std::string& name, const std::file
   if (name == "calorimeter") return make_calorimeter(geometry);
   if (name == "its") return make_its(geometry);
   if (name == "lhcb") return make_lhcb(geometry);
+  if (name == "stt") return make_stt(geometry);
   throw ConfigurationError(place + ": " + unknown("detector", name, detector_names()));
 }
 

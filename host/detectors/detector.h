@@ -24,6 +24,7 @@ struct SimulationOptions {
   bool velo_chosen = false;
   std::string sample{};         // "showers", "synthetic", or empty for the first
   std::optional<int> points{};  // in each layer of the synthetic sample
+  std::optional<double> tesla{};
 };
 
 // Compares a run's collections with the truth. It needs collections and whole events kept.
@@ -50,13 +51,24 @@ class Detector {
                                                                const Complaints& complaints) const = 0;
   // How many events to simulate if the user does not say.
   [[nodiscard]] virtual uint64_t usual_events() const { return SimulationOptions{}.events; }
-  // Whether its simulation knows `sample` and `points`.
+  // Whether its simulation knows `sample` and `points`, unless it overrides takes().
   [[nodiscard]] virtual bool has_samples() const { return false; }
   // Its description, if that is not a file named after it in the geometry's folder.
   [[nodiscard]] virtual std::filesystem::path geometry_file() const { return {}; }
+  // The same for a description in several files.
+  [[nodiscard]] virtual std::vector<std::filesystem::path> geometry_files() const {
+    if (geometry_file().empty()) return {};
+    return {geometry_file()};
+  }
+  // Whether its simulation takes an option that not all do: --system, --velo, --sample, --points or --field.
+  [[nodiscard]] virtual bool takes(std::string_view option) const {
+    return option == "--system" || option == "--velo" ||
+           (has_samples() && (option == "--sample" || option == "--points"));
+  }
 };
 
-// The detector's simulation, unless it would ignore `sample` or `points`: that is a ConfigurationError.
+// The detector's simulation, unless it is given an option that it does not take: that is a
+// ConfigurationError.
 std::unique_ptr<EventSource> start_simulation(const Detector& detector, const SimulationOptions& options);
 
 // For detectors that take any other file for text.

@@ -44,7 +44,6 @@ class ItsDetector final : public Detector {
   }
 
   [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
-    if (options.velo_pixels) throw ConfigurationError("--velo: the detector 'its' has no VELO");
     return std::make_unique<its::Simulation>(barrel_, its::Beams{.seed = options.seed,
                                                                  .events = options.events,
                                                                  .pile_up = options.pile_up.value_or(1),
@@ -52,6 +51,7 @@ class ItsDetector final : public Detector {
   }
 
   [[nodiscard]] uint64_t usual_events() const override { return 10; }
+  [[nodiscard]] bool takes(std::string_view option) const override { return option == "--system"; }
 
   [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
                                                        const Complaints& complaints) const override {

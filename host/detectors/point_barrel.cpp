@@ -30,11 +30,8 @@ std::optional<std::filesystem::path> built_in_barrel_of(const std::vector<std::f
 
 class PointBarrelDetector final : public Detector {
  public:
-  PointBarrelDetector(std::string name, std::filesystem::path file, bool is_built_in)
-      : name_(std::move(name)),
-        file_(std::move(file)),
-        is_built_in_(is_built_in),
-        geometry_(read_point_barrel(file_)) {}
+  PointBarrelDetector(std::filesystem::path file, bool is_built_in)
+      : file_(std::move(file)), is_built_in_(is_built_in), geometry_(read_point_barrel(file_)) {}
 
   [[nodiscard]] Conditions conditions() const override {
     Conditions conditions;
@@ -70,10 +67,6 @@ class PointBarrelDetector final : public Detector {
   }
 
   [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
-    if (options.velo_chosen || options.velo_pixels)
-      throw ConfigurationError(fmt::format("--velo: the detector '{}' has no VELO", name_));
-    if (!options.system.empty())
-      throw ConfigurationError(fmt::format("--system: the detector '{}' has one kind of collision", name_));
     geometry_ = read_point_barrel(file_);
     return std::make_unique<hough::Simulation>(
         geometry_,
@@ -81,6 +74,7 @@ class PointBarrelDetector final : public Detector {
   }
 
   [[nodiscard]] uint64_t usual_events() const override { return 100; }
+  [[nodiscard]] bool takes(std::string_view /*option*/) const override { return false; }
 
   [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
                                                        const Complaints& complaints) const override {
@@ -92,7 +86,6 @@ class PointBarrelDetector final : public Detector {
   }
 
  private:
-  std::string name_;
   std::filesystem::path file_;
   bool is_built_in_;
   // These go with the source that was last made. Its input chooses among the built-in barrels, and it opens
@@ -105,10 +98,10 @@ class PointBarrelDetector final : public Detector {
 }  // namespace
 
 std::unique_ptr<Detector> make_point_barrel(const std::string& name, const std::filesystem::path& geometry) {
-  if (geometry.empty()) return std::make_unique<PointBarrelDetector>(name, built_in_barrel(name), true);
+  if (geometry.empty()) return std::make_unique<PointBarrelDetector>(built_in_barrel(name), true);
   std::error_code missing;
   return std::make_unique<PointBarrelDetector>(
-      name, is_directory(geometry, missing) ? geometry / "barrel.json" : geometry, false);
+      is_directory(geometry, missing) ? geometry / "barrel.json" : geometry, false);
 }
 
 }  // namespace sluice
