@@ -1,0 +1,72 @@
+#include "host/simulation/straw_simulation.h"
+
+#include <fmt/format.h>
+
+#include "host/io/lhcb_banks.h"
+#include "host/io/straw_geometry.h"
+#include "host/simulation/antiproton_collisions.h"
+#include "host/simulation/straw_response.h"
+#include "stream/error.h"
+
+namespace sluice::stt {
+namespace {
+
+// What the calorimeter sends back, and the decays of stopped particles, in a random tube.
+void add_stray_particles(const Straws& straws, Random& random, std::vector<Particle>& particles) {
+  constexpr double per_product = 0.1, proton_share = 0.15;
+  for (int n = random.poisson(per_product * static_cast<double>(particles.size())); n > 0; --n) {
+    const Straws::Wire& wire = straws.wires[random.below(straws.id_count)];
+    if (wire.half_length <= 0) continue;
+    const double z = wire.half_length * random.uniform(-1, 1);
+    const auto [x, y] = random.normal_pair();
+    const Vector3 at{wire.x + z * wire.dx_dz + x * straws.tube_radius,
+                     wire.y + z * wire.dy_dz + y * straws.tube_radius, wire.z + z};
+    const Vector3 direction = unit({random.normal(0, 1), random.normal(0, 1), random.normal(0, 1)});
+    if (random.chance(proton_share)) {
+      particles.push_back({pdg::proton, at, random.uniform(80, 400) * direction});
+    } else {
+      particles.push_back({pdg::electron, at, random.log_uniform(2, 50) * direction});
+    }
+  }
+}
+
+}  // namespace
+
+Simulation::Simulation(const Straws& straws, const Beams& beams)
+    : SimulatedEvents(beams.events),
+      beams_(beams),
+      straws_(std::make_unique<Straws>(straws)),
+      fingerprint_(fingerprint(straws)),
+      transport_(straws, beams.tesla) {
+  if (!(beams.pile_up >= 0 && beams.pile_up <= Beams::max_pile_up) ||
+      beams.pile_up != std::floor(beams.pile_up)) {
+    throw ConfigurationError(fmt::format("the pile-up must be a whole number from 0 to {}, not {}",
+                                         Beams::max_pile_up, beams.pile_up));
+  }
+  if (!(std::abs(beams.tesla) <= Beams::max_tesla)) {
+    throw ConfigurationError(
+        fmt::format("the field must be from -{0} to {0} T, not {1}", Beams::max_tesla, beams.tesla));
+  }
+}
+
+RawEvent Simulation::event(uint64_t index) {
+  constexpr int max_particles = 1000;  // of a collision, which ends any cascade
+  Random random(beams_.seed, index);
+  Response response(*straws_, beams_.tesla, random);
+  for (int collision = 0; collision < beams_.pile_up; ++collision) {
+    std::vector<Particle> particles = draw_antiproton_collision(collision, random);
+    if (particles.size() > 2) add_stray_particles(*straws_, random, particles);
+    for (int i = 0; i < std::ssize(particles) && i < max_particles; ++i) {
+      const std::vector<Crossing> crossings = transport_.follow(particles[i], i, random, particles);
+      response.add(particles[i], crossings);
+    }
+  }
+  response.add_noise();
+
+  banks_.clear();
+  response.read_out(banks_);
+  append_bank(banks_, {bank::simulation, 1, 0, std::as_bytes(std::span(&fingerprint_, 1))});
+  return RawEvent{banks_};
+}
+
+}  // namespace sluice::stt

@@ -1,0 +1,36 @@
+// A fast simulation of antiproton-proton collisions in straw tubes, as drift times with truth.
+#pragma once
+
+#include <memory>
+
+#include "host/simulation/simulated_events.h"
+#include "host/simulation/straw_transport.h"
+
+namespace sluice::stt {
+
+struct Beams {
+  static constexpr int max_pile_up = 200, max_tesla = 10;
+
+  uint64_t seed = 1;
+  uint64_t events = 1;
+  double pile_up = 1;  // the collisions in every event
+  double tesla = 2;    // along z
+};
+
+class Simulation final : public SimulatedEvents {
+ public:
+  // Copies the geometry. Throws ConfigurationError unless the pile-up is a whole number from 0 to
+  // max_pile_up, and the field at most max_tesla either way.
+  Simulation(const Straws& straws, const Beams& beams);
+
+  RawEvent event(uint64_t index) override;
+
+ private:
+  Beams beams_;
+  std::unique_ptr<const Straws> straws_;
+  uint64_t fingerprint_;
+  Transport transport_;
+  std::vector<std::byte> banks_;
+};
+
+}  // namespace sluice::stt
