@@ -4,6 +4,7 @@
 #include "host/io/straw_csv.h"
 #include "host/io/straw_geometry.h"
 #include "host/simulation/nominal_straws.h"
+#include "host/simulation/straw_simulation.h"
 
 namespace sluice {
 namespace {
@@ -44,7 +45,10 @@ class SttDetector final : public Detector {
   [[nodiscard]] bool takes(std::string_view option) const override { return option == "--field"; }
 
   [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
-    throw ConfigurationError(fmt::format("cannot simulate {} straw events", options.events));
+    stt::Beams beams{.seed = options.seed, .events = options.events};
+    beams.pile_up = options.pile_up.value_or(beams.pile_up);
+    beams.tesla = options.tesla.value_or(beams.tesla);
+    return std::make_unique<stt::Simulation>(*straws_, beams);
   }
 
   [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,

@@ -397,6 +397,27 @@ TEST_F(CommandLine, GeneratedFilesAreUpToDate) {
   }
 }
 
+TEST_F(CommandLine, StrawsGoWithTheirGeometry) {
+  std::ofstream(folder / "s.json") << R"({"detector": "stt", "algorithms": [{"type": "stt_decode"}]})";
+  std::ofstream(folder / "stt.csv")
+      << "tube_id,layer_id,sector_id,x,y,z,inner_radius,tube_length,angle\n1,0,0,0,20,35,0.5,150,0\n";
+  std::ofstream(folder / "hits.csv") << "event,tube_id,isochrone\n2,1,0.3\n";
+  const Json summary = summary_of("s.json hits.csv --geometry . -o hits.mdf");
+  EXPECT_EQ(summary.at("events").at("accepted"), 3);
+  EXPECT_EQ(summary_of("s.json hits.mdf --geometry .").at("digest"), summary.at("digest"));
+  expect_refusal("run s.json hits.csv", "--geometry");
+  expect_refusal("run s.json hits.mdf", "--geometry");
+  expect_refusal("run s.json hits.csv --geometry . --validate", "no column track_id");
+  expect_refusal("run s.json hits.csv --geometry . --json stt.csv", "already reads or writes");
+
+  ASSERT_EQ(sluice("simulate stt -n 3 --field 0 -o straight.mdf"), 0) << err;
+  const Json straight = summary_of("s.json straight.mdf --validate").at("digest");
+  EXPECT_EQ(summary_of("s.json -n 3 --field 0").at("digest"), straight);
+  EXPECT_NE(summary_of("s.json -n 3").at("digest"), straight);
+  expect_refusal("simulate stt --system pp -o x.mdf", "--system");
+  expect_refusal("simulate its --field 1 -o x.mdf", "--field");
+}
+
 TEST_F(CommandLine, ShippedSampleRunsAndValidates) {
   const Json summary =
       summary_of(fmt::format("velo_ut '{}' --validate", (source_folder / "input/lhcb.mdf.gz").string()));
