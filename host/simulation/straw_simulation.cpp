@@ -13,7 +13,7 @@ namespace {
 
 // What the calorimeter sends back, and the decays of stopped particles, in a random tube.
 void add_stray_particles(const Straws& straws, Random& random, std::vector<Particle>& particles) {
-  constexpr double per_product = 0.1, proton_share = 0.15;
+  constexpr double per_product = 0.05, proton_share = 0.3;
   for (int n = random.poisson(per_product * static_cast<double>(particles.size())); n > 0; --n) {
     const Straws::Wire& wire = straws.wires[random.below(straws.id_count)];
     if (wire.half_length <= 0) continue;
