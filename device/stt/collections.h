@@ -15,7 +15,7 @@ SLUICE_COLLECTION(SttCells, "stt_cells", (int32_t, tube_id), (int32_t, degree), 
 SLUICE_COLLECTION(SttTouching, "stt_touching", (int32_t, tracklet));
 
 // A helix where it starts, at (x, y, z) with the azimuth `phi`. The curvature is positive for an
-// anticlockwise turn. Without two `skewed_hits` in the fit, z and tan_lambda are 0. `rms` is of the axial
+// anticlockwise turn. Without `skewed_hits` in the fit, z and tan_lambda are 0. `rms` is of the axial
 // isochrones' distances from the circle. Hits are by rising tube id.
 SLUICE_COLLECTION(SttTracks, "stt_tracks", (int32_t, charge), (float, pt), (float, curvature), (float, x),
                   (float, y), (float, z), (float, phi), (float, tan_lambda), (float, rms),

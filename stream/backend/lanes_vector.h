@@ -116,6 +116,7 @@ inline Int last_lane(Int a) {
   return hn::TableLookupLanes(a.raw, hn::IndicesFromVec(Tag<int>(), Int(7).raw));
 }
 inline int least(Int a) { return hn::GetLane(hn::MinOfLanes(Tag<int>(), a.raw)); }
+inline int total(Int a) { return hn::GetLane(hn::SumOfLanes(Tag<int>(), a.raw)); }
 
 // See lanes_scalar.h for the meaning of what follows.
 

@@ -48,5 +48,6 @@ SLUICE_DEVICE bool any(bool mask) { return mask; }
 SLUICE_DEVICE int count(bool mask) { return mask ? 1 : 0; }
 SLUICE_DEVICE int bits(bool mask) { return count(mask); }
 SLUICE_DEVICE int least(int a) { return a; }
+SLUICE_DEVICE int total(int a) { return a; }
 
 }  // namespace sluice

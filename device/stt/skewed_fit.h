@@ -1,0 +1,185 @@
+// z along a track from the skewed straws. A skewed wire nears the circle steadily along its length, so its
+// isochrone touches at two heights, one for each side. Those of the track lie on a line of z against the
+// path.
+#pragma once
+
+#include "device/stt/cells.h"
+#include "stream/backend/block.h"
+
+namespace sluice::stt {
+
+// The point of a skewed wire that is nearest to a circle.
+struct Approach {
+  float x, y, z;
+  float distance, path;
+  float distance_per_z, path_per_z;
+
+  SLUICE_DEVICE static Approach of(const Straws::Wire& wire, const Circle& circle) {
+    Approach near{wire.x, wire.y, wire.z, 0, 0, 0, 0};
+    for (int step = 0;; ++step) {
+      // Towards the left of the circle, and of unit length on it.
+      const float nx = -circle.uy - circle.curvature * (near.x - circle.x),
+                  ny = circle.ux - circle.curvature * (near.y - circle.y);
+      near.distance = circle.lifted(near.x, near.y, 0.F).distance;
+      near.distance_per_z = nx * wire.dx_dz + ny * wire.dy_dz;
+      near.path_per_z = ny * wire.dx_dz - nx * wire.dy_dz;
+      if (step == 2) break;
+      const float along =
+          near.z - wire.z - near.distance * near.distance_per_z / (square(near.distance_per_z) + 1e-8F);
+      const float kept = min(max(along, -wire.half_length), wire.half_length);
+      near.x = fma(kept, wire.dx_dz, wire.x);
+      near.y = fma(kept, wire.dy_dz, wire.y);
+      near.z = wire.z + kept;
+    }
+    near.path = circle.path_to(near.x, near.y);
+    return near;
+  }
+};
+
+class SkewedFit {
+ public:
+  SLUICE_DEVICE SkewedFit(Block& block, int n)
+      : best_(block.scratch<int>(1)),
+        cell_(block.scratch<int>(n)),
+        distance_(block.scratch<float>(n)),
+        path_(block.scratch<float>(n)),
+        z_(block.scratch<float>(n)),
+        distance_per_z_(block.scratch<float>(n)),
+        path_per_z_(block.scratch<float>(n)),
+        weight_(block.scratch<float>(n)) {}
+
+  // Sets the track's z, slope and `skewed_hits`, and stretches its ends to them. All threads call it.
+  SLUICE_DEVICE void fit(const Block& block, const Cells& cells, const Cuts& cuts, Track& track) {
+    list_candidates(block, cells, cuts, track);
+    if (size_ < least_hits) return;
+    block.fill(best_, 1, 0);
+    // Of lines that fit about equally well, one from the collision is the likelier.
+    const bool is_from_beam = abs(track.circle.distance_of(0.F, 0.F)) < beam_reach;
+    const float beam_path = track.circle.path_to(0.F, 0.F);
+    block.for_lanes(4 * min(size_, most_pairs), [&](Lanes at) {
+      const Line<Float> line = line_of(at, cells, at.index());
+      Int sum =
+          to_int(64.F - 0.03F * square(fma(line.slope, Float(beam_path), line.z)), 0, is_from_beam ? 64 : 0);
+      for (int i = 0; i < size_; ++i) sum = sum + to_int(64.F - 64.F * misfit(i, cells, line), 0, 64);
+      Block::atomic_max(*best_, -least(choose(at.valid(), -(sum << 8 | at.index()), Int(0))));
+    });
+    // The winner once more, the same in every lane.
+    const Line<Float> chosen = line_of(Lanes::full(0), cells, Int(*best_ & 255));
+    line_ = {as_float(least(as_int(chosen.z))), as_float(least(as_int(chosen.slope)))};
+    block.sync();
+    int hits = refit(cells);
+    if (hits >= least_hits) hits = refit(cells);
+    if (hits < least_hits) return;
+    track.z = line_.z;
+    track.slope = line_.slope;
+    track.skewed_hits = hits;
+    for (int i = 0; i < size_; ++i) {
+      if (!(misfit(i, cells, line_) < 1.F)) continue;
+      track.begin = min(path_[i], track.begin);
+      track.end = max(path_[i], track.end);
+    }
+  }
+
+  // Gives the cells of the last fit to a track.
+  SLUICE_DEVICE void hand_over(const Block& block, const Cells& cells, int owner) const {
+    block.for_each(size_, [&](int i) {
+      if (misfit(i, cells, line_) < 1.F) cells.owner[cell_[i]] = owner;
+    });
+  }
+
+ private:
+  static constexpr int least_hits = 3, most_pairs = 24;
+
+  template <class F>
+  struct Line {
+    F z, slope;
+  };
+
+  SLUICE_DEVICE void list_candidates(const Block& block, const Cells& cells, const Cuts& cuts,
+                                     const Track& track) {
+    const Circle& circle = track.circle;
+    const float radius = cells.straws.tube_radius, beyond = 30.F * radius;
+    const float reach = max(-track.begin, track.end) + 1.3F * beyond;
+    const BeamSide side(circle);
+    size_ = block.select(cells.size, cell_, [&](Lanes at) {
+      const Float x = at.load(cells.x), y = at.load(cells.y);
+      const Lifted<Float> wire = circle.lifted(x, y, Float(0.F));
+      return at.load(cells.owner) == Cells::free_skewed && abs(wire.distance) < 12.F * radius &&
+             wire.lift < square(reach) && side.holds(x, y);
+    });
+    block.for_each(size_, [&](int i) {
+      const Approach near = Approach::of(cells.wire(cell_[i]), circle);
+      // Part of the circle's error only shifts the line.
+      const float error2 =
+          track.variance * (2.F + 0.3F * track.covariance.between(circle.lifted(near.x, near.y, 0.F)));
+      const bool is_near = near.path > track.begin - beyond && near.path < track.end + beyond &&
+                           abs(near.distance) < 2.F * radius;
+      distance_[i] = is_near ? near.distance : 1e6F;
+      path_[i] = near.path;
+      z_[i] = near.z;
+      distance_per_z_[i] = near.distance_per_z;
+      path_per_z_[i] = near.path_per_z;
+      weight_[i] = 1.F / (square(cuts.max_pull) * min(error2, square(0.3F * radius)));
+    });
+  }
+
+  // Through two candidates, half the list apart and so in different layers. The low bits choose their sides.
+  [[nodiscard]] SLUICE_DEVICE Line<Float> line_of(Lanes at, const Cells& cells, Int choice) const {
+    const Int first = to_int(to_float(choice >> 2) * (to_float(size_) / to_float(min(size_, most_pairs))), 0,
+                             to_float(size_ - 1));
+    const Int further = first + (size_ + 1) / 2 - ones(first >= size_ / 2);
+    const Int second = choose(further >= size_, further - size_, further);
+    const auto touch = [&](Int i, Int side, Float& path) {
+      const Float r = at.gather(cells.isochrone, at.gather(cell_, i));
+      const Float rise = (choose(side != 0, -r, r) - at.gather(distance_, i)) / at.gather(distance_per_z_, i);
+      path = fma(rise, at.gather(path_per_z_, i), at.gather(path_, i));
+      return at.gather(z_, i) + rise;
+    };
+    Float path_a, path_b;
+    const Float z_a = touch(first, choice & 1, path_a), z_b = touch(second, choice & 2, path_b);
+    const Float slope = min(max((z_b - z_a) / (path_b - path_a), Float(-10.F)), Float(10.F));
+    return {z_a - slope * path_a, slope};
+  }
+
+  // The wire's distance from the circle at the height where the line passes it.
+  template <class F>
+  [[nodiscard]] SLUICE_DEVICE F distance_at(int i, const Line<F>& line) const {
+    return fma(fma(line.slope, F(path_[i]), line.z - z_[i]) * fma(line.slope, F(path_per_z_[i]), F(1.F)),
+               F(distance_per_z_[i]), F(distance_[i]));
+  }
+  // Below 1 if the candidate is on the line.
+  template <class F>
+  [[nodiscard]] SLUICE_DEVICE F misfit(int i, const Cells& cells, const Line<F>& line) const {
+    return square(abs(distance_at(i, line)) - cells.isochrone[cell_[i]]) * weight_[i];
+  }
+
+  // Returns the number of hits.
+  SLUICE_DEVICE int refit(const Cells& cells) {
+    float ones_sum = 0, paths = 0, squares = 0, by_one = 0, by_path = 0;
+    int hits = 0;
+    for (int i = 0; i < size_; ++i) {
+      if (!(misfit(i, cells, line_) < 1.F)) continue;
+      const float distance = distance_at(i, line_), r = cells.isochrone[cell_[i]];
+      const float weight = square(distance_per_z_[i]),
+                  missing = ((distance < 0 ? -r : r) - distance) * distance_per_z_[i];
+      ones_sum += weight;
+      paths += weight * path_[i];
+      squares += weight * square(path_[i]);
+      by_one += missing;
+      by_path += missing * path_[i];
+      ++hits;
+    }
+    const float determinant = ones_sum * squares - square(paths);
+    if (!(determinant > 1e-4F * ones_sum * squares)) return 0;
+    line_ = {line_.z + (squares * by_one - paths * by_path) / determinant,
+             line_.slope + (ones_sum * by_path - paths * by_one) / determinant};
+    return hits;
+  }
+
+  int *best_, *cell_;
+  float *distance_, *path_, *z_, *distance_per_z_, *path_per_z_, *weight_;  // see Approach
+  int size_ = 0;
+  Line<float> line_{};
+};
+
+}  // namespace sluice::stt

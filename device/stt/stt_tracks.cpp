@@ -1,0 +1,230 @@
+// Straw tracks. In each round every tracklet, alone, with another or with the beam line, seeds a circle. The
+// best seeds take their cells first, and the next round looks at what is left.
+#include "device/common/barrel.h"
+#include "device/stt/axial_fit.h"
+#include "device/stt/leftovers.h"
+#include "device/stt/seeds.h"
+#include "stream/kernel.h"
+
+namespace sluice {
+
+struct SttTracking {
+  static constexpr int least_axial_hits = 3;
+  static constexpr int least_score = 128;  // a little more than any three cells get
+
+  Input<SttHits> hits;
+  Input<SttLinks> links;
+  Input<SttLinkRanges> link_ranges;
+  Constants<Straws> geometry;
+  Output<SttTracks> tracks;
+  Output<TrackHits> track_hits;
+  stt::Cuts cuts;
+  float tesla;
+  int rounds, max_combinations;
+
+  void declare(Declaration& d) {
+    d.parameter(tesla, "field", 2, {-20, 20}, "T",
+                "It turns curvature into pT and charge, and has no other effect. With 0 both are 0.");
+    d.parameter(cuts.resolution, "resolution", 0.16, {0.01, 10}, "mm", "The error of an isochrone.");
+    d.parameter(cuts.scattering, "scattering", 1, {0, 100}, "",
+                "A factor on the scattering allowed for. 1 suits PANDA's straws in 1 to 2 T.");
+    d.parameter(cuts.max_pull, "max_pull", 3.5, {1, 20}, "",
+                "How far an isochrone may be from a fit, in standard deviations.");
+    d.parameter(cuts.min_hits, "min_hits", 5, {3, 1000}, "The fewest tubes in a track's fits.");
+    d.parameter(cuts.min_axial_hits, "min_axial_hits", 4, {least_axial_hits, 1000},
+                "The fewest axial ones among them.");
+    d.parameter(rounds, "rounds", 3, {1, 20}, "How often at most the free cells are grouped and seeded.");
+    d.parameter(max_combinations, "max_combinations", 200000000, {1, 2e9},
+                "An event is flagged if its seeds times its cells are more.");
+    d.input(hits, "hits");
+    d.input(links, "links");
+    d.input(link_ranges, links);
+    d.constants(geometry);
+    d.output(tracks, "tracks", {hits.size.typical / 16 + 1, hits.size.limit / least_axial_hits + 1});
+    d.output(track_hits, "hits", hits.size);
+    d.scratch((hits.size + 3) * (24 * sizeof(int) + sizeof(stt::Track) / least_axial_hits + 1) +
+              24 * int64_t{scratch_padding});
+  }
+
+  // A seed and its score in one number, so that all threads agree on the best.
+  struct Offer {
+    int score, first, second;
+
+    [[nodiscard]] SLUICE_DEVICE uint64_t word() const {
+      return static_cast<uint64_t>(score) << 32 | static_cast<uint64_t>(first << 16 | (second + 1));
+    }
+    SLUICE_DEVICE static Offer from(uint64_t word) {
+      return {static_cast<int>(word >> 32), static_cast<int>(word >> 16 & 0xFFFF),
+              static_cast<int>(word & 0xFFFF) - 1};
+    }
+  };
+
+  struct Work {
+    stt::Cells cells;
+    stt::Pieces pieces;
+    stt::SkewedFit skewed;
+    uint64_t* offers;  // by piece: the best that it is part of
+    int *list, *spare;
+    stt::Track* found;
+    int found_count = 0;
+  };
+
+  SLUICE_DEVICE void run(Block& block) const {
+    const auto in = block.read(hits);
+    const int n = in.size;
+    Work work{{n, block.scratch<float>(n), block.scratch<float>(n), block.scratch<int>(n), in.isochrone,
+               in.tube_id, block.read(link_ranges).first, block.read(links).cell, block.read(geometry)},
+              {block, n},
+              {block, n},
+              block.scratch<uint64_t>(n),
+              block.scratch<int>(n + 1),
+              block.scratch<int>(n + 1),
+              block.scratch<stt::Track>(n / least_axial_hits + 1)};
+    if (block.failed()) return;
+    const stt::Cells& cells = work.cells;
+    block.for_each(n, [&](int c) {
+      cells.x[c] = cells.wire(c).x;
+      cells.y[c] = cells.wire(c).y;
+      cells.owner[c] = cells.is_axial(c) ? stt::Cells::free_axial : stt::Cells::free_skewed;
+    });
+
+    float combinations = 0;
+    for (int round = 0, before = -1; round < rounds && work.found_count > before; ++round) {
+      before = work.found_count;
+      if (block.select(n, work.list, [&](Lanes at) {
+            return at.load(cells.owner) == stt::Cells::free_axial;
+          }) < cuts.min_axial_hits)
+        break;
+      const int pieces = work.pieces.find(block, cells);
+      combinations += 0.5F * to_float(pieces) * to_float(pieces + 3) * to_float(n);
+      if (combinations > to_float(max_combinations)) return block.flag(Cause::too_many_combinations);
+      make_offers(block, work, pieces);
+      take_offers(block, work, pieces);
+    }
+    adopt_leftovers(block, cells, work.found, work.list, work.spare);
+    write(block, work);
+  }
+
+  SLUICE_DEVICE void make_offers(const Block& block, const Work& work, int pieces) const {
+    block.fill(work.offers, pieces, uint64_t{0});
+    // Each piece with the beam line, itself, and the half of the others that follow it round the list.
+    const int partners = pieces / 2 + 2;
+    block.for_each(pieces * partners, [&](int i) {
+      const int first = i / partners, step = i % partners - 1;
+      if (2 * step == pieces && first >= step) return;
+      const int second = step < 0 ? -1 : (first + step) % pieces;
+      const stt::Seed seed(work.cells, work.pieces, first, second);
+      if (!seed.is_sound) return;
+      const uint64_t offer = Offer{seed.score(work.cells, cuts), first, second}.word();
+      Block::atomic_max(work.offers[first], offer);
+      if (second >= 0) Block::atomic_max(work.offers[second], offer);
+    });
+  }
+
+  // Every thread works out the same fits, which spares the barriers that handing them on would take.
+  SLUICE_DEVICE void take_offers(const Block& block, Work& work, int pieces) const {
+    const stt::Cells& cells = work.cells;
+    for (uint64_t last = UINT64_MAX;;) {
+      uint64_t best = 0;
+      for (int p = 0; p < pieces; ++p)
+        best = work.offers[p] < last && work.offers[p] > best ? work.offers[p] : best;
+      const Offer offer = Offer::from(last = best);
+      if (offer.score < least_score * stt::Seed::side_choices) return block.sync();
+      const stt::Seed seed(cells, work.pieces, offer.first, offer.second);
+      if (!seed.is_free) continue;
+      stt::Track track = seed.start(cuts, offer.score % stt::Seed::side_choices);
+      grow_circle(track, cells, cuts);
+      if (track.axial_hits < cuts.min_axial_hits) continue;
+
+      list_axial_hits(block, work, track);
+      if (track.axial_hits < cuts.min_axial_hits) continue;
+      work.skewed.fit(block, cells, cuts, track);
+      block.sync();
+      if (track.axial_hits + track.skewed_hits < cuts.min_hits) continue;
+      const int number = work.found_count++;
+      if (block.thread() == 0) work.found[number] = track;
+      if (track.skewed_hits > 0) work.skewed.hand_over(block, cells, number);
+      block.for_each(track.axial_hits, [&](int i) { cells.owner[work.list[i]] = number; });
+    }
+  }
+
+  // Into `work.list`. It also sets the track's ends.
+  SLUICE_DEVICE void list_axial_hits(const Block& block, const Work& work, stt::Track& track) const {
+    const stt::Cells& cells = work.cells;
+    const stt::BeamSide side(track.circle);
+    track.axial_hits = block.select(cells.size, work.list,
+                                    [&](Lanes at) { return is_on_circle(at, cells, cuts, track, side); });
+    block.for_lanes(track.axial_hits, [&](Lanes at) {
+      const Int c = at.load(work.list);
+      at.store(work.spare, as_int(track.circle.path_to(at.gather(cells.x, c), at.gather(cells.y, c))));
+    });
+    track.begin = 1e9F;
+    track.end = -1e9F;
+    for (int i = 0; i < track.axial_hits; ++i) {
+      track.begin = min(as_float(work.spare[i]), track.begin);
+      track.end = max(as_float(work.spare[i]), track.end);
+    }
+    block.sync();
+  }
+
+  // Fragments go to the first track that they are part of, whose fit stands for all.
+  SLUICE_DEVICE void write(Block& block, const Work& work) const {
+    const stt::Cells& cells = work.cells;
+    const int found = work.found_count;
+    int *parent = work.list, *offsets = work.spare;
+    block.for_each(found, [&](int t) { parent[t] = t, offsets[t] = 0; });
+    block.for_each(found * found, [&](int i) {
+      const int t = i / found, other = i % found;
+      if (other < t && is_fragment_of(work.found[t], work.found[other], cells.straws.tube_radius))
+        Block::atomic_min(parent[t], other);
+    });
+    block.for_each(cells.size, [&](int c) {
+      int& owner = cells.owner[c];
+      if (owner < 0) return;
+      while (parent[owner] != owner) owner = parent[owner];
+      Block::atomic_add(offsets[owner], 1);
+    });
+    int* ids = block.reserve(track_hits, block.exclusive_scan(offsets, found)).id;
+    int* whole = reinterpret_cast<int*>(work.offers);
+    const auto out = block.reserve(
+        tracks, block.select(found, whole, [&](Lanes at) { return at.load(parent) == at.index(); }));
+    if (block.failed()) return;
+    block.for_each(out.size, [&](int row) {
+      const int t = whole[row];
+      out.hits[row] = {offsets[t], offsets[t + 1]};
+      Backlog own([&, next = offsets[t]](int /*cell*/, int tube) mutable { ids[next++] = tube; });
+      for_window(0, cells.size,
+                 [&](Lanes at) { own.add(at, at.load(cells.owner) == t, at.load(cells.tube)); });
+      own.flush();
+      describe(work.found[t], out, row);
+    });
+  }
+
+  // A track is taken to start at the end that is nearer to the collision.
+  SLUICE_DEVICE void describe(const stt::Track& track, const SttTracks::MutableView& out, int row) const {
+    const stt::Circle first = track.circle.after(track.begin), last = track.circle.after(track.end);
+    const float first_z = fma(track.slope, track.begin, track.z),
+                last_z = fma(track.slope, track.end, track.z);
+    const float weight = abs(track.circle.curvature) > stt::curler_curvature ? 1.F : 0.F;
+    const bool is_forward =
+        norm2(first.x, first.y) + weight * square(first_z) <= norm2(last.x, last.y) + weight * square(last_z);
+    const stt::Circle& start = is_forward ? first : last;
+    const float way = is_forward ? 1.F : -1.F, curvature = way * start.curvature;
+    out.charge[row] = tesla == 0 ? 0 : (curvature * tesla > 0 ? -1 : 1);
+    out.pt[row] = curvature_per_tesla * abs(tesla) / max(abs(curvature), 1e-7F);
+    out.curvature[row] = curvature;
+    out.x[row] = start.x;
+    out.y[row] = start.y;
+    out.z[row] = is_forward ? first_z : last_z;
+    out.phi[row] = azimuth_of(way * start.ux, way * start.uy);
+    out.tan_lambda[row] = way * track.slope;
+    out.rms[row] = track.rms;
+    out.axial_hits[row] = track.axial_hits;
+    out.skewed_hits[row] = track.skewed_hits;
+  }
+};
+
+SLUICE_ALGORITHM(SttTracking, "stt_tracks",
+                 "Combines straw tracklets into tracks, and fits them to the isochrones.");
+
+}  // namespace sluice
