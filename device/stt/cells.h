@@ -8,6 +8,9 @@
 namespace sluice::stt {
 
 struct Cuts {
+  // Without a bound, a fit in a busy event would widen as it takes cells, and so take them all.
+  static constexpr float widest_scatter = 1.5F;
+
   float resolution;
   float scattering;
   float max_pull;
@@ -16,8 +19,8 @@ struct Cuts {
   // Of an isochrone about a circle of this length. A field of the usual size stands in for the momentum, so
   // that the true one does not change which tracks are found.
   [[nodiscard]] SLUICE_DEVICE float variance(float curvature, float length) const {
-    return square(resolution) +
-           square(scattering * (3e-6F + 0.015F * abs(curvature))) * length * square(length);
+    const float per_length = square(scattering * (3e-6F + 0.015F * abs(curvature)));
+    return square(resolution) + min(per_length * length * square(length), square(widest_scatter));
   }
 };
 

@@ -69,7 +69,7 @@ class SkewedFit {
     block.sync();
     int hits = refit(cells);
     if (hits >= least_hits) hits = refit(cells);
-    if (hits < least_hits) return;
+    if (hits < least_hits || !(abs(line_.slope) < steepest)) return;
     track.z = line_.z;
     track.slope = line_.slope;
     track.skewed_hits = hits;
@@ -89,6 +89,7 @@ class SkewedFit {
 
  private:
   static constexpr int least_hits = 3, most_pairs = 24;
+  static constexpr float steepest = 10;
 
   template <class F>
   struct Line {
@@ -137,7 +138,7 @@ class SkewedFit {
     };
     Float path_a, path_b;
     const Float z_a = touch(first, choice & 1, path_a), z_b = touch(second, choice & 2, path_b);
-    const Float slope = min(max((z_b - z_a) / (path_b - path_a), Float(-10.F)), Float(10.F));
+    const Float slope = min(max((z_b - z_a) / (path_b - path_a), Float(-steepest)), Float(steepest));
     return {z_a - slope * path_a, slope};
   }
 
@@ -147,10 +148,13 @@ class SkewedFit {
     return fma(fma(line.slope, F(path_[i]), line.z - z_[i]) * fma(line.slope, F(path_per_z_[i]), F(1.F)),
                F(distance_per_z_[i]), F(distance_[i]));
   }
-  // Below 1 if the candidate is on the line.
+  // Below 1 if the candidate is on the line, within 50 mm of its ends.
   template <class F>
   [[nodiscard]] SLUICE_DEVICE F misfit(int i, const Cells& cells, const Line<F>& line) const {
-    return square(abs(distance_at(i, line)) - cells.isochrone[cell_[i]]) * weight_[i];
+    const Straws::Wire& wire = cells.wire(cell_[i]);
+    const F past_the_end = max(abs(fma(line.slope, F(path_[i]), line.z - wire.z)) - wire.half_length, F(0.F));
+    return fma(past_the_end, F(0.02F),
+               square(abs(distance_at(i, line)) - cells.isochrone[cell_[i]]) * weight_[i]);
   }
 
   // Returns the number of hits.

@@ -20,12 +20,12 @@ struct SttTracking {
   Output<TrackHits> track_hits;
   stt::Cuts cuts;
   float tesla;
-  int rounds, max_combinations;
+  int rounds, max_hits, max_combinations;
 
   void declare(Declaration& d) {
     d.parameter(tesla, "field", 2, {-20, 20}, "T",
                 "It turns curvature into pT and charge, and has no other effect. With 0 both are 0.");
-    d.parameter(cuts.resolution, "resolution", 0.16, {0.01, 10}, "mm", "The error of an isochrone.");
+    d.parameter(cuts.resolution, "resolution", 0.16, {0.01, 1}, "mm", "The error of an isochrone.");
     d.parameter(cuts.scattering, "scattering", 1, {0, 100}, "",
                 "A factor on the scattering allowed for. 1 suits PANDA's straws in 1 to 2 T.");
     d.parameter(cuts.max_pull, "max_pull", 3.5, {1, 20}, "",
@@ -34,8 +34,10 @@ struct SttTracking {
     d.parameter(cuts.min_axial_hits, "min_axial_hits", 4, {least_axial_hits, 1000},
                 "The fewest axial ones among them.");
     d.parameter(rounds, "rounds", 3, {1, 20}, "How often at most the free cells are grouped and seeded.");
+    d.parameter(max_hits, "max_hits", 2000, {1, Straws::max_ids},
+                "An event with more fired tubes is flagged, as having too many combinations.");
     d.parameter(max_combinations, "max_combinations", 200000000, {1, 2e9},
-                "An event is flagged if its seeds times its cells are more.");
+                "An event is flagged if its pairs of pieces times its cells, over all rounds, are more.");
     d.input(hits, "hits");
     d.input(links, "links");
     d.input(link_ranges, links);
@@ -72,6 +74,7 @@ struct SttTracking {
   SLUICE_DEVICE void run(Block& block) const {
     const auto in = block.read(hits);
     const int n = in.size;
+    if (n > max_hits) return block.flag(Cause::too_many_combinations);
     Work work{{n, block.scratch<float>(n), block.scratch<float>(n), block.scratch<int>(n), in.isochrone,
                in.tube_id, block.read(link_ranges).first, block.read(links).cell, block.read(geometry)},
               {block, n},
@@ -217,7 +220,7 @@ struct SttTracking {
     out.y[row] = start.y;
     out.z[row] = is_forward ? first_z : last_z;
     out.phi[row] = azimuth_of(way * start.ux, way * start.uy);
-    out.tan_lambda[row] = way * track.slope;
+    out.tan_lambda[row] = way * track.slope + 0.F;
     out.rms[row] = track.rms;
     out.axial_hits[row] = track.axial_hits;
     out.skewed_hits[row] = track.skewed_hits;

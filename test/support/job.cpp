@@ -37,7 +37,7 @@ class Recorder final : public Sink {
 
 Conditions conditions_of(const Job& job) {
   if (job.sequence.detector == "lhcb") return lhcb_conditions(*job.geometry);
-  return make_detector(job.sequence.detector, {}, "test")->conditions();
+  return make_detector(job.sequence.detector, job.geometry_folder, "test")->conditions();
 }
 
 }  // namespace
@@ -107,7 +107,7 @@ nlohmann::ordered_json Job::validate(const Events& events) const {
   const Engine running(opened, sequence, engine);
   MemorySource source(events);
   const auto complain = [](const std::string& message) { ADD_FAILURE() << message; };
-  const auto detector = make_detector(sequence.detector, {}, "test");
+  const auto detector = make_detector(sequence.detector, geometry_folder, "test");
   const auto validation = detector->validation(running.sequence(), {complain, complain});
   const RunSummary summary =
       running.run(source, conditions_of(*this), {.keep_collections = true, .keep_whole_events = true},

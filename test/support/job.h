@@ -91,6 +91,7 @@ struct Job {
   EngineOptions engine{.streams = 1, .batch_events = 8};
   RunOptions options{.keep_collections = true};
   const LhcbGeometry* geometry = &nominal_geometry();
+  std::filesystem::path geometry_folder{};  // for the other detectors
 
   [[nodiscard]] Result run(const Events& events) const;
   [[nodiscard]] Outcome run_one(const Event& event) const { return run({event}).events.at(0); }
