@@ -11,7 +11,7 @@ Batch::Batch(Device& device, const Sequence& sequence, const MemoryPlan& plan, b
   results.state = BatchState(state_memory, slots);
   results.seconds.resize(sequence.stages.size() + 2);
   for (int slot = 0; slot < slots; ++slot) {
-    const bool wanted = with_collections && sequence.slots[slot].physics;
+    const bool wanted = (with_collections || sequence.is_of_a_line(slot)) && sequence.slots[slot].physics;
     results.collections.push_back(wanted ? pinned(plan.bytes(sequence, slot)) : nullptr);
   }
 }

@@ -16,6 +16,7 @@ struct BatchEvent {
   bool repetition;    // replayed after its first pass
   Flag flag;          // what the reader found
   RawEvent raw;       // its banks only if whole events are kept
+  size_t bytes = 0;   // of all its banks
 };
 
 // The outcome of one attempt, which covers the whole batch unless that had to be split.
@@ -27,7 +28,7 @@ struct BatchResults {
   size_t bytes_in_use = 0;
   Clock::time_point finished;
   std::vector<double> seconds;          // the copy in, each stage, the copy out
-  std::vector<std::byte*> collections;  // by slot; null unless collections come back
+  std::vector<std::byte*> collections;  // by slot; null unless collections come back, as lines' always do
 };
 
 struct Batch {

@@ -39,6 +39,7 @@ inline const char* name_of(Cause cause) {
 // A launch's number is its stage's, times this, plus its place in the stage counted from 1.
 inline constexpr int launches_per_stage = 256;
 
+// With a launch but no cause, it marks an event that the cut on busy ones has rejected.
 // Fits one word, so that threads which find different faults agree on one by taking the maximum.
 struct Flag {
   uint16_t launch = 0;  // 0 if the reader raised it

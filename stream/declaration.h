@@ -7,6 +7,7 @@
 
 #include "stream/batch_state.h"
 #include "stream/collection.h"
+#include "stream/column_cuts.h"
 
 namespace sluice {
 
@@ -37,6 +38,9 @@ struct Counter {
 struct Bounds {
   double min, max;
 };
+
+// When a selection line fires.
+enum class Fires : uint8_t { with_candidates, always, if_flagged };
 
 // Each call sets its first argument at once, so later calls may use a parameter or the size of an input.
 class Declaration {
@@ -75,6 +79,16 @@ class Declaration {
   void auxiliary(Output<Collection>& port, const char* name, Size rows) {
     add_output(port, name, Collection::layout, rows, false);
   }
+  // Makes the algorithm a selection line, which fires in an event where this output has rows.
+  template <class Collection>
+  void candidates(Output<Collection>& port, Size rows) {
+    output(port, "candidates", rows);
+    add_line(Fires::with_candidates);
+  }
+  // A line that needs no kernel.
+  void line(Fires when) { add_line(when); }
+  // The parameters "collection", which names any earlier output, and "cuts" on its columns.
+  void column_cuts(ColumnCuts& cuts) { add_column_cuts(cuts); }
   template <class Data>
   void constants(Constants<Data>& port) {
     static_assert(std::is_trivially_copyable_v<Data>);
@@ -87,6 +101,9 @@ class Declaration {
   virtual void add_companion(Buffer& port, const Buffer& belongs_to, const Layout& layout) = 0;
   virtual void add_output(Buffer& port, const char* name, const Layout& layout, Size rows, bool physics) = 0;
   virtual void add_constants(size_t& offset, const char* name, size_t bytes) = 0;
+  // Later calls come last, so that a plugin built before them still finds its own.
+  virtual void add_line(Fires when) = 0;
+  virtual void add_column_cuts(ColumnCuts& cuts) = 0;
 };
 
 }  // namespace sluice

@@ -48,7 +48,7 @@ class StreamingFeeder final : public Feeder {
       packer_.write(packed + begin);
       whole.insert(whole.end(), event.banks.begin(), event.banks.end());
       event.banks = Bytes(whole).last(event.banks.size());
-      batch.events.push_back({position_++, false, waiting_flag_, event});
+      batch.events.push_back({position_++, false, waiting_flag_, event, waiting_->banks.size()});
       batch.offsets[batch.size()] = end;
       waiting_.reset();
     }
@@ -86,9 +86,10 @@ class ReplayFeeder final : public Feeder {
       packed.resize(packed.size() + packer.packed_bytes());
       packer.write(&packed[starts_.back()]);
       starts_.push_back(packed.size());
+      const size_t bytes = event->banks.size();
       event->banks =
           setup.keep_whole_events ? whole_.emplace_back(event->banks.begin(), event->banks.end()) : Bytes();
-      events_.push_back({events_.size(), false, flag, *event});
+      events_.push_back({events_.size(), false, flag, *event, bytes});
     }
     total_ = events_.size() * passes;
     if (total_ == 0) return;

@@ -73,6 +73,7 @@ struct RawEvent {
   Bytes banks;  // as stored, if they could not be inflated
   uint32_t run = 0;
   Damage damage = Damage::none;
+  std::optional<uint64_t> number{};  // within its run, for prescales. Without one, its position counts
 };
 
 class EventSource {

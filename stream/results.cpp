@@ -11,10 +11,12 @@ EventResult::EventResult(const MemoryPlan& plan, const Batch& batch, int index)
     : position(batch.events[index].position),
       raw(batch.events[index].raw),
       flag(batch.events[index].flag),
+      bytes(batch.events[index].bytes),
       plan_(plan),
       results_(batch.results),
       row_(index - batch.results.begin) {
   if (!flag) flag = Flag::from(results_.state.flag(row_));
+  decision.is_busy = !flag && flag.launch != 0;
   hash = flag ? flag.word() : results_.state.hash(row_);
 }
 
@@ -30,6 +32,20 @@ Accountant::Accountant(const Sequence& sequence, const MemoryPlan& plan, std::ve
     : sequence_(sequence), plan_(plan), sinks_(std::move(sinks)), first_hashes_(replayed_events) {
   summary.totals.resize(sequence.slots.size());
   summary.step_seconds.resize(sequence.stages.size() + 2);
+  summary.lines = LineCounts(sequence.lines.size());
+}
+
+void Accountant::decide(EventResult& result) const {
+  Decision& decision = result.decision;
+  for (size_t l = 0; l < sequence_.lines.size(); ++l) {
+    const Line& line = sequence_.lines[l];
+    decision.fired[l] = line.fires == Fires::with_candidates
+                            ? result.size(line.candidates) > 0
+                            : (line.fires == Fires::if_flagged) == static_cast<bool>(result.flag);
+    decision.passed[l] = decision.fired[l] && passes_prescale(line, result.raw.run, result.number());
+    if (decision.passed[l]) result.hash += XXH3_64bits(&l, sizeof l);
+  }
+  decision.is_kept = result.flag || decision.passed.any() || (sequence_.lines.empty() && !decision.is_busy);
 }
 
 void Accountant::add_first_pass(const EventResult& result, const BatchState& state, int row) {
@@ -39,15 +55,17 @@ void Accountant::add_first_pass(const EventResult& result, const BatchState& sta
     const bool is_counter = sequence_.slots[slot].kind == Slot::Kind::counter;
     summary.totals[slot] += is_counter ? state.counter(row, slot) : result.size(slot);
   }
+  summary.lines.add(result.decision, result.bytes);
   for (Sink* sink : sinks_) sink->event(result);
 }
 
 void Accountant::add(const Batch& batch, double progress) {
   const BatchResults& results = batch.results;
   for (int index = results.begin; index < results.end; ++index) {
-    const EventResult result(plan_, batch, index);
+    EventResult result(plan_, batch, index);
+    decide(result);
     ++summary.read;
-    ++(result.flag ? summary.flagged : summary.accepted);
+    ++(result.flag ? summary.flagged : (result.decision.is_kept ? summary.accepted : summary.rejected));
     if (result.flag) ++summary.flagged_by_cause[static_cast<int>(result.flag.cause)];
     if (!batch.events[index].repetition) {
       add_first_pass(result, results.state, index - results.begin);

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "stream/batch.h"
+#include "stream/decision.h"
 
 namespace sluice {
 
@@ -17,10 +18,14 @@ class EventResult {
   RawEvent raw;  // its banks need RunOptions::keep_whole_events
   Flag flag;
   uint64_t hash;  // of its physics output, whatever its position
+  size_t bytes;   // of its raw banks
+  Decision decision{};
+
+  [[nodiscard]] uint64_t number() const { return raw.number.value_or(position); }
 
   // A flagged event has no rows.
   [[nodiscard]] int size(int slot) const { return flag ? 0 : results_.state.rows(row_, slot).size(); }
-  // These need RunOptions::keep_collections.
+  // These need RunOptions::keep_collections, but for a line's candidates.
   [[nodiscard]] ColumnCursor columns(int slot) const {
     return {results_.collections[slot], plan_.buffers[slot].capacity,
             static_cast<size_t>(results_.state.rows(row_, slot).begin)};
@@ -56,6 +61,7 @@ struct RunSummary {
   // Of the first pass.
   uint64_t digest = 0;
   std::vector<uint64_t> totals;  // by slot: rows, or a counter's sum
+  LineCounts lines;
 
   double seconds = 0;
   std::vector<double> step_seconds;  // as BatchResults::seconds, summed over streams
@@ -80,6 +86,7 @@ class Accountant {
   RunSummary summary;
 
  private:
+  void decide(EventResult& result) const;
   void add_first_pass(const EventResult& result, const BatchState& state, int row);
 
   const Sequence& sequence_;

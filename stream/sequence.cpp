@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "stream/cut_text.h"
 #include "stream/error.h"
 #include "stream/json_file.h"
 #include "stream/raw_event.h"
@@ -172,6 +173,38 @@ class StageBuilder final : public Declaration {
     stage_.constants.push_back({name, bytes, offset});
   }
 
+  void add_line(Fires when) override { stage_.fires = when; }
+
+  Setting add_text(const char* name, const char* meaning) {
+    const auto given = entry_.parameters.find(name);
+    Setting setting =
+        given != entry_.parameters.end() ? given->second : Setting{"", entry_.place + "/parameters/" + name};
+    if (!std::holds_alternative<std::string>(setting.value)) refuse(setting.place, "expected text");
+    stage_.parameters.push_back(
+        {.name = name, .unit = "", .meaning = meaning, .text = std::get<std::string>(setting.value)});
+    return setting;
+  }
+  void add_column_cuts(ColumnCuts& cuts) override {
+    const Setting source =
+        add_text("collection", "ALGORITHM.OUTPUT, or an algorithm alone for its first output.");
+    const Setting text =
+        add_text("cuts", "Such as `pt > 2000 && abs(x) < 5`. A column of hits counts as their number.");
+    if (!connect_) return;
+    const auto& wanted = std::get<std::string>(source.value);
+    std::vector<std::string> labels;
+    for (int s = 0; s < static_cast<int>(sequence_.slots.size()); ++s) {
+      const Slot& slot = sequence_.slots[s];
+      if (!slot.physics) continue;
+      if (labels.emplace_back(sequence_.label(s)) != wanted && sequence_.stages[slot.producer].name != wanted)
+        continue;
+      attach(cuts.collection, s);
+      stage_.inputs.push_back({"", slot.layout, s});
+      return parse_cuts(std::get<std::string>(text.value), *slot.layout, text.place, cuts);
+    }
+    refuse(source.place, wanted.empty() ? fmt::format("choose one of {}", fmt::join(labels, ", "))
+                                        : unknown("collection", wanted, labels));
+  }
+
   Sequence& sequence_;
   const AlgorithmEntry& entry_;
   bool connect_;
@@ -179,19 +212,39 @@ class StageBuilder final : public Declaration {
   Stage& stage_;
 };
 
+double checked_prescale(const AlgorithmEntry& entry, Fires fires) {
+  const auto* share = std::get_if<double>(&entry.prescale.value);
+  if (share == nullptr || !(*share >= 0 && *share <= 1))
+    refuse(entry.prescale.place,
+           "a prescale is the share of events to keep, from 0 to 1: for one in 100, write 0.01");
+  if (fires == Fires::if_flagged && *share != 1)
+    refuse(entry.prescale.place, "flagged events are always kept");
+  return *share;
+}
+
 }  // namespace
 
 Sequence resolve(const SequenceFile& file, const Backend& backend) {
   std::vector<std::string> types;
   for (const AlgorithmType* type : backend.algorithms()) types.emplace_back(type->name);
   Sequence sequence;
-  for (const AlgorithmEntry& entry : file.algorithms) {
+  const auto add = [&](const AlgorithmEntry& entry, const char* kind) {
     const auto type = std::ranges::find(types, entry.type);
-    if (type == types.end()) {
-      throw ConfigurationError(
-          fmt::format("{}/type: {}", entry.place, unknown("algorithm", entry.type, types)));
-    }
+    if (type == types.end()) refuse(entry.place + "/type", unknown(kind, entry.type, types));
     StageBuilder(sequence, *backend.algorithms()[type - types.begin()], entry, true).build();
+    return sequence.stages.back().fires;
+  };
+  for (const AlgorithmEntry& entry : file.algorithms) {
+    if (add(entry, "algorithm"))
+      refuse(entry.place, fmt::format("{} is a line, and belongs under \"lines\"", entry.type));
+  }
+  for (const AlgorithmEntry& entry : file.lines) {
+    const std::optional<Fires> fires = add(entry, "line");
+    if (!fires)
+      refuse(entry.place, fmt::format("{} is no line, and belongs under \"algorithms\"", entry.type));
+    const int stage = static_cast<int>(sequence.stages.size()) - 1;
+    sequence.lines.push_back({entry.name, stage, *fires, sequence.find_output(stage, "candidates"),
+                              checked_prescale(entry, *fires)});
   }
   return sequence;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,7 @@ struct ParameterInfo {
   double value = 0;
   Bounds bounds{};
   std::vector<std::string> choices{};  // if any, `preset` and `value` are positions in it
+  std::optional<std::string> text{};   // if it is text, its value
 };
 
 struct Slot {
@@ -57,13 +59,25 @@ struct Stage {
   std::vector<BankPort> banks{};
   std::vector<ConstantsPort> constants{};
   std::vector<InputPort> inputs{};
-  std::vector<int> slots{};  // its outputs, counters and scratch
+  std::vector<int> slots{};      // its outputs, counters and scratch
+  std::optional<Fires> fires{};  // if it is a line
+};
+
+struct Line {
+  std::string name;
+  int stage;
+  Fires fires;
+  int candidates;   // a slot, or -1
+  double prescale;  // the share of its events that it keeps
 };
 
 struct Sequence {
   std::vector<Stage> stages;
   std::vector<Slot> slots;
   size_t constants_bytes = 0;
+  std::vector<Line> lines{};  // their stages are the last ones
+
+  [[nodiscard]] bool is_of_a_line(int slot) const { return stages[slots[slot].producer].fires.has_value(); }
 
   // "algorithm.output"
   [[nodiscard]] std::string label(int slot) const;

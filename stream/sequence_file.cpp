@@ -17,8 +17,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr size_t max_algorithms = 256;
-
 Json expect(const Json& value, Json::value_t type, const std::string& place) {
   if (value.type() != type) {
     refuse(place, fmt::format("expected {}, found {}", Json(type).type_name(), value.type_name()));
@@ -38,29 +36,34 @@ void check_keys(const Json& object, const std::vector<std::string>& valid, const
   }
 }
 
-AlgorithmEntry parse_algorithm(const Json& json, const std::string& place) {
-  check_keys(expect(json, Json::value_t::object, place), {"type", "name", "parameters", "inputs"}, place);
+Setting parse_setting(const Json& value, const std::string& place) {
+  if (value.is_number()) return {value.get<double>(), place};
+  if (value.is_string()) return {value.get<std::string>(), place};
+  refuse(place, fmt::format("expected number or string, found {}", value.type_name()));
+}
+
+AlgorithmEntry parse_algorithm(const Json& json, const std::string& place, bool is_line) {
+  std::vector<std::string> keys{"type", "name", "parameters", "inputs"};
+  if (is_line) keys.emplace_back("prescale");
+  check_keys(expect(json, Json::value_t::object, place), keys, place);
   if (!json.contains("type")) refuse(place, "'type' is missing");
   AlgorithmEntry entry{member(json, "type", Json::value_t::string, place),
                        member(json, "name", Json::value_t::string, place), place};
-  // Names become parts of file names, options and traces.
-  if (!std::ranges::all_of(entry.name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; })) {
+  if (is_line) {
+    if (entry.name.size() > 100 ||
+        std::ranges::any_of(entry.name, [](unsigned char c) { return std::iscntrl(c) != 0; }))
+      refuse(place + "/name", "a line's name has at most 100 bytes, and no control characters");
+    if (json.contains("prescale")) entry.prescale = parse_setting(json["prescale"], place + "/prescale");
+  } else if (!std::ranges::all_of(entry.name,
+                                  [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; })) {
+    // It becomes part of file names.
     refuse(place + "/name", "a name has only letters, digits and underscores");
   }
   if (entry.name.empty()) entry.name = entry.type;
 
   const Json parameters = member(json, "parameters", Json::value_t::object, place);
-  for (const auto& [key, value] : parameters.items()) {
-    Setting& setting = entry.parameters[key];
-    setting.place = fmt::format("{}/parameters/{}", place, key);
-    if (value.is_number()) {
-      setting.value = value.get<double>();
-    } else if (value.is_string()) {
-      setting.value = value.get<std::string>();
-    } else {
-      refuse(setting.place, fmt::format("expected number or string, found {}", value.type_name()));
-    }
-  }
+  for (const auto& [key, value] : parameters.items())
+    entry.parameters[key] = parse_setting(value, fmt::format("{}/parameters/{}", place, key));
   const Json inputs = member(json, "inputs", Json::value_t::object, place);
   for (const auto& [key, value] : inputs.items()) {
     entry.inputs[key] = expect(value, Json::value_t::string, fmt::format("{}/inputs/{}", place, key));
@@ -78,22 +81,24 @@ SequenceFile parse_sequence(const std::string& text, const std::string& origin) 
   if (json.contains("version") && json["version"] != sequence_format_version) {
     refuse(root + "/version", fmt::format("this release reads version {}", sequence_format_version));
   }
-  if (!member(json, "lines", Json::value_t::array, root).empty()) {
-    refuse(root + "/lines/0", "this release has no selection lines");
-  }
   SequenceFile sequence{origin, member(json, "detector", Json::value_t::string, root), {}};
   if (sequence.detector.empty()) refuse(origin, "'detector' is missing");
 
   const Json algorithms = member(json, "algorithms", Json::value_t::array, root);
-  if (algorithms.empty() || algorithms.size() > max_algorithms) {
-    refuse(root + "/algorithms", fmt::format("a sequence has 1 to {} algorithms", max_algorithms));
+  if (algorithms.empty() ||
+      algorithms.size() + member(json, "lines", Json::value_t::array, root).size() > max_stages) {
+    refuse(root + "/algorithms",
+           fmt::format("a sequence has 1 to {} algorithms, its lines included", max_stages));
   }
   std::set<std::string> names;
-  for (const Json& algorithm : algorithms) {
-    const std::string place = fmt::format("{}/algorithms/{}", root, sequence.algorithms.size());
-    const AlgorithmEntry& entry = sequence.algorithms.emplace_back(parse_algorithm(algorithm, place));
-    if (!names.insert(entry.name).second) {
-      refuse(place, fmt::format("'{}' appears twice; give one of them a \"name\"", entry.name));
+  for (const bool are_lines : {false, true}) {
+    const char* key = are_lines ? "lines" : "algorithms";
+    auto& entries = are_lines ? sequence.lines : sequence.algorithms;
+    for (const Json& one : member(json, key, Json::value_t::array, root)) {
+      const std::string place = fmt::format("{}/{}/{}", root, key, entries.size());
+      const AlgorithmEntry& entry = entries.emplace_back(parse_algorithm(one, place, are_lines));
+      if (!names.insert(entry.name).second)
+        refuse(place, fmt::format("'{}' appears twice; give one of them a \"name\"", entry.name));
     }
   }
   return sequence;
@@ -105,14 +110,17 @@ SequenceFile read_sequence(const std::filesystem::path& file) {
 
 void SequenceFile::set(const std::string& assignment) {
   const std::string place = "--set " + assignment;
-  const size_t dot = assignment.find('.');
   const size_t equals = assignment.find('=');
-  if (equals == std::string::npos || dot > equals) refuse(place, "expected ALGORITHM.PARAMETER=VALUE");
-  const std::string name = assignment.substr(0, dot);
-  const auto entry = std::ranges::find(algorithms, name, &AlgorithmEntry::name);
-  if (entry == algorithms.end()) {
+  const size_t dot = assignment.rfind('.', equals);
+  if (equals == std::string::npos || dot == std::string::npos)
+    refuse(place, "expected ALGORITHM.PARAMETER=VALUE");
+  const std::string name = assignment.substr(0, dot), key = assignment.substr(dot + 1, equals - dot - 1);
+  const auto line = std::ranges::find(lines, name, &AlgorithmEntry::name);
+  const auto algorithm = std::ranges::find(algorithms, name, &AlgorithmEntry::name);
+  if (line == lines.end() && algorithm == algorithms.end()) {
     std::vector<std::string> names;
-    std::ranges::transform(algorithms, std::back_inserter(names), &AlgorithmEntry::name);
+    for (const auto* entries : {&algorithms, &lines})
+      std::ranges::transform(*entries, std::back_inserter(names), &AlgorithmEntry::name);
     refuse(place, unknown("algorithm", name, names));
   }
   const std::string text = assignment.substr(equals + 1);
@@ -120,7 +128,8 @@ void SequenceFile::set(const std::string& assignment) {
   double number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error == std::errc() && end == text.data() + text.size()) setting.value = number;
-  entry->parameters[assignment.substr(dot + 1, equals - dot - 1)] = setting;
+  AlgorithmEntry& entry = line != lines.end() ? *line : *algorithm;
+  (line != lines.end() && key == "prescale" ? entry.prescale : entry.parameters[key]) = setting;
 }
 
 }  // namespace sluice

@@ -10,6 +10,8 @@
 namespace sluice {
 
 inline constexpr int sequence_format_version = 1;
+// Algorithms and lines together.
+inline constexpr size_t max_stages = 256;
 
 struct Setting {
   std::variant<double, std::string> value;
@@ -22,14 +24,16 @@ struct AlgorithmEntry {
   std::string place;
   std::map<std::string, Setting> parameters{};
   std::map<std::string, std::string> inputs{};  // port -> "algorithm.output"
+  Setting prescale{1., ""};                     // of a line
 };
 
 struct SequenceFile {
   std::string origin;
   std::string detector;
   std::vector<AlgorithmEntry> algorithms;
+  std::vector<AlgorithmEntry> lines{};
 
-  // Applies "ALGORITHM.PARAMETER=VALUE".
+  // Applies "ALGORITHM.PARAMETER=VALUE", or "LINE.prescale=VALUE".
   void set(const std::string& assignment);
 };
 

@@ -52,7 +52,7 @@ std::map<int, std::string> table_files(const Sequence& sequence) {
   for (const bool with_kind : {true, false}) {
     for (int s = 0; s < static_cast<int>(sequence.slots.size()); ++s) {
       const Slot& slot = sequence.slots[s];
-      if (!slot.physics || listed.contains(s)) continue;
+      if (!slot.physics || listed.contains(s) || sequence.is_of_a_line(s)) continue;
       const std::string label = slot.layout->name;
       const std::string table = label.substr(0, label.find(':'));
       if ((table != label) == with_kind)

@@ -98,6 +98,14 @@ class Block : public Loops {
   SLUICE_DEVICE void flag(Cause cause) { raise(cause, 0, 0); }
   SLUICE_DEVICE void flag(Cause cause, const Bank& bank) { raise(cause, bank.type, bank.source); }
 
+  // Rejects the event as too busy, but for lines that always fire. Later launches skip it.
+  SLUICE_DEVICE void reject() { raise(Cause::none, 0, 0); }
+
+  // The size of all the event's banks that the sequence reads.
+  [[nodiscard]] SLUICE_DEVICE int raw_bytes() const {
+    return static_cast<int>(launch_.raw_offsets[event_ + 1] - launch_.raw_offsets[event_]);
+  }
+
   // Whether the event is flagged or a buffer is full. All threads call it, and then all return.
   [[nodiscard]] SLUICE_DEVICE bool failed() const { return vote(failed_); }
 

@@ -1,0 +1,22 @@
+// Raw size is known before any decoding, and tells how long an event would take.
+#include "stream/kernel.h"
+
+namespace sluice {
+
+struct BusyEventCut {
+  int max_bytes;
+
+  void declare(Declaration& d) {
+    d.parameter(max_bytes, "max_bytes", 100000, {0, 2e9},
+                "The most that the banks which the sequence reads may hold together.");
+  }
+
+  SLUICE_DEVICE void run(Block& block) const {
+    if (block.raw_bytes() > max_bytes && block.thread() == 0) block.reject();
+  }
+};
+
+SLUICE_ALGORITHM(BusyEventCut, "busy_event_cut",
+                 "Rejects busy events. Put it first: what follows skips them.");
+
+}  // namespace sluice

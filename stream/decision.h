@@ -1,0 +1,38 @@
+// From the lines' candidates to what becomes of an event.
+#pragma once
+
+#include <bitset>
+
+#include "stream/raw_event.h"
+#include "stream/sequence.h"
+
+namespace sluice {
+
+// A bit for each of Sequence::lines.
+using LineBits = std::bitset<max_stages>;
+
+struct Decision {
+  LineBits fired, passed;  // before and after the prescales
+  bool is_busy = false;    // removed by the cut on busy events
+  bool is_kept = true;     // accepted or flagged
+};
+
+// Whether an event is among the share `line.prescale` that the line keeps. It depends on nothing but the
+// line's name and the event's run and number.
+bool passes_prescale(const Line& line, uint32_t run, uint64_t number);
+
+// Counts of the first pass.
+struct LineCounts {
+  explicit LineCounts(size_t lines = 0) : fired(lines), alone(lines), bytes(lines), together(lines * lines) {}
+
+  void add(const Decision& decision, size_t event_bytes);
+  [[nodiscard]] uint64_t both_passed(size_t a, size_t b) const { return together[a * fired.size() + b]; }
+  [[nodiscard]] uint64_t passed(size_t line) const { return both_passed(line, line); }
+
+  uint64_t events = 0, busy = 0, kept = 0;
+  uint64_t read_bytes = 0, kept_bytes = 0;  // of raw banks
+  // By line. The last three are after the prescales.
+  std::vector<uint64_t> fired, alone, bytes, together;
+};
+
+}  // namespace sluice
