@@ -77,6 +77,10 @@ std::vector<CLI::Option*> add_simulation(CLI::App& app, SimulationOptions& optio
           ->check(CLI::IsMember({"showers", "synthetic"})),
       app.add_option("--points", options.points, "Points per layer of the synthetic sample (default: 1000)")
           ->transform(whole_number(0, 1'000'000'000)),
+      app.add_option("--signal", options.signal, "Embed a decay in each event (lhcb, composite)")
+          ->check(CLI::IsMember({"beauty", "charm", "photon", "mixed"})),
+      app.add_option("--signal-fraction", options.signal_fraction,
+                     "The share of events that get one (with --signal: 1)"),
       app.add_option("--field", options.tesla, "The field in the straw tubes (default: 2; 0 for none)")
           ->type_name("TESLA")};
 }

@@ -43,6 +43,8 @@ const char* content_of(uint8_t type) {
       return "UT";
     case velo::retina_bank:
       return "VELO retina clusters";
+    case bank::signal:
+      return "signal mark";
     case bank::simulation:
       return "Sluice simulation";
     case its::cluster_bank:

@@ -24,6 +24,8 @@ std::unique_ptr<EventSource> start_simulation(const Detector& detector, const Si
   check(options.points.has_value(), "--points", "the detector 'calorimeter' takes");
   check(!options.sample.empty(), "--sample", "the detector 'calorimeter' takes");
   check(options.tesla.has_value(), "--field", "the detector 'stt' takes");
+  check(!options.signal.empty() || options.signal_fraction, "--signal",
+        "the detectors 'lhcb' and 'composite' take");
   return detector.simulate(options);
 }
 

@@ -25,6 +25,8 @@ struct SimulationOptions {
   std::string sample{};         // "showers", "synthetic", or empty for the first
   std::optional<int> points{};  // in each layer of the synthetic sample
   std::optional<double> tesla{};
+  std::string signal{};  // "beauty", "charm", "photon", "mixed", or empty for the detector's usual events
+  std::optional<double> signal_fraction{};
 };
 
 // Compares a run's collections with the truth. It needs collections and whole events kept.
@@ -60,7 +62,8 @@ class Detector {
     if (geometry_file().empty()) return {};
     return {geometry_file()};
   }
-  // Whether its simulation takes an option that not all do: --system, --velo, --sample, --points or --field.
+  // Whether its simulation takes an option that not all do: --system, --velo, --sample, --points, --field or
+  // --signal.
   [[nodiscard]] virtual bool takes(std::string_view option) const {
     return option == "--system" || option == "--velo" ||
            (has_samples() && (option == "--sample" || option == "--points"));

@@ -1,9 +1,12 @@
 #include "host/detectors/lhcb.h"
 
+#include <fmt/format.h>
+
 #include "host/detectors/geometry_guard.h"
 #include "host/simulation/lhcb_simulation.h"
 #include "host/simulation/nominal_lhcb.h"
 #include "stream/error.h"
+#include "stream/spelling.h"
 
 namespace sluice {
 namespace {
@@ -27,7 +30,12 @@ class Lhcb final : public Detector {
     LhcbSimulationOptions lhcb{.seed = options.seed, .events = options.events};
     lhcb.pile_up = options.pile_up.value_or(lhcb.pile_up);
     lhcb.velo = options.velo_pixels ? VeloReadout::pixel : VeloReadout::retina;
+    lhcb.signal = choose_signal(options, {});
     return std::make_unique<LhcbSimulation>(geometry_, lhcb);
+  }
+
+  [[nodiscard]] bool takes(std::string_view option) const override {
+    return option == "--signal" || Detector::takes(option);
   }
 
   [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
@@ -41,6 +49,20 @@ class Lhcb final : public Detector {
 };
 
 }  // namespace
+
+SignalChoice choose_signal(const SimulationOptions& options, const SignalChoice& usual) {
+  SignalChoice choice{options.signal_fraction.value_or(options.signal.empty() ? usual.fraction : 1)};
+  if (!(choice.fraction >= 0 && choice.fraction <= 1))
+    throw ConfigurationError(
+        fmt::format("--signal-fraction: it must be between 0 and 1, not {}", choice.fraction));
+  if (options.signal.empty() || options.signal == "mixed") return choice;
+  const auto* name = std::ranges::find(signal_names, options.signal);
+  if (name == signal_names.end())
+    throw ConfigurationError("--signal: " +
+                             unknown("signal", options.signal, {"beauty", "charm", "photon", "mixed"}));
+  choice.kind = static_cast<SignalKind>(name - signal_names.begin());
+  return choice;
+}
 
 std::unique_ptr<Detector> make_lhcb(const std::filesystem::path& geometry) {
   return std::make_unique<Lhcb>(geometry);

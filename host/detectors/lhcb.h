@@ -2,10 +2,14 @@
 
 #include "host/detectors/detector.h"
 #include "host/io/lhcb_geometry.h"
+#include "host/simulation/signal_decays.h"
 
 namespace sluice {
 
 std::unique_ptr<Detector> make_lhcb(const std::filesystem::path& geometry);
+
+// What --signal and --signal-fraction ask for; `usual` without either. Throws ConfigurationError.
+SignalChoice choose_signal(const SimulationOptions& options, const SignalChoice& usual);
 
 // The geometry, rearranged for the kernels.
 Conditions lhcb_conditions(const LhcbGeometry& geometry);

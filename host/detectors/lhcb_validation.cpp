@@ -9,6 +9,7 @@
 #include "device/vertex/collections.h"
 #include "host/detectors/hit_lists.h"
 #include "host/detectors/lhcb.h"
+#include "host/validation/line_validator.h"
 #include "host/validation/track_validator.h"
 #include "host/validation/vertex_validator.h"
 #include "stream/error.h"
@@ -43,15 +44,22 @@ class LhcbValidation final : public Validation {
         vertices_.push_back({name, s, {}});
       }
     }
-    if (tracks_.empty() && vertices_.empty() && makes_ecal_digits) {
+    std::vector<std::string> line_names;
+    line_names.reserve(sequence.lines.size());
+    for (const Line& line : sequence.lines) line_names.push_back(line.name);
+    if (!line_names.empty()) lines_.emplace(line_names);
+    if (tracks_.empty() && vertices_.empty() && !lines_ && makes_ecal_digits) {
       throw ConfigurationError("--validate: LHCb's truth describes tracks and vertices, but no ECAL showers");
     }
   }
 
   void event(const EventResult& result) override {
-    if (result.flag) return;
+    if (result.raw.damage != Damage::none) return;
     std::optional<LhcbTruth> truth;
     try {
+      if (lines_) lines_->add(read_signal_mark(result.raw.banks), result.decision);
+      // Such an event was not reconstructed, which is no fault of the tracking.
+      if (result.flag || result.decision.is_busy) return;
       truth = read_truth(result.raw.banks);
     } catch (const std::runtime_error& error) {
       return damage_(fmt::format("event {}: not validated: {}", result.position, error.what()));
@@ -74,13 +82,14 @@ class LhcbValidation final : public Validation {
     };
     add(tracks_);
     add(vertices_);
-    return text;
+    return lines_ ? text + "\n[lines]\n" + lines_->table() : text;
   }
 
   [[nodiscard]] nlohmann::ordered_json summary() const override {
     auto json = nlohmann::ordered_json::object();
     for (const TrackCheck& check : tracks_) json[check.name] = check.validator.summary();
     for (const VertexCheck& check : vertices_) json[check.name] = check.validator.summary();
+    if (lines_) json["lines"] = lines_->summary();
     return json;
   }
 
@@ -100,6 +109,7 @@ class LhcbValidation final : public Validation {
   std::function<void(const std::string&)> damage_;
   std::vector<TrackCheck> tracks_;
   std::vector<VertexCheck> vertices_;
+  std::optional<LineValidator> lines_;
 };
 
 }  // namespace

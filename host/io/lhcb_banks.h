@@ -10,5 +10,7 @@ inline constexpr uint8_t truth_particles = 32;
 inline constexpr uint8_t truth_vertices = 33;
 // Marks an event from `sluice simulate`. Version 1 holds one u64, the fingerprint of the geometry used.
 inline constexpr uint8_t simulation = 200;
+// Marks a simulated event that holds a signal decay: see signal_bank.h.
+inline constexpr uint8_t signal = 221;
 
 }  // namespace sluice::bank

@@ -51,6 +51,14 @@ void EcalResponse::append_banks(std::vector<std::byte>& banks, const std::vector
   }
 }
 
+bool EcalResponse::is_hit_by(const Flight& flight) const {
+  const std::optional<StraightPath> line = behind_magnet(flight, polarity_);
+  if (!line) return false;
+  const Vector3 at = line->at(ecal::shower_z);
+  const int square = ecal_square(at.x, at.y);
+  return square >= 0 && cell_at_[square] >= 0;
+}
+
 void EcalResponse::shower(const Flight& flight, Random& random) {
   constexpr double stochastic_term = 0.1, ionisation = 330, hadron_shower_chance = 0.6, hadron_width = 3;
   const int kind = std::abs(flight.pdg);

@@ -14,6 +14,7 @@ class EcalResponse {
 
   // `flights` are the particles as they leave the UT.
   void append_banks(std::vector<std::byte>& banks, const std::vector<Flight>& flights, Random& random);
+  [[nodiscard]] bool is_hit_by(const Flight& flight) const;
 
  private:
   void shower(const Flight& flight, Random& random);

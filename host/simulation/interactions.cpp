@@ -109,17 +109,22 @@ double draw_decay_length(const Flight& flight, Random& random) {
   return std::isinf(c_tau) ? c_tau : random.exponential(c_tau * flight.p / flight.mass);
 }
 
-void decay(Flight& flight, Random& random, std::vector<Particle>& particles) {
-  const Species mother = species(flight.pdg);
-  const double m1 = species(mother.first_daughter).mass;
-  const double m2 = species(mother.second_daughter).mass;
-  const double energy1 = (mother.mass * mother.mass + m1 * m1 - m2 * m2) / (2 * mother.mass);
+Vector3 draw_first_daughter(double mass, double p, const Vector3& direction, double m1, double m2,
+                            Random& random) {
+  const double energy1 = (mass * mass + m1 * m1 - m2 * m2) / (2 * mass);
   const Vector3 at_rest = std::sqrt(energy1 * energy1 - m1 * m1) * isotropic(random);
 
-  const double beta_gamma = flight.p / mother.mass;
+  const double beta_gamma = p / mass;
   const double gamma = std::sqrt(1 + beta_gamma * beta_gamma);
-  const double boost = (gamma - 1) * dot(at_rest, flight.direction) + beta_gamma * energy1;
-  const Vector3 first = at_rest + boost * flight.direction;
+  const double boost = (gamma - 1) * dot(at_rest, direction) + beta_gamma * energy1;
+  return at_rest + boost * direction;
+}
+
+void decay(Flight& flight, Random& random, std::vector<Particle>& particles) {
+  const Species mother = species(flight.pdg);
+  const Vector3 first =
+      draw_first_daughter(mother.mass, flight.p, flight.direction, species(mother.first_daughter).mass,
+                          species(mother.second_daughter).mass, random);
   const int sign = flight.pdg < 0 ? -1 : 1;
   emit(flight, sign * mother.first_daughter, first, particles);
   emit(flight, sign * mother.second_daughter, flight.p * flight.direction - first, particles);

@@ -30,6 +30,10 @@ struct Material {
 // How far the particle flies before it decays: infinite if it is stable.
 double draw_decay_length(const Flight& flight, Random& random);
 
+// The momentum of the daughter of mass `m1` in an isotropic two-body decay.
+Vector3 draw_first_daughter(double mass, double p, const Vector3& direction, double m1, double m2,
+                            Random& random);
+
 // Ends the flight and appends the daughters.
 void decay(Flight& flight, Random& random, std::vector<Particle>& particles);
 

@@ -40,12 +40,15 @@ void describe_origin(const std::vector<Particle>& particles, size_t index, Truth
   truth.mother_pdg = particles[particle.mother].pdg;
   const int mother = std::abs(truth.mother_pdg);
   truth.from_strange = mother == pdg::k_short || mother == pdg::lambda || mother == pdg::sigma_minus;
-  truth.from_charm = mother == pdg::d_zero;
+  truth.from_charm = mother == pdg::d_zero || mother == pdg::d_plus;
+  truth.from_signal = particle.role == Particle::Role::signal;
   while (particles[truth.ancestor_key].mother != Particle::none) {
     truth.ancestor_key = particles[truth.ancestor_key].mother;
   }
   const Particle& ancestor = particles[truth.ancestor_key];
   truth.ancestor_pdg = ancestor.pdg;
+  truth.from_b =
+      truth.from_signal && (std::abs(ancestor.pdg) == pdg::b_zero || std::abs(ancestor.pdg) == pdg::b_plus);
   truth.ancestor_pt = static_cast<float>(std::sqrt(perp2(ancestor.momentum)));
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "host/io/lhcb_banks.h"
 #include "host/io/odin.h"
 #include "host/simulation/collisions.h"
@@ -17,6 +19,7 @@ namespace {
 constexpr double beam_width = 0.027, beam_length = 61;
 
 constexpr uint8_t simulation_bank_version = 1;
+constexpr uint64_t signal_stream = uint64_t{1} << 62;
 
 }  // namespace
 
@@ -36,6 +39,11 @@ LhcbSimulation::LhcbSimulation(const LhcbGeometry& geometry, const LhcbSimulatio
 RawEvent LhcbSimulation::event(uint64_t index) {
   Random random(options_.seed, index);
   generate(random);
+  // A stream of its own, so that an event without signal is the minimum-bias one.
+  Random signal_random(options_.seed, index ^ signal_stream);
+  const std::optional<SignalKind> signal = options_.signal.draw(signal_random);
+  if (signal) embed(*signal, signal_random);
+  transport_.run(crossing_, random);
 
   banks_.clear();
   append_odin(banks_, run_number, index + 1);
@@ -47,7 +55,9 @@ RawEvent LhcbSimulation::event(uint64_t index) {
     Random ecal_random(options_.seed, ~index);
     ecal_->append_banks(banks_, crossing_.past_ut, ecal_random);
   }
-  append_truth(banks_, crossing_truth(crossing_, velo_links, ut_links));
+  const LhcbTruth truth = crossing_truth(crossing_, velo_links, ut_links);
+  append_truth(banks_, truth);
+  if (signal) append_signal_mark(banks_, {*signal, is_signal_reconstructible(truth)});
   append_bank(banks_,
               {bank::simulation, simulation_bank_version, 0, std::as_bytes(std::span(&fingerprint_, 1))});
   return {banks_, run_number};
@@ -62,13 +72,34 @@ void LhcbSimulation::generate(Random& random) {
   for (auto& sensor : crossing_.pixels) sensor.clear();
 
   const int collisions = random.poisson(options_.pile_up);
-  for (int collision = 0; collision < collisions; ++collision) {
-    const Vector3 vertex{random.normal(geometry_.beam_x, beam_width),
-                         random.normal(geometry_.beam_y, beam_width), random.normal(0, beam_length)};
-    crossing_.collisions.push_back(vertex);
-    generate_collision(collision, vertex, random, crossing_.particles);
-  }
-  transport_.run(crossing_, random);
+  for (int collision = 0; collision < collisions; ++collision) add_collision(random);
+}
+
+void LhcbSimulation::add_collision(Random& random) {
+  const Vector3 vertex{random.normal(geometry_.beam_x, beam_width),
+                       random.normal(geometry_.beam_y, beam_width), random.normal(0, beam_length)};
+  generate_collision(static_cast<int>(crossing_.collisions.size()), vertex, random, crossing_.particles);
+  crossing_.collisions.push_back(vertex);
+}
+
+// Heavy quarks come from a collision in proportion to its particles, so never from an elastic one.
+void LhcbSimulation::embed(SignalKind kind, Random& random) {
+  std::vector<Particle>& particles = crossing_.particles;
+  while (particles.empty()) add_collision(random);
+  const int collision = particles[random.below(static_cast<int>(particles.size()))].collision;
+  generate_signal(kind, collision, crossing_.collisions[collision], random, particles);
+}
+
+bool LhcbSimulation::is_signal_reconstructible(const LhcbTruth& truth) const {
+  const auto is_signal = [](const Particle& particle) { return particle.role == Particle::Role::signal; };
+  const auto tracks = std::ranges::count_if(truth.particles, [](const TruthParticle& particle) {
+    return particle.from_signal && particle.has_velo && particle.has_ut;
+  });
+  const auto photons = std::ranges::count_if(crossing_.past_ut, [&](const Flight& flight) {
+    return flight.pdg == pdg::photon && is_signal(crossing_.particles[flight.index]) && ecal_ &&
+           ecal_->is_hit_by(flight);
+  });
+  return tracks + photons == std::ranges::count_if(crossing_.particles, is_signal);
 }
 
 }  // namespace sluice

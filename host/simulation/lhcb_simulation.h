@@ -6,8 +6,10 @@
 #include <vector>
 
 #include "host/io/lhcb_geometry.h"
+#include "host/io/lhcb_truth.h"
 #include "host/simulation/ecal_response.h"
 #include "host/simulation/lhcb_transport.h"
+#include "host/simulation/signal_decays.h"
 #include "host/simulation/simulated_events.h"
 
 namespace sluice {
@@ -21,6 +23,7 @@ struct LhcbSimulationOptions {
   uint64_t events = 1000;
   double pile_up = 7.6;  // mean collisions per crossing, elastic ones included
   VeloReadout velo = VeloReadout::retina;
+  SignalChoice signal{};
 };
 
 class LhcbSimulation : public SimulatedEvents {
@@ -35,6 +38,9 @@ class LhcbSimulation : public SimulatedEvents {
 
  private:
   void generate(Random& random);
+  void add_collision(Random& random);
+  void embed(SignalKind kind, Random& random);
+  [[nodiscard]] bool is_signal_reconstructible(const LhcbTruth& truth) const;
 
   LhcbGeometry geometry_;
   LhcbSimulationOptions options_;

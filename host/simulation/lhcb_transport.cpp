@@ -87,7 +87,8 @@ void LhcbTransport::run(LhcbCrossing& crossing, Random& random) {
   // The list grows as particles decay and interact.
   for (size_t i = 0; i < crossing.particles.size(); ++i) {
     Flight flight(crossing.particles[i], static_cast<int>(i));
-    follow(flight, crossing, random);
+    flight.alive = crossing.particles[i].role != Particle::Role::decayed_signal;
+    if (flight.alive) follow(flight, crossing, random);
     crossing.in_scifi.push_back(flight.alive && reaches_scifi(flight, polarity_, random));
     if (flight.alive) crossing.past_ut.push_back(flight);
   }

@@ -1,6 +1,7 @@
 // Simulated particles and the species they can be.
 #pragma once
 
+#include <cstdint>
 #include <cstdlib>
 #include <limits>
 
@@ -13,6 +14,7 @@ namespace pdg {
 inline constexpr int electron = 11, muon = 13, muon_neutrino = 14, photon = 22;
 inline constexpr int pi_zero = 111, pion = 211, k_long = 130, k_short = 310, kaon = 321, d_zero = 421;
 inline constexpr int neutron = 2112, proton = 2212, sigma_minus = 3112, lambda = 3122;
+inline constexpr int k_star = 313, phi_meson = 333, d_plus = 411, j_psi = 443, b_zero = 511, b_plus = 521;
 }  // namespace pdg
 
 struct Species {
@@ -49,6 +51,19 @@ constexpr Species species(int code) {
       return {1197.45, -1, 44.34, pdg::neutron, -pdg::pion};
     case pdg::lambda:
       return {1115.68, 0, 78.9, pdg::proton, -pdg::pion};
+    // Only in signal decays, which name their daughters.
+    case pdg::k_star:
+      return {895.55, 0, 0};
+    case pdg::phi_meson:
+      return {1019.46, 0, 0};
+    case pdg::d_plus:
+      return {1869.66, 1, 0.310};
+    case pdg::j_psi:
+      return {3096.90, 0, 0};
+    case pdg::b_zero:
+      return {5279.7, 0, 0.45};
+    case pdg::b_plus:
+      return {5279.4, 1, 0.45};
     default:
       return {};
   }
@@ -59,11 +74,14 @@ constexpr bool is_hadron(int code) { return code >= pdg::pi_zero || code <= -pdg
 
 struct Particle {
   static constexpr int none = -1;
+  // A signal decay is generated whole: its decayed particles are not followed.
+  enum class Role : uint8_t { ordinary, signal, decayed_signal };
 
   int pdg = 0;
   Vector3 position, momentum;  // at production
   int mother = none;           // its index in the event
   int collision = none;        // set only if it comes straight from one
+  Role role = Role::ordinary;
 };
 
 }  // namespace sluice

@@ -1,0 +1,87 @@
+#include "host/validation/line_validator.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+namespace sluice {
+namespace {
+
+// Half of Wilson's 68% interval, which unlike the binomial error is not 0 when none or all pass.
+Figure share_error(uint64_t passed, uint64_t total) {
+  if (total == 0) return std::nullopt;
+  const auto k = static_cast<double>(passed), n = static_cast<double>(total);
+  return std::sqrt(k * (n - k) / n + 0.25) / (n + 1);
+}
+
+std::string share_with_error(uint64_t passed, uint64_t total) {
+  if (total == 0) return "-";
+  return fmt::format("{} +- {:>6}", as_percent(ratio(passed, total)), as_percent(share_error(passed, total)));
+}
+
+}  // namespace
+
+LineValidator::LineValidator(std::vector<std::string> names) : names_(std::move(names)) {
+  for (Sample& sample : samples_) sample.passed.resize(names_.size());
+}
+
+void LineValidator::add(const std::optional<SignalMark>& signal, const Decision& decision) {
+  Sample& sample = samples_[signal ? static_cast<size_t>(signal->kind) : no_signal];
+  ++sample.events;
+  if (signal && !signal->is_reconstructible) return;
+  ++sample.counted;
+  sample.busy += decision.is_busy ? 1 : 0;
+  sample.kept += decision.is_kept ? 1 : 0;
+  for (size_t line = 0; line < names_.size(); ++line) sample.passed[line] += decision.passed[line] ? 1 : 0;
+}
+
+std::string LineValidator::table() const { return table_of_first(names_.size()); }
+
+std::string LineValidator::short_table() const { return table_of_first(0); }
+
+std::string LineValidator::table_of_first(size_t lines) const {
+  std::string text;
+  const auto row = [&](std::string_view label, const auto& cell) {
+    text += fmt::format("{:<24}", label);
+    for (size_t i = 0; i < samples_.size(); ++i) {
+      if (samples_[i].events > 0) text += fmt::format("{:>19}", cell(samples_[i], i));
+    }
+    text += '\n';
+  };
+  row("kept after prescales",
+      [](const Sample&, size_t i) { return i == no_signal ? "no signal" : signal_names[i]; });
+  row("reconstructible events", [](const Sample& sample, size_t i) {
+    return i == no_signal ? fmt::format("all {}", sample.events)
+                          : fmt::format("{} of {}", sample.counted, sample.events);
+  });
+  for (size_t line = 0; line < lines; ++line)
+    row(names_[line],
+        [&](const Sample& sample, size_t) { return share_with_error(sample.passed[line], sample.counted); });
+  row("all lines",
+      [](const Sample& sample, size_t) { return share_with_error(sample.kept, sample.counted); });
+  return text;
+}
+
+nlohmann::ordered_json LineValidator::summary() const {
+  auto json = nlohmann::ordered_json::object();
+  for (size_t i = 0; i < samples_.size(); ++i) {
+    const Sample& sample = samples_[i];
+    if (sample.events == 0) continue;
+    const auto share = [&](uint64_t passed) {
+      return nlohmann::ordered_json{
+          {"passed", passed},
+          {i == no_signal ? "acceptance" : "efficiency", as_json(ratio(passed, sample.counted))},
+          {"error", as_json(share_error(passed, sample.counted))}};
+    };
+    auto& entry = json[std::string(i == no_signal ? "no_signal" : signal_names[i])];
+    entry["events"] = sample.events;
+    if (i != no_signal) entry["reconstructible"] = sample.counted;
+    entry["busy"] = sample.busy;
+    entry["all"] = share(sample.kept);
+    for (size_t line = 0; line < names_.size(); ++line)
+      entry["lines"][names_[line]] = share(sample.passed[line]);
+  }
+  return json;
+}
+
+}  // namespace sluice
