@@ -104,6 +104,9 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
       ->transform(whole_number(0));
   app.add_option("--repeat", command.repeat, "Read the input first, then run it this often from memory")
       ->transform(whole_number(1, 1'000'000'000));
+  app.add_option("--input-rate", command.input_khz,
+                 "The rate of events in kHz, for the lines' rates (default: 30000)")
+      ->check(CLI::Range(1e-6, 1e9));
   app.add_flag("--validate", command.validate, "Compare with the truth in the input");
   app.add_option("--dump", command.dump, "Write each collection as CSV")->type_name("DIR");
   app.add_option("-o,--output", command.output, "Write accepted and flagged events as MDF")

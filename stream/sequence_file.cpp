@@ -53,6 +53,7 @@ AlgorithmEntry parse_algorithm(const Json& json, const std::string& place, bool 
     if (entry.name.size() > 100 ||
         std::ranges::any_of(entry.name, [](unsigned char c) { return std::iscntrl(c) != 0; }))
       refuse(place + "/name", "a line's name has at most 100 bytes, and no control characters");
+    if (entry.name == "event") refuse(place + "/name", "that is the first column of decisions.csv");
     if (json.contains("prescale")) entry.prescale = parse_setting(json["prescale"], place + "/prescale");
   } else if (!std::ranges::all_of(entry.name,
                                   [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; })) {

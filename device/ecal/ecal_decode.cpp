@@ -18,15 +18,18 @@ struct EcalDecode {
   Output<EcalHitCells> hit_cells;
   Output<CellSizes> sizes;
   float threshold;
+  int skips_digits;
 
   void declare(Declaration& d) {
     d.parameter(threshold, "threshold", 10, {0, 4096}, "counts",
                 "A cell further above the pedestal is a hit. A count is about 2.5 MeV of transverse energy.");
+    d.choice(skips_digits, "digits", {"all", "none"},
+             "With none that output stays empty, and only the hits are unpacked.");
     raw = {ecal::bank, 0, {12000, 65536}};
     d.banks(raw, "ECAL");
     d.constants(geometry);
     const Size n{1200, ecal::cells};
-    d.output(digits, "digits", {ecal::cells, ecal::cells});
+    d.output(digits, "digits", {skips_digits != 0 ? 0 : ecal::cells, ecal::cells});
     d.output(hits, "hits", n);
     d.output(hit_cells, "hit_cells", n);
     d.auxiliary(sizes, "sizes", n);
@@ -34,16 +37,11 @@ struct EcalDecode {
     d.scratch({bytes, bytes});
   }
 
-  SLUICE_DEVICE static int count_bits(uint32_t word) {
-    word -= word >> 1 & 0x55555555;
-    word = (word & 0x33333333) + (word >> 2 & 0x33333333);
-    return static_cast<int>(((word + (word >> 4)) & 0x0F0F0F0F) * 0x01010101 >> 24);
-  }
-
   // Where a channel's bits begin, or with 32 where the card's end.
   SLUICE_DEVICE static int first_bit(uint32_t pattern, int channel) {
     const auto before = static_cast<uint32_t>(pattern & ((uint64_t{1} << channel) - 1));
-    return ecal::short_bits * channel + (ecal::long_bits - ecal::short_bits) * count_bits(before);
+    return ecal::short_bits * channel +
+           (ecal::long_bits - ecal::short_bits) * count_bits(static_cast<int>(before));
   }
 
   // Calls found(card, pattern word's number) for each block, and returns what is wrong with the bank.
@@ -96,12 +94,16 @@ struct EcalDecode {
     });
     if (block.failed()) return;
 
+    // Most channels are stored short, and then cannot reach a usual threshold.
+    const bool skips_short =
+        skips_digits != 0 && to_float(ecal::short_offset - 1) - detector.pedestal <= threshold;
     block.for_each(ecal::cards, [&](int card) {
       if (copies[card] == 0) return;
       const Bank bank = banks[places[card] >> word_bits];
       if (copies[card] > 1) block.flag(Cause::repeated_bank, bank);
       const auto* words = reinterpret_cast<const uint32_t*>(bank.words) + places[card] % (1 << word_bits);
-      for (int channel = 0; channel < ecal::channels; ++channel) {
+      for (uint32_t left = skips_short ? words[0] : UINT32_MAX; left != 0; left &= left - 1) {
+        const int channel = lowest_bit(static_cast<int>(left));
         const int cell = detector.cell_of[card][channel];
         if (cell >= 0) adc[cell] = unpack(words, channel);
       }
@@ -111,8 +113,9 @@ struct EcalDecode {
     const auto energy = [&](int cell) {
       return detector.gain[cell] * (to_float(adc[cell]) - detector.pedestal);
     };
-    const auto all = block.reserve(
-        digits, block.select(ecal::cells, chosen, [&](Lanes at) { return at.load(adc) > int{unread}; }));
+    const auto all =
+        block.reserve(digits, block.select(skips_digits != 0 ? 0 : ecal::cells, chosen,
+                                           [&](Lanes at) { return at.load(adc) > int{unread}; }));
     if (block.failed()) return;
     block.for_each(all.size, [&](int i) {
       all.cell[i] = chosen[i];

@@ -16,4 +16,12 @@ struct EcalGeometry {
   float pedestal;               // counts
 };
 
+// The magnet before the ECAL, as one kick.
+struct Dipole {
+  static constexpr const char* name = "dipole";
+
+  float z;
+  float kick;  // the px that a positive particle gains
+};
+
 }  // namespace sluice

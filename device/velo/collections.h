@@ -19,6 +19,9 @@ SLUICE_COLLECTION(VeloTracks, "velo_tracks", (int32_t, backward), (float, x), (f
                   (float, chi2), (float, end_x), (float, end_y), (float, end_tx), (float, end_ty),
                   (Range, hits));
 
+// One row for each of the tracks' hits: its row among the VeloClusters.
+SLUICE_COLLECTION(VeloTrackClusters, "velo_track_clusters", (int32_t, cluster));
+
 namespace velo {
 
 inline constexpr int azimuth_bins = 128;

@@ -13,6 +13,7 @@ struct VeloTracking {
   Constants<Beamline> beamline;
   Output<VeloTracks> tracks;
   Output<TrackHits> hits;
+  Output<VeloTrackClusters> hit_clusters;
   velo::SeedCuts seed_cuts;
   velo::FollowCuts cuts;
   float max_triplet_cost;
@@ -57,6 +58,7 @@ struct VeloTracking {
     d.constants(beamline);
     d.output(tracks, "tracks", {clusters.size.typical / 6, max_tracks});
     d.output(hits, "hits", {clusters.size.typical, int64_t{max_tracks} * velo::pairs});
+    d.auxiliary(hit_clusters, "hit_clusters", hits.size);
     d.scratch(velo::TrackSearch::scratch(clusters.size) + velo::FitInput::scratch(tracks.size) +
               BinSort::scratch(tracks.size, velo::pairs) + clusters.size * 2 * sizeof(int) + 1024);
   }
@@ -124,11 +126,14 @@ struct VeloTracking {
       at.store(offsets, at.gather(trails.size, trail));
     });
     const auto out_hits = block.reserve(hits, block.exclusive_scan(offsets, out.size));
+    int* rows = block.reserve(hit_clusters, out_hits.size).cluster;
     if (block.failed()) return;
     block.for_each(out.size, [&](int t) {
       out.hits[t] = {offsets[t], offsets[t + 1]};
       for_window(0, offsets[t + 1] - offsets[t], [&](Lanes at) {
-        at.store(out_hits.id + offsets[t], at.gather(in.rows.lhcb_id, at.load(trails.hits + first_hit[t])));
+        const Int cluster = at.load(trails.hits + first_hit[t]);
+        at.store(rows + offsets[t], cluster);
+        at.store(out_hits.id + offsets[t], at.gather(in.rows.lhcb_id, cluster));
       });
     });
     block.for_lanes(out.size, [&](Lanes at) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/detectors/detector.h"
+#include "host/report/summary.h"
 
 namespace sluice {
 
@@ -23,6 +24,7 @@ struct RunCommand {
   bool validate = false;
   std::filesystem::path dump, output, json, trace;
   std::filesystem::path submission{};
+  double input_khz = usual_input_khz;
 };
 
 struct SimulateCommand {

@@ -142,8 +142,9 @@ int run(const RunCommand& command) {
   if (submission) submission->close();
   if (dump) dump->close();
   if (trace) trace->close();
-  const RunReport report{backend, engine,           summary,
-                         flagged, validation.get(), std::max<uint64_t>(command.repeat, 1)};
+  const RunReport report{backend,          engine,           summary,
+                         flagged,          validation.get(), std::max<uint64_t>(command.repeat, 1),
+                         command.input_khz};
   const bool stdout_is_taken = std::ranges::any_of(
       std::array{command.output, command.json, command.trace, command.submission}, is_standard_output);
   fmt::print(stdout_is_taken ? stderr : stdout, "{}", report.text());

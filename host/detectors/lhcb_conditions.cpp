@@ -124,6 +124,7 @@ Conditions lhcb_conditions(const LhcbGeometry& geometry) {
   conditions.set(velo_geometry(geometry));
   conditions.set(ut_geometry(geometry));
   conditions.set(ut_field(geometry));
+  conditions.set(Dipole{5250, -1200 * geometry.polarity});
   if (geometry.ecal) {
     conditions.set(*geometry.ecal);
   } else {

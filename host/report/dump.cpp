@@ -37,7 +37,15 @@ void append(fmt::memory_buffer& line, ColumnType type, ColumnCursor& cursor, int
   }
 }
 
-constexpr const char* flagged_file = "flagged.csv";
+constexpr const char *flagged_file = "flagged.csv", *decisions_file = "decisions.csv",
+                     *candidates_file = "candidates.csv";
+
+// One cell, which a spreadsheet does not take for a formula.
+std::string as_cell(const std::string& text) {
+  std::string cell = text.find_first_of("=+-@") == 0 ? "'" : "";
+  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  return text.find_first_of("\",; ") == std::string::npos ? cell : '"' + cell + '"';
+}
 
 // By slot.
 std::map<int, std::string> table_files(const Sequence& sequence) {
@@ -46,7 +54,7 @@ std::map<int, std::string> table_files(const Sequence& sequence) {
     if (!slot.physics) continue;
     for (const int list : lists_of(sequence, slot)) listed.insert(list);
   }
-  std::set<std::string> names{"flagged"};
+  std::set<std::string> names{"flagged", "decisions", "candidates"};
   std::map<int, std::string> files;
   // A collection called "table:kind" has the first claim to table.csv.
   for (const bool with_kind : {true, false}) {
@@ -67,6 +75,7 @@ std::map<int, std::string> table_files(const Sequence& sequence) {
 std::vector<std::filesystem::path> Dump::files(const Sequence& sequence,
                                                const std::filesystem::path& folder) {
   std::vector<std::filesystem::path> paths{folder / flagged_file};
+  if (!sequence.lines.empty()) paths.insert(paths.end(), {folder / decisions_file, folder / candidates_file});
   for (const auto& [slot, name] : table_files(sequence)) paths.push_back(folder / name);
   return paths;
 }
@@ -81,6 +90,32 @@ Dump::Dump(const Sequence& sequence, const std::filesystem::path& folder)
     for (int c = 0; c < slot.layout->column_count; ++c) file.print(",{}", slot.layout->columns[c].name);
     file.write("\n");
   }
+  if (sequence.lines.empty()) return;
+  candidates_.emplace(folder / candidates_file).write("event,line,values\n");
+  decisions_.emplace(folder / decisions_file).write("event");
+  for (const Line& line : sequence.lines)
+    decisions_->print(",{}", line_cells_.emplace_back(as_cell(line.name)));
+  decisions_->write("\n");
+}
+
+void Dump::write_decisions(const EventResult& result) {
+  decisions_->print("{}", result.position);
+  for (size_t l = 0; l < sequence_.lines.size(); ++l) {
+    decisions_->write(result.decision.passed[l] ? ",1" : ",0");
+    const int slot = sequence_.lines[l].candidates;
+    for (int row = 0; slot >= 0 && row < result.size(slot); ++row) {
+      const Layout& layout = *sequence_.slots[slot].layout;
+      ColumnCursor cursor = result.columns(slot);
+      line_.clear();
+      for (int c = 0; c < layout.column_count; ++c) {
+        fmt::format_to(fmt::appender(line_), "{}{}=", c > 0 ? " " : "", layout.columns[c].name);
+        append(line_, layout.columns[c].type, cursor, row);
+      }
+      candidates_->print("{},{},{}\n", result.position, line_cells_[l],
+                         std::string_view(line_.data(), line_.size()));
+    }
+  }
+  decisions_->write("\n");
 }
 
 void Dump::write_row(const Table& table, const EventResult& result, int row) {
@@ -106,9 +141,10 @@ void Dump::write_row(const Table& table, const EventResult& result, int row) {
 
 void Dump::event(const EventResult& result) {
   if (result.flag) {
-    flagged_.print("{},{},\"{}\"\n", result.position, name_of(result.flag.cause),
-                   sequence_.explain(result.flag));
+    flagged_.print("{},{},{}\n", result.position, name_of(result.flag.cause),
+                   as_cell(sequence_.explain(result.flag)));
   }
+  if (decisions_) write_decisions(result);
   for (Table& table : tables_) {
     for (int row = 0; row < result.size(table.slot); ++row) {
       line_.clear();
@@ -120,6 +156,9 @@ void Dump::event(const EventResult& result) {
 
 void Dump::close() {
   flagged_.close();
+  for (auto* file : {&decisions_, &candidates_}) {
+    if (*file) (*file)->close();
+  }
   for (Table& table : tables_) table.file.close();
 }
 

@@ -29,11 +29,14 @@ class Dump final : public Sink {
     TextFile file;
   };
 
+  void write_decisions(const EventResult& result);
   void write_row(const Table& table, const EventResult& result, int row);
 
   const Sequence& sequence_;
   TextFile flagged_;
   std::deque<Table> tables_;
+  std::optional<TextFile> decisions_, candidates_;  // with lines
+  std::vector<std::string> line_cells_;
   fmt::memory_buffer line_;
 };
 

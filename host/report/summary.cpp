@@ -6,6 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "host/report/line_rates.h"
+
 namespace sluice {
 namespace {
 
@@ -20,22 +22,27 @@ size_t peak_resident_bytes() {
 bool is_reported(const Slot& slot) { return slot.physics || slot.kind == Slot::Kind::counter; }
 
 std::string time_table(const Sequence& sequence, const RunSummary& summary) {
-  std::string text = fmt::format("{:<16}{:>10}{:>8}   {}\n", "algorithm", "us/event", "share", "made");
-  const double total = std::accumulate(summary.step_seconds.begin(), summary.step_seconds.end(), 0.);
-  const std::vector<std::string> names = step_names(sequence);
-  for (size_t step = 0; step < names.size(); ++step) {
+  std::string text = fmt::format("{:<20}{:>10}{:>8}   {}\n", "algorithm", "us/event", "share", "made");
+  const std::vector<double>& seconds = summary.step_seconds;
+  const double total = std::accumulate(seconds.begin(), seconds.end(), 0.);
+  const auto row = [&](const std::string& name, double taken, const std::vector<std::string>& made) {
+    text +=
+        fmt::format("{:<20}{:>10.2f}{:>7.1f}%{}{}\n", name, 1e6 * taken / static_cast<double>(summary.read),
+                    100 * taken / total, made.empty() ? "" : "   ", fmt::join(made, ", "));
+  };
+  row("copy in", seconds.front(), {});
+  const size_t algorithms = sequence.stages.size() - sequence.lines.size();
+  for (size_t stage = 0; stage < algorithms; ++stage) {
     std::vector<std::string> made;
-    if (step > 0 && step <= sequence.stages.size()) {
-      for (const int s : sequence.stages[step - 1].slots) {
-        if (is_reported(sequence.slots[s]))
-          made.push_back(fmt::format("{} {}", summary.totals[s], sequence.slots[s].name));
-      }
+    for (const int s : sequence.stages[stage].slots) {
+      if (is_reported(sequence.slots[s]))
+        made.push_back(fmt::format("{} {}", summary.totals[s], sequence.slots[s].name));
     }
-    const double seconds = summary.step_seconds[step];
-    text += fmt::format("{:<16}{:>10.2f}{:>7.1f}%{}{}\n", names[step],
-                        1e6 * seconds / static_cast<double>(summary.read), 100 * seconds / total,
-                        made.empty() ? "" : "   ", fmt::join(made, ", "));
+    row(sequence.stages[stage].name, seconds[stage + 1], made);
   }
+  if (!sequence.lines.empty())
+    row("lines", std::accumulate(seconds.end() - 1 - std::ssize(sequence.lines), seconds.end() - 1, 0.), {});
+  row("copy out", seconds.back(), {});
   return text;
 }
 
@@ -62,6 +69,7 @@ std::string RunReport::text() const {
   }
   if (flagged.events.size() > most_shown) text += "flagged     and more; --dump lists them all\n";
   if (summary.read > 0) text += "\n" + time_table(sequence, summary);
+  if (!sequence.lines.empty()) text += "\n" + LineRates{sequence, summary.lines, input_khz}.table();
   return validation != nullptr ? text + validation->tables() : text;
 }
 
@@ -107,6 +115,7 @@ std::string RunReport::json() const {
     json["first_flagged"].push_back(
         {{"event", position}, {"cause", name_of(flag.cause)}, {"reason", sequence.explain(flag)}});
   }
+  if (!sequence.lines.empty()) json["trigger"] = LineRates{sequence, summary.lines, input_khz}.json();
   if (validation != nullptr) json["validation"] = validation->summary();
   return json.dump(2) + "\n";
 }

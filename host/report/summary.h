@@ -18,6 +18,9 @@ class FirstFlagged final : public Sink {
   std::vector<std::pair<uint64_t, Flag>> events;
 };
 
+// The LHC's rate of crossings with collisions.
+inline constexpr double usual_input_khz = 30000;
+
 struct RunReport {
   const Backend& backend;
   const Engine& engine;
@@ -25,6 +28,7 @@ struct RunReport {
   const FirstFlagged& flagged;
   const Validation* validation;  // may be null
   uint64_t passes;
+  double input_khz = usual_input_khz;
 
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::string json() const;

@@ -1,11 +1,13 @@
 #include "host/report/trace.h"
 
+#include <nlohmann/json.hpp>
 #include <numeric>
 
 namespace sluice {
 
 Trace::Trace(const Sequence& sequence, int streams, const std::filesystem::path& path)
     : file_(path), steps_(step_names(sequence)) {
+  for (std::string& step : steps_) step = nlohmann::json(step).dump();  // a line's name is any text
   file_.write(R"({"traceEvents":[{"ph":"M","pid":1,"name":"process_name","args":{"name":"sluice"}})");
   for (int s = 0; s < streams; ++s) {
     file_.print(R"(,{}{{"ph":"M","pid":1,"tid":{},"name":"thread_name","args":{{"name":"stream {}"}}}})",
@@ -19,9 +21,8 @@ void Trace::batch(const BatchResults& results, double /*progress*/) {
                  std::accumulate(results.seconds.begin(), results.seconds.end(), 0.);
   for (size_t step = 0; step < steps_.size(); ++step) {
     file_.print(
-        R"(,{}{{"ph":"X","pid":1,"tid":{},"name":"{}","ts":{:.3f},"dur":{:.3f},"args":{{"events":{}}}}})",
-        '\n', results.stream, steps_[step], 1e6 * start, 1e6 * results.seconds[step],
-        results.end - results.begin);
+        R"(,{}{{"ph":"X","pid":1,"tid":{},"name":{},"ts":{:.3f},"dur":{:.3f},"args":{{"events":{}}}}})", '\n',
+        results.stream, steps_[step], 1e6 * start, 1e6 * results.seconds[step], results.end - results.begin);
     start += results.seconds[step];
   }
 }

@@ -1,0 +1,108 @@
+// Fits the VELO hits of each VELO-UT track again, now that its momentum says how much it scatters.
+#include "device/common/line_filter.h"
+#include "device/kalman/collections.h"
+#include "device/ut/collections.h"
+#include "device/velo/collections.h"
+#include "device/vertex/collections.h"
+#include "stream/kernel.h"
+
+namespace sluice {
+
+struct KalmanFit {
+  Input<UtTracks> ut_tracks;
+  Input<VeloTracks> velo_tracks;
+  Input<VeloTrackClusters> track_clusters;
+  Input<VeloClusters> clusters;
+  Input<Vertices> vertices;
+  Output<FittedTracks> fitted;
+  float hit_error, scattering, foil_scattering;
+
+  void declare(Declaration& d) {
+    d.parameter(hit_error, "hit_error", 0.0125, {1e-3, 1}, "mm", "A cluster's resolution in x and in y.");
+    d.parameter(scattering, "scattering", 1.2, {0, 100}, "MeV",
+                "The scattering angle at each hit, times the momentum.");
+    d.parameter(foil_scattering, "foil_scattering", 1.8, {0, 100}, "MeV",
+                "The same for the first hit and the foil before it.");
+    d.input(ut_tracks, "tracks");
+    d.input(velo_tracks, "velo_tracks");
+    d.input(track_clusters, velo_tracks);
+    d.input(clusters, "clusters");
+    d.input(vertices, "vertices");
+    d.output(fitted, "tracks", ut_tracks.size);
+  }
+
+  SLUICE_DEVICE void run(Block& block) const {
+    const auto in = block.read(ut_tracks);
+    const auto velo = block.read(velo_tracks);
+    const auto hits = block.read(clusters);
+    const int* lists = block.read(track_clusters).cluster;
+    const auto out = block.reserve(fitted, in.size);
+    if (block.failed()) return;
+    block.for_lanes(in.size, [&](Lanes at) {
+      const Int track = at.load(in.velo_track);
+      const auto* ranges = reinterpret_cast<const int*>(velo.hits);
+      const Int first = at.gather(ranges, track * 2), size = at.gather(ranges + 1, track * 2) - first;
+      const Float qop = at.load(in.qop), per_p2 = max(square(qop), Float(1e-14F));
+      const auto hit = [&](const float* column, int h) {
+        return at.gather(column, at.gather(lists, first + min(size - 1, Int(h))));
+      };
+      // Against the flight, so that it ends at the beam line.
+      LineFilter<Float> line{hit(hits.x, 0), hit(hits.y, 0), hit(hits.z, 0), at.gather(velo.tx, track),
+                             at.gather(velo.ty, track)};
+      const int longest = -least(-size);
+      for (int h = 0; h < longest; ++h)
+        line.add_hit(size > h, hit(hits.x, h), hit(hits.y, h), hit(hits.z, h), square(hit_error),
+                     square(scattering) * per_p2);
+      line.scatter(square(foil_scattering) * per_p2);
+      line.move_to(at.gather(velo.z, track));
+
+      const Float p = 1.F / sqrt(per_p2), slope2 = norm2(line.tx, line.ty);
+      at.store(out.velo_track, track);
+      at.store(out.charge, choose(qop < 0.F, -1, 1));
+      at.store(out.p, p);
+      at.store(out.pt, p * sqrt(slope2 / (1.F + slope2)));
+      at.store(out.x, line.x);
+      at.store(out.y, line.y);
+      at.store(out.z, line.z);
+      at.store(out.tx, line.tx);
+      at.store(out.ty, line.ty);
+      at.store(out.var_position, line.var_position);
+      at.store(out.covariance, line.covariance);
+      at.store(out.var_slope, line.var_slope);
+      at.store(out.chi2, line.chi2 / to_float(size * 2 - 4));
+      at.store(out.cost, at.load(in.cost));
+      find_vertex(at, line, block.read(vertices), out);
+    });
+  }
+
+  SLUICE_DEVICE static void find_vertex(Lanes at, const LineFilter<Float>& line, const Vertices::View& from,
+                                        const FittedTracks::MutableView& out) {
+    Int nearest = -1;
+    Float least_chi2 = 0.F, miss2 = 0.F;
+    const Float slope2 = norm2(line.tx, line.ty);
+    for (int v = 0; v < from.size; ++v) {
+      LineFilter<Float> there = line;
+      there.move_to(from.z[v]);
+      const Float dx = there.x - from.x[v], dy = there.y - from.y[v], apart2 = norm2(dx, dy);
+      // The vertex's error in z counts only along the track's own direction.
+      const Float variance = there.var_position + 0.5F * (from.var_x[v] + from.var_y[v]);
+      const Float along2 = square(fma(dx, line.tx, dy * line.ty));
+      const Float chi2 =
+          max(apart2 - along2 * from.var_z[v] / fma(slope2, Float(from.var_z[v]), variance), Float(0.F)) /
+          variance;
+      const Mask is_nearer = nearest < 0 || chi2 < least_chi2;
+      nearest = choose(is_nearer, Int(v), nearest);
+      least_chi2 = choose(is_nearer, chi2, least_chi2);
+      miss2 = choose(is_nearer, max(apart2 - along2 / (1.F + slope2), Float(0.F)), miss2);
+    }
+    at.store(out.vertex, nearest);
+    at.store(out.ip, sqrt(miss2));
+    at.store(out.ip_chi2, least_chi2);
+  }
+};
+
+SLUICE_ALGORITHM(
+    KalmanFit, "fitted_tracks",
+    "Fits VELO-UT tracks with their momentum by a Kalman filter, and finds their impact parameters.");
+
+}  // namespace sluice

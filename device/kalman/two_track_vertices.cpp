@@ -1,0 +1,130 @@
+// Fits a common vertex to each pair of tracks that miss the same primary vertex.
+#include "device/common/math.h"
+#include "device/kalman/collections.h"
+#include "device/vertex/collections.h"
+#include "stream/kernel.h"
+
+namespace sluice {
+
+struct TwoTrackFit {
+  Input<FittedTracks> tracks;
+  Input<Vertices> primaries;
+  Output<TwoTrackVertices> vertices;
+  float min_pt, min_ip_chi2, max_track_chi2, max_cost, max_chi2;
+  int max_tracks;
+
+  void declare(Declaration& d) {
+    d.parameter(min_pt, "min_pt", 300, {0, 1e6}, "MeV", "Of each track.");
+    d.parameter(min_ip_chi2, "min_ip_chi2", 6, {0, 1e6}, "", "Of each track, to any primary vertex.");
+    d.parameter(max_track_chi2, "max_track_chi2", 4, {0, 1e6}, "",
+                "Of each track's fit, per degree of freedom.");
+    d.parameter(max_cost, "max_cost", 100, {-100, 100}, "", "Of each track's match to the UT.");
+    d.parameter(max_chi2, "max_chi2", 16, {0, 1e6}, "", "Of the vertex, which has one degree of freedom.");
+    d.parameter(max_tracks, "max_tracks", 250, {2, 2000},
+                "An event is flagged if more tracks pass those cuts.");
+    d.input(tracks, "tracks");
+    d.input(primaries, "vertices");
+    d.output(vertices, "vertices", {16, int64_t{max_tracks} * (max_tracks - 1) / 2});
+    d.scratch((tracks.size + 1) * (2 * sizeof(int)) + 2 * int64_t{scratch_padding});
+  }
+
+  struct Fit {
+    float x, y, z;
+    float tx, ty;             // the tracks' weighted mean, along which the error in z moves the vertex
+    float var_across, var_z;  // the first is at a given z
+    float chi2;
+  };
+
+  // Each track measures x and y equally well at any z, so the least squares have a closed form.
+  SLUICE_DEVICE static Fit fit(const FittedTracks::View& in, int a, int b) {
+    const auto x_at = [&](int t, float z) { return fma(z - in.z[t], in.tx[t], in.x[t]); };
+    const auto y_at = [&](int t, float z) { return fma(z - in.z[t], in.ty[t], in.y[t]); };
+    const auto variance = [&](int t, float z) {
+      const float dz = z - in.z[t];
+      return max(fma(dz, fma(dz, in.var_slope[t], 2.F * in.covariance[t]), in.var_position[t]), 1e-8F);
+    };
+    const float dtx = in.tx[a] - in.tx[b], dty = in.ty[a] - in.ty[b], opening2 = norm2(dtx, dty) + 1e-12F;
+    const float z =
+        in.z[a] - fma(in.x[a] - x_at(b, in.z[a]), dtx, (in.y[a] - y_at(b, in.z[a])) * dty) / opening2;
+    const float dx = x_at(a, z) - x_at(b, z), dy = y_at(a, z) - y_at(b, z);
+    const float both = variance(a, z) + variance(b, z), share = variance(a, z) / both;
+    return {x_at(a, z) - share * dx, y_at(a, z) - share * dy, z,
+            in.tx[a] - share * dtx,  in.ty[a] - share * dty,  share * variance(b, z),
+            both / opening2,         norm2(dx, dy) / both};
+  }
+
+  SLUICE_DEVICE void run(Block& block) const {
+    const auto in = block.read(tracks);
+    const auto from = block.read(primaries);
+    int* chosen = block.scratch<int>(in.size);
+    int* offsets = block.scratch<int>(in.size + 1);
+    if (block.failed()) return;
+    const int n = block.select(in.size, chosen, [&](Lanes at) {
+      return at.load(in.vertex) >= 0 && at.load(in.pt) >= min_pt && at.load(in.ip_chi2) >= min_ip_chi2 &&
+             at.load(in.chi2) <= max_track_chi2 && at.load(in.cost) <= max_cost;
+    });
+    if (n > max_tracks) return block.flag(Cause::too_many_combinations);
+
+    const auto for_partners = [&](int i, auto body) {
+      const int a = chosen[i];
+      for (int j = i + 1; j < n; ++j) {
+        if (in.vertex[chosen[j]] != in.vertex[a]) continue;
+        const Fit vertex = fit(in, a, chosen[j]);
+        if (vertex.chi2 <= max_chi2 && vertex.z > from.z[in.vertex[a]]) body(a, chosen[j], vertex);
+      }
+    };
+    block.for_each(n, [&](int i) {
+      offsets[i] = 0;
+      for_partners(i, [&](int /*a*/, int /*b*/, const Fit& /*vertex*/) { ++offsets[i]; });
+    });
+    const auto out = block.reserve(vertices, block.exclusive_scan(offsets, n));
+    if (block.failed()) return;
+    block.for_each(n, [&](int i) {
+      int row = offsets[i];
+      for_partners(i, [&](int a, int b, const Fit& vertex) { describe(in, from, a, b, vertex, out, row++); });
+    });
+  }
+
+  SLUICE_DEVICE static void describe(const FittedTracks::View& in, const Vertices::View& from, int a, int b,
+                                     const Fit& vertex, const TwoTrackVertices::MutableView& out, int row) {
+    constexpr float pion_mass2 = 139.57F * 139.57F;
+    const auto pz_of = [&](int t) { return in.p[t] / sqrt(1.F + norm2(in.tx[t], in.ty[t])); };
+    const float az = pz_of(a), bz = pz_of(b);
+    const float px = fma(az, in.tx[a], bz * in.tx[b]), py = fma(az, in.ty[a], bz * in.ty[b]), pz = az + bz;
+    // In a form that subtracts no large numbers.
+    const float opening2 = norm2(az / in.p[a] * in.tx[a] - bz / in.p[b] * in.tx[b],
+                                 az / in.p[a] * in.ty[a] - bz / in.p[b] * in.ty[b]) +
+                           square(az / in.p[a] - bz / in.p[b]);
+    const float mass2 =
+        fma(in.p[a] * in.p[b], opening2, pion_mass2 * (2.F + in.p[a] / in.p[b] + in.p[b] / in.p[a]));
+
+    const int v = in.vertex[a];
+    const float dx = vertex.x - from.x[v], dy = vertex.y - from.y[v], dz = vertex.z - from.z[v];
+    const float across2 = norm2(dx, dy) + 1e-12F, flight = sqrt(across2 + square(dz));
+    const float missing2 =
+        (norm2(py * dz - pz * dy, pz * dx - px * dz) + square(px * dy - py * dx)) / square(flight);
+    out.first[row] = a;
+    out.second[row] = b;
+    out.vertex[row] = v;
+    out.charge[row] = in.charge[a] + in.charge[b];
+    out.x[row] = vertex.x;
+    out.y[row] = vertex.y;
+    out.z[row] = vertex.z;
+    out.chi2[row] = vertex.chi2;
+    out.pt[row] = sqrt(norm2(px, py));
+    out.mass[row] = sqrt(mass2);
+    out.corrected_mass[row] = sqrt(mass2 + missing2) + sqrt(missing2);
+    out.flight[row] = flight;
+    out.flight_chi2[row] = square(dz) / (vertex.var_z + from.var_z[v]) +
+                           norm2(dx - vertex.tx * dz, dy - vertex.ty * dz) /
+                               (vertex.var_across + 0.5F * (from.var_x[v] + from.var_y[v] +
+                                                            norm2(vertex.tx, vertex.ty) * from.var_z[v]));
+    out.eta[row] = logarithm((flight + dz) / sqrt(across2));
+    out.min_pt[row] = min(in.pt[a], in.pt[b]);
+    out.min_ip_chi2[row] = min(in.ip_chi2[a], in.ip_chi2[b]);
+  }
+};
+
+SLUICE_ALGORITHM(TwoTrackFit, "two_track_vertices", "Fits vertices to pairs of displaced tracks.");
+
+}  // namespace sluice

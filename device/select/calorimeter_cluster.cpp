@@ -1,0 +1,39 @@
+// An ECAL cluster of high transverse energy: a photon, an electron or a neutral pion.
+#include "device/clue/collections.h"
+#include "device/ecal/cluster_energy.h"
+#include "device/select/line.h"
+
+namespace sluice {
+
+SLUICE_COLLECTION(ClusterCandidates, "cluster_candidates", (int32_t, cluster), (float, energy), (float, et));
+
+struct CalorimeterCluster {
+  Input<ClueClusters> clusters;
+  RowSelection<ClusterCandidates> selection;
+  float min_et;
+
+  void declare(Declaration& d) {
+    d.parameter(min_et, "min_et", 4500, {0, 1e7}, "MeV", "The cluster's transverse energy.");
+    d.input(clusters, "clusters");
+    selection.declare(d, clusters);
+  }
+
+  SLUICE_DEVICE void run(Block& block) const {
+    const auto in = block.read(clusters);
+    selection.run(
+        block, in.size,
+        [&](Lanes at) {
+          return ecal::transverse_energy(at.load(in.energy), at.load(in.x), at.load(in.y)) >= min_et;
+        },
+        [&](const auto& out, int i, int c) {
+          out.cluster[i] = c;
+          out.energy[i] = in.energy[c];
+          out.et[i] = ecal::transverse_energy(in.energy[c], in.x[c], in.y[c]);
+        });
+  }
+};
+
+SLUICE_ALGORITHM(CalorimeterCluster, "calorimeter_cluster",
+                 "Fires on an ECAL cluster of high transverse energy.");
+
+}  // namespace sluice

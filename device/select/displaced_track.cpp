@@ -1,0 +1,48 @@
+// One track that misses every primary vertex, as from a beauty or charm decay.
+#include "device/common/math.h"
+#include "device/kalman/collections.h"
+#include "device/select/line.h"
+
+namespace sluice {
+
+SLUICE_COLLECTION(DisplacedTrackCandidates, "displaced_track_candidates", (int32_t, track), (float, pt),
+                  (float, ip), (float, ip_chi2));
+
+struct DisplacedTrack {
+  Input<FittedTracks> tracks;
+  RowSelection<DisplacedTrackCandidates> selection;
+  float min_pt, min_ip_chi2, soft_pt, max_ip, max_chi2, max_cost;
+
+  void declare(Declaration& d) {
+    d.parameter(min_pt, "min_pt", 1200, {0, 1e7}, "MeV", "Of the track.");
+    d.parameter(min_ip_chi2, "min_ip_chi2", 16, {0, 1e6}, "",
+                "Of a hard track. A softer one needs 1 + (soft_pt / pT)^4 times as much.");
+    d.parameter(soft_pt, "soft_pt", 2500, {0, 1e7}, "MeV", "See min_ip_chi2.");
+    d.parameter(max_ip, "max_ip", 2, {0, 1e4}, "mm",
+                "Beyond this, tracks are mostly from strange particles or from matter.");
+    d.parameter(max_chi2, "max_chi2", 2, {0, 1e6}, "", "Of its fit, per degree of freedom.");
+    d.parameter(max_cost, "max_cost", 100, {-100, 100}, "", "Of its match to the UT.");
+    d.input(tracks, "tracks");
+    selection.declare(d, tracks);
+  }
+
+  SLUICE_DEVICE void run(Block& block) const {
+    const auto in = block.read(tracks);
+    const auto test = [&](Lanes at) {
+      const Float pt = at.load(in.pt);
+      return pt >= min_pt && at.load(in.ip_chi2) >= min_ip_chi2 * (1.F + square(square(soft_pt / pt))) &&
+             at.load(in.ip) <= max_ip && at.load(in.chi2) <= max_chi2 && at.load(in.cost) <= max_cost;
+    };
+    selection.run(block, in.size, test, [&](const auto& out, int i, int track) {
+      out.track[i] = track;
+      out.pt[i] = in.pt[track];
+      out.ip[i] = in.ip[track];
+      out.ip_chi2[i] = in.ip_chi2[track];
+    });
+  }
+};
+
+SLUICE_ALGORITHM(DisplacedTrack, "displaced_track",
+                 "Fires on a hard track that misses every primary vertex.");
+
+}  // namespace sluice

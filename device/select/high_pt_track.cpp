@@ -1,0 +1,34 @@
+// A track of high transverse momentum, as from a W or a Z.
+#include "device/kalman/collections.h"
+#include "device/select/line.h"
+
+namespace sluice {
+
+SLUICE_COLLECTION(HighPtCandidates, "high_pt_candidates", (int32_t, track), (float, pt));
+
+struct HighPtTrack {
+  Input<FittedTracks> tracks;
+  RowSelection<HighPtCandidates> selection;
+  float min_pt, max_chi2;
+
+  void declare(Declaration& d) {
+    d.parameter(min_pt, "min_pt", 10000, {0, 1e7}, "MeV", "Of the track.");
+    d.parameter(max_chi2, "max_chi2", 2, {0, 1e6}, "", "Of its fit, per degree of freedom.");
+    d.input(tracks, "tracks");
+    selection.declare(d, tracks);
+  }
+
+  SLUICE_DEVICE void run(Block& block) const {
+    const auto in = block.read(tracks);
+    selection.run(
+        block, in.size, [&](Lanes at) { return at.load(in.pt) >= min_pt && at.load(in.chi2) <= max_chi2; },
+        [&](const auto& out, int i, int track) {
+          out.track[i] = track;
+          out.pt[i] = in.pt[track];
+        });
+  }
+};
+
+SLUICE_ALGORITHM(HighPtTrack, "high_pt_track", "Fires on a track of high transverse momentum.");
+
+}  // namespace sluice
