@@ -118,6 +118,9 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
   app.add_option("--json", command.json, "Write the summary as JSON")
       ->type_name("FILE")
       ->transform(dash_is("/dev/stdout"));
+  app.add_option("--report", command.report, "Write charts and an event display as one HTML file")
+      ->type_name("FILE")
+      ->transform(dash_is("/dev/stdout"));
   app.add_option("--trace", command.trace, "Write the streams' timeline in Chrome's trace format")
       ->type_name("FILE")
       ->transform(dash_is("/dev/stdout"));

@@ -25,6 +25,7 @@ struct RunCommand {
   std::filesystem::path dump, output, json, trace;
   std::filesystem::path submission{};
   double input_khz = usual_input_khz;
+  std::filesystem::path report{};
 };
 
 struct SimulateCommand {

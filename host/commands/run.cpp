@@ -7,6 +7,7 @@
 #include "host/io/mdf_writer.h"
 #include "host/io/shipped_sequences.h"
 #include "host/report/dump.h"
+#include "host/report/html_report.h"
 #include "host/report/progress.h"
 #include "host/report/submission.h"
 #include "host/report/summary.h"
@@ -40,7 +41,8 @@ void refuse_overwriting(const RunCommand& command, const SequenceFile& file, con
   }
   std::vector<std::filesystem::path> outputs;
   if (!command.dump.empty()) outputs = Dump::files(sequence, command.dump);
-  outputs.insert(outputs.end(), {command.output, command.json, command.trace, command.submission});
+  outputs.insert(outputs.end(),
+                 {command.output, command.json, command.trace, command.submission, command.report});
   for (const std::filesystem::path& output : outputs) {
     std::error_code missing;
     if (output.empty() || (is_character_file(output, missing) && !is_standard_output(output))) continue;
@@ -88,7 +90,8 @@ RunOptions run_options(const RunCommand& command) {
   RunOptions options;
   options.max_events = command.events.value_or(options.max_events);
   options.repeat = command.repeat;
-  options.keep_collections = command.validate || !command.dump.empty() || !command.submission.empty();
+  options.keep_collections =
+      command.validate || !command.dump.empty() || !command.submission.empty() || !command.report.empty();
   options.keep_whole_events = command.validate || !command.output.empty() || !command.submission.empty();
   options.timed = {.reading = !command.inputs.empty() || command.repeat > 0, .writing = !command.validate};
   return options;
@@ -126,6 +129,7 @@ int run(const RunCommand& command) {
   std::optional<KeptEvents> kept;
   std::optional<Trace> trace;
   std::optional<TextFile> json;
+  std::optional<HtmlReport> page;
   if (validation) sinks.push_back(validation.get());
   if (!command.submission.empty())
     sinks.push_back(&submission.emplace(engine.sequence(), command.submission, complaints));
@@ -133,6 +137,7 @@ int run(const RunCommand& command) {
   if (!command.output.empty()) sinks.push_back(&kept.emplace(command.output));
   if (!command.trace.empty())
     sinks.push_back(&trace.emplace(engine.sequence(), engine.streams(), command.trace));
+  if (!command.report.empty()) sinks.push_back(&page.emplace(engine.sequence(), command.report));
   if (!command.json.empty()) json.emplace(command.json);
 
   const RunSummary summary = engine.run(*source, detector->conditions(), run_options(command), sinks);
@@ -146,13 +151,15 @@ int run(const RunCommand& command) {
                          flagged,          validation.get(), std::max<uint64_t>(command.repeat, 1),
                          command.input_khz};
   const bool stdout_is_taken = std::ranges::any_of(
-      std::array{command.output, command.json, command.trace, command.submission}, is_standard_output);
+      std::array{command.output, command.json, command.trace, command.submission, command.report},
+      is_standard_output);
   fmt::print(stdout_is_taken ? stderr : stdout, "{}", report.text());
   warn_of_idle_decoders(engine.sequence(), summary, complaints);
   if (json) {
     json->write(report.json());
     json->close();
   }
+  if (page) page->close(report, file, command.inputs, detector->conditions());
   if (faults > most_told) tell(fmt::format("and {} more faults in the input", faults - most_told));
   return faults > 0 ? 1 : 0;
 }

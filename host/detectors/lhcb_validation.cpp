@@ -25,6 +25,34 @@ std::vector<FoundVertex> found_vertices(const Vertices::View& v) {
   return found;
 }
 
+// VELO tracks have no pT, so they stay out of its bins. VELO-UT tracks take their direction from the VELO.
+std::vector<Kinematics> lhcb_kinematics(const EventResult& result, int slot, int velo_slot) {
+  const auto velo = result.read<VeloTracks>(velo_slot);
+  const auto along = [&](int t, double pt) -> Kinematics {
+    const double sign = velo.backward[t] != 0 ? -1 : 1;
+    return {pt, sign * std::asinh(1 / std::hypot(velo.tx[t], velo.ty[t])),
+            std::atan2(sign * velo.ty[t], sign * velo.tx[t])};
+  };
+  std::vector<Kinematics> measured(result.size(slot));
+  if (slot == velo_slot) {
+    for (int t = 0; t < velo.size; ++t) measured[t] = along(t, NAN);
+    return measured;
+  }
+  const auto ut = result.read<UtTracks>(slot);
+  for (int t = 0; t < ut.size; ++t) {
+    if (ut.velo_track[t] < 0 || ut.velo_track[t] >= velo.size) return {};
+    measured[t] = along(ut.velo_track[t], ut.pt[t]);
+  }
+  return measured;
+}
+
+// The VELO tracks that a stage reads, or -1.
+int velo_tracks_read_by(const Stage& stage) {
+  for (const Stage::InputPort& input : stage.inputs)
+    if (std::string_view(input.layout->name) == VeloTracks::layout.name) return input.slot;
+  return -1;
+}
+
 class LhcbValidation final : public Validation {
  public:
   LhcbValidation(const Sequence& sequence, const Complaints& complaints) : damage_(complaints.damage) {
@@ -37,9 +65,10 @@ class LhcbValidation final : public Validation {
       const int hits = sequence.find_output(slot.producer, "hits");
       makes_ecal_digits = makes_ecal_digits || type == EcalDigits::layout.name;
       if (type == VeloTracks::layout.name) {
-        tracks_.push_back({name, s, hits, hit_lists<VeloTracks>, TrackValidator(TrackKind::velo)});
+        tracks_.push_back({name, s, hits, hit_lists<VeloTracks>, TrackValidator(TrackKind::velo), s});
       } else if (type == UtTracks::layout.name) {
-        tracks_.push_back({name, s, hits, hit_lists<UtTracks>, TrackValidator(TrackKind::velo_ut)});
+        tracks_.push_back({name, s, hits, hit_lists<UtTracks>, TrackValidator(TrackKind::velo_ut),
+                           velo_tracks_read_by(sequence.stages[slot.producer])});
       } else if (type == Vertices::layout.name) {
         vertices_.push_back({name, s, {}});
       }
@@ -69,8 +98,11 @@ class LhcbValidation final : public Validation {
       throw ConfigurationError(
           fmt::format("event {} of the input has no truth banks, which --validate needs", result.position));
     }
-    for (TrackCheck& check : tracks_)
-      check.validator.add(*truth, check.lists(result, check.slot, check.hits_slot));
+    for (TrackCheck& check : tracks_) {
+      check.validator.add(*truth, check.lists(result, check.slot, check.hits_slot),
+                          check.velo_slot < 0 ? std::vector<Kinematics>()
+                                              : lhcb_kinematics(result, check.slot, check.velo_slot));
+    }
     for (VertexCheck& check : vertices_)
       check.validator.add(*truth, found_vertices(result.read<Vertices>(check.slot)));
   }
@@ -99,6 +131,7 @@ class LhcbValidation final : public Validation {
     int slot, hits_slot;
     HitLists (*lists)(const EventResult&, int, int);
     TrackValidator validator;
+    int velo_slot = -1;
   };
   struct VertexCheck {
     std::string name;

@@ -21,6 +21,16 @@ std::vector<std::optional<ReferenceCircle>> hough_circles_in(const EventResult& 
   return circles;
 }
 
+// A failed fit falls into no bin.
+std::vector<Kinematics> hough_kinematics_in(const EventResult& result, int slot) {
+  const auto tracks = result.read<HoughTracks>(slot);
+  std::vector<Kinematics> measured(tracks.size, {NAN, NAN, NAN});
+  for (int t = 0; t < tracks.size; ++t)
+    if (tracks.status[t] != fit_failed)
+      measured[t] = {tracks.pt[t], std::asinh(tracks.tan_lambda[t]), tracks.phi[t]};
+  return measured;
+}
+
 class PointBarrelValidation final : public Validation {
  public:
   PointBarrelValidation(const Sequence& sequence, const PointBarrel& geometry, const Complaints& complaints)
@@ -75,7 +85,7 @@ class PointBarrelValidation final : public Validation {
     const HoughValidator::Truth truth{hits.barrel, std::move(labels), std::move(*particles)};
     for (auto& [slots, validator] : checks_) {
       validator.add(truth, hits.as_rows(hit_lists<HoughTracks>(result, slots.tracks, slots.hits)),
-                    hough_circles_in(result, slots.tracks));
+                    hough_circles_in(result, slots.tracks), hough_kinematics_in(result, slots.tracks));
     }
   }
 

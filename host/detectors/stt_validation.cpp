@@ -32,7 +32,7 @@ std::vector<StrawValidator::Track> straw_tracks_in(const EventResult& result, co
   HitLists tubes = hit_lists<SttTracks>(result, slots.tracks, slots.hits);
   std::vector<StrawValidator::Track> tracks;
   for (int t = 0; t < fits.size; ++t) {
-    tracks.push_back({std::move(tubes[t]), fits.curvature[t]});
+    tracks.push_back({std::move(tubes[t]), fits.curvature[t], {}, fits.pt[t], fits.phi[t]});
     if (fits.skewed_hits[t] >= 2) tracks.back().tan_lambda = fits.tan_lambda[t];
   }
   return tracks;

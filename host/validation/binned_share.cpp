@@ -31,9 +31,9 @@ nlohmann::ordered_json BinnedShare::Axis::summary() const {
   return {{"edges", edges}, {"count", count}, {"total", total}, {"share", share}};
 }
 
-BinnedShare::BinnedShare()
+BinnedShare::BinnedShare(double from_eta, double to_eta)
     : pt_({0, 100, 150, 200, 300, 500, 700, 1000, 2000, 5000, 1e8}),
-      eta_(even_edges(-2, 2, 16)),
+      eta_(even_edges(from_eta, to_eta, 16)),
       phi_(even_edges(0, 2 * std::numbers::pi, 12)) {}
 
 void BinnedShare::add(const Kinematics& at, bool has_property) {

@@ -14,7 +14,8 @@ struct Kinematics {
 // The share of entries that have some property, against pT, against eta and against phi.
 class BinnedShare {
  public:
-  BinnedShare();
+  BinnedShare() : BinnedShare(-2, 2) {}
+  BinnedShare(double from_eta, double to_eta);
 
   // A bin includes its lower edge. An axis leaves out what is beyond its ends.
   void add(const Kinematics& at, bool has_property);

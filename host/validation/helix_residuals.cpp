@@ -42,6 +42,8 @@ void HelixResiduals::add(const FittedHelix& fit, const its::TrueParticle& partic
     if (i == FittedHelix::phi) residual = std::remainder(residual, 2 * std::numbers::pi);
     if (std::isfinite(residual)) residuals_[i].add(residual);
     if (const double pull = residual / std::sqrt(fit.variance[i]); std::isfinite(pull)) pulls_[i].add(pull);
+    residual_bins_[i].add(residual);
+    pull_bins_[i].add(residual / std::sqrt(fit.variance[i]));
   }
 }
 
@@ -65,6 +67,8 @@ nlohmann::ordered_json HelixResiduals::summary() const {
     result["residual_width"][key] = as_json(residuals_[i].width());
     result["pull_mean"][key] = as_json(pulls_[i].mean());
     result["pull_width"][key] = as_json(pulls_[i].width());
+    result["histograms"]["residual"][key] = residual_bins_[i].summary();
+    result["histograms"]["pull"][key] = pull_bins_[i].summary();
   }
   return result;
 }

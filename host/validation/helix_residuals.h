@@ -4,7 +4,7 @@
 
 #include "device/its/readout.h"
 #include "host/io/its_truth.h"
-#include "host/validation/figures.h"
+#include "host/validation/residual_histogram.h"
 
 namespace sluice {
 
@@ -30,6 +30,9 @@ class HelixResiduals {
  private:
   uint64_t tracks_ = 0;
   std::array<Moments, FittedHelix::parameters> residuals_, pulls_;
+  std::array<ResidualHistogram, FittedHelix::parameters> pull_bins_,
+      residual_bins_{ResidualHistogram(0.5), ResidualHistogram(0.5), ResidualHistogram(0.02),
+                     ResidualHistogram(0.02), ResidualHistogram(5e-4)};
 };
 
 }  // namespace sluice

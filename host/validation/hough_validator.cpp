@@ -56,11 +56,13 @@ nlohmann::ordered_json spread_summary(const ResidualSpread& spread) {
 }  // namespace
 
 void HoughValidator::add(const Truth& truth, const std::vector<std::vector<uint32_t>>& tracks,
-                         const std::vector<std::optional<ReferenceCircle>>& circles) {
+                         const std::vector<std::optional<ReferenceCircle>>& circles,
+                         const std::vector<Kinematics>& measured) {
   std::vector<ParticleTally> tallies = tally_particles(truth, geometry_);
   tracks_ += tracks.size();
   for (size_t t = 0; t < tracks.size(); ++t) {
     const auto [particle, shared] = majority_particle(truth.labels, tracks[t]);
+    if (!measured.empty()) fake_rate_.add(measured[t], particle < 0);
     if (particle < 0) {
       ++fakes_;
       continue;
@@ -100,6 +102,8 @@ void HoughValidator::compare(const hough::TrueParticle& particle, std::span<cons
   };
   if (!std::ranges::all_of(circles, is_usable)) return;
   ++compared_;
+  radius_bins_.add(circles[0]->radius / radius - 1);
+  phi_bins_.add(std::remainder(circles[0]->phi - std::atan2(py, px), 2 * std::numbers::pi));
   for (size_t i = 0; i < circles.size(); ++i) {
     resolutions_[i].radius.add(circles[i]->radius / radius - 1);
     resolutions_[i].phi.add(std::remainder(circles[i]->phi - std::atan2(py, px), 2 * std::numbers::pi));
@@ -141,6 +145,8 @@ nlohmann::ordered_json HoughValidator::summary() const {
     result["categories"][key] = {{"particles", category.particles}, {"found", category.found}};
   }
   result["binned"]["efficiency"] = efficiency_.summary();
+  result["binned"]["fake_rate"] = fake_rate_.summary();
+  result["histograms"]["residual"] = {{"radius", radius_bins_.summary()}, {"phi", phi_bins_.summary()}};
   result["resolution"]["particles"] = compared_;
   for (const Resolution& one : resolutions_)
     result["resolution"][std::string(one.key)] = {{"radius", spread_summary(one.radius)},

@@ -8,6 +8,7 @@
 #include "host/io/point_barrel_banks.h"
 #include "host/validation/binned_share.h"
 #include "host/validation/reference_circle.h"
+#include "host/validation/residual_histogram.h"
 #include "host/validation/residual_spread.h"
 
 namespace sluice {
@@ -29,8 +30,10 @@ class HoughValidator {
 
   // One event. A track lists rows of the hits, and has an entry in `circles`: nothing if its fit failed.
   // Throws std::runtime_error, and counts nothing, if the labels do not go with the particles.
+  // `measured` is empty, or has an entry for each track.
   void add(const Truth& truth, const std::vector<std::vector<uint32_t>>& tracks,
-           const std::vector<std::optional<ReferenceCircle>>& circles);
+           const std::vector<std::optional<ReferenceCircle>>& circles,
+           const std::vector<Kinematics>& measured = {});
   // It scores 0, and counts nowhere else.
   void add_flagged() { score_.add(0); }
 
@@ -57,7 +60,8 @@ class HoughValidator {
   PointBarrel geometry_;
   uint64_t tracks_ = 0, fakes_ = 0, clones_ = 0, compared_ = 0;
   Moments score_;
-  BinnedShare efficiency_;
+  BinnedShare efficiency_, fake_rate_;
+  ResidualHistogram radius_bins_{0.1}, phi_bins_{0.01};
   std::array<Category, 5> categories_{{{"selected", "all", 0, INFINITY},
                                        {"above_300_mev", "300 MeV and above", 300, INFINITY},
                                        {"below_500_mev", "pT < 500 MeV", 0, 500},

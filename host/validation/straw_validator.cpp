@@ -62,6 +62,7 @@ void StrawValidator::add(const Truth& truth, const std::vector<Track>& tracks) {
   tracks_ += tracks.size();
   for (const Track& track : tracks) {
     const auto [particle, shared] = owner_of_most(owners, track.tubes);
+    fake_rate_.add({track.pt, std::asinh(track.tan_lambda.value_or(NAN)), track.phi}, particle < 0);
     if (particle < 0) {
       ++ghosts_;
       continue;
@@ -75,6 +76,10 @@ void StrawValidator::add(const Truth& truth, const std::vector<Track>& tracks) {
   for (const auto& [particle, tally] : tallies) {
     if (tally.cells < 6 || tally.axial < 3) continue;
     ++findable_;
+    if (!truth.particles.empty()) {
+      const stt::TrueParticle& made = truth.particles[particle];
+      efficiency_.add({made.pt, std::asinh(made.tan_lambda), made.phi}, 2 * tally.most_shared >= tally.cells);
+    }
     if (tally.best == nullptr) continue;
     ++loose_;
     clones_ += tally.matches - 1;
@@ -89,6 +94,7 @@ void StrawValidator::compare(const stt::TrueParticle& particle, const Track& tra
   ++selected_;
   if (track.tan_lambda && std::isfinite(*track.tan_lambda - particle.tan_lambda)) {
     ++with_tan_lambda_;
+    tan_lambda_bins_.add(*track.tan_lambda - particle.tan_lambda);
     tan_lambda_.add(*track.tan_lambda - particle.tan_lambda);
   }
   std::vector<MeasuredPoint> centres;
@@ -105,6 +111,7 @@ void StrawValidator::compare(const stt::TrueParticle& particle, const Track& tra
   ++with_curvature_;
   if (fitted < 0) ++wrong_sign_;
   curvature_.add(std::abs(fitted) - 1);
+  curvature_bins_.add(std::abs(fitted) - 1);
   centres_curvature_.add(std::abs(plain) - 1);
 }
 
@@ -144,6 +151,10 @@ nlohmann::ordered_json StrawValidator::summary() const {
           {"categories",
            {{"loose", {{"particles", findable_}, {"found", loose_}}},
             {"strict", {{"particles", findable_}, {"found", strict_}}}}},
+          {"binned", {{"efficiency", efficiency_.summary()}, {"fake_rate", fake_rate_.summary()}}},
+          {"histograms",
+           {{"residual",
+             {{"curvature", curvature_bins_.summary()}, {"tan_lambda", tan_lambda_bins_.summary()}}}}},
           {"resolution",
            {{"particles", selected_},
             {"with_curvature", with_curvature_},

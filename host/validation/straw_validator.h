@@ -5,6 +5,8 @@
 
 #include "device/stt/geometry.h"
 #include "host/io/straw_banks.h"
+#include "host/validation/binned_share.h"
+#include "host/validation/residual_histogram.h"
 #include "host/validation/residual_spread.h"
 
 namespace sluice {
@@ -23,6 +25,7 @@ class StrawValidator {
     std::vector<uint32_t> tubes;
     double curvature = 0;
     std::optional<double> tan_lambda{};
+    double pt = NAN, phi = NAN;
   };
 
   explicit StrawValidator(std::shared_ptr<const Straws> straws) : straws_(std::move(straws)) {}
@@ -40,6 +43,8 @@ class StrawValidator {
   uint64_t tracks_ = 0, ghosts_ = 0, clones_ = 0, findable_ = 0, loose_ = 0, strict_ = 0;
   uint64_t selected_ = 0, with_curvature_ = 0, wrong_sign_ = 0, with_tan_lambda_ = 0;
   ResidualSpread curvature_, centres_curvature_, tan_lambda_;
+  ResidualHistogram curvature_bins_{0.1}, tan_lambda_bins_{0.1};
+  BinnedShare efficiency_, fake_rate_;  // strict, by the true momentum; and by the fitted one
 };
 
 }  // namespace sluice

@@ -94,15 +94,23 @@ class TruthMatcher {
 
 }  // namespace
 
-void TrackValidator::add(const LhcbTruth& truth, const std::vector<std::vector<uint32_t>>& tracks) {
+void TrackValidator::add(const LhcbTruth& truth, const std::vector<std::vector<uint32_t>>& tracks,
+                         const std::vector<Kinematics>& measured) {
   TruthMatcher matcher(truth, kind_);
   tracks_ += tracks.size();
-  for (const auto& track : tracks) fakes_ += matcher.match(track) ? 0 : 1;
+  for (size_t t = 0; t < tracks.size(); ++t) {
+    const bool is_fake = !matcher.match(tracks[t]);
+    if (is_fake) ++fakes_;
+    if (!measured.empty()) fake_rate_.add(measured[t], is_fake);
+  }
 
   const auto before = tallies_;
   for (size_t i = 0; i < truth.particles.size(); ++i) {
-    const uint32_t traits = traits_of(truth.particles[i]);
+    const TruthParticle& particle = truth.particles[i];
+    const uint32_t traits = traits_of(particle);
     const Matches& matches = matcher.matches(i);
+    if ((traits & trait::is_long) != 0 && (traits & trait::not_electron) != 0)
+      efficiency_.add({particle.pt, particle.eta, particle.phi}, matches.count > 0);
     for (size_t c = 0; c < categories.size(); ++c) {
       if (!categories[c].holds(traits)) continue;
       Tally& tally = tallies_[c];
@@ -161,7 +169,8 @@ nlohmann::ordered_json TrackValidator::summary() const {
           {"fake_rate", as_json(ratio(fakes_, tracks_))},
           {"clone_rate", details[kind_ == TrackKind::velo ? "velo" : "long"]["clone_rate"]},
           {"efficiency", efficiency},
-          {"categories", details}};
+          {"categories", details},
+          {"binned", {{"efficiency", efficiency_.summary()}, {"fake_rate", fake_rate_.summary()}}}};
 }
 
 }  // namespace sluice

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "host/io/lhcb_truth.h"
+#include "host/validation/binned_share.h"
 #include "host/validation/categories.h"
 #include "host/validation/figures.h"
 
@@ -22,7 +23,9 @@ class TrackValidator {
   explicit TrackValidator(TrackKind kind) : kind_(kind) {}
 
   // One event. A track is its LHCbIDs, in any order; those of detectors beyond its kind are ignored.
-  void add(const LhcbTruth& truth, const std::vector<std::vector<uint32_t>>& tracks);
+  // `measured` is empty, or has an entry for each track.
+  void add(const LhcbTruth& truth, const std::vector<std::vector<uint32_t>>& tracks,
+           const std::vector<Kinematics>& measured = {});
 
   [[nodiscard]] std::string table() const;
   [[nodiscard]] nlohmann::ordered_json summary() const;
@@ -42,6 +45,8 @@ class TrackValidator {
   TrackKind kind_;
   uint64_t tracks_ = 0, fakes_ = 0;
   std::array<Tally, categories.size()> tallies_{};
+  BinnedShare efficiency_{2, 5};  // of long particles but electrons, by the true momentum
+  BinnedShare fake_rate_{2, 5};   // by the measured one
 };
 
 }  // namespace sluice

@@ -25,6 +25,8 @@ bool is_isolated(const TruthVertex& vertex, const std::vector<TruthVertex>& all)
 void VertexValidator::Axis::add(double difference, double variance) {
   if (std::isfinite(difference)) residual.add(difference);
   if (const double scaled = difference / std::sqrt(variance); std::isfinite(scaled)) pull.add(scaled);
+  residuals.add(difference);
+  pulls.add(difference / std::sqrt(variance));
 }
 
 void VertexValidator::add(const LhcbTruth& truth, const std::vector<FoundVertex>& vertices) {
@@ -87,6 +89,8 @@ nlohmann::ordered_json VertexValidator::summary() const {
     result["residual_rms"][axis_names[i]] = as_json(axes_[i].residual.rms());
     result["pull_mean"][axis_names[i]] = as_json(axes_[i].pull.mean());
     result["pull_width"][axis_names[i]] = as_json(axes_[i].pull.width());
+    result["histograms"]["residual"][axis_names[i]] = axes_[i].residuals.summary();
+    result["histograms"]["pull"][axis_names[i]] = axes_[i].pulls.summary();
   }
   return result;
 }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "host/io/lhcb_truth.h"
-#include "host/validation/figures.h"
+#include "host/validation/residual_histogram.h"
 
 namespace sluice {
 
@@ -35,7 +35,8 @@ class VertexValidator {
     [[nodiscard]] Figure efficiency() const { return ratio(matched, reconstructible); }
   };
   struct Axis {
-    Moments residual, pull;
+    ResidualHistogram residuals, pulls{};
+    Moments residual{}, pull{};
     void add(double difference, double variance);
   };
 
@@ -47,7 +48,7 @@ class VertexValidator {
 
   uint64_t found_ = 0, fakes_ = 0, clones_ = 0;
   Tally isolated_, close_;
-  std::array<Axis, 3> axes_;
+  std::array<Axis, 3> axes_{{{ResidualHistogram(0.1)}, {ResidualHistogram(0.1)}, {ResidualHistogram(0.5)}}};
 };
 
 }  // namespace sluice

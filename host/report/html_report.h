@@ -1,0 +1,28 @@
+// Writes a run as one HTML file that needs nothing else. The files in page/ draw it.
+#pragma once
+
+#include "host/io/text_file.h"
+#include "host/report/displayed_events.h"
+#include "host/report/occupancy.h"
+#include "host/report/summary.h"
+
+namespace sluice {
+
+class HtmlReport final : public Sink {
+ public:
+  // Needs RunOptions::keep_collections. Throws ConfigurationError if a part of the page is not installed.
+  HtmlReport(const Sequence& sequence, const std::filesystem::path& path);
+
+  void event(const EventResult& result) override;
+  // No `inputs` means simulated events.
+  void close(const RunReport& run, const SequenceFile& file, const std::vector<std::filesystem::path>& inputs,
+             const Conditions& conditions);
+
+ private:
+  std::string page_;
+  TextFile file_;
+  Occupancy occupancy_;
+  DisplayedEvents events_;
+};
+
+}  // namespace sluice

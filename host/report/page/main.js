@@ -1,0 +1,58 @@
+// Puts the page together. When it is done, the body's data-charts and data-errors say how that went.
+
+function showOverview(parent, {summary, details}) {
+  document.title = document.querySelector('h1').textContent = `Sluice: ${details.sequence}`;
+  const {events, trigger} = summary;
+  const pairs = Object.entries(events).map(([key, count]) => [`events ${key}`, whole(count)]);
+  if (trigger?.lines.length) {
+    pairs.push(
+        ['output rate (kHz)', rateText(trigger.kept)], ['output (MB/s)', number(trigger.bandwidth_mb_per_s)]);
+  }
+  tiles(parent, [...pairs, ['events per second', number(summary.events_per_second)]]);
+  const [first, ...others] = details.inputs;
+  const input = first === undefined ? 'Simulated events' :
+                                      first + (others.length > 0 ? ` and ${others.length} more` : '');
+  add(parent, 'p', [
+    input, `detector ${details.detector}`, `${summary.backend}: ${summary.device}`,
+    `streams: ${summary.streams}`, `digest ${summary.digest}`
+  ].join(' · '));
+}
+
+function showReport() {
+  const main = document.querySelector('main');
+  let errors = 0;
+  const complain = (parent, message) => {
+    add(parent, 'p', `This could not be drawn: ${message}`, 'error');
+    document.body.dataset.errors = ++errors;
+  };
+  document.body.dataset.errors = errors;
+  window.addEventListener('error', (event) => complain(main, event.message));
+
+  const run = JSON.parse(document.getElementById('run').textContent);
+  Chart.defaults.color = '#44515f';
+  Chart.defaults.font.family = getComputedStyle(main).fontFamily;
+  Chart.defaults.font.size = 11;
+  showOverview(main, run);
+  for (const [id, title, show] of [
+           ['lines', 'Lines', showLines],
+           ['events', 'Event display', showEvents],
+           ['validation', 'Validation', showValidation],
+           ['occupancy', 'Occupancy', showOccupancy],
+           ['time', 'Time', showTime],
+           ['memory', 'Memory plan', showMemory],
+           ['flagged', 'Flagged events', showFlagged],
+  ]) {
+    const section = add(main, 'section');
+    section.id = id;
+    add(section, 'h2', title);
+    add(document.querySelector('nav'), 'a', title).href = `#${id}`;
+    try {
+      show(section, run);
+    } catch (error) {
+      complain(section, error.message);
+    }
+  }
+  document.body.dataset.charts = Object.keys(Chart.instances).length;
+}
+
+showReport();
