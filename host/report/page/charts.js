@@ -78,16 +78,23 @@ function bars(figure, labels, datasets, x) {
   return plot(figure, height, 'bar', {labels, datasets}, {indexAxis: 'y', scales: {x, y}});
 }
 
-// Even bins, without the empty ones at either end.
+// Even bins, with no more than one empty one at either end.
 function histogram(figure, from, width, counts, xTitle, yTitle, colour = colours.blue) {
-  const first = Math.max(counts.findIndex((count) => count > 0), 0);
-  const last = Math.max(counts.findLastIndex((count) => count > 0), 0);
-  const data = counts.map((y, i) => ({x: from + (i + 0.5) * width, y})).slice(first, last + 1);
-  const x = axis(xTitle, {min: from + first * width, max: from + (last + 1) * width, offset: false});
+  const first = Math.max(counts.findIndex((count) => count > 0) - 1, 0);
+  const end = Math.min(counts.findLastIndex((count) => count > 0) + 2, counts.length);
+  const data = counts.map((y, i) => ({x: from + (i + 0.5) * width, y})).slice(first, end);
+  const x = axis(xTitle, {min: from + first * width, max: from + end * width, offset: false});
+  const y = axis(yTitle);
   x.grid.offset = false;
-  if (Number.isInteger(width) && from === -0.5) x.ticks.precision = 0;
+  // Chart.js would often leave so small a chart with one tick.
+  const step = Math.max(Chart.helpers.niceNum((x.max - x.min) / 4.5), from === -0.5 ? 1 : 0);
+  const values =
+      [0, 1, 2, 3, 4].map((i) => step * (Math.ceil(x.min / step) + i)).filter((value) => value <= x.max);
+  x.afterBuildTicks = (scale) => (scale.ticks = values.map((value) => ({value})));
+  x.ticks.callback = (value) => number(value);
+  if (counts.every(Number.isInteger)) y.ticks.precision = 0;
   const dataset = {data, backgroundColor: colour, barPercentage: 1, categoryPercentage: 1};
-  return plot(figure, 180, 'bar', {datasets: [dataset]}, {scales: {x, y: axis(yTitle)}});
+  return plot(figure, 180, 'bar', {datasets: [dataset]}, {scales: {x, y}});
 }
 
 // Wilson's 68% interval, which stays sensible at 0 and at 1.

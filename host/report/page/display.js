@@ -36,9 +36,9 @@ function paintLayer({ctx, scales}, layer) {
   ctx.globalAlpha = 1;
 }
 
-// [left, right, bottom, top] of the hits, which are in the first layer.
+// [left, right, bottom, top] of all but the paths, which may go on for ever.
 function frameOf(view) {
-  const points = view.layers[0].dots ?? view.layers[0].rings;
+  const points = view.layers.flatMap((layer) => layer.dots ?? layer.rings ?? []);
   return view.frame ?? [0, 1].flatMap((i) => {
     if (points.length === 0) return [-1, 1];
     const low = points.reduce((least, point) => Math.min(least, point[i]), Infinity);
@@ -91,7 +91,7 @@ function makeZoomable(figure, chart, reset) {
   add(figure.firstChild, 'button', '+').onclick = () => zoom(2);
 }
 
-function showView(parent, view) {
+function showView(parent, view, height) {
   const figure = card(parent, view.title);
   let isFramed = false;
   const painter = {
@@ -111,7 +111,7 @@ function showView(parent, view) {
     x: axis(view.x, {afterFit: (scale) => Object.assign(scale, {paddingLeft: 0, paddingRight: 16})}),
     y: axis(view.y, {afterFit: (scale) => (scale.width = 68)}),
   };
-  const chart = plot(figure, 360, 'scatter', {datasets}, {scales, events: ['click']}, [painter]);
+  const chart = plot(figure, height, 'scatter', {datasets}, {scales, events: ['click']}, [painter]);
   const reset = () => setFrame(chart, view.isRound ? undistorted(chart, frameOf(view)) : frameOf(view));
   isFramed = true;
   reset();
@@ -136,8 +136,11 @@ function showEvents(section, {events, details}) {
     for (const chart of charts) chart.destroy();
     holder.replaceChildren();
     const event = events[choice.selectedIndex];
-    const cards = grid(holder);
-    charts = viewsOf(event, details).map((view) => showView(cards, view));
+    const views = viewsOf(event, details);
+    const [kind, height] = {1: ['single', 600], 2: ['halves', 460], 4: ['halves', 460]}[views.length] ??
+        ['', 360];
+    const cards = grid(holder, kind);
+    charts = views.map((view) => showView(cards, view, height));
     if (charts.length === 0) add(holder, 'p', 'The display knows none of this sequence\'s collections.');
     for (const {algorithm, output, rows, all_rows: all} of event.collections) {
       if (rows < all)

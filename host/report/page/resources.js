@@ -12,14 +12,14 @@ function showOccupancy(section, {details: {occupancy}}) {
   const events = sum(occupancy[0]?.rows.counts ?? []);
   if (events === 0) return add(section, 'p', 'No event was reconstructed.');
   add(section, 'p', `Of the ${whole(events)} events that were neither flagged nor cut as busy.`);
-  const [places, sizes] = [grid(section, 'small'), grid(section, 'small')];
+  const cards = grid(section, 'small');
   for (const {name, rows, place, by_place: byPlace} of occupancy) {
     if (rows.width === 1 && rows.counts[0] === events) continue;
     const {width, counts} = coarser(rows);
-    histogram(card(sizes, name), -0.5, width, counts, 'rows in an event', 'events');
+    histogram(card(cards, name), -0.5, width, counts, 'rows in an event', 'events');
     if (!place || byPlace.counts.filter((count) => count > 0).length < 2) continue;
     const means = byPlace.counts.map((count) => count / events / byPlace.width);
-    histogram(card(places, name), -0.5, byPlace.width, means, spaced(place), 'rows per event', colours.green);
+    histogram(card(cards, name), -0.5, byPlace.width, means, spaced(place), 'rows per event', colours.green);
   }
 }
 

@@ -65,3 +65,28 @@ function showFlagged(section, {summary}) {
   const rows = summary.first_flagged.map((flag) => [flag.event, flag.cause, flag.reason]);
   table(card(cards, `The first ${rows.length}`), ['event', 'cause', 'reason'], rows, 'prose');
 }
+
+// From `validation.lines`: for each kind of event, the share that each line passes.
+function showLinesOnTruth(section, samples) {
+  add(section, 'h3', 'lines');
+  const cards = grid(section, 'halves');
+  for (const [name, sample] of Object.entries(samples)) {
+    const isSignal = 'reconstructible' in sample;
+    const total = sample.reconstructible ?? sample.events;
+    const figure = card(
+        cards,
+        isSignal ? `Efficiency on ${whole(total)} reconstructible ${name} events` :
+                   `Acceptance of ${whole(total)} events without signal`);
+    if (total === 0) continue;
+    const shares = [['all that is kept', sample.all], ...Object.entries(sample.lines)];
+    const data = shares.map(([, {passed}], y) => {
+      const [xLow, xHigh] = shareInterval(passed, total).map((share) => 100 * share);
+      return {x: 100 * passed / total, y, xLow, xHigh};
+    });
+    const dataset = {data, backgroundColor: isSignal ? colours.green : colours.pale, errorColor: '#1c2733'};
+    const suggestedMax = Math.max(...data.map((point) => point.xHigh));
+    bars(
+        figure, shares.map(([line]) => line), [dataset],
+        axis(isSignal ? 'efficiency (%)' : 'acceptance (%)', {suggestedMax}));
+  }
+}

@@ -127,5 +127,7 @@ function showValidation(section, {summary: {validation}}) {
     return add(
         section, 'p', 'Efficiencies, fake rates, resolutions and pulls need the truth: run with --validate.');
   add(section, 'p', 'Error bars are 68% Wilson intervals. The first and last bins of pT are open-ended.');
-  for (const [name, result] of Object.entries(validation)) showValidator(section, name, result);
+  const {lines, ...algorithms} = validation;
+  if (lines) showLinesOnTruth(section, lines);
+  for (const [name, result] of Object.entries(algorithms)) showValidator(section, name, result);
 }

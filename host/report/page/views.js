@@ -105,8 +105,9 @@ function houghPlane(points, hits, tracks) {
   };
   // More lines than these would only fill the plane.
   const step = Math.max(Math.ceil(points.length / 1500), 1);
-  const near = tracks.filter((track) => Math.hypot(track.a, track.b) < reach);
-  const examples = near.filter((_, i) => i % Math.ceil(near.length / 5) === 0);
+  // Three tracks whose centres are well inside the frame, and away from its crowded middle.
+  const clear = tracks.filter((track) => Math.abs(Math.hypot(track.a, track.b) / reach - 0.65) < 0.25);
+  const examples = clear.filter((_, i) => i % Math.ceil(clear.length / 3) === 0);
   return {
     title: 'Hough plane',
     x: 'A (mm)',
