@@ -14,10 +14,9 @@ namespace sluice {
 namespace {
 
 // What page/views.js draws from.
-constexpr std::array displayed_columns{"x",         "y",      "z",       "id",       "lhcb_id", "tube_id",
-                                       "hits",      "layer",  "xAtYEq0", "zAtYEq0",  "yBegin",  "yEnd",
-                                       "pt",        "a",      "b",       "status",   "phi",     "curvature",
-                                       "isochrone", "weight", "energy",  "clusterId"};
+constexpr std::array displayed_columns{
+    "x",      "y",    "z", "id", "lhcb_id", "tube_id", "hits",      "layer",     "xAtYEq0",  "zAtYEq0",
+    "yBegin", "yEnd", "a", "b",  "status",  "phi",     "curvature", "isochrone", "clusterId"};
 
 // Six digits are finer than any detector, and keep the page small.
 double rounded_for_display(float value) { return std::strtod(fmt::format("{:.6g}", value).c_str(), nullptr); }

@@ -69,7 +69,6 @@ void HtmlReport::close(const RunReport& run, const SequenceFile& file,
   input_names.reserve(inputs.size());
   for (const std::filesystem::path& input : inputs) input_names.push_back(input.filename());
   const nlohmann::ordered_json details{{"sequence", std::filesystem::path(file.origin).stem().string()},
-                                       {"detector", file.detector},
                                        {"inputs", input_names},
                                        {"buffers", planned_buffers(run.engine.sequence(), run.engine.plan())},
                                        {"occupancy", occupancy_.summary()},

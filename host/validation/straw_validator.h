@@ -43,7 +43,7 @@ class StrawValidator {
   uint64_t tracks_ = 0, ghosts_ = 0, clones_ = 0, findable_ = 0, loose_ = 0, strict_ = 0;
   uint64_t selected_ = 0, with_curvature_ = 0, wrong_sign_ = 0, with_tan_lambda_ = 0;
   ResidualSpread curvature_, centres_curvature_, tan_lambda_;
-  ResidualHistogram curvature_bins_{0.1}, tan_lambda_bins_{0.1};
+  ResidualHistogram curvature_bins_{0.1}, tan_lambda_bins_{0.25};
   BinnedShare efficiency_, fake_rate_;  // strict, by the true momentum; and by the fitted one
 };
 

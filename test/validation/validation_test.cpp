@@ -120,7 +120,11 @@ TEST(Validators, UndefinedFiguresAreNullOrADash) {
   const TrackValidator tracks(TrackKind::velo_ut);
   const VertexValidator vertices;
   for (const Json& summary : {tracks.summary(), vertices.summary()}) {
-    for (const Json& value : summary.flatten()) EXPECT_TRUE(value.is_null() || value == 0) << value;
+    const Json flat = summary.flatten();
+    for (const auto& [key, value] : flat.items()) {
+      const bool is_binning = key.find("/edges/") != std::string::npos || key.ends_with("/limit");
+      EXPECT_TRUE(is_binning || value.is_null() || value == 0) << key;
+    }
     EXPECT_TRUE(summary["fake_rate"].is_null());
   }
   EXPECT_THAT(tracks.table() + vertices.table(), Not(HasSubstr("nan")));

@@ -13,8 +13,7 @@ function showOverview(parent, {summary, details}) {
   const input = first === undefined ? 'Simulated events' :
                                       first + (others.length > 0 ? ` and ${others.length} more` : '');
   add(parent, 'p', [
-    input, `detector ${details.detector}`, `${summary.backend}: ${summary.device}`,
-    `streams: ${summary.streams}`, `digest ${summary.digest}`
+    input, `${summary.backend}: ${summary.device}`, `streams: ${summary.streams}`, `digest ${summary.digest}`
   ].join(' · '));
 }
 

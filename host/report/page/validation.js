@@ -56,19 +56,18 @@ function residualChart(parent, kind, key, {limit, counts, outside}) {
   histogram(
       figure, -reach, (2 * reach) / counts.length, counts, title, 'entries',
       isPull ? colours.green : colours.blue);
-  if (outside > 0) add(figure, 'p', `${percent(outside / (outside + sum(counts)))} beyond ±${number(reach)}`);
+  if (outside > 0) add(figure, 'p', `${whole(outside)} beyond ±${number(reach)}`);
 }
 
 function efficiencyTable(parent, {efficiency, categories}) {
-  const rows = Object.entries(categories ?? {})
-                   .filter(([, counts]) => counts.particles > 0)
-                   .map(([key, {found, particles}]) => {
-                     const [low, high] = shareInterval(found, particles);
-                     return [
-                       spaced(key), whole(found), whole(particles), percent(efficiency?.[key]),
-                       percent((high - low) / 2)
-                     ];
-                   });
+  const rows =
+      Object.entries(categories ?? {}).filter(([, counts]) => counts.particles > 0).map(([
+                                                                                          key,
+                                                                                          {found, particles}
+                                                                                        ]) => {
+        const [low, high] = shareInterval(found, particles);
+        return [key, whole(found), whole(particles), percent(efficiency?.[key]), percent((high - low) / 2)];
+      });
   if (rows.length > 0)
     table(card(parent, 'Efficiency by category'), ['particles', 'found', 'of', 'efficiency', '±'], rows);
 }
@@ -99,7 +98,10 @@ function showValidator(section, name, result) {
   add(section, 'h3', name);
   const figures = Object.entries(result).flatMap(([key, value]) => {
     if (typeof value !== 'number') return [];
-    return [[spaced(key), /efficiency|_rate$/.test(key) ? percent(value) : number(value)]];
+    return [[
+      withUnit(spaced(key), key.endsWith('residual') ? 'mm' : ''),
+      /efficiency|_rate$/.test(key) ? percent(value) : number(value)
+    ]];
   });
   if (result.energy_response)
     figures.push([
