@@ -42,7 +42,8 @@ void place(const Sequence& sequence, MemoryPlan& plan) {
   }
 }
 
-MemoryPlan lay_out(const Sequence& sequence, int batch_events, double typical_events) {
+// With room for `typical_events`, or for `small_events` where every event takes the same.
+MemoryPlan lay_out(const Sequence& sequence, int batch_events, double typical_events, double small_events) {
   const auto slots = static_cast<int>(sequence.slots.size());
   MemoryPlan plan;
   plan.batch_events = batch_events;
@@ -52,7 +53,8 @@ MemoryPlan lay_out(const Sequence& sequence, int batch_events, double typical_ev
   plan.arena_bytes = plan.raw_at + round_up(plan.raw_capacity, memory_alignment);
   for (int s = 0; s < slots; ++s) {
     const Slot& slot = sequence.slots[s];
-    size_t capacity = capacity_for(slot.size, typical_events);
+    size_t capacity =
+        capacity_for(slot.size, slot.size.typical == slot.size.limit ? small_events : typical_events);
     // An odd number of cache lines per column, or all columns would compete for the same cache sets.
     if (slot.kind == Slot::Kind::collection) capacity = std::min<size_t>(capacity, max_rows) + 16;
     plan.buffers.push_back({slot.size, 0, capacity, s});
@@ -85,7 +87,7 @@ MemoryPlan plan_memory(Sequence& sequence, int batch_events, size_t max_arena_by
   const auto event_bytes = static_cast<size_t>(sequence.raw_bytes().typical);
   const size_t typical_events = std::clamp<size_t>(batch_bytes / event_bytes, 1, batch_events);
   auto events = static_cast<double>(typical_events);
-  MemoryPlan plan = lay_out(sequence, batch_events, events);
+  MemoryPlan plan = lay_out(sequence, batch_events, events, batch_events);
   while (max_arena_bytes != 0 && plan.arena_bytes > max_arena_bytes) {
     if (events == 0) {
       throw ConfigurationError(fmt::format(
@@ -94,7 +96,7 @@ MemoryPlan plan_memory(Sequence& sequence, int batch_events, size_t max_arena_by
           static_cast<double>(max_arena_bytes) / 1e6, (plan.arena_bytes + 999'999) / 1'000'000));
     }
     events = events > 1 ? 0.95 * events : 0;
-    plan = lay_out(sequence, batch_events, events);
+    plan = lay_out(sequence, batch_events, events, events);
   }
   // The floor is for sequences that read few banks or none.
   plan.raw_budget = std::min(plan.raw_capacity, std::max<size_t>(typical_events * event_bytes, 64 << 10));

@@ -13,11 +13,12 @@ SLUICE_COLLECTION(FittedTracks, "fitted_tracks", (int32_t, velo_track), (int32_t
                   (float, cost), (int32_t, vertex), (float, ip), (float, ip_chi2));
 
 // Two fitted tracks that meet away from their primary `vertex`. Both are taken for pions. The corrected mass
-// makes up for the momentum across the flight that other particles took. `eta` is of the flight, and `min_pt`
-// and `min_ip_chi2` are the lower of the two tracks'.
+// makes up for the momentum across the flight that other particles took. `eta` is of the flight, and those
+// with `min_` are the lower of the two tracks'.
 SLUICE_COLLECTION(TwoTrackVertices, "two_track_vertices", (int32_t, first), (int32_t, second),
                   (int32_t, vertex), (int32_t, charge), (float, x), (float, y), (float, z), (float, chi2),
                   (float, pt), (float, mass), (float, corrected_mass), (float, flight), (float, flight_chi2),
-                  (float, eta), (float, min_pt), (float, min_ip_chi2));
+                  (float, eta), (float, min_pt), (float, min_ip_chi2), (float, max_cost),
+                  (float, max_track_chi2));
 
 }  // namespace sluice

@@ -15,14 +15,17 @@ struct KalmanFit {
   Input<VeloClusters> clusters;
   Input<Vertices> vertices;
   Output<FittedTracks> fitted;
-  float hit_error, scattering, foil_scattering;
+  float hit_error, scattering, foil_scattering, max_p;
 
   void declare(Declaration& d) {
     d.parameter(hit_error, "hit_error", 0.0125, {1e-3, 1}, "mm", "A cluster's resolution in x and in y.");
     d.parameter(scattering, "scattering", 1.2, {0, 100}, "MeV",
                 "The scattering angle at each hit, times the momentum.");
-    d.parameter(foil_scattering, "foil_scattering", 1.8, {0, 100}, "MeV",
+    d.parameter(foil_scattering, "foil_scattering", 2.1, {0, 100}, "MeV",
                 "The same for the first hit and the foil before it.");
+    d.parameter(max_p, "max_p", 100000, {1000, 1e7}, "MeV",
+                "The UT cannot tell a track this stiff from a straight one, so 1 / max_p is added to 1 / p "
+                "in quadrature.");
     d.input(ut_tracks, "tracks");
     d.input(velo_tracks, "velo_tracks");
     d.input(track_clusters, velo_tracks);
@@ -42,7 +45,7 @@ struct KalmanFit {
       const Int track = at.load(in.velo_track);
       const auto* ranges = reinterpret_cast<const int*>(velo.hits);
       const Int first = at.gather(ranges, track * 2), size = at.gather(ranges + 1, track * 2) - first;
-      const Float qop = at.load(in.qop), per_p2 = max(square(qop), Float(1e-14F));
+      const Float qop = at.load(in.qop), per_p2 = fma(qop, qop, Float(1.F / square(max_p)));
       const auto hit = [&](const float* column, int h) {
         return at.gather(column, at.gather(lists, first + min(size - 1, Int(h))));
       };

@@ -1,4 +1,4 @@
-// Fits a common vertex to each pair of tracks that miss the same primary vertex.
+// Fits a common vertex to each pair of tracks that miss every primary vertex.
 #include "device/common/math.h"
 #include "device/kalman/collections.h"
 #include "device/vertex/collections.h"
@@ -10,7 +10,7 @@ struct TwoTrackFit {
   Input<FittedTracks> tracks;
   Input<Vertices> primaries;
   Output<TwoTrackVertices> vertices;
-  float min_pt, min_ip_chi2, max_track_chi2, max_cost, max_chi2;
+  float min_pt, min_ip_chi2, max_track_chi2, max_chi2;
   int max_tracks;
 
   void declare(Declaration& d) {
@@ -18,7 +18,7 @@ struct TwoTrackFit {
     d.parameter(min_ip_chi2, "min_ip_chi2", 6, {0, 1e6}, "", "Of each track, to any primary vertex.");
     d.parameter(max_track_chi2, "max_track_chi2", 4, {0, 1e6}, "",
                 "Of each track's fit, per degree of freedom.");
-    d.parameter(max_cost, "max_cost", 100, {-100, 100}, "", "Of each track's match to the UT.");
+
     d.parameter(max_chi2, "max_chi2", 16, {0, 1e6}, "", "Of the vertex, which has one degree of freedom.");
     d.parameter(max_tracks, "max_tracks", 250, {2, 2000},
                 "An event is flagged if more tracks pass those cuts.");
@@ -53,6 +53,30 @@ struct TwoTrackFit {
             both / opening2,         norm2(dx, dy) / both};
   }
 
+  struct Momentum {
+    float x, y, z;
+  };
+
+  SLUICE_DEVICE static float pz_of(const FittedTracks::View& in, int t) {
+    return in.p[t] / sqrt(1.F + norm2(in.tx[t], in.ty[t]));
+  }
+  SLUICE_DEVICE static Momentum momentum_of(const FittedTracks::View& in, int a, int b) {
+    const float az = pz_of(in, a), bz = pz_of(in, b);
+    return {fma(az, in.tx[a], bz * in.tx[b]), fma(az, in.ty[a], bz * in.ty[b]), az + bz};
+  }
+
+  // The primary vertex that the pair points back to. Each track alone may well pass nearer to another.
+  SLUICE_DEVICE static int origin_of(const Fit& vertex, const Momentum& p, const Vertices::View& from) {
+    int origin = 0;
+    float least_miss = 1e30F;
+    for (int v = 0; v < from.size; ++v) {
+      const float back = (from.z[v] - vertex.z) / p.z;
+      const float miss = norm2(fma(back, p.x, vertex.x) - from.x[v], fma(back, p.y, vertex.y) - from.y[v]);
+      if (miss < least_miss) least_miss = miss, origin = v;
+    }
+    return origin;
+  }
+
   SLUICE_DEVICE void run(Block& block) const {
     const auto in = block.read(tracks);
     const auto from = block.read(primaries);
@@ -61,36 +85,39 @@ struct TwoTrackFit {
     if (block.failed()) return;
     const int n = block.select(in.size, chosen, [&](Lanes at) {
       return at.load(in.vertex) >= 0 && at.load(in.pt) >= min_pt && at.load(in.ip_chi2) >= min_ip_chi2 &&
-             at.load(in.chi2) <= max_track_chi2 && at.load(in.cost) <= max_cost;
+             at.load(in.chi2) <= max_track_chi2;
     });
     if (n > max_tracks) return block.flag(Cause::too_many_combinations);
 
     const auto for_partners = [&](int i, auto body) {
       const int a = chosen[i];
       for (int j = i + 1; j < n; ++j) {
-        if (in.vertex[chosen[j]] != in.vertex[a]) continue;
         const Fit vertex = fit(in, a, chosen[j]);
-        if (vertex.chi2 <= max_chi2 && vertex.z > from.z[in.vertex[a]]) body(a, chosen[j], vertex);
+        if (!(vertex.chi2 <= max_chi2)) continue;
+        const int v = origin_of(vertex, momentum_of(in, a, chosen[j]), from);
+        if (vertex.z > from.z[v]) body(a, chosen[j], v, vertex);
       }
     };
     block.for_each(n, [&](int i) {
       offsets[i] = 0;
-      for_partners(i, [&](int /*a*/, int /*b*/, const Fit& /*vertex*/) { ++offsets[i]; });
+      for_partners(i, [&](int /*a*/, int /*b*/, int /*v*/, const Fit& /*vertex*/) { ++offsets[i]; });
     });
     const auto out = block.reserve(vertices, block.exclusive_scan(offsets, n));
     if (block.failed()) return;
     block.for_each(n, [&](int i) {
       int row = offsets[i];
-      for_partners(i, [&](int a, int b, const Fit& vertex) { describe(in, from, a, b, vertex, out, row++); });
+      for_partners(i, [&](int a, int b, int v, const Fit& vertex) {
+        describe(in, from, a, b, v, vertex, out, row++);
+      });
     });
   }
 
   SLUICE_DEVICE static void describe(const FittedTracks::View& in, const Vertices::View& from, int a, int b,
-                                     const Fit& vertex, const TwoTrackVertices::MutableView& out, int row) {
+                                     int v, const Fit& vertex, const TwoTrackVertices::MutableView& out,
+                                     int row) {
     constexpr float pion_mass2 = 139.57F * 139.57F;
-    const auto pz_of = [&](int t) { return in.p[t] / sqrt(1.F + norm2(in.tx[t], in.ty[t])); };
-    const float az = pz_of(a), bz = pz_of(b);
-    const float px = fma(az, in.tx[a], bz * in.tx[b]), py = fma(az, in.ty[a], bz * in.ty[b]), pz = az + bz;
+    const float az = pz_of(in, a), bz = pz_of(in, b);
+    const auto [px, py, pz] = momentum_of(in, a, b);
     // In a form that subtracts no large numbers.
     const float opening2 = norm2(az / in.p[a] * in.tx[a] - bz / in.p[b] * in.tx[b],
                                  az / in.p[a] * in.ty[a] - bz / in.p[b] * in.ty[b]) +
@@ -98,7 +125,6 @@ struct TwoTrackFit {
     const float mass2 =
         fma(in.p[a] * in.p[b], opening2, pion_mass2 * (2.F + in.p[a] / in.p[b] + in.p[b] / in.p[a]));
 
-    const int v = in.vertex[a];
     const float dx = vertex.x - from.x[v], dy = vertex.y - from.y[v], dz = vertex.z - from.z[v];
     const float across2 = norm2(dx, dy) + 1e-12F, flight = sqrt(across2 + square(dz));
     const float missing2 =
@@ -121,6 +147,8 @@ struct TwoTrackFit {
                                                             norm2(vertex.tx, vertex.ty) * from.var_z[v]));
     out.eta[row] = logarithm((flight + dz) / sqrt(across2));
     out.min_pt[row] = min(in.pt[a], in.pt[b]);
+    out.max_cost[row] = max(in.cost[a], in.cost[b]);
+    out.max_track_chi2[row] = max(in.chi2[a], in.chi2[b]);
     out.min_ip_chi2[row] = min(in.ip_chi2[a], in.ip_chi2[b]);
   }
 };

@@ -13,7 +13,7 @@ struct CalorimeterCluster {
   float min_et;
 
   void declare(Declaration& d) {
-    d.parameter(min_et, "min_et", 4500, {0, 1e7}, "MeV", "The cluster's transverse energy.");
+    d.parameter(min_et, "min_et", 5500, {0, 1e7}, "MeV", "The cluster's transverse energy.");
     d.input(clusters, "clusters");
     selection.declare(d, clusters);
   }

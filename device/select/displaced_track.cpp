@@ -14,14 +14,14 @@ struct DisplacedTrack {
   float min_pt, min_ip_chi2, soft_pt, max_ip, max_chi2, max_cost;
 
   void declare(Declaration& d) {
-    d.parameter(min_pt, "min_pt", 1200, {0, 1e7}, "MeV", "Of the track.");
-    d.parameter(min_ip_chi2, "min_ip_chi2", 16, {0, 1e6}, "",
+    d.parameter(min_pt, "min_pt", 1500, {0, 1e7}, "MeV", "Of the track.");
+    d.parameter(min_ip_chi2, "min_ip_chi2", 50, {0, 1e6}, "",
                 "Of a hard track. A softer one needs 1 + (soft_pt / pT)^4 times as much.");
-    d.parameter(soft_pt, "soft_pt", 2500, {0, 1e7}, "MeV", "See min_ip_chi2.");
-    d.parameter(max_ip, "max_ip", 2, {0, 1e4}, "mm",
+    d.parameter(soft_pt, "soft_pt", 4500, {0, 1e7}, "MeV", "See min_ip_chi2.");
+    d.parameter(max_ip, "max_ip", 1.5, {0, 1e4}, "mm",
                 "Beyond this, tracks are mostly from strange particles or from matter.");
-    d.parameter(max_chi2, "max_chi2", 2, {0, 1e6}, "", "Of its fit, per degree of freedom.");
-    d.parameter(max_cost, "max_cost", 100, {-100, 100}, "", "Of its match to the UT.");
+    d.parameter(max_chi2, "max_chi2", 1.5, {0, 1e6}, "", "Of its fit, per degree of freedom.");
+    d.parameter(max_cost, "max_cost", 3.5, {-100, 100}, "", "Of its match to the UT.");
     d.input(tracks, "tracks");
     selection.declare(d, tracks);
   }

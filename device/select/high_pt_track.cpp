@@ -9,11 +9,12 @@ SLUICE_COLLECTION(HighPtCandidates, "high_pt_candidates", (int32_t, track), (flo
 struct HighPtTrack {
   Input<FittedTracks> tracks;
   RowSelection<HighPtCandidates> selection;
-  float min_pt, max_chi2;
+  float min_pt, max_chi2, max_cost;
 
   void declare(Declaration& d) {
     d.parameter(min_pt, "min_pt", 10000, {0, 1e7}, "MeV", "Of the track.");
-    d.parameter(max_chi2, "max_chi2", 2, {0, 1e6}, "", "Of its fit, per degree of freedom.");
+    d.parameter(max_chi2, "max_chi2", 1.5, {0, 1e6}, "", "Of its fit, per degree of freedom.");
+    d.parameter(max_cost, "max_cost", 3, {-100, 100}, "", "Of its match to the UT.");
     d.input(tracks, "tracks");
     selection.declare(d, tracks);
   }
@@ -21,7 +22,10 @@ struct HighPtTrack {
   SLUICE_DEVICE void run(Block& block) const {
     const auto in = block.read(tracks);
     selection.run(
-        block, in.size, [&](Lanes at) { return at.load(in.pt) >= min_pt && at.load(in.chi2) <= max_chi2; },
+        block, in.size,
+        [&](Lanes at) {
+          return at.load(in.pt) >= min_pt && at.load(in.chi2) <= max_chi2 && at.load(in.cost) <= max_cost;
+        },
         [&](const auto& out, int i, int track) {
           out.track[i] = track;
           out.pt[i] = in.pt[track];

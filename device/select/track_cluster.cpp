@@ -20,7 +20,7 @@ struct TrackCluster {
   void declare(Declaration& d) {
     d.parameter(min_pt, "min_pt", 1500, {0, 1e7}, "MeV",
                 "Of the track, by its own momentum and by the cluster's energy.");
-    d.parameter(min_ip_chi2, "min_ip_chi2", 9, {0, 1e6}, "", "Of the track.");
+    d.parameter(min_ip_chi2, "min_ip_chi2", 25, {0, 1e6}, "", "Of the track.");
     d.parameter(max_distance, "max_distance", 70, {0, 1e4}, "mm",
                 "From the track to the cluster, and in x a tenth of the magnet's deflection more.");
     d.parameter(max_ratio, "max_ratio", 1.6, {1, 100}, "", "Of energy to momentum, or the other way round.");
