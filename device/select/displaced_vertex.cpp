@@ -32,7 +32,7 @@ struct DisplacedVertex {
     const F doubt = 0.2F * get(in.chi2) + 0.4F * get(in.max_cost) + 0.6F * get(in.max_track_chi2);
     // Far out, pairs are mostly from strange particles or from matter.
     return hardness + displacement - doubt - 0.035F * get(in.flight) -
-           5.5F * square(rough_log(get(in.corrected_mass) / mass)) - 6.5F;
+           5.5F * square(rough_log(get(in.corrected_mass) / mass)) - 7.2F;
   }
 
   SLUICE_DEVICE void run(Block& block) const {

@@ -18,7 +18,7 @@ struct TrackCluster {
   float min_pt, min_ip_chi2, max_distance, max_ratio;
 
   void declare(Declaration& d) {
-    d.parameter(min_pt, "min_pt", 1500, {0, 1e7}, "MeV",
+    d.parameter(min_pt, "min_pt", 1800, {0, 1e7}, "MeV",
                 "Of the track, by its own momentum and by the cluster's energy.");
     d.parameter(min_ip_chi2, "min_ip_chi2", 25, {0, 1e6}, "", "Of the track.");
     d.parameter(max_distance, "max_distance", 70, {0, 1e4}, "mm",

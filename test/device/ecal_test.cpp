@@ -238,5 +238,17 @@ TEST(EcalSimulation, APhotonGivesOneClusterWhereItPoints) {
   }
 }
 
+TEST(EcalDecoding, TheHitsAreTheSameWithoutTheDigits) {
+  const Event event = simulated({.events = 1, .seed = 3}).at(0);
+  for (const char* threshold : {"ecal_decode.threshold=2", "ecal_decode.threshold=10"}) {
+    const Outcome all = Job{.sequence = load_sequence("ecal", {threshold})}.run_one(event);
+    Outcome none =
+        Job{.sequence = load_sequence("ecal", {threshold, "ecal_decode.digits=none"})}.run_one(event);
+    EXPECT_EQ(none.tables[0].size, 0);
+    none.tables[0] = all.tables[0];
+    EXPECT_EQ(none.tables, all.tables);
+  }
+}
+
 }  // namespace
 }  // namespace sluice::test::ecal_test
