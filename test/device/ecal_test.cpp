@@ -239,7 +239,7 @@ TEST(EcalSimulation, APhotonGivesOneClusterWhereItPoints) {
 }
 
 TEST(EcalDecoding, TheHitsAreTheSameWithoutTheDigits) {
-  const Event event = simulated({.events = 1, .seed = 3}).at(0);
+  const Event event = simulated({.seed = 3, .events = 1}).at(0);
   for (const char* threshold : {"ecal_decode.threshold=2", "ecal_decode.threshold=10"}) {
     const Outcome all = Job{.sequence = load_sequence("ecal", {threshold})}.run_one(event);
     Outcome none =

@@ -13,7 +13,7 @@ namespace sluice::test::lines_test {
 namespace {
 
 const Events& crossings() {
-  static const Events events = simulated({.events = 6, .seed = 21, .pile_up = 3});
+  static const Events events = simulated({.seed = 21, .events = 6, .pile_up = 3});
   return events;
 }
 
@@ -174,7 +174,7 @@ TEST(Hlt1, MostTracksComeFromTheirVertexAsTheirErrorsSay) {
 TEST(Hlt1, KeepsBeautyAndLittleElse) {
   const Job job{.sequence = load_sequence("hlt1")};
   EXPECT_GE(job.run(beauty(60)).summary.accepted, 20);
-  EXPECT_LE(job.run(simulated({.events = 60, .seed = 22, .pile_up = 2})).summary.accepted, 3);
+  EXPECT_LE(job.run(simulated({.seed = 22, .events = 60, .pile_up = 2})).summary.accepted, 3);
 }
 
 }  // namespace
