@@ -4,7 +4,7 @@ function paintLayer({ctx, scales}, layer) {
   const x = (point) => scales.x.getPixelForValue(point[0]);
   const y = (point) => scales.y.getPixelForValue(point[1]);
   ctx.strokeStyle = layer.colour;
-  ctx.lineWidth = layer.faint ? 0.6 : 1;
+  ctx.lineWidth = layer.faint ? 0.6 : layer.size > 4 ? 2 : 1;
   if (layer.paths)
     ctx.globalAlpha = layer.faint ? 0.12 : Math.max(0.1, Math.min(0.9, 8 / Math.sqrt(layer.paths.length)));
   for (const path of layer.paths ?? []) {

@@ -52,7 +52,7 @@ function lhcbViews(event) {
       [hitLayer('clusters', clusters, project),
        trackLayer('tracks', colours.blue, velo, project),
        markLayer('primary vertices', colours.red, primary, project),
-       markLayer('two-track', colours.green, displaced, project),
+       displaced && {...markLayer('two-track', colours.green, displaced, project), size: 6, isHollow: true},
   ];
   const side = {x: 'z (mm)', y: 'x (mm)'};
   const zs = primary?.map((vertex) => vertex.z) ?? [];
