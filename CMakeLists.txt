@@ -52,7 +52,7 @@ foreach(target IN LISTS targets)
 endforeach()
 
 # What runs once per job is not optimised, to keep the first build short.
-file(GLOB once CONFIGURE_DEPENDS stream/sequence*.cpp stream/json_file.cpp stream/cut_text.cpp host/io/barrel_file.cpp host/commands/*.cpp host/report/html_report.cpp host/report/catalogue.cpp host/report/summary.cpp)
+file(GLOB once CONFIGURE_DEPENDS stream/sequence*.cpp stream/json_file.cpp stream/cut_text.cpp host/io/barrel_file.cpp host/io/output_configuration.cpp host/commands/*.cpp host/report/html_report.cpp host/report/catalogue.cpp host/report/stored_decisions.cpp host/report/summary.cpp)
 
 file(GLOB sources CONFIGURE_DEPENDS stream/*.cpp)
 sluice_add_library(sluice_engine SOURCES ${sources} UNOPTIMISED ${once})

@@ -112,6 +112,9 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
   app.add_option("-o,--output", command.output, "Write accepted and flagged events as MDF")
       ->type_name("FILE")
       ->transform(dash_is("/dev/stdout"));
+  app.add_option("--compress", command.compress, "Compress each record of the output")
+      ->check(CLI::IsMember({"none", "zlib", "zstd", "lzma"}))
+      ->needs("--output");
   app.add_option("--submission", command.submission, "Write the Hough tracks as a TrackML submission")
       ->type_name("FILE")
       ->transform(dash_is("/dev/stdout"));
@@ -159,10 +162,11 @@ CLI::App* add_plan(CLI::App& parent, Setup& setup) {
 }
 
 CLI::App* add_inspect(CLI::App& parent, InspectCommand& command) {
-  CLI::App& app = *parent.add_subcommand("inspect", "Show a file's events and banks");
+  CLI::App& app = *parent.add_subcommand("inspect", "Show a file's events, banks and decisions");
   app.add_option("file", command.file, "An MDF or MEP file")->transform(dash_is("/dev/stdin"))->required();
-  app.add_option("--event", command.event, "List the banks of one event, counting from 0")
+  app.add_option("--event", command.event, "Say why one event was kept and list its banks, counting from 0")
       ->transform(whole_number(0));
+  app.add_flag("--configuration", command.configuration, "Print the sequence that wrote the file");
   return &app;
 }
 

@@ -58,7 +58,8 @@ RunSummary Engine::run(EventSource& source, const Conditions& conditions, const 
   const int ring_size = 2 * streams_ + 2;
   std::deque<Batch> ring;
   for (int i = 0; i < ring_size; ++i) ring.emplace_back(device, sequence_, plan_, options.keep_collections);
-  const FeederSetup setup{source, device, sequence_, plan_, options.max_events, options.keep_whole_events};
+  const FeederSetup setup{
+      source, device, sequence_, plan_, options.max_events, options.keep_whole_events, options.stop};
   const auto feeder =
       options.repeat > 0 ? replay_events(setup, options.repeat) : stream_events(setup, ring_size);
 
@@ -70,6 +71,7 @@ RunSummary Engine::run(EventSource& source, const Conditions& conditions, const 
   }
   Accountant accountant(sequence_, plan_, sinks, feeder->stored_events());
   accountant.summary.seconds = Pipeline(ring, *feeder, accountant, options.timed).run(streams);
+  accountant.summary.interrupted = feeder->was_stopped();
   return accountant.summary;
 }
 

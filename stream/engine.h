@@ -51,6 +51,8 @@ struct RunOptions {
   bool keep_whole_events = false;
   Timed timed{};
   std::optional<uint8_t> arena_fill{};  // to show that no result depends on what the arena held
+  // Once this is true no more events are read, and those under way are finished.
+  const std::atomic<bool>* stop = nullptr;
 };
 
 class Engine {

@@ -28,10 +28,12 @@ class StreamingFeeder final : public Feeder {
     batch.events.clear();
     batch.packed = packed;
     batch.offsets[0] = 0;
-    while (batch.size() < setup_.plan.batch_events && position_ < setup_.max_events) {
+    while (batch.size() < setup_.plan.batch_events && position_ < setup_.max_events &&
+           !must_stop(setup_.stop)) {
       if (!waiting_) {
         waiting_ = setup_.source.next();
-        if (!waiting_) break;
+        // A source that is told to stop as well may have cut this event short.
+        if (must_stop(setup_.stop) || !waiting_) break;
         waiting_flag_ = packer_.choose(*waiting_);
       }
       RawEvent event = *waiting_;
@@ -76,12 +78,12 @@ class StreamingFeeder final : public Feeder {
 // passes, is a single piece of pinned memory, and the host copies nothing.
 class ReplayFeeder final : public Feeder {
  public:
-  ReplayFeeder(const FeederSetup& setup, uint64_t passes) : plan_(setup.plan) {
+  ReplayFeeder(const FeederSetup& setup, uint64_t passes) : plan_(setup.plan), stop_(setup.stop) {
     Packer packer(setup.sequence);
     std::vector<std::byte> packed;
     while (events_.size() < setup.max_events) {
       std::optional<RawEvent> event = setup.source.next();
-      if (!event) break;
+      if (must_stop(stop_) || !event) break;
       const Flag flag = packer.choose(*event);
       packed.resize(packed.size() + packer.packed_bytes());
       packer.write(&packed[starts_.back()]);
@@ -104,7 +106,7 @@ class ReplayFeeder final : public Feeder {
 
   void fill(Batch& batch, int /*ring_index*/) override {
     batch.events.clear();
-    if (next_ == total_) return;
+    if (next_ == total_ || must_stop(stop_)) return;
     const size_t first = next_ % events_.size();
     batch.packed = store_.get() + starts_[first];
     batch.offsets[0] = 0;
@@ -124,6 +126,7 @@ class ReplayFeeder final : public Feeder {
 
  private:
   const MemoryPlan& plan_;
+  const std::atomic<bool>* stop_;
   std::vector<BatchEvent> events_;
   std::vector<std::vector<std::byte>> whole_;
   std::vector<size_t> starts_{0};

@@ -1,6 +1,7 @@
 // Fills batches with events, straight from a source or replayed from memory.
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "stream/batch.h"
@@ -16,6 +17,16 @@ class Feeder {
   [[nodiscard]] virtual double progress() const = 0;
   // How many different events it replays.
   [[nodiscard]] virtual size_t stored_events() const { return 0; }
+  [[nodiscard]] bool was_stopped() const { return was_stopped_; }
+
+ protected:
+  bool must_stop(const std::atomic<bool>* stop) {
+    was_stopped_ = was_stopped_ || (stop != nullptr && *stop);
+    return was_stopped_;
+  }
+
+ private:
+  bool was_stopped_ = false;
 };
 
 struct FeederSetup {
@@ -25,6 +36,7 @@ struct FeederSetup {
   const MemoryPlan& plan;
   uint64_t max_events;
   bool keep_whole_events;
+  const std::atomic<bool>* stop = nullptr;
 };
 
 std::unique_ptr<Feeder> stream_events(const FeederSetup& setup, int ring_size);

@@ -68,6 +68,7 @@ struct RunSummary {
   uint64_t batches = 0;
   uint64_t overflows = 0;
   size_t peak_bytes_in_use = 0;
+  bool interrupted = false;  // by RunOptions::stop
 
   [[nodiscard]] double events_per_second() const {
     return seconds > 0 ? static_cast<double>(read) / seconds : 0;

@@ -277,7 +277,13 @@ Size Sequence::raw_bytes() const {
 }
 
 std::string Sequence::explain(Flag flag) const {
-  std::string detector;
+  std::string text;
+  explain(flag, text);
+  return text;
+}
+
+void Sequence::explain(Flag flag, std::string& text) const {
+  std::string_view detector;
   for (const Stage& stage : stages) {
     for (const auto& [banks, name] : stage.banks) {
       if (banks.type == flag.bank_type || (banks.second_type == flag.bank_type && flag.bank_type != 0)) {
@@ -285,38 +291,43 @@ std::string Sequence::explain(Flag flag) const {
       }
     }
   }
-  const std::string bank = fmt::format("{} bank type {}, source {}", detector, flag.bank_type, flag.detail);
-  const auto stage = [&] { return stages[flag.stage()].name; };
+  const auto say = [&](std::string_view format, const auto&... values) {
+    fmt::format_to(std::back_inserter(text), fmt::runtime(format), values...);
+  };
+  const auto bank = [&](const char* fault) {
+    say("{} bank type {}, source {}: {}", detector, flag.bank_type, flag.detail, fault);
+  };
   switch (flag.cause) {
     case Cause::none:
-      return "not flagged";
+      return say("not flagged");
     case Cause::checksum:
-      return "the record's checksum is wrong";
+      return say("the record's checksum is wrong");
     case Cause::compression:
-      return "the record cannot be inflated";
+      return say("the record cannot be inflated");
     case Cause::framing:
-      return "a bank's header is broken, or a line of text is malformed";
+      return say("a bank's header is broken, or a line of text is malformed");
     case Cause::repeated_bank:
-      return bank + ": the bank comes twice";
+      return bank("the bank comes twice");
     case Cause::too_many_bytes:
-      return fmt::format("{}: more than {} bytes of raw data", detector, flag.detail);
+      return say("{}: more than {} bytes of raw data", detector, flag.detail);
     case Cause::bank_version:
-      return bank + ": unsupported version";
+      return bank("unsupported version");
     case Cause::bank_source:
-      return bank + ": no such source";
+      return bank("no such source");
     case Cause::bank_length:
-      return bank + ": the length does not fit the contents";
+      return bank("the length does not fit the contents");
     case Cause::channel:
-      return bank + ": no such channel";
-    case Cause::too_many_rows:
-      return fmt::format("{}: past the limit of {}", label(static_cast<int>(flag.detail)),
-                         slots[flag.detail].size.limit);
+      return bank("no such channel");
+    case Cause::too_many_rows: {
+      const Slot& slot = slots[flag.detail];
+      return say("{}.{}: past the limit of {}", stages[slot.producer].name, slot.name, slot.size.limit);
+    }
     case Cause::too_much_scratch:
-      return stage() + ": past the limit on scratch memory";
+      return say("{}: past the limit on scratch memory", stages[flag.stage()].name);
     case Cause::too_many_combinations:
-      return stage() + ": past the limit on combinations tried";
+      return say("{}: past the limit on combinations tried", stages[flag.stage()].name);
   }
-  return "unknown cause";
+  say("unknown cause");
 }
 
 }  // namespace sluice

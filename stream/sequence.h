@@ -86,6 +86,8 @@ struct Sequence {
   // The banks of one event, packed.
   [[nodiscard]] Size raw_bytes() const;
   [[nodiscard]] std::string explain(Flag flag) const;
+  // Appends the same to `text`, and allocates nothing if that has room.
+  void explain(Flag flag, std::string& text) const;
 };
 
 // Throws ConfigurationError, naming the JSON path and the nearest valid spelling.

@@ -26,6 +26,7 @@ struct RunCommand {
   std::filesystem::path submission{};
   double input_khz = usual_input_khz;
   std::filesystem::path report{};
+  std::string compress = "none";
 };
 
 struct SimulateCommand {
@@ -44,6 +45,7 @@ struct ListCommand {
 struct InspectCommand {
   std::filesystem::path file;
   std::optional<uint64_t> event;
+  bool configuration = false;
 };
 
 struct ScoreCommand {

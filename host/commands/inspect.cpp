@@ -14,6 +14,7 @@
 #include "host/io/odin.h"
 #include "host/io/point_barrel_banks.h"
 #include "host/io/straw_banks.h"
+#include "host/report/stored_decisions.h"
 #include "stream/error.h"
 
 namespace sluice {
@@ -83,6 +84,8 @@ const char* content_of(uint8_t type) {
       return "straw hit labels";
     case stt::particle_bank:
       return "straw true particles";
+    case bank::decision:
+      return "Sluice decision";
     default:
       return "unknown";
   }
@@ -93,12 +96,34 @@ std::string identity(const RawEvent& event) {
   return id ? fmt::format("run {}, number {}", id->run, id->number) : "no ODIN bank";
 }
 
-void print_event(EventFiles& file, const InspectCommand& command, uint64_t position) {
+// Does the work, and tells of a malformed decision or configuration as of other damage.
+template <class Work>
+void tolerating(const Complaints& complaints, const InspectCommand& command, Work work) {
+  try {
+    work();
+  } catch (const std::runtime_error& error) {
+    complaints.damage(fmt::format("{}: {}", command.file.string(), error.what()));
+  }
+}
+
+void print_configuration(EventFiles& file, const InspectCommand& command, const Complaints& complaints) {
+  for (uint64_t seen = 0; seen <= command.event.value_or(0) && file.next();) ++seen;
+  if (file.runs().begun == 0) {
+    throw ConfigurationError(fmt::format("{}: it has no configuration; only a sequence with lines writes one",
+                                         command.file.string()));
+  }
+  tolerating(complaints, command,
+             [&] { fmt::print("{}", StoredConfiguration(file.runs().configuration).sequence); });
+}
+
+void print_event(EventFiles& file, const InspectCommand& command, const Complaints& complaints) {
+  const uint64_t position = *command.event;
   for (uint64_t seen = 0; const std::optional<RawEvent> event = file.next(); ++seen) {
     if (seen < position) continue;
-    fmt::print("event {}: {}, {} bytes{}\n\n{:>4} {:>7} {:>6} {:>6}  content\n", position, identity(*event),
-               event->banks.size(), event->damage == Damage::none ? "" : ", damaged", "type", "version",
-               "source", "bytes");
+    fmt::print("event {}: {}, {} bytes{}\n", position, identity(*event), event->banks.size(),
+               event->damage == Damage::none ? "" : ", damaged");
+    tolerating(complaints, command, [&] { fmt::print("{}", StoredDecisions(file).explain(*event)); });
+    fmt::print("\n{:>4} {:>7} {:>6} {:>6}  content\n", "type", "version", "source", "bytes");
     for_each_bank(event->banks, [](const RawBank& bank) {
       fmt::print("{:>4} {:>7} {:>6} {:>6}  {}\n", bank.type, bank.version, bank.source, bank.payload.size(),
                  content_of(bank.type));
@@ -109,7 +134,7 @@ void print_event(EventFiles& file, const InspectCommand& command, uint64_t posit
       fmt::format("{}: it has no event {}; they count from 0", command.file.string(), position));
 }
 
-void print_totals(EventFiles& file, const InspectCommand& command) {
+void print_totals(EventFiles& file, const InspectCommand& command, const Complaints& complaints) {
   struct Total {
     double banks = 0, bytes = 0;
   };
@@ -118,10 +143,12 @@ void print_totals(EventFiles& file, const InspectCommand& command) {
   uint64_t damaged = 0;
   std::string first;
   std::string last;
+  StoredDecisions decisions(file);
   while (const std::optional<RawEvent> event = file.next()) {
     last = identity(*event);
     if (events++ == 0) first = last;
     if (event->damage != Damage::none) ++damaged;
+    tolerating(complaints, command, [&] { decisions.count(*event); });
     for_each_bank(event->banks, [&](const RawBank& bank) {
       Total& total = totals[{bank.type, bank.version}];
       total.banks += 1;
@@ -129,9 +156,10 @@ void print_totals(EventFiles& file, const InspectCommand& command) {
     });
   }
   fmt::print("{}: {} events, {} damaged\n", command.file.string(), events, damaged);
+  if (events > 0) fmt::print("first: {}; last: {}\n", first, last);
+  tolerating(complaints, command, [&] { fmt::print("{}", decisions.totals()); });
   if (events == 0) return;
-  fmt::print("first: {}; last: {}\n\n{:>4} {:>7} {:>12} {:>12}  content\n", first, last, "type", "version",
-             "banks/event", "bytes/event");
+  fmt::print("\n{:>4} {:>7} {:>12} {:>12}  content\n", "type", "version", "banks/event", "bytes/event");
   for (const auto& [kind, total] : totals) {
     fmt::print("{:>4} {:>7} {:>12.1f} {:>12.0f}  {}\n", kind.first, kind.second,
                total.banks / static_cast<double>(events), total.bytes / static_cast<double>(events),
@@ -143,14 +171,18 @@ void print_totals(EventFiles& file, const InspectCommand& command) {
 
 int inspect(const InspectCommand& command) {
   bool damaged = false;
-  EventFiles file({command.file}, [&](const std::string& message) {
+  const auto tell = [&](const std::string& message) {
     damaged = true;
     fmt::print(stderr, "sluice: {}\n", message);
-  });
-  if (command.event) {
-    print_event(file, command, *command.event);
+  };
+  const Complaints complaints{tell, tell};
+  EventFiles file({command.file}, tell);
+  if (command.configuration) {
+    print_configuration(file, command, complaints);
+  } else if (command.event) {
+    print_event(file, command, complaints);
   } else {
-    print_totals(file, command);
+    print_totals(file, command, complaints);
   }
   return damaged ? 1 : 0;
 }

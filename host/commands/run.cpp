@@ -4,7 +4,9 @@
 #include <atomic>
 
 #include "host/commands/commands.h"
-#include "host/io/mdf_writer.h"
+#include "host/io/interruption.h"
+#include "host/io/kept_events.h"
+#include "host/io/numbered_events.h"
 #include "host/io/shipped_sequences.h"
 #include "host/report/dump.h"
 #include "host/report/html_report.h"
@@ -16,15 +18,6 @@
 
 namespace sluice {
 namespace {
-
-// Without selection lines every event is accepted or flagged, and both kinds are kept.
-class KeptEvents final : public Sink {
- public:
-  explicit KeptEvents(const std::filesystem::path& path) : file(path) {}
-  void event(const EventResult& result) override { file.write(result.raw); }
-
-  MdfWriter file;
-};
 
 void refuse_overwriting(const RunCommand& command, const SequenceFile& file, const Sequence& sequence,
                         const Detector& detector) {
@@ -43,6 +36,10 @@ void refuse_overwriting(const RunCommand& command, const SequenceFile& file, con
   if (!command.dump.empty()) outputs = Dump::files(sequence, command.dump);
   outputs.insert(outputs.end(),
                  {command.output, command.json, command.trace, command.submission, command.report});
+  for (const std::filesystem::path& output : std::vector(outputs)) {
+    std::error_code missing;
+    if (!output.empty() && !is_other(status(output, missing))) outputs.push_back(partial_name(output));
+  }
   for (const std::filesystem::path& output : outputs) {
     std::error_code missing;
     if (output.empty() || (is_character_file(output, missing) && !is_standard_output(output))) continue;
@@ -94,12 +91,14 @@ RunOptions run_options(const RunCommand& command) {
       command.validate || !command.dump.empty() || !command.submission.empty() || !command.report.empty();
   options.keep_whole_events = command.validate || !command.output.empty() || !command.submission.empty();
   options.timed = {.reading = !command.inputs.empty() || command.repeat > 0, .writing = !command.validate};
+  options.stop = &Interruption::requested;
   return options;
 }
 
 }  // namespace
 
 int run(const RunCommand& command) {
+  const Interruption interruption;
   const SequenceFile file = load_sequence(command.setup.sequence, command.setup.assignments);
   const Backend backend(command.setup.backend);
   const Engine engine(backend, file, command.setup.engine);
@@ -116,10 +115,13 @@ int run(const RunCommand& command) {
     fmt::print(stderr, "sluice: {}\n", message);
   };
   const Complaints complaints{[&](const std::string& message) {
-                                if (++faults <= most_told) tell(message);
+                                // An interruption cuts a pipe short, in an event that is then left unread.
+                                if (++faults <= most_told && !Interruption::requested) tell(message);
                               },
                               [&](const std::string& message) { tell("warning: " + message); }};
-  const auto source = open_source(command, *detector, complaints);
+  auto source = open_source(command, *detector, complaints);
+  if (NumberedEvents::are_needed(engine.sequence(), !command.output.empty()))
+    source = std::make_unique<NumberedEvents>(std::move(source));
 
   FirstFlagged flagged;
   std::vector<Sink*> sinks{&progress, &flagged};
@@ -134,7 +136,9 @@ int run(const RunCommand& command) {
   if (!command.submission.empty())
     sinks.push_back(&submission.emplace(engine.sequence(), command.submission, complaints));
   if (!command.dump.empty()) sinks.push_back(&dump.emplace(engine.sequence(), command.dump));
-  if (!command.output.empty()) sinks.push_back(&kept.emplace(command.output));
+  if (!command.output.empty())
+    sinks.push_back(
+        &kept.emplace(command.output, file.detector, engine.sequence(), codec_named(command.compress)));
   if (!command.trace.empty())
     sinks.push_back(&trace.emplace(engine.sequence(), engine.streams(), command.trace));
   if (!command.report.empty()) sinks.push_back(&page.emplace(engine.sequence(), command.report));
@@ -143,7 +147,7 @@ int run(const RunCommand& command) {
   const RunSummary summary = engine.run(*source, detector->conditions(), run_options(command), sinks);
 
   progress.erase();
-  if (kept) kept->file.close();
+  if (kept) kept->close(summary);
   if (submission) submission->close();
   if (dump) dump->close();
   if (trace) trace->close();
@@ -161,6 +165,7 @@ int run(const RunCommand& command) {
   }
   if (page) page->close(report, file, command.inputs, detector->conditions());
   if (faults > most_told) tell(fmt::format("and {} more faults in the input", faults - most_told));
+  if (summary.interrupted) return Interruption::exit_status();
   return faults > 0 ? 1 : 0;
 }
 

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
+#include "host/io/byte_cursor.h"
 #include "host/io/odin.h"
 
 namespace sluice {
@@ -19,6 +22,7 @@ std::optional<RawEvent> EventFiles::next() {
     record_offset_ = record->offset;
     const RawEvent content = unpack(*record);
     if (!record->header.is_packet()) {
+      if (take_run_record(content)) continue;
       file_of_last_event_ = file_;
       return content;
     }
@@ -43,6 +47,7 @@ std::optional<MdfRecord> EventFiles::next_record() {
     const std::optional<MdfRecord> record = records_.next();
     file_open_ = record.has_value();
     if (record) return record;
+    expect_no_open_run(records_.offset());
   }
   return std::nullopt;
 }
@@ -76,6 +81,38 @@ RawEvent EventFiles::unpack(const MdfRecord& record) {
     }
   }
   return content;
+}
+
+// A record with nothing but a configuration or an end is no event.
+bool EventFiles::take_run_record(const RawEvent& content) {
+  if (content.damage != Damage::none || content.banks.empty()) return false;
+  const uint8_t type = load_unaligned<BankHeader>(content.banks).type;
+  if (type != bank::configuration && type != bank::end_of_run) return false;
+  bool is_alone = true;
+  std::string payload;
+  for_each_bank(content.banks, [&](const RawBank& one) {
+    is_alone = is_alone && one.type == type;
+    payload.append(reinterpret_cast<const char*>(one.payload.data()), one.payload.size());
+  });
+  if (!is_alone) return false;
+  if (type == bank::configuration) {
+    expect_no_open_run(record_offset_);
+    is_run_open_ = true;
+    ++runs_.begun;
+    runs_.configuration = std::move(payload);
+  } else if (payload.size() >= sizeof(EndOfRun) && std::exchange(is_run_open_, false)) {
+    const auto end = load_unaligned<EndOfRun>(std::as_bytes(std::span(payload)));
+    ++runs_.ended;
+    for (const auto count : {&EndOfRun::read, &EndOfRun::accepted, &EndOfRun::rejected, &EndOfRun::flagged,
+                             &EndOfRun::interrupted})
+      runs_.totals.*count += end.*count;
+  }
+  return true;
+}
+
+void EventFiles::expect_no_open_run(uint64_t offset) {
+  if (std::exchange(is_run_open_, false))
+    report(offset, "the end record is missing: the run that wrote this did not finish, or the file was cut");
 }
 
 void EventFiles::open_packet(const RawEvent& packet) {

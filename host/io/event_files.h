@@ -10,10 +10,18 @@
 #include "host/io/inflater.h"
 #include "host/io/input_paths.h"
 #include "host/io/mep_packet.h"
+#include "host/io/output_banks.h"
 #include "host/io/record_reader.h"
 #include "stream/raw_event.h"
 
 namespace sluice {
+
+// What the records around the events say of the runs that wrote them. Joined files hold several.
+struct StoredRuns {
+  std::string configuration;  // the latest
+  uint64_t begun = 0, ended = 0;
+  EndOfRun totals;
+};
 
 // The events of MDF and MEP files, plain or gzipped, one file after another.
 // It allocates nothing per event, except to describe damage.
@@ -28,10 +36,14 @@ class EventFiles : public EventSource {
 
   // The file that the last event came from. Empty before the first.
   [[nodiscard]] const std::filesystem::path& current_file() const;
+  // As far as the files have been read.
+  [[nodiscard]] const StoredRuns& runs() const { return runs_; }
 
  private:
   std::optional<MdfRecord> next_record();
   RawEvent unpack(const MdfRecord& record);
+  bool take_run_record(const RawEvent& content);
+  void expect_no_open_run(uint64_t offset);
   void open_packet(const RawEvent& packet);
   RawEvent next_of_packet();
   void report(uint64_t offset, std::string_view cause) const;
@@ -48,6 +60,8 @@ class EventFiles : public EventSource {
   uint64_t record_offset_ = 0;
   uint32_t packet_run_ = 0;
   Damage packet_damage_ = Damage::none;
+  StoredRuns runs_;
+  bool is_run_open_ = false;
 };
 
 }  // namespace sluice

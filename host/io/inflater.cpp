@@ -1,11 +1,11 @@
 #include "host/io/inflater.h"
 
 #include <fmt/format.h>
-#include <lzma.h>
 #include <zstd.h>
 
 #include <string_view>
 
+#include "host/io/lzma_memory.h"
 #include "host/io/mdf_header.h"
 
 namespace sluice {
@@ -42,15 +42,6 @@ Block take_block(Bytes& body) {
   return block;
 }
 
-void* take_memory(void* opaque, size_t count, size_t size) {
-  auto& room = *static_cast<std::span<std::byte>*>(opaque);
-  const size_t bytes = round_up(count * size, alignof(std::max_align_t));
-  if (bytes > room.size()) return nullptr;
-  void* start = room.data();
-  room = room.subspan(bytes);
-  return start;
-}
-
 }  // namespace
 
 Inflater::Inflater()
@@ -84,10 +75,9 @@ bool Inflater::inflate_zlib(Bytes in, std::span<std::byte> out) {
   return zlib_.run(in, out, Z_FINISH) == Z_STREAM_END && in.empty() && out.empty();
 }
 
-// liblzma allocates for every block, even on a reused stream, so it is given memory of its own.
 bool Inflater::inflate_lzma(Bytes in, std::span<std::byte> out) {
   std::span<std::byte> room = lzma_memory_.bytes();
-  const lzma_allocator allocator{take_memory, [](void*, void*) {}, &room};
+  const lzma_allocator allocator = lzma_allocator_in(room);
   uint64_t memory_limit = room.size();
   size_t read = 0;
   size_t written = 0;

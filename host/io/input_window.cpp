@@ -1,12 +1,16 @@
 #include "host/io/input_window.h"
 
 #include <fmt/format.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
 
 #include "host/io/byte_cursor.h"
+#include "host/io/interruption.h"
 
 namespace sluice {
 namespace {
@@ -19,6 +23,17 @@ constexpr size_t stored_chunk = size_t{64} << 10;
 bool is_gzip(Bytes start) {
   if (start.size() < 2 || load_unaligned<uint16_t>(start) != 0x8B1F) return false;
   return start.size() < 8 || load_unaligned<uint32_t>(start) != load_unaligned<uint32_t>(start, 4);
+}
+
+// False if the run is interrupted first. A pipe may stay silent for ever.
+bool await_input(int descriptor) {
+  struct stat status{};
+  if (fstat(descriptor, &status) != 0 || S_ISREG(status.st_mode)) return true;
+  for (pollfd input{descriptor, POLLIN, 0}; !Interruption::requested;) {
+    const int ready = poll(&input, 1, 100);
+    if (ready > 0 || (ready < 0 && errno != EINTR)) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -61,8 +76,15 @@ double InputWindow::stored_offset() const {
 }
 
 size_t InputWindow::read_stored(std::span<std::byte> into) {
-  const size_t size = std::fread(into.data(), 1, into.size(), file_.get());
-  if (std::ferror(file_.get()) != 0) fault_ = fmt::format("reading failed: {}", std::strerror(errno));
+  const int descriptor = fileno(file_.get());
+  size_t size = 0;
+  while (size < into.size() && await_input(descriptor)) {
+    const ssize_t got = ::read(descriptor, into.data() + size, into.size() - size);
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) fault_ = fmt::format("reading failed: {}", std::strerror(errno));
+    if (got <= 0) break;
+    size += got;
+  }
   stored_bytes_ += size;
   return size;
 }

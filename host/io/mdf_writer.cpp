@@ -24,10 +24,10 @@ int last_error() { return errno != 0 ? errno : EIO; }
 
 }  // namespace
 
-MdfWriter::MdfWriter(std::filesystem::path path) : path_(std::move(path)), output_(path_) {
+MdfWriter::MdfWriter(std::filesystem::path path, Codec codec)
+    : path_(std::move(path)), output_(path_), is_gzipped_(path_.extension() == ".gz"), deflater_(codec) {
   pending_.reserve(flush_bytes + sizeof(MdfHeader) + max_event_bytes);
-  file_ = gzopen(output_.path().c_str(),
-                 path_.extension() == ".gz" ? "wb1" : "wbT");  // T: no compression or wrapper
+  file_ = gzopen(output_.path().c_str(), is_gzipped_ ? "wb1" : "wbT");  // T: no compression or wrapper
   if (file_ == nullptr) {
     const char* cause = std::strerror(errno);
     throw ConfigurationError(fmt::format("cannot write {}: {}", path_.string(), cause));
@@ -45,20 +45,29 @@ void MdfWriter::write(const RawEvent& event) {
     throw std::runtime_error(fmt::format("cannot write {}: an event of {} bytes is past the limit of {} MiB",
                                          path_.string(), event.banks.size(), max_event_bytes >> 20));
   }
-  const auto length = static_cast<uint32_t>(sizeof(MdfHeader) + event.banks.size());
+  const auto deflated = event.damage == Damage::none ? deflater_.deflate_body(event.banks) : std::nullopt;
+  const Bytes body = deflated.value_or(event.banks);
+  const auto length = static_cast<uint32_t>(sizeof(MdfHeader) + body.size());
   MdfHeader header{};
   header.length.fill(length);
-  header.compression = event.damage == Damage::compression ? 1 : 0;  // such an event is still as stored
+  // An event that did not inflate is still as stored.
+  header.compression = deflated || event.damage == Damage::compression ? 1 : 0;
   header.layout = MdfHeader::layout_v3;
   header.kind = MdfHeader::kind_event;
   header.trigger_mask.fill(UINT32_MAX);
   header.run = event.run;
   append_values(pending_, header);
-  pending_.insert(pending_.end(), event.banks.begin(), event.banks.end());
+  pending_.insert(pending_.end(), body.begin(), body.end());
 
   records_[count_] = Bytes(pending_).last(length - MdfHeader::checksum_from);
   damaged_[count_++] = event.damage != Damage::none;
   if ((count_ == max_pending || pending_.size() >= flush_bytes) && !flush()) fail();
+}
+
+void MdfWriter::sync() {
+  if (file_ == nullptr) return;
+  if (flush() && gzflush(file_, Z_SYNC_FLUSH) != Z_OK) error_ = last_error();
+  if (error_ != 0) fail();
 }
 
 void MdfWriter::close() {

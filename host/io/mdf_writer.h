@@ -4,10 +4,9 @@
 #include <filesystem>
 #include <vector>
 
+#include "host/io/deflater.h"
 #include "host/io/pending_file.h"
 #include "stream/raw_event.h"
-
-struct gzFile_s;
 
 namespace sluice {
 
@@ -15,8 +14,8 @@ namespace sluice {
 // ".gz". A failed write throws std::runtime_error naming the file, from a later write() or from close().
 class MdfWriter {
  public:
-  // Throws ConfigurationError if the file cannot be created.
-  explicit MdfWriter(std::filesystem::path path);
+  // Throws ConfigurationError if the file cannot be created. `codec` compresses each sound record.
+  explicit MdfWriter(std::filesystem::path path, Codec codec = Codec::none);
   MdfWriter(const MdfWriter&) = delete;
   MdfWriter& operator=(const MdfWriter&) = delete;
   // Without close() there is no file.
@@ -24,7 +23,11 @@ class MdfWriter {
 
   // A damaged event gets a wrong checksum, so that no reader takes it for sound.
   void write(const RawEvent& event);
+  // Hands all records so far to the operating system, so that they outlive the process.
+  void sync();
   void close();
+
+  [[nodiscard]] bool is_gzipped() const { return is_gzipped_; }
 
  private:
   static constexpr size_t max_pending = 128;
@@ -34,7 +37,9 @@ class MdfWriter {
 
   std::filesystem::path path_;
   PendingFile output_;
-  gzFile_s* file_ = nullptr;
+  bool is_gzipped_;
+  Deflater deflater_;
+  gzFile file_ = nullptr;
   // Records wait here until there are enough to checksum side by side.
   std::vector<std::byte> pending_;
   std::array<Bytes, max_pending> records_;

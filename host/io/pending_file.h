@@ -7,6 +7,13 @@ namespace sluice {
 
 inline bool is_standard_output(const std::filesystem::path& path) { return path == "/dev/stdout"; }
 
+// Where an output is written until it is complete.
+inline std::filesystem::path partial_name(const std::filesystem::path& output) {
+  std::error_code missing;
+  const auto target = is_symlink(output, missing) ? weakly_canonical(output, missing) : output;
+  return target.parent_path() / (".partial." + target.filename().string());
+}
+
 // An output that gets its name only once it is complete. A run that is refused, fails or is killed so leaves
 // an older file of that name as it was. Pipes and devices are written directly.
 class PendingFile {
@@ -15,7 +22,7 @@ class PendingFile {
     std::error_code missing;
     if (is_standard_output(target) || (exists(target, missing) && !is_regular_file(target, missing))) return;
     if (is_symlink(target, missing)) target_ = weakly_canonical(target);
-    path_ = target_.parent_path() / (".partial." + target_.filename().string());
+    path_ = partial_name(target_);
     is_pending_ = true;
   }
   PendingFile(const PendingFile&) = delete;

@@ -31,6 +31,7 @@ class RecordReader {
   // Valid until the following call. After it has returned nothing, open another file.
   std::optional<MdfRecord> next();
 
+  [[nodiscard]] uint64_t offset() const { return input_.offset(); }
   [[nodiscard]] double stored_offset() const { return input_.stored_offset(); }
 
  private:

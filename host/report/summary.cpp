@@ -56,6 +56,7 @@ std::string RunReport::text() const {
   text += fmt::format("events      {} read{}: {} accepted, {} rejected, {} flagged\n", summary.read,
                       passes > 1 ? fmt::format(" in {} passes", passes) : "", summary.accepted,
                       summary.rejected, summary.flagged);
+  if (summary.interrupted) text += "interrupted before the end of the input\n";
   text += fmt::format("throughput  {:.0f} events/s\n", summary.events_per_second());
   text +=
       fmt::format("memory      {:.1f} MB used of {:.1f} MB per stream, {} overflows; {:.0f} MB resident\n",
@@ -88,6 +89,7 @@ std::string RunReport::json() const {
               {"accepted", summary.accepted},
               {"rejected", summary.rejected},
               {"flagged", summary.flagged}}},
+            {"interrupted", summary.interrupted},
             {"events_per_second", summary.events_per_second()},
             {"seconds", summary.seconds},
             {"batches", summary.batches},

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "host/io/interruption.h"
 #include "stream/raw_event.h"
 
 namespace sluice {
@@ -28,7 +29,7 @@ class SimulatedAhead final : public EventSource {
     events_.clear();
     banks_.clear();
     next_ = 0;
-    for (size_t bytes = 0; bytes < stock_bytes;) {
+    for (size_t bytes = 0; bytes < stock_bytes && !Interruption::requested;) {
       std::optional<RawEvent> event = simulation_->next();
       if (!event) return;
       bytes += event->banks.size();

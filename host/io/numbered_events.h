@@ -1,0 +1,39 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+
+#include "host/io/decision_bank.h"
+#include "host/io/odin.h"
+
+namespace sluice {
+
+// Gives events the run and number that prescales go by: ODIN's, or else those of an earlier decision.
+class NumberedEvents final : public EventSource {
+ public:
+  explicit NumberedEvents(std::unique_ptr<EventSource> source) : source_(std::move(source)) {}
+
+  static bool are_needed(const Sequence& sequence, bool with_output) {
+    return std::ranges::any_of(sequence.lines,
+                               [&](const Line& line) { return with_output || line.prescale < 1; });
+  }
+
+  std::optional<RawEvent> next() override {
+    std::optional<RawEvent> event = source_->next();
+    if (!event) return event;
+    if (const auto id = read_odin(event->banks)) {
+      event->run = id->run;
+      event->number = id->number;
+    } else if (const auto earlier = read_decision_header(event->banks)) {
+      event->run = earlier->run;
+      event->number = earlier->number;
+    }
+    return event;
+  }
+  [[nodiscard]] double progress() const override { return source_->progress(); }
+
+ private:
+  std::unique_ptr<EventSource> source_;
+};
+
+}  // namespace sluice

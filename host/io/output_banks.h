@@ -1,0 +1,33 @@
+// The banks that a sequence with lines adds to its output. docs/formats.md has their layouts.
+#pragma once
+
+#include <cstdint>
+
+namespace sluice {
+
+namespace bank {
+inline constexpr uint8_t decision = 219;
+// Each of these has a record to itself, before and after the events.
+inline constexpr uint8_t configuration = 220;
+inline constexpr uint8_t end_of_run = 222;
+inline constexpr uint8_t output_version = 1;
+}  // namespace bank
+
+// How a decision bank starts.
+struct DecisionHeader {
+  uint64_t configuration;  // its hash
+  uint64_t position;       // in the run's input
+  uint64_t number;         // with `run`, what the prescales went by
+  uint32_t run;
+  uint16_t lines;
+  uint8_t cause;
+  uint8_t is_busy;
+};
+static_assert(sizeof(DecisionHeader) == 32);
+
+struct EndOfRun {
+  uint64_t read = 0, accepted = 0, rejected = 0, flagged = 0;
+  uint64_t interrupted = 0;
+};
+
+}  // namespace sluice
