@@ -12,7 +12,7 @@ struct HighPtTrack {
   float min_pt, max_chi2, max_cost;
 
   void declare(Declaration& d) {
-    d.parameter(min_pt, "min_pt", 10000, {0, 1e7}, "MeV", "Of the track.");
+    d.parameter(min_pt, "min_pt", 12000, {0, 1e7}, "MeV", "Of the track.");
     d.parameter(max_chi2, "max_chi2", 1.5, {0, 1e6}, "", "Of its fit, per degree of freedom.");
     d.parameter(max_cost, "max_cost", 3, {-100, 100}, "", "Of its match to the UT.");
     d.input(tracks, "tracks");
