@@ -60,9 +60,9 @@ std::vector<CLI::Option*> add_simulation(CLI::App& app, SimulationOptions& optio
   return {
       app.add_option("--seed", options.seed, "Seed of the simulation")
           ->transform(whole_number(0, UINT64_MAX)),
-      app.add_option(
-          "--pile-up", options.pile_up,
-          "Collisions per simulated crossing (lhcb: their mean; calorimeter: a factor on its 40 showers)"),
+      app.add_option("--pile-up", options.pile_up,
+                     "Collisions per simulated crossing (lhcb, composite: their mean; calorimeter: a factor "
+                     "on its 40 showers)"),
       app.add_option("--system", options.system, "What collides (its: pbpb)")
           ->check(CLI::IsMember({"pp", "pbpb"})),
       app.add_option_function<std::string>(
@@ -133,10 +133,10 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
 
 CLI::App* add_simulate(CLI::App& parent, SimulateCommand& command) {
   CLI::App& app = *parent.add_subcommand("simulate", "Write simulated raw events with their truth");
-  app.add_option("detector", command.detector, "lhcb, its, calorimeter, barrel12, trackml or stt")
+  app.add_option("detector", command.detector, "lhcb, its, calorimeter, barrel12, trackml, stt or composite")
       ->required();
   app.add_option("-n,--events", command.events,
-                 "How many (lhcb, stt: 1000; barrel12, trackml: 100; its, calorimeter: 10)")
+                 "How many (lhcb, stt, composite: 1000; barrel12, trackml: 100; its, calorimeter: 10)")
       ->transform(whole_number(0));
   app.add_option("-o,--output", command.output, "An MDF file, gzipped if it ends in .gz")
       ->type_name("FILE")
@@ -182,8 +182,9 @@ CLI::App* add_score(CLI::App& parent, ScoreCommand& command) {
 }
 
 int dispatch(int argc, char** argv) {
-  CLI::App app("Sluice, a GPU trigger. Without a subcommand it runs velo_ut on simulated collisions.",
-               "sluice");
+  CLI::App app(
+      "Sluice, a GPU trigger. Without a subcommand it runs the sequence full on simulated collisions.",
+      "sluice");
   app.set_version_flag("--version", SLUICE_VERSION);
   app.require_subcommand(0, 1);
   RunCommand to_run;

@@ -8,7 +8,7 @@ namespace sluice {
 
 // A sequence and the machine to set it up for.
 struct Setup {
-  std::string sequence = "velo_ut";  // a path, or a shipped name
+  std::string sequence = "full";  // a path, or a shipped name
   std::vector<std::string> assignments;
   BackendChoice backend;
   EngineOptions engine;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "host/detectors/calorimeter.h"
+#include "host/detectors/composite.h"
 #include "host/detectors/its.h"
 #include "host/detectors/lhcb.h"
 #include "host/detectors/point_barrel.h"
@@ -37,13 +38,14 @@ bool are_all_mdf(const std::vector<std::filesystem::path>& files, std::string_vi
 }
 
 std::vector<std::string> detector_names() {
-  return {"barrel12", "calorimeter", "its", "lhcb", "stt", "trackml"};
+  return {"barrel12", "calorimeter", "composite", "its", "lhcb", "stt", "trackml"};
 }
 
 std::unique_ptr<Detector> make_detector(const std::string& name, const std::filesystem::path& geometry,
                                         const std::string& place) {
   if (name == "barrel12" || name == "trackml") return make_point_barrel(name, geometry);
   if (name == "calorimeter") return make_calorimeter(geometry);
+  if (name == "composite") return make_composite(geometry);
   if (name == "its") return make_its(geometry);
   if (name == "lhcb") return make_lhcb(geometry);
   if (name == "stt") return make_stt(geometry);

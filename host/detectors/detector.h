@@ -36,6 +36,9 @@ class Validation : public Sink {
   [[nodiscard]] virtual nlohmann::ordered_json summary() const = 0;
 };
 
+// An event that was flagged or cut as busy has no rows, which is no fault of the algorithms.
+inline bool was_reconstructed(const EventResult& result) { return !result.flag && !result.decision.is_busy; }
+
 class Detector {
  public:
   virtual ~Detector() = default;

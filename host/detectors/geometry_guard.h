@@ -25,14 +25,16 @@ inline std::optional<uint64_t> simulated_geometry(Bytes banks) {
 // The wrong geometry gives tracks that look sound and are not, so every event is checked.
 class GeometryGuard final : public EventSource {
  public:
-  // `raw_banks` are the types that mean nothing without the geometry.
+  // `raw_banks` are the types that mean nothing without the geometry. `advice` ends a refusal.
   GeometryGuard(const std::vector<std::filesystem::path>& files, const Complaints& complaints,
-                uint64_t geometry, bool is_built_in, std::vector<uint8_t> raw_banks)
+                uint64_t geometry, bool is_built_in, std::vector<uint8_t> raw_banks,
+                const char* advice = "give its geometry with --geometry DIR")
       : files_(files, complaints.damage),
         warn_(complaints.warning),
         geometry_(geometry),
         is_built_in_(is_built_in),
-        raw_banks_(std::move(raw_banks)) {}
+        raw_banks_(std::move(raw_banks)),
+        advice_(advice) {}
 
   std::optional<RawEvent> next() override {
     const std::optional<RawEvent> event = files_.next();
@@ -50,10 +52,11 @@ class GeometryGuard final : public EventSource {
     const std::optional<uint64_t> simulated_with = simulated_geometry(banks);
     if (!has_hits || simulated_with == geometry_) return;
     if (is_built_in_) {
-      throw ConfigurationError(
-          fmt::format("{}: {}; give its geometry with --geometry DIR", files_.current_file().string(),
-                      simulated_with ? "it was not simulated with the built-in geometry"
-                                     : "the built-in geometry fits only Sluice's own simulation"));
+      throw ConfigurationError(fmt::format("{}: {}; {}", files_.current_file().string(),
+                                           simulated_with
+                                               ? "it was not simulated with the built-in geometry"
+                                               : "the built-in geometry fits only Sluice's own simulation",
+                                           advice_));
     }
     if (simulated_with && !std::exchange(warned_, true)) {
       warn_(fmt::format("{}: it was simulated with another geometry than the one given",
@@ -66,6 +69,7 @@ class GeometryGuard final : public EventSource {
   uint64_t geometry_;
   bool is_built_in_;
   std::vector<uint8_t> raw_banks_;
+  const char* advice_;
   bool warned_ = false;
 };
 

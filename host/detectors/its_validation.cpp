@@ -84,7 +84,7 @@ class ItsValidation final : public Validation {
   }
 
   void event(const EventResult& result) override {
-    if (result.flag || result.raw.banks.empty() || clusters_slot_ < 0) return;
+    if (!was_reconstructed(result) || result.raw.banks.empty() || clusters_slot_ < 0) return;
     std::optional<its::Truth> truth;
     std::optional<std::vector<its::Vertex>> collisions;
     try {

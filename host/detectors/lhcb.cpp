@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "host/detectors/geometry_guard.h"
+#include "host/detectors/joint_validation.h"
+#include "host/detectors/line_validation.h"
 #include "host/simulation/lhcb_simulation.h"
 #include "host/simulation/nominal_lhcb.h"
 #include "stream/error.h"
@@ -40,7 +42,11 @@ class Lhcb final : public Detector {
 
   [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
                                                        const Complaints& complaints) const override {
-    return make_lhcb_validation(sequence, complaints);
+    auto validation = std::make_unique<JointValidation>();
+    validation->parts.push_back(make_lhcb_validation(sequence, complaints));
+    validation->parts.push_back(make_line_validation(sequence, complaints, LineRows::each));
+    refuse_ecal_alone(sequence, *validation);
+    return validation;
   }
 
  private:

@@ -16,4 +16,7 @@ Conditions lhcb_conditions(const LhcbGeometry& geometry);
 
 std::unique_ptr<Validation> make_lhcb_validation(const Sequence& sequence, const Complaints& complaints);
 
+// Throws ConfigurationError if the sequence decodes the ECAL and `validation` has nothing to check.
+void refuse_ecal_alone(const Sequence& sequence, const Validation& validation);
+
 }  // namespace sluice

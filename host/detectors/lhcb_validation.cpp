@@ -9,7 +9,6 @@
 #include "device/vertex/collections.h"
 #include "host/detectors/hit_lists.h"
 #include "host/detectors/lhcb.h"
-#include "host/validation/line_validator.h"
 #include "host/validation/track_validator.h"
 #include "host/validation/vertex_validator.h"
 #include "stream/error.h"
@@ -56,14 +55,12 @@ int velo_tracks_read_by(const Stage& stage) {
 class LhcbValidation final : public Validation {
  public:
   LhcbValidation(const Sequence& sequence, const Complaints& complaints) : damage_(complaints.damage) {
-    bool makes_ecal_digits = false;
     for (int s = 0; s < static_cast<int>(sequence.slots.size()); ++s) {
       const Slot& slot = sequence.slots[s];
       if (!slot.physics) continue;
       const std::string_view type = slot.layout->name;
       const std::string& name = sequence.stages[slot.producer].name;
       const int hits = sequence.find_output(slot.producer, "hits");
-      makes_ecal_digits = makes_ecal_digits || type == EcalDigits::layout.name;
       if (type == VeloTracks::layout.name) {
         tracks_.push_back({name, s, hits, hit_lists<VeloTracks>, TrackValidator(TrackKind::velo), s});
       } else if (type == UtTracks::layout.name) {
@@ -73,22 +70,12 @@ class LhcbValidation final : public Validation {
         vertices_.push_back({name, s, {}});
       }
     }
-    std::vector<std::string> line_names;
-    line_names.reserve(sequence.lines.size());
-    for (const Line& line : sequence.lines) line_names.push_back(line.name);
-    if (!line_names.empty()) lines_.emplace(line_names);
-    if (tracks_.empty() && vertices_.empty() && !lines_ && makes_ecal_digits) {
-      throw ConfigurationError("--validate: LHCb's truth describes tracks and vertices, but no ECAL showers");
-    }
   }
 
   void event(const EventResult& result) override {
-    if (result.raw.damage != Damage::none) return;
+    if (!was_reconstructed(result)) return;
     std::optional<LhcbTruth> truth;
     try {
-      if (lines_) lines_->add(read_signal_mark(result.raw.banks), result.decision);
-      // Such an event was not reconstructed, which is no fault of the tracking.
-      if (result.flag || result.decision.is_busy) return;
       truth = read_truth(result.raw.banks);
     } catch (const std::runtime_error& error) {
       return damage_(fmt::format("event {}: not validated: {}", result.position, error.what()));
@@ -114,14 +101,13 @@ class LhcbValidation final : public Validation {
     };
     add(tracks_);
     add(vertices_);
-    return lines_ ? text + "\n[lines]\n" + lines_->table() : text;
+    return text;
   }
 
   [[nodiscard]] nlohmann::ordered_json summary() const override {
     auto json = nlohmann::ordered_json::object();
     for (const TrackCheck& check : tracks_) json[check.name] = check.validator.summary();
     for (const VertexCheck& check : vertices_) json[check.name] = check.validator.summary();
-    if (lines_) json["lines"] = lines_->summary();
     return json;
   }
 
@@ -142,13 +128,20 @@ class LhcbValidation final : public Validation {
   std::function<void(const std::string&)> damage_;
   std::vector<TrackCheck> tracks_;
   std::vector<VertexCheck> vertices_;
-  std::optional<LineValidator> lines_;
 };
 
 }  // namespace
 
 std::unique_ptr<Validation> make_lhcb_validation(const Sequence& sequence, const Complaints& complaints) {
   return std::make_unique<LhcbValidation>(sequence, complaints);
+}
+
+void refuse_ecal_alone(const Sequence& sequence, const Validation& validation) {
+  const auto is_ecal = [](const Slot& slot) {
+    return slot.physics && std::string_view(slot.layout->name) == EcalDigits::layout.name;
+  };
+  if (validation.summary().empty() && std::ranges::any_of(sequence.slots, is_ecal))
+    throw ConfigurationError("--validate: LHCb's truth describes tracks and vertices, but no ECAL showers");
 }
 
 }  // namespace sluice

@@ -44,7 +44,7 @@ class PointBarrelValidation final : public Validation {
       for (Check& check : checks_) check.validator.add_flagged();
       return;
     }
-    if (result.raw.banks.empty()) return;
+    if (result.decision.is_busy || result.raw.banks.empty()) return;
     try {
       auto labels = read_bank_array<hough::Label>(result.raw.banks, hough::label_bank, hough::bank_version);
       if (labels) return compare(result, std::move(*labels));

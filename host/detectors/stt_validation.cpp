@@ -48,7 +48,7 @@ class SttValidation final : public Validation {
   }
 
   void event(const EventResult& result) override {
-    if (result.flag || result.raw.banks.empty()) return;
+    if (!was_reconstructed(result) || result.raw.banks.empty()) return;
     try {
       auto labels = read_bank_array<int32_t>(result.raw.banks, stt::label_bank, stt::bank_version);
       if (labels) {

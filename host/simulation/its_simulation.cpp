@@ -55,7 +55,63 @@ TrueParticle truth_of_particle(const Particle& particle, int32_t id, int vertex,
           static_cast<int16_t>(charge_of(particle.pdg))};
 }
 
+class PixelMaker {
+ public:
+  PixelMaker(const Barrel& barrel, Random& random)
+      : barrel_(barrel), random_(random), response_(barrel, random) {}
+
+  void add_vertex(const Vector3& at) {
+    vertices_.push_back({static_cast<float>(at.x), static_cast<float>(at.y), static_cast<float>(at.z)});
+  }
+
+  // Of the last vertex.
+  void add_particle(const Particle& particle, bool is_primary) {
+    const auto id = static_cast<int32_t>(particles_.size());
+    particles_.push_back(truth_of_particle(particle, id, static_cast<int>(vertices_.size()) - 1, is_primary));
+    transport(barrel_, particle, id, random_, response_);
+  }
+
+  void read_out(std::vector<std::byte>& banks, int lead_collisions) {
+    response_.add_noise(lead_collisions);
+    const std::vector<FiredPixel> fired = response_.read_out();
+    std::vector<Pixel> pixels(fired.size());
+    std::ranges::transform(fired, pixels.begin(), &FiredPixel::pixel);
+    std::vector<int32_t> labels;
+    std::vector<unsigned> layer_masks(particles_.size());
+    for (const FiredPixel& owner : cluster_owners(fired)) {
+      labels.push_back(owner.particle);
+      if (owner.particle != no_particle) layer_masks[owner.particle] |= 1U << owner.pixel.layer;
+    }
+    for (TrueParticle& particle : particles_)
+      particle.layers = static_cast<int16_t>(std::popcount(layer_masks[particle.id]));
+    std::erase_if(particles_, [](const TrueParticle& particle) { return particle.layers == 0; });
+
+    append_bank_array(banks, vertex_bank, bank_version, vertices_);
+    append_bank_array(banks, label_bank, bank_version, labels);
+    append_bank_array(banks, particle_bank, bank_version, particles_);
+    append_bank_array(banks, pixel_bank, bank_version, pixels, pixels_per_bank);
+  }
+
+ private:
+  const Barrel& barrel_;
+  Random& random_;
+  Response response_;
+  std::vector<Vertex> vertices_;
+  std::vector<TrueParticle> particles_;
+};
+
 }  // namespace
+
+void append_event(std::vector<std::byte>& banks, const Barrel& barrel, std::span<const Collision> collisions,
+                  Random& random) {
+  PixelMaker maker(barrel, random);
+  for (const Collision& collision : collisions) {
+    maker.add_vertex(collision.vertex);
+    for (const Particle& particle : collision.particles)
+      maker.add_particle(particle, particle.mother == Particle::none);
+  }
+  maker.read_out(banks, 0);
+}
 
 Simulation::Simulation(const Barrel& barrel, const Beams& beams)
     : SimulatedEvents(beams.events), barrel_(barrel), beams_(beams) {
@@ -71,43 +127,21 @@ Simulation::Simulation(const Barrel& barrel, const Beams& beams)
 RawEvent Simulation::event(uint64_t index) {
   constexpr double secondaries_per_primary = 0.45;
   Random random(beams_.seed, index);
-  Response response(barrel_, random);
-  std::vector<Vertex> vertices;
-  std::vector<TrueParticle> particles;
+  PixelMaker maker(barrel_, random);
   const auto collisions = static_cast<int>(beams_.pile_up);
   for (int v = 0; v < collisions; ++v) {
     const Vector3 at = draw_vertex(random);
-    vertices.push_back({static_cast<float>(at.x), static_cast<float>(at.y), static_cast<float>(at.z)});
+    maker.add_vertex(at);
     const double mean = 2 * generated_eta * (beams_.lead ? random.normal(2000, 100) : random.erlang(2, 7));
     const int primaries = random.poisson(mean);
     const int all = primaries + random.poisson(secondaries_per_primary * mean);
-    for (int i = 0; i < all; ++i) {
-      const Particle particle = (i < primaries ? draw_hadron : draw_secondary)(at, beams_.lead, random);
-      const auto id = static_cast<int32_t>(particles.size());
-      particles.push_back(truth_of_particle(particle, id, v, i < primaries));
-      transport(barrel_, particle, id, random, response);
-    }
+    for (int i = 0; i < all; ++i)
+      maker.add_particle((i < primaries ? draw_hadron : draw_secondary)(at, beams_.lead, random),
+                         i < primaries);
   }
-  response.add_noise(beams_.lead ? collisions : 0);
-
-  const std::vector<FiredPixel> fired = response.read_out();
-  std::vector<Pixel> pixels(fired.size());
-  std::ranges::transform(fired, pixels.begin(), &FiredPixel::pixel);
-  std::vector<int32_t> labels;
-  std::vector<unsigned> layer_masks(particles.size());
-  for (const FiredPixel& owner : cluster_owners(fired)) {
-    labels.push_back(owner.particle);
-    if (owner.particle != no_particle) layer_masks[owner.particle] |= 1U << owner.pixel.layer;
-  }
-  for (TrueParticle& particle : particles)
-    particle.layers = static_cast<int16_t>(std::popcount(layer_masks[particle.id]));
-  std::erase_if(particles, [](const TrueParticle& particle) { return particle.layers == 0; });
 
   banks_.clear();
-  append_bank_array(banks_, vertex_bank, bank_version, vertices);
-  append_bank_array(banks_, label_bank, bank_version, labels);
-  append_bank_array(banks_, particle_bank, bank_version, particles);
-  append_bank_array(banks_, pixel_bank, bank_version, pixels, pixels_per_bank);
+  maker.read_out(banks_, beams_.lead ? collisions : 0);
   const uint64_t geometry = fingerprint(barrel_);
   append_bank(banks_, {bank::simulation, 1, 0, std::as_bytes(std::span(&geometry, 1))});
   return RawEvent{banks_};

@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "device/common/barrel.h"
+#include "host/simulation/particle.h"
+#include "host/simulation/random.h"
 #include "host/simulation/simulated_events.h"
 
 namespace sluice::its {
@@ -14,6 +16,10 @@ struct Beams {
   double pile_up = 1;  // the collisions in every event
   bool lead = true;    // or protons
 };
+
+// The pixels and truth of given pp collisions, whose particles must be charged.
+void append_event(std::vector<std::byte>& banks, const Barrel& barrel, std::span<const Collision> collisions,
+                  Random& random);
 
 class Simulation final : public SimulatedEvents {
  public:

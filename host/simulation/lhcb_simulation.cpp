@@ -37,6 +37,14 @@ LhcbSimulation::LhcbSimulation(const LhcbGeometry& geometry, const LhcbSimulatio
 }
 
 RawEvent LhcbSimulation::event(uint64_t index) {
+  banks_.clear();
+  append_event(banks_, index);
+  append_bank(banks_,
+              {bank::simulation, simulation_bank_version, 0, std::as_bytes(std::span(&fingerprint_, 1))});
+  return {banks_, run_number};
+}
+
+void LhcbSimulation::append_event(std::vector<std::byte>& banks, uint64_t index) {
   Random random(options_.seed, index);
   generate(random);
   // A stream of its own, so that an event without signal is the minimum-bias one.
@@ -45,22 +53,34 @@ RawEvent LhcbSimulation::event(uint64_t index) {
   if (signal) embed(*signal, signal_random);
   transport_.run(crossing_, random);
 
-  banks_.clear();
-  append_odin(banks_, run_number, index + 1);
-  const auto velo_links = options_.velo == VeloReadout::retina ? append_retina_banks(banks_, crossing_.pixels)
-                                                               : append_pixel_banks(banks_, crossing_.pixels);
-  const auto ut_links = append_ut_banks(banks_, geometry_, crossing_.strips);
+  append_odin(banks, run_number, index + 1);
+  const auto velo_links = options_.velo == VeloReadout::retina ? append_retina_banks(banks, crossing_.pixels)
+                                                               : append_pixel_banks(banks, crossing_.pixels);
+  const auto ut_links = append_ut_banks(banks, geometry_, crossing_.strips);
   if (ecal_) {
     // A stream of its own, so that the trackers' banks are the same with and without an ECAL.
     Random ecal_random(options_.seed, ~index);
-    ecal_->append_banks(banks_, crossing_.past_ut, ecal_random);
+    ecal_->append_banks(banks, crossing_.past_ut, ecal_random);
   }
   const LhcbTruth truth = crossing_truth(crossing_, velo_links, ut_links);
-  append_truth(banks_, truth);
-  if (signal) append_signal_mark(banks_, {*signal, is_signal_reconstructible(truth)});
-  append_bank(banks_,
-              {bank::simulation, simulation_bank_version, 0, std::as_bytes(std::span(&fingerprint_, 1))});
-  return {banks_, run_number};
+  append_truth(banks, truth);
+  if (signal) append_signal_mark(banks, {*signal, is_signal_reconstructible(truth)});
+}
+
+std::vector<Collision> LhcbSimulation::generated() const {
+  std::vector<Collision> collisions;
+  collisions.reserve(crossing_.collisions.size());
+  for (const Vector3& vertex : crossing_.collisions) collisions.push_back({vertex});
+  int collision = Particle::none;
+  for (const Particle& particle : crossing_.particles) {
+    // A signal's particles follow its meson, which names their collision.
+    if (particle.collision != Particle::none)
+      collision = particle.collision;
+    else if (particle.role == Particle::Role::ordinary)
+      break;
+    if (particle.role != Particle::Role::decayed_signal) collisions[collision].particles.push_back(particle);
+  }
+  return collisions;
 }
 
 void LhcbSimulation::generate(Random& random) {

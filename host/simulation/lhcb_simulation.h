@@ -35,6 +35,10 @@ class LhcbSimulation : public SimulatedEvents {
 
   // Its ODIN number is `index` + 1.
   RawEvent event(uint64_t index) override;
+  // The same without the geometry's fingerprint.
+  void append_event(std::vector<std::byte>& banks, uint64_t index);
+  // The last event before it met the detector, with the signal's final particles among its collision's.
+  [[nodiscard]] std::vector<Collision> generated() const;
 
  private:
   void generate(Random& random);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <limits>
+#include <vector>
 
 #include "host/simulation/vector3.h"
 
@@ -82,6 +83,12 @@ struct Particle {
   int mother = none;           // its index in the event
   int collision = none;        // set only if it comes straight from one
   Role role = Role::ordinary;
+};
+
+// What a generator hands to a detector.
+struct Collision {
+  Vector3 vertex;
+  std::vector<Particle> particles{};
 };
 
 }  // namespace sluice

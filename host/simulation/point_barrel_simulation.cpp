@@ -50,6 +50,17 @@ class PointMaker {
       add_particle(draw_soft_hadron(vertex, pp_hardness, max_eta, random_));
   }
 
+  void add_particle(const Particle& particle) {
+    true_z_.clear();
+    follow(BarrelFlight::of(particle, barrel_.tesla));
+    if (true_z_.empty()) return;
+    weigh(particle);
+    const auto single = [](double value) { return static_cast<float>(value); };
+    const Vector3 &at = particle.position, &p = particle.momentum;
+    particles_.push_back({single(at.x), single(at.y), single(at.z), single(p.x), single(p.y), single(p.z),
+                          charge_of(particle.pdg)});
+  }
+
   // Enough to bring the event's average collision up to a random occupancy.
   void add_noise(int collisions) {
     const auto wanted = static_cast<int>(random_.uniform(min_occupancy, max_occupancy) * barrel_.layer_count);
@@ -81,17 +92,6 @@ class PointMaker {
   static constexpr double min_occupancy = 1500. / 12, max_occupancy = 5000. / 12;
   static constexpr int max_multiplicity = 208;
   static constexpr double hit_efficiency = 0.99;
-
-  void add_particle(const Particle& particle) {
-    true_z_.clear();
-    follow(BarrelFlight::of(particle, barrel_.tesla));
-    if (true_z_.empty()) return;
-    weigh(particle);
-    const auto single = [](double value) { return static_cast<float>(value); };
-    const Vector3 &at = particle.position, &p = particle.momentum;
-    particles_.push_back({single(at.x), single(at.y), single(at.z), single(p.x), single(p.y), single(p.z),
-                          charge_of(particle.pdg)});
-  }
 
   // Outwards, and back in if it turns inside the last layer.
   void follow(BarrelFlight flight) {
@@ -172,6 +172,16 @@ class PointMaker {
 };
 
 }  // namespace
+
+void append_event(std::vector<std::byte>& banks, const PointBarrel& geometry,
+                  std::span<const Collision> collisions, Random& random) {
+  PointMaker maker(geometry, random);
+  for (const Collision& collision : collisions) {
+    for (const Particle& particle : collision.particles) maker.add_particle(particle);
+  }
+  maker.add_noise(static_cast<int>(collisions.size()));
+  maker.read_out(banks);
+}
 
 Simulation::Simulation(const PointBarrel& geometry, const Beams& beams)
     : SimulatedEvents(beams.events), geometry_(geometry), beams_(beams) {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "device/hough/geometry.h"
+#include "host/simulation/particle.h"
+#include "host/simulation/random.h"
 #include "host/simulation/simulated_events.h"
 
 namespace sluice::hough {
@@ -13,6 +15,10 @@ struct Beams {
   uint64_t events = 1;
   double pile_up = 1;  // the collisions in every event
 };
+
+// The hits and truth of given collisions, whose particles must be charged and start inside the first layer.
+void append_event(std::vector<std::byte>& banks, const PointBarrel& geometry,
+                  std::span<const Collision> collisions, Random& random);
 
 class Simulation final : public SimulatedEvents {
  public:

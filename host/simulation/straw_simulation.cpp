@@ -5,7 +5,6 @@
 #include "host/io/lhcb_banks.h"
 #include "host/io/straw_geometry.h"
 #include "host/simulation/antiproton_collisions.h"
-#include "host/simulation/straw_response.h"
 #include "stream/error.h"
 
 namespace sluice::stt {
@@ -50,23 +49,33 @@ Simulation::Simulation(const Straws& straws, const Beams& beams)
 }
 
 RawEvent Simulation::event(uint64_t index) {
-  constexpr int max_particles = 1000;  // of a collision, which ends any cascade
   Random random(beams_.seed, index);
   Response response(*straws_, beams_.tesla, random);
-  for (int collision = 0; collision < beams_.pile_up; ++collision) {
-    std::vector<Particle> particles = draw_antiproton_collision(collision, random);
-    if (particles.size() > 2) add_stray_particles(*straws_, random, particles);
-    for (int i = 0; i < std::ssize(particles) && i < max_particles; ++i) {
-      const std::vector<Crossing> crossings = transport_.follow(particles[i], i, random, particles);
-      response.add(particles[i], crossings);
-    }
-  }
+  for (int collision = 0; collision < beams_.pile_up; ++collision)
+    add_collision(draw_antiproton_collision(collision, random), random, response);
   response.add_noise();
 
   banks_.clear();
   response.read_out(banks_);
   append_bank(banks_, {bank::simulation, 1, 0, std::as_bytes(std::span(&fingerprint_, 1))});
   return RawEvent{banks_};
+}
+
+void Simulation::append_event(std::vector<std::byte>& banks, std::span<const Collision> collisions,
+                              Random& random) const {
+  Response response(*straws_, beams_.tesla, random);
+  for (const Collision& collision : collisions) add_collision(collision.particles, random, response);
+  response.add_noise();
+  response.read_out(banks);
+}
+
+void Simulation::add_collision(std::vector<Particle> particles, Random& random, Response& response) const {
+  constexpr int max_particles = 1000;  // of a collision, which ends any cascade
+  if (particles.size() > 2) add_stray_particles(*straws_, random, particles);
+  for (int i = 0; i < std::ssize(particles) && i < max_particles; ++i) {
+    const std::vector<Crossing> crossings = transport_.follow(particles[i], i, random, particles);
+    response.add(particles[i], crossings);
+  }
 }
 
 }  // namespace sluice::stt

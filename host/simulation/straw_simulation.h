@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "host/simulation/simulated_events.h"
+#include "host/simulation/straw_response.h"
 #include "host/simulation/straw_transport.h"
 
 namespace sluice::stt {
@@ -24,8 +25,13 @@ class Simulation final : public SimulatedEvents {
   Simulation(const Straws& straws, const Beams& beams);
 
   RawEvent event(uint64_t index) override;
+  // The drift times and truth of given collisions.
+  void append_event(std::vector<std::byte>& banks, std::span<const Collision> collisions,
+                    Random& random) const;
 
  private:
+  void add_collision(std::vector<Particle> particles, Random& random, Response& response) const;
+
   Beams beams_;
   std::unique_ptr<const Straws> straws_;
   uint64_t fingerprint_;
