@@ -30,6 +30,13 @@ bool is_unseen_in_silicon(const Particle& particle) {
   return charge_of(particle.pdg) == 0 || species(particle.pdg).c_tau < min_c_tau;
 }
 
+// The tubes are made for a few tracks, and all the particles of a crossing would fire a fifth of them.
+bool is_kept_from_straws(const Particle& particle) {
+  constexpr double min_pt = 800, max_slope = 2;
+  const double pt = std::sqrt(perp2(particle.momentum));
+  return pt < min_pt || std::abs(particle.momentum.z) > max_slope * pt;
+}
+
 void drop_particles(std::vector<Collision>& collisions, bool (*is_dropped)(const Particle&)) {
   for (Collision& collision : collisions) std::erase_if(collision.particles, is_dropped);
   std::erase_if(collisions, [](const Collision& collision) { return collision.particles.empty(); });
@@ -61,10 +68,11 @@ RawEvent CompositeSimulation::event(uint64_t index) {
   Random random(seed_, index ^ barrel_stream);
   std::vector<Collision> collisions = lhcb_.generated();
   drop_particles(collisions, is_too_forward);
-  straws_.append_event(banks_, collisions, random);
   drop_particles(collisions, is_unseen_in_silicon);
   its::append_event(banks_, its_, collisions, random);
   hough::append_event(banks_, points_, collisions, random);
+  drop_particles(collisions, is_kept_from_straws);
+  straws_.append_event(banks_, collisions, random);
   append_bank(banks_, {bank::simulation, 1, 0, std::as_bytes(std::span(&fingerprint_, 1))});
   return {banks_, LhcbSimulation::run_number};
 }
