@@ -12,7 +12,7 @@
 namespace sluice {
 namespace {
 
-const LhcbSimulationOptions& with_composite_pile_up(const LhcbSimulationOptions& options) {
+LhcbSimulationOptions with_composite_pile_up(const LhcbSimulationOptions& options) {
   if (options.pile_up >= 0 && options.pile_up <= CompositeSimulation::max_pile_up) return options;
   throw ConfigurationError(fmt::format("the pile-up must be between 0 and {}, not {}",
                                        CompositeSimulation::max_pile_up, options.pile_up));
