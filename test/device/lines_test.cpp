@@ -88,6 +88,7 @@ TEST_P(LineKernels, CutsPickTheRowsThatBruteForceDoes) {
       {fmt::format("z > {}", some_z), [&](const Tracks& in, int t) { return in.z[t] > some_z; }},
   };
   std::vector<std::string> lines;
+  lines.reserve(cases.size());
   for (const auto& one : cases) lines.push_back(cut_line(one.first));
   job.sequence = with_lines(fmt::format("{}", fmt::join(lines, ",")));
   const Outcome outcome = job.run_one(crossings()[0]);
@@ -97,7 +98,7 @@ TEST_P(LineKernels, CutsPickTheRowsThatBruteForceDoes) {
     for (int t = 0; t < tracks.size; ++t) {
       if (cases[c].second(tracks, t)) expected.push_back(t);
     }
-    const Outcome::Table& table = outcome.tables.end()[c - cases.size()];
+    const Outcome::Table& table = outcome.tables[outcome.tables.size() - cases.size() + c];
     const auto* rows = reinterpret_cast<const int*>(table.columns.data());
     EXPECT_EQ(std::vector(rows, rows + table.size), expected) << cases[c].first;
   }
