@@ -17,7 +17,7 @@ struct BarrelDecode {
   void declare(Declaration& d) {
     int max_hits = 0;
     d.parameter(max_hits, "max_hits", 250000, {1, hough::max_hits}, "An event with more hits is flagged.");
-    const Size n{max_hits < 10000 ? max_hits : 10000, max_hits};
+    const Size n{std::min(10000, max_hits / 3 + 1), max_hits};
     raw = {hough::hit_bank, 0, Records::bytes(n)};
     d.banks(raw, "barrel");
     d.constants(geometry);

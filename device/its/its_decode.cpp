@@ -33,7 +33,8 @@ struct ItsDecode {
     int max_vertices = 0;
     d.parameter(max_clusters, "max_clusters", 500000, {1, 1e6}, "An event with more clusters is flagged.");
     d.parameter(max_vertices, "max_vertices", 100, {1, 5000}, "An event with more vertices is flagged.");
-    const Size n{70000, max_clusters};
+    // A low limit means small events, of which a batch then holds many.
+    const Size n{std::min(70000, max_clusters / 7 + 1), max_clusters};
     // A batch of small events has many more vertices than one large event.
     const Size collisions{256, max_vertices};
     raw_clusters = {its::cluster_bank, its::pixel_bank, Clusters::bytes(n)};

@@ -22,13 +22,16 @@ size_t peak_resident_bytes() {
 bool is_reported(const Slot& slot) { return slot.physics || slot.kind == Slot::Kind::counter; }
 
 std::string time_table(const Sequence& sequence, const RunSummary& summary) {
-  std::string text = fmt::format("{:<20}{:>10}{:>8}   {}\n", "algorithm", "us/event", "share", "made");
   const std::vector<double>& seconds = summary.step_seconds;
   const double total = std::accumulate(seconds.begin(), seconds.end(), 0.);
+  // A long sequence gets two columns and no counts, so that the summary fits a screen.
+  const bool is_long = sequence.stages.size() - sequence.lines.size() > 16;
+  const std::string header = fmt::format("{:<20}{:>10}{:>8}", "algorithm", "us/event", "share");
+  std::vector<std::string> rows;
   const auto row = [&](const std::string& name, double taken, const std::vector<std::string>& made) {
-    text +=
-        fmt::format("{:<20}{:>10.2f}{:>7.1f}%{}{}\n", name, 1e6 * taken / static_cast<double>(summary.read),
-                    100 * taken / total, made.empty() ? "" : "   ", fmt::join(made, ", "));
+    rows.push_back(fmt::format("{:<20}{:>10.2f}{:>7.1f}%", name,
+                               1e6 * taken / static_cast<double>(summary.read), 100 * taken / total));
+    if (!is_long && !made.empty()) rows.back() += fmt::format("   {}", fmt::join(made, ", "));
   };
   row("copy in", seconds.front(), {});
   const size_t algorithms = sequence.stages.size() - sequence.lines.size();
@@ -43,6 +46,10 @@ std::string time_table(const Sequence& sequence, const RunSummary& summary) {
   if (!sequence.lines.empty())
     row("lines", std::accumulate(seconds.end() - 1 - std::ssize(sequence.lines), seconds.end() - 1, 0.), {});
   row("copy out", seconds.back(), {});
+  if (!is_long) return fmt::format("{}   made\n{}\n", header, fmt::join(rows, "\n"));
+  std::string text = fmt::format("{0}      {0}\n", header);
+  for (size_t left = 0, right = (rows.size() + 1) / 2; 2 * left < rows.size(); ++left, ++right)
+    text += rows[left] + (right < rows.size() ? "      " + rows[right] : "") + "\n";
   return text;
 }
 
