@@ -44,8 +44,24 @@ void add_setup(CLI::App& app, Setup& setup) {
       ->allow_extra_args(false);
   app.add_option("--backend", setup.backend.name, "auto takes a GPU if there is one")
       ->check(CLI::IsMember({"auto", "cuda", "cpu", "simt"}));
-  app.add_option("--device", setup.backend.device, "Which GPU")->transform(whole_number(0, 9999));
-  app.add_option("--streams", setup.engine.streams, "Batches in flight (CPU: one per core; GPU: 4)")
+  const auto choose_devices = [&](const std::vector<std::string>& names) {
+    setup.backend.all_devices = names == std::vector<std::string>{"all"};
+    if (setup.backend.all_devices) return;
+    if (std::ranges::count(names, "all") > 0) throw CLI::ValidationError("--device", "'all' stands alone");
+    setup.backend.device = std::stoi(names.front());
+    for (size_t i = 1; i < names.size(); ++i) setup.backend.more_devices.push_back(std::stoi(names[i]));
+  };
+  app.add_option_function<std::vector<std::string>>("--device", choose_devices,
+                                                    "Which GPUs take batches in turn, as 0,1 or all")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->transform(whole_number(0, 9999) | CLI::IsMember({"all"}));
+  app.add_flag("--split-events", setup.engine.splits_events,
+               "Let the devices share each event's Hough sectors instead");
+  app.add_flag("!--no-binding", setup.engine.binds_threads,
+               "Leave the streams' threads where the system puts them");
+  app.add_option("--streams", setup.engine.streams,
+                 "Batches in flight on each device (CPU: one per core; GPU: 4)")
       ->transform(whole_number(1, 1024));
   app.add_option("--batch", setup.engine.batch_events, "Events per batch (CPU: 16; GPU: 1000)")
       ->transform(whole_number(1, 100'000));

@@ -29,6 +29,8 @@ struct BatchResults {
   Clock::time_point finished;
   std::vector<double> seconds;          // the copy in, each stage, the copy out
   std::vector<std::byte*> collections;  // by slot; null unless collections come back, as lines' always do
+  Clock::time_point opened{};           // when the batch got its first event
+  int queued = 0;  // batches that were read and waited for a stream when this one was handed on
 };
 
 struct Batch {

@@ -112,6 +112,21 @@ struct Buffer {
   int slot = 0;
 };
 
+// How devices share the work of one algorithm on the same events. Each runs its share. Device 0 then merges.
+struct Division {
+  static constexpr int most = 16;
+
+  // What another device has done, in pinned memory.
+  struct Other {
+    BatchState state;
+    std::byte* rows = nullptr;  // of the algorithm's shared output
+  };
+
+  int share = 0, shares = 1;
+  bool is_merging = false;
+  Other others[most - 1]{};
+};
+
 // The argument that every kernel gets, beside its algorithm.
 struct Launch {
   std::byte* arena = nullptr;

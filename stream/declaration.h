@@ -79,6 +79,13 @@ class Declaration {
   void auxiliary(Output<Collection>& port, const char* name, Size rows) {
     add_output(port, name, Collection::layout, rows, false);
   }
+  // An auxiliary output by which devices that share each event hand their results to the first. The algorithm
+  // then also has `enqueue(Launcher&, const Division&)`.
+  template <class Collection>
+  void shared_output(Output<Collection>& port, const char* name, Size rows) {
+    auxiliary(port, name, rows);
+    add_shared(port);
+  }
   // Makes the algorithm a selection line, which fires in an event where this output has rows.
   template <class Collection>
   void candidates(Output<Collection>& port, Size rows) {
@@ -104,6 +111,7 @@ class Declaration {
   // Later calls come last, so that a plugin built before them still finds its own.
   virtual void add_line(Fires when) = 0;
   virtual void add_column_cuts(ColumnCuts& cuts) = 0;
+  virtual void add_shared(const Buffer& port) = 0;
 };
 
 }  // namespace sluice

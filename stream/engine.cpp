@@ -1,7 +1,6 @@
 #include "stream/engine.h"
 
 #include <fmt/format.h>
-#include <sched.h>
 
 #include <algorithm>
 
@@ -13,16 +12,17 @@ namespace {
 EngineOptions defaults_for(const Backend& backend) {
   if (backend.name() == "cuda") return {.streams = 4, .batch_events = 1000};
   if (backend.name() == "simt") return {.streams = 1, .batch_events = 8};
-  cpu_set_t allowed;
-  CPU_ZERO(&allowed);
-  sched_getaffinity(0, sizeof allowed, &allowed);
-  return {.streams = std::max(1, CPU_COUNT(&allowed)), .batch_events = 16};
+  return {.streams = granted_cpus(), .batch_events = 16};
 }
 
 }  // namespace
 
 Engine::Engine(const Backend& backend, const SequenceFile& file, EngineOptions options)
-    : backend_(backend), sequence_(resolve(file, backend)) {
+    : backend_(backend), sequence_(resolve(file, backend)), options_(options) {
+  if (options.splits_events && sequence_.shared_slot < 0)
+    throw ConfigurationError("only a sequence with hough_tracks can split its events over devices");
+  if (options.splits_events && (backend.devices().size() < 2 || backend.devices().size() > Division::most))
+    throw ConfigurationError(fmt::format("splitting events takes 2 to {} devices", Division::most));
   const EngineOptions defaults = defaults_for(backend);
   streams_ = options.streams > 0 ? options.streams : defaults.streams;
   // The default suits events of some 30 kB. Of much larger ones, a batch takes fewer.
@@ -32,9 +32,9 @@ Engine::Engine(const Backend& backend, const SequenceFile& file, EngineOptions o
               : plan_memory(sequence_, defaults.batch_events, options.arena_bytes, default_bytes);
 }
 
-Memory Engine::upload(const Conditions& conditions) const {
-  Memory constants = backend_.device().allocate(sequence_.constants_bytes);
-  const auto queue = backend_.device().make_queue(0);
+Memory Engine::upload(Device& device, const Conditions& conditions) const {
+  Memory constants = device.allocate(sequence_.constants_bytes);
+  const auto queue = device.make_queue(0);
   for (const Stage& stage : sequence_.stages) {
     for (const Stage::ConstantsPort& port : stage.constants) {
       const Bytes data = conditions.find(port.name);
@@ -52,25 +52,44 @@ Memory Engine::upload(const Conditions& conditions) const {
 
 RunSummary Engine::run(EventSource& source, const Conditions& conditions, const RunOptions& options,
                        const std::vector<Sink*>& sinks) const {
-  Device& device = backend_.device();
-  const Memory constants = upload(conditions);
+  const std::vector<Device*> devices = backend_.devices();
+  std::vector<Memory> constants;
+  constants.reserve(devices.size());
+  for (Device* device : devices) constants.push_back(upload(*device, conditions));
+  const int takers = streams() / streams_;  // the devices that batches are dealt to
+  const Placement placement(devices, options_.binds_threads ? streams_ : 0, backend_.name() != "simt");
+
   // Per stream, one batch runs and one waits; the reader and the writer each hold another.
-  const int ring_size = 2 * streams_ + 2;
+  const int ring_size = takers * (2 * streams_ + 2);
   std::deque<Batch> ring;
-  for (int i = 0; i < ring_size; ++i) ring.emplace_back(device, sequence_, plan_, options.keep_collections);
-  const FeederSetup setup{
-      source, device, sequence_, plan_, options.max_events, options.keep_whole_events, options.stop};
+  for (int i = 0; i < ring_size; ++i)
+    placement.near(i % takers, i / takers, [&] {
+      ring.emplace_back(*devices[i % takers], sequence_, plan_, options.keep_collections);
+    });
+  const auto allocate = [&](int i, size_t bytes) {
+    Memory memory(nullptr, nullptr);
+    placement.near(i % takers, i / takers, [&] { memory = devices[i % takers]->allocate_pinned(bytes); });
+    return memory;
+  };
+  const FeederSetup setup{source,       *devices.front(),   sequence_,
+                          plan_,        options.max_events, options.keep_whole_events,
+                          options.stop, options.share,      options.max_wait,
+                          allocate};
   const auto feeder =
       options.repeat > 0 ? replay_events(setup, options.repeat) : stream_events(setup, ring_size);
 
   // Last, so that they end before the host memory that their queues may still be using.
-  std::deque<Stream> streams;
-  for (int s = 0; s < streams_; ++s) {
-    const Stream& stream = streams.emplace_back(backend_, sequence_, plan_, constants.get());
+  std::deque<Stream> all;
+  for (int s = 0; s < streams(); ++s) {
+    Stream& stream =
+        all.emplace_back(backend_, sequence_, plan_, constants[s / streams_].get(), devices[s / streams_]);
+    for (size_t d = takers; d < devices.size(); ++d)
+      stream.add_partner(backend_, *devices[d], constants[d].get());
     if (options.arena_fill) stream.fill_arena(*options.arena_fill);
   }
   Accountant accountant(sequence_, plan_, sinks, feeder->stored_events());
-  accountant.summary.seconds = Pipeline(ring, *feeder, accountant, options.timed).run(streams);
+  accountant.summary.seconds =
+      Pipeline(ring, *feeder, accountant, options.timed).run(all, takers, &placement);
   accountant.summary.interrupted = feeder->was_stopped();
   return accountant.summary;
 }

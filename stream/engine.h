@@ -39,9 +39,12 @@ class Conditions {
 };
 
 struct EngineOptions {
-  int streams = 0;         // 0: one per core on a CPU, a few on a GPU
+  int streams = 0;         // of each device. 0: one per core on a CPU, a few on a GPU
   int batch_events = 0;    // 0: what suits the back end
   size_t arena_bytes = 0;  // per stream, at most; 0: what a typical batch needs
+  // All devices work on each batch, sharing the Hough sectors of its events, rather than taking turns.
+  bool splits_events = false;
+  bool binds_threads = true;
 };
 
 struct RunOptions {
@@ -53,6 +56,9 @@ struct RunOptions {
   std::optional<uint8_t> arena_fill{};  // to show that no result depends on what the arena held
   // Once this is true no more events are read, and those under way are finished.
   const std::atomic<bool>* stop = nullptr;
+  InputShare share{};
+  // How long a batch that has an event waits for more of a live input.
+  Clock::duration max_wait = std::chrono::milliseconds(100);
 };
 
 class Engine {
@@ -62,19 +68,22 @@ class Engine {
 
   [[nodiscard]] const Sequence& sequence() const { return sequence_; }
   [[nodiscard]] const MemoryPlan& plan() const { return plan_; }
-  [[nodiscard]] int streams() const { return streams_; }
+  [[nodiscard]] int streams() const {
+    return streams_ * (options_.splits_events ? 1 : static_cast<int>(backend_.devices().size()));
+  }
 
   // Allocates everything first, and nothing once events flow.
   RunSummary run(EventSource& source, const Conditions& conditions, const RunOptions& options,
                  const std::vector<Sink*>& sinks = {}) const;
 
  private:
-  [[nodiscard]] Memory upload(const Conditions& conditions) const;
+  [[nodiscard]] Memory upload(Device& device, const Conditions& conditions) const;
 
   const Backend& backend_;
   Sequence sequence_;
   MemoryPlan plan_;
-  int streams_;
+  int streams_;  // of each device
+  EngineOptions options_;
 };
 
 }  // namespace sluice

@@ -9,6 +9,16 @@
 namespace sluice {
 namespace {
 
+// Moves on to the process's next event. False if there is none.
+bool skip_to_own(const FeederSetup& setup, uint64_t& position) {
+  const InputShare& share = setup.share;
+  for (; position < setup.max_events; ++position) {
+    if (position >= share.first && position % share.count == share.index) return true;
+    if ((setup.stop != nullptr && *setup.stop) || !setup.source.skip()) break;
+  }
+  return false;
+}
+
 class StreamingFeeder final : public Feeder {
  public:
   StreamingFeeder(const FeederSetup& setup, int ring_size) : setup_(setup), packer_(setup.sequence) {
@@ -16,7 +26,8 @@ class StreamingFeeder final : public Feeder {
     constexpr size_t share_per_event = 256 << 10;
     whole_share_ = setup.keep_whole_events ? share_per_event * setup.plan.batch_events : 0;
     for (int i = 0; i < ring_size; ++i) {
-      packed_.push_back(setup.device.allocate_pinned(setup.plan.raw_capacity));
+      packed_.push_back(setup.allocate ? setup.allocate(i, setup.plan.raw_capacity)
+                                       : setup.device.allocate_pinned(setup.plan.raw_capacity));
       whole_.emplace_back().reserve(setup.keep_whole_events ? std::max(whole_share_, max_event_bytes) : 0);
     }
   }
@@ -31,7 +42,8 @@ class StreamingFeeder final : public Feeder {
     while (batch.size() < setup_.plan.batch_events && position_ < setup_.max_events &&
            !must_stop(setup_.stop)) {
       if (!waiting_) {
-        waiting_ = setup_.source.next();
+        if (batch.size() > 0 && !setup_.source.is_ready_by(batch.results.opened + setup_.max_wait)) break;
+        if (skip_to_own(setup_, position_)) waiting_ = setup_.source.next();
         // A source that is told to stop as well may have cut this event short.
         if (must_stop(setup_.stop) || !waiting_) break;
         waiting_flag_ = packer_.choose(*waiting_);
@@ -47,6 +59,7 @@ class StreamingFeeder final : public Feeder {
       const bool fits = end <= setup_.plan.raw_budget && whole.size() + event.banks.size() <= whole_share_;
       if (!fits && batch.size() > 0) break;
 
+      if (batch.size() == 0) batch.results.opened = Clock::now();
       packer_.write(packed + begin);
       whole.insert(whole.end(), event.banks.begin(), event.banks.end());
       event.banks = Bytes(whole).last(event.banks.size());
@@ -81,7 +94,7 @@ class ReplayFeeder final : public Feeder {
   ReplayFeeder(const FeederSetup& setup, uint64_t passes) : plan_(setup.plan), stop_(setup.stop) {
     Packer packer(setup.sequence);
     std::vector<std::byte> packed;
-    while (events_.size() < setup.max_events) {
+    for (uint64_t position = 0; skip_to_own(setup, position); ++position) {
       std::optional<RawEvent> event = setup.source.next();
       if (must_stop(stop_) || !event) break;
       const Flag flag = packer.choose(*event);
@@ -91,7 +104,7 @@ class ReplayFeeder final : public Feeder {
       const size_t bytes = event->banks.size();
       event->banks =
           setup.keep_whole_events ? whole_.emplace_back(event->banks.begin(), event->banks.end()) : Bytes();
-      events_.push_back({events_.size(), false, flag, *event, bytes});
+      events_.push_back({position, false, flag, *event, bytes});
     }
     total_ = events_.size() * passes;
     if (total_ == 0) return;
@@ -108,6 +121,7 @@ class ReplayFeeder final : public Feeder {
     batch.events.clear();
     if (next_ == total_ || must_stop(stop_)) return;
     const size_t first = next_ % events_.size();
+    batch.results.opened = Clock::now();
     batch.packed = store_.get() + starts_[first];
     batch.offsets[0] = 0;
     for (size_t i = first + 1; i < starts_.size() && next_ < total_ && batch.size() < plan_.batch_events;
@@ -122,7 +136,9 @@ class ReplayFeeder final : public Feeder {
   [[nodiscard]] double progress() const override {
     return static_cast<double>(next_) / static_cast<double>(std::max<uint64_t>(total_, 1));
   }
-  [[nodiscard]] size_t stored_events() const override { return events_.size(); }
+  [[nodiscard]] size_t stored_events() const override {
+    return events_.empty() ? 0 : events_.back().position + 1;
+  }
 
  private:
   const MemoryPlan& plan_;

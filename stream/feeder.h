@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 
 #include "stream/batch.h"
@@ -15,7 +16,7 @@ class Feeder {
   virtual void fill(Batch& batch, int ring_index) = 0;
   // As EventSource::progress.
   [[nodiscard]] virtual double progress() const = 0;
-  // How many different events it replays.
+  // If it replays events: one more than the last one's position.
   [[nodiscard]] virtual size_t stored_events() const { return 0; }
   [[nodiscard]] bool was_stopped() const { return was_stopped_; }
 
@@ -29,6 +30,13 @@ class Feeder {
   bool was_stopped_ = false;
 };
 
+// The events that are this process's: from position `first` on, those that leave `index` when divided by
+// `count`.
+struct InputShare {
+  uint64_t index = 0, count = 1;
+  uint64_t first = 0;
+};
+
 struct FeederSetup {
   EventSource& source;
   Device& device;
@@ -37,6 +45,10 @@ struct FeederSetup {
   uint64_t max_events;
   bool keep_whole_events;
   const std::atomic<bool>* stop = nullptr;
+  InputShare share{};
+  Clock::duration max_wait = std::chrono::hours(1);
+  // For the pinned memory of one of the ring's batches, if not any of the device's will do.
+  std::function<Memory(int ring_index, size_t bytes)> allocate{};
 };
 
 std::unique_ptr<Feeder> stream_events(const FeederSetup& setup, int ring_size);

@@ -61,6 +61,12 @@ class Registered final : public Algorithm {
     }
   }
 
+  void enqueue_share(Queue& queue, Launch& launch, const Division& division) const override {
+    Launcher launcher(queue, launch);
+    if constexpr (requires { algorithm_.enqueue(launcher, division); })
+      algorithm_.enqueue(launcher, division);
+  }
+
   static bool add(const char* name, const char* summary) {
     static const AlgorithmType type{name, summary, create, this_module().algorithms};
     this_module().algorithms = &type;

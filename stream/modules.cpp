@@ -44,7 +44,7 @@ std::filesystem::path default_module_folder() {
 Backend::Backend(const BackendChoice& choice) {
   if (choice.name != "auto") {
     open(choice.name, choice);
-  } else if (choice.device != 0) {
+  } else if (choice.device != 0 || !choice.more_devices.empty() || choice.all_devices) {
     open("cuda", choice);
   } else {
     try {
@@ -67,13 +67,27 @@ void Backend::open(const std::string& name, const BackendChoice& choice) {
   name_ = name;
   target_ = name == "cpu" ? best_cpu_target(choice.folder) : name;
   const auto file = module_file(choice.folder / "sluice", target_);
-  try {
-    if (!exists(file)) throw std::runtime_error("this build does not include it");
-    core_ = &load(file);
-    device_ = core_->open(choice.device);
-  } catch (const std::runtime_error& error) {
-    throw ConfigurationError(fmt::format("no {} device {}: {}", name, choice.device, error.what()));
+  std::vector<int> indices{choice.device};
+  indices.insert(indices.end(), choice.more_devices.begin(), choice.more_devices.end());
+  for (const int index : indices) {
+    if (std::ranges::count(indices, index) > 1)
+      throw ConfigurationError(fmt::format("device {} is named twice", index));
+    try {
+      if (!exists(file)) throw std::runtime_error("this build does not include it");
+      core_ = &load(file);
+      devices_.push_back(core_->open(index));
+    } catch (const std::runtime_error& error) {
+      throw ConfigurationError(fmt::format("no {} device {}: {}", name, index, error.what()));
+    }
   }
+  for (int index = 1; choice.all_devices && index < devices_.front()->siblings(); ++index)
+    devices_.push_back(core_->open(index));
+}
+
+std::vector<Device*> Backend::devices() const {
+  std::vector<Device*> all(devices_.size());
+  std::ranges::transform(devices_, all.begin(), &std::unique_ptr<Device>::get);
+  return all;
 }
 
 void Backend::add_algorithms(const Module& module) {

@@ -20,6 +20,9 @@ struct BackendChoice {
   // Built by sluice_add_algorithms: a name in `folder`, or a path without the ".TARGET.so".
   std::vector<std::string> plugins{};
   std::filesystem::path folder = default_module_folder();
+  // More devices beside that one, or all that there are.
+  std::vector<int> more_devices{};
+  bool all_devices = false;
 };
 
 class Backend {
@@ -30,7 +33,8 @@ class Backend {
   [[nodiscard]] const std::string& name() const { return name_; }
   // Why `auto` did not take a GPU, if it did not.
   [[nodiscard]] const std::string& fallback_reason() const { return fallback_reason_; }
-  [[nodiscard]] Device& device() const { return *device_; }
+  [[nodiscard]] Device& device() const { return *devices_.front(); }
+  [[nodiscard]] std::vector<Device*> devices() const;
   [[nodiscard]] const Module& core() const { return *core_; }
   // Sorted by name.
   [[nodiscard]] const std::vector<const AlgorithmType*>& algorithms() const { return algorithms_; }
@@ -43,7 +47,7 @@ class Backend {
   std::string target_;
   std::string fallback_reason_;
   const Module* core_ = nullptr;
-  std::unique_ptr<Device> device_;
+  std::vector<std::unique_ptr<Device>> devices_;
   std::vector<const AlgorithmType*> algorithms_;
 };
 

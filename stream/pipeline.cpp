@@ -74,10 +74,13 @@ bool Pipeline::process_part(Lock& lock, Stream& stream, size_t at, Range events)
          process_part(lock, stream, at, {middle, events.end});
 }
 
-void Pipeline::process(Stream& stream, int index) {
+void Pipeline::process(Stream& stream, int index, int device) {
   Lock lock(mutex_);
-  while (await(lock, for_streams_, [&] { return taken_ < filled_ || input_ended_; }) && taken_ < filled_) {
-    const size_t at = taken_++ % ring_.size();
+  uint64_t& next = next_of_[device];
+  while (await(lock, for_streams_, [&] { return next < filled_ || input_ended_; }) && next < filled_) {
+    const size_t at = next % ring_.size();
+    next += next_of_.size();
+    ++taken_;
     ring_[at].results.stream = index;
     process_part(lock, stream, at, {0, ring_[at].size()});
   }
@@ -90,6 +93,7 @@ void Pipeline::write() {
     const auto ready = [&] { return places_[at].finished || (input_ended_ && written_ == filled_); };
     if (!await(lock, for_writer_, ready) || !places_[at].finished) return;
     Batch& batch = ring_[at];
+    batch.results.queued = static_cast<int>(filled_ - taken_);
     unlocked(lock, timed_.writing, [&] { accountant_.add(batch, places_[at].progress); });
     places_[at].finished = false;
     batch.results.overflows = 0;
@@ -102,7 +106,9 @@ void Pipeline::write() {
   }
 }
 
-double Pipeline::run(std::deque<Stream>& streams) {
+double Pipeline::run(std::deque<Stream>& streams, int devices, const Placement* placement) {
+  for (int device = 0; device < devices; ++device) next_of_.push_back(device);
+  const int each = static_cast<int>(streams.size()) / devices;
   // With nothing to leave out, the time is plain wall-clock, gaps between threads included.
   const bool wall_clock = timed_.reading && timed_.writing;
   if (wall_clock) start_clock();
@@ -110,7 +116,10 @@ double Pipeline::run(std::deque<Stream>& streams) {
     std::vector<std::jthread> threads;
     guarded([&] {
       for (int s = 0; s < static_cast<int>(streams.size()); ++s) {
-        threads.emplace_back([&, s] { guarded([&] { process(streams[s], s); }); });
+        threads.emplace_back([&, s] {
+          if (placement != nullptr) placement->bind(s / each, s % each);
+          guarded([&] { process(streams[s], s, s / each); });
+        });
       }
       threads.emplace_back([&] { guarded([&] { read(); }); });
       write();

@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "stream/feeder.h"
+#include "stream/placement.h"
 #include "stream/results.h"
 #include "stream/stream.h"
 
@@ -24,7 +25,8 @@ class Pipeline {
   Pipeline(std::deque<Batch>& ring, Feeder& feeder, Accountant& accountant, Timed timed);
 
   // Returns the seconds taken. Stops all threads at the first exception, and rethrows it.
-  double run(std::deque<Stream>& streams);
+  // The streams are by device, and batches go to those in turn. So a batch's buffers always serve one device.
+  double run(std::deque<Stream>& streams, int devices = 1, const Placement* placement = nullptr);
 
  private:
   struct Place {
@@ -34,7 +36,7 @@ class Pipeline {
   using Lock = std::unique_lock<std::mutex>;
 
   void read();
-  void process(Stream& stream, int index);
+  void process(Stream& stream, int index, int device);
   bool process_part(Lock& lock, Stream& stream, size_t at, Range events);
   void write();
 
@@ -57,6 +59,7 @@ class Pipeline {
   std::condition_variable for_reader_, for_streams_, for_writer_;
   std::vector<Place> places_;
   uint64_t filled_ = 0, taken_ = 0, written_ = 0;  // batches so far
+  std::vector<uint64_t> next_of_;                  // by device: its next batch
   bool input_ended_ = false;
   std::exception_ptr failure_;
   int timed_threads_ = 0;

@@ -1,6 +1,7 @@
 // An event as the host sees it: a run of raw banks in LHCb's framing, whatever the detector.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -83,6 +84,10 @@ class EventSource {
   virtual std::optional<RawEvent> next() = 0;
   // The share of the input consumed so far, or a negative number if unknown.
   [[nodiscard]] virtual double progress() const { return -1; }
+  // Passes over an event, as cheaply as it can and without reporting its damage. False at the end.
+  virtual bool skip() { return next().has_value(); }
+  // For live input: false if next() would still be waiting at that time.
+  virtual bool is_ready_by(std::chrono::steady_clock::time_point /*deadline*/) { return true; }
 };
 
 }  // namespace sluice

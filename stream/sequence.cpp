@@ -174,6 +174,9 @@ class StageBuilder final : public Declaration {
   }
 
   void add_line(Fires when) override { stage_.fires = when; }
+  void add_shared(const Buffer& port) override {
+    if (sequence_.shared_slot < 0) sequence_.shared_slot = port.slot;
+  }
 
   Setting add_text(const char* name, const char* meaning) {
     const auto given = entry_.parameters.find(name);

@@ -76,6 +76,7 @@ struct Sequence {
   std::vector<Slot> slots;
   size_t constants_bytes = 0;
   std::vector<Line> lines{};  // their stages are the last ones
+  int shared_slot = -1;       // of the first algorithm that devices can share
 
   [[nodiscard]] bool is_of_a_line(int slot) const { return stages[slots[slot].producer].fires.has_value(); }
 

@@ -7,16 +7,29 @@ namespace sluice {
 
 class Stream {
  public:
-  Stream(const Backend& backend, const Sequence& sequence, const MemoryPlan& plan,
-         const std::byte* constants);
+  // On the backend's first device unless another is given.
+  Stream(const Backend& backend, const Sequence& sequence, const MemoryPlan& plan, const std::byte* constants,
+         Device* device = nullptr);
+
+  // Another device, which runs every batch too, up to its share of the sequence's divisible algorithm.
+  void add_partner(const Backend& backend, Device& device, const std::byte* constants);
 
   void fill_arena(uint8_t value) const;
 
-  // Runs events [begin, end) of the batch with a single wait. False if a buffer was too small for them.
+  // Runs events [begin, end) of the batch with a single wait, and one more for each partner. False if a
+  // buffer was too small for them.
   bool attempt(Batch& batch, int begin, int end);
 
  private:
-  void enqueue(int stage, Launch& launch, const Batch& batch, bool with_collections);
+  struct Partner {
+    Memory state, rows;  // pinned
+    std::unique_ptr<Stream> stream;
+  };
+
+  Launch copy_in(const Batch& batch, int begin, int end);
+  void enqueue(int stage, Launch& launch, const Division& division) const;
+  void publish(int slot, Launch& launch, std::byte* host) const;
+  Division start_partners(const Batch& batch, int begin, int end);
 
   const Module& core_;
   Device& device_;
@@ -24,7 +37,8 @@ class Stream {
   const MemoryPlan& plan_;
   const std::byte* constants_;
   Memory arena_;
-  std::unique_ptr<Queue> queue_;
+  std::vector<Partner> partners_;
+  std::unique_ptr<Queue> queue_;  // after the memory that it may still be using
 };
 
 }  // namespace sluice

@@ -9,11 +9,17 @@ namespace sluice {
 struct HoughTracking {
   struct Reserve {};
   struct Search {};
+  struct Export {};
+  struct Import {};
   struct Fit {};
 
   struct Found {
     int sector;
     hough::Path path;
+  };
+  struct Exported {
+    int owner;
+    Found track;  // with rows in place of points
   };
   static constexpr int found_words = sizeof(Found) / sizeof(int32_t);
   static constexpr int least_hits = 3;
@@ -22,8 +28,10 @@ struct HoughTracking {
   Input<BarrelHits> barrel_hits;
   Output<HoughTracks> tracks;
   Output<TrackHits> hits;
-  Output<Integers> found;   // in an order that is left to chance
-  Output<Integers> owners;  // by hit: the one of those that it owns, or -1. Then how many there are
+  Output<Integers> found;     // in an order that is left to chance
+  Output<Integers> owners;    // by hit: the one of those that it owns, or -1. Then how many there are
+  Output<Integers> exported;  // for another device
+  Division division;
   hough::SearchSettings settings;
   float energy_loss;
   int first_sector, last_sector;
@@ -75,6 +83,7 @@ struct HoughTracking {
     d.output(hits, "hits", {n.typical / 2, 2 * n.limit});
     d.auxiliary(found, "found", (n / least_hits + 1) * found_words);
     d.auxiliary(owners, "owners", n + 1);
+    d.shared_output(exported, "exported", (most + 1) * (found_words + 1));
     const Size search = hough::SectorSearch::scratch(n, binning);
     d.scratch(Size{search.typical / 3, search.limit} * searched());
   }
@@ -86,6 +95,29 @@ struct HoughTracking {
     launcher.launch<Reserve>(*this);
     launcher.launch<Search>(*this, searched());
     launcher.launch<Fit>(*this);
+  }
+
+  // Each device searches some of the sectors, and the first fits the tracks of all.
+  void enqueue(Launcher& launcher, const Division& shared) const {
+    HoughTracking mine = *this;
+    mine.division = shared;
+    if (shared.is_merging) return launcher.launch_each<Import, Fit>(mine, 1);
+    const int before = searched() * shared.share / shared.shares,
+              count = searched() * (shared.share + 1) / shared.shares - before;
+    mine.first_sector += before;
+    launcher.launch<Reserve>(mine);
+    if (count > 0) launcher.launch<Search>(mine, count);
+    if (shared.share > 0) launcher.launch<Export>(mine);
+  }
+
+  // Any thread may add a track.
+  SLUICE_DEVICE void add(Block& block, int owner_row, const Found& track) const {
+    const auto owned = block.reopen(owners), list = block.reopen(found);
+    const int place = Block::atomic_add(owned.value[owned.size - 1], 1);
+    // Only tracks of many sectors that share their hits could be more.
+    if (place >= list.size / found_words) return block.flag(Cause::too_many_combinations);
+    reinterpret_cast<Found*>(list.value)[place] = track;
+    owned.value[owner_row] = place;
   }
 
   SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
@@ -105,15 +137,40 @@ struct HoughTracking {
     const int sector = first_sector + block.part();
     hough::SectorSearch search(block, table, settings, sector);
     if (block.failed()) return;
-    int* owned = block.reopen(owners).value;
-    const auto list = block.reopen(found);
-    search.run([&](const hough::Path& path, int owner) {
-      const int place = Block::atomic_add(owned[table.points.size], 1);
-      // Only tracks of many sectors that share their hits could be more.
-      if (place >= list.size / found_words) return block.flag(Cause::too_many_combinations);
-      reinterpret_cast<Found*>(list.value)[place] = {sector, path};
-      owned[table.points.row[owner]] = place;
+    search.run(
+        [&](const hough::Path& path, int owner) { add(block, table.points.row[owner], {sector, path}); });
+  }
+
+  // The order of the points differs between devices.
+  SLUICE_DEVICE void run(Block& block, Export /*step*/) const {
+    const auto points = block.read(index.points);
+    const int* owned = block.reopen(owners).value;
+    int* out = block.reserve(exported, owned[points.size] * (found_words + 1)).value;
+    if (block.failed()) return;
+    block.for_each(points.size, [&](int row) {
+      if (owned[row] < 0) return;
+      const Found& track = reinterpret_cast<const Found*>(block.reopen(found).value)[owned[row]];
+      auto& [owner, copy] = reinterpret_cast<Exported*>(out)[owned[row]];
+      owner = row;
+      copy.sector = track.sector;
+      for (int l = 0; l < Barrel::max_layers; ++l)
+        copy.path.points[l] = track.path.points[l] < 0 ? -1 : points.row[track.path.points[l]];
     });
+  }
+
+  SLUICE_DEVICE void run(Block& block, Import /*step*/) const {
+    const auto points = block.read(index.points);
+    int* point_of = block.scratch<int>(points.size);
+    if (block.failed()) return;
+    block.for_each(points.size, [&](int p) { point_of[points.row[p]] = p; });
+    for (int other = 0; other + 1 < division.shares; ++other) {
+      const auto words = block.read(exported, division.others[other]);
+      block.for_each(words.size / (found_words + 1), [&](int t) {
+        auto [owner, track] = reinterpret_cast<const Exported*>(words.value)[t];
+        for (int& point : track.path.points) point = point < 0 ? -1 : point_of[point];
+        add(block, owner, track);
+      });
+    }
   }
 
   SLUICE_DEVICE void run(Block& block, Fit /*step*/) const {

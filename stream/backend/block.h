@@ -68,6 +68,20 @@ class Block : public Loops {
     return view<typename Collection::MutableView>(output, rows(output));
   }
 
+  // The rows of a shared output that another device made for this event. If that device flagged the event or
+  // ran out of room, so does this one. All threads call it.
+  template <class Collection>
+  [[nodiscard]] SLUICE_DEVICE typename Collection::View read(const Output<Collection>& shared,
+                                                             const Division::Other& other) {
+    const uint64_t flag = other.state.flag(event_);
+    if (flag != 0) atomic_max(launch_.state.flag(event_), flag);
+    if (other.state.overflow() != 0) atomic_store(launch_.state.overflow(), uint64_t{launch_.number});
+    const bool is_sound = flag == 0 && other.state.overflow() == 0;
+    failed_ = failed_ || !is_sound;
+    const Range range = is_sound ? other.state.rows(event_, shared.slot) : Range{0, 0};
+    return {{other.rows, shared.capacity, static_cast<size_t>(range.begin)}, range.size()};
+  }
+
   // An array that lives as long as the block. All threads call it. Ask failed() before using it.
   // On a GPU the first arrays go to shared memory, so ask for the busiest ones first.
   template <class T>

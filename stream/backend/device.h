@@ -47,6 +47,10 @@ class Device {
   // For set-up: returns when done.
   virtual void fill(std::byte* device, size_t bytes, uint8_t value) = 0;
   virtual std::unique_ptr<Queue> make_queue(int marks) = 0;
+  // How many devices of its kind there are.
+  [[nodiscard]] virtual int siblings() const { return 1; }
+  // Its place on the PCI bus, if it has one.
+  [[nodiscard]] virtual std::string bus_id() const { return {}; }
 };
 
 // A configured algorithm. It does not change while events run, so all streams share it.
@@ -56,6 +60,8 @@ class Algorithm {
   virtual void declare(Declaration& declaration) = 0;
   // Counts its kernels in launch.number.
   virtual void enqueue(Queue& queue, Launch& launch) const = 0;
+  // Only for one that has declared a shared output.
+  virtual void enqueue_share(Queue& /*queue*/, Launch& /*launch*/, const Division& /*division*/) const {}
 };
 
 struct AlgorithmType {

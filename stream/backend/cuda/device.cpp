@@ -62,9 +62,8 @@ class CudaDevice final : public Device {
   explicit CudaDevice(int index) : index_(index) {
     // Kernels are otherwise loaded at their first launch, which would allocate and take time within the run.
     setenv("CUDA_MODULE_LOADING", "EAGER", 0);
-    int count = 0;
-    check(cudaGetDeviceCount(&count), "find a GPU");
-    if (index >= count) throw std::runtime_error("this machine has " + std::to_string(count) + " GPUs");
+    check(cudaGetDeviceCount(&count_), "find a GPU");
+    if (index >= count_) throw std::runtime_error("this machine has " + std::to_string(count_) + " GPUs");
     select();
     check(cudaGetDeviceProperties(&properties_, index), "describe the device");
     cudaFuncAttributes attributes{};
@@ -74,6 +73,12 @@ class CudaDevice final : public Device {
   }
 
   [[nodiscard]] std::string name() const override { return properties_.name; }
+  [[nodiscard]] int siblings() const override { return count_; }
+  [[nodiscard]] std::string bus_id() const override {
+    char id[32];
+    check(cudaDeviceGetPCIBusId(id, sizeof id, index_), "locate the device");
+    return id;
+  }
   Memory allocate(size_t bytes) override {
     select();
     void* memory = nullptr;
@@ -100,7 +105,7 @@ class CudaDevice final : public Device {
  private:
   void select() const { check(cudaSetDevice(index_), "select the device"); }
 
-  int index_;
+  int index_, count_ = 0;
   cudaDeviceProp properties_{};
 };
 

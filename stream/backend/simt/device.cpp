@@ -16,6 +16,7 @@ namespace {
 
 // As a float this is huge, and as an index far out of bounds.
 constexpr int poison = 0x7B;
+constexpr int simt_devices = 4;
 
 Memory allocate_poisoned(size_t bytes) {
   Memory memory = allocate_on_host(bytes);
@@ -122,6 +123,7 @@ class SimtQueue final : public Queue, public SimtLauncher {
 class SimtDevice final : public Device {
  public:
   [[nodiscard]] std::string name() const override { return "emulated GPU"; }
+  [[nodiscard]] int siblings() const override { return simt_devices; }
   Memory allocate(size_t bytes) override { return allocate_poisoned(bytes); }
   Memory allocate_pinned(size_t bytes) override { return allocate_poisoned(bytes); }
   void fill(std::byte* device, size_t bytes, uint8_t value) override { std::memset(device, value, bytes); }
@@ -136,7 +138,8 @@ class SimtDevice final : public Device {
 };
 
 [[maybe_unused]] const auto registered = this_module().open = [](int index) -> std::unique_ptr<Device> {
-  if (index != 0) throw std::runtime_error("simt has one device, number 0");
+  if (index < 0 || index >= simt_devices)
+    throw std::runtime_error("simt has " + std::to_string(simt_devices) + " devices");
   return std::make_unique<SimtDevice>();
 };
 

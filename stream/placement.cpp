@@ -1,0 +1,55 @@
+#include "stream/placement.h"
+
+#include <hwloc.h>
+#include <sched.h>
+
+#include <algorithm>
+
+namespace sluice {
+
+int granted_cpus() {
+  cpu_set_t allowed;
+  CPU_ZERO(&allowed);
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  return std::max(1, CPU_COUNT(&allowed));
+}
+
+Placement::Placement(const std::vector<Device*>& devices, int streams, bool are_on_cpu) : streams_(streams) {
+  const bool is_on_bus = !devices.front()->bus_id().empty();
+  if (streams == 0 || granted_cpus() == 1 || !(is_on_bus || (are_on_cpu && streams == granted_cpus())))
+    return;
+  hwloc_topology_t topology = nullptr;
+  if (hwloc_topology_init(&topology) != 0) return;
+  topology_.reset(topology, hwloc_topology_destroy);
+  if (is_on_bus) hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
+  const auto no_cpus = [] { return Cpus(hwloc_bitmap_alloc(), hwloc_bitmap_free); };
+  granted_ = no_cpus();
+  if (hwloc_topology_load(topology) != 0 ||
+      hwloc_get_cpubind(topology, granted_.get(), HWLOC_CPUBIND_THREAD) != 0)
+    return;
+
+  int cpu = -1;
+  for (const Device* device : devices) {
+    hwloc_obj_t card =
+        is_on_bus ? hwloc_get_pcidev_by_busidstring(topology, device->bus_id().c_str()) : nullptr;
+    for (int stream = 0; stream < streams; ++stream) {
+      hwloc_bitmap_t place = places_.emplace_back(no_cpus()).get();
+      if (card != nullptr)
+        hwloc_bitmap_and(place, granted_.get(), hwloc_get_non_io_ancestor_obj(topology, card)->cpuset);
+      if (!is_on_bus && (cpu = hwloc_bitmap_next(granted_.get(), cpu)) >= 0) hwloc_bitmap_only(place, cpu);
+      if (hwloc_bitmap_iszero(place) != 0) hwloc_bitmap_copy(place, granted_.get());
+    }
+  }
+}
+
+void Placement::bind(int device, int stream) const {
+  if (!places_.empty())
+    hwloc_set_cpubind(topology_.get(), places_[device * streams_ + stream % streams_].get(),
+                      HWLOC_CPUBIND_THREAD);
+}
+
+void Placement::unbind() const {
+  if (!places_.empty()) hwloc_set_cpubind(topology_.get(), granted_.get(), HWLOC_CPUBIND_THREAD);
+}
+
+}  // namespace sluice
