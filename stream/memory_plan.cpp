@@ -86,7 +86,10 @@ size_t MemoryPlan::bytes_in_use(const Sequence& sequence, const BatchState& stat
 MemoryPlan plan_memory(Sequence& sequence, int batch_events, size_t max_arena_bytes, size_t batch_bytes) {
   const auto event_bytes = static_cast<size_t>(sequence.raw_bytes().typical);
   const size_t typical_events = std::clamp<size_t>(batch_bytes / event_bytes, 1, batch_events);
-  auto events = static_cast<double>(typical_events);
+  // A batch that ends by its bytes takes more events if they are small, and then perhaps more of one
+  // detector.
+  auto events =
+      static_cast<double>(std::min<size_t>(typical_events > 1 ? 3 * typical_events : 1, batch_events));
   MemoryPlan plan = lay_out(sequence, batch_events, events, batch_events);
   while (max_arena_bytes != 0 && plan.arena_bytes > max_arena_bytes) {
     if (events == 0) {

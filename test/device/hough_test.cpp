@@ -118,6 +118,42 @@ TEST(HoughPhysics, TheDenseTransformFindsTheSameCircles) {
   }
 }
 
+TEST(Threads, DevicesThatSplitEventsOrTakeTurnsGiveTheDigestOfOne) {
+  Events events = barrel12(3);
+  Hits bundle;
+  for (int t = 0; t < 60; ++t) add_track(bundle, 5000, 3 + 1e-6 * t, 0.2);
+  events.insert(events.begin() + 1, {event_of({}), event_of(bundle)});  // flagged in the last sector alone
+  const SequenceFile sequence = load_sequence("hough", {"hough_tracks.max_combinations=300000"});
+  const auto run = [&](const BackendChoice& choice, const EngineOptions& options) {
+    const Backend backend(choice);
+    MemorySource source(events);
+    return Engine(backend, sequence, options)
+        .run(source, make_detector("barrel12", {}, "test")->conditions(), {});
+  };
+  const RunSummary one = run({.name = "cpu"}, {});
+  EXPECT_EQ(one.flagged, 1);
+  EXPECT_EQ(run({.name = "simt", .all_devices = true}, {.batch_events = 1}).digest, one.digest);
+  EXPECT_EQ(
+      run({.name = "simt", .device = 3, .more_devices = {0, 1}}, {.batch_events = 2, .splits_events = true})
+          .digest,
+      one.digest);
+  EXPECT_CONTAINS(refusal([&] { run({.name = "simt"}, {.splits_events = true}); }), "takes 2 to");
+  EXPECT_CONTAINS(refusal([&] { run({.name = "simt", .more_devices = {4}}, {}); }), "no simt device 4");
+}
+
+TEST(Shares, TheirDigestsAddUpToThatOfTheWhole) {
+  const Events events = barrel12(7);
+  const Backend backend({.name = "cpu"});
+  const Engine engine(backend, load_sequence("hough"), {.batch_events = 2});
+  const auto digest = [&](const RunOptions& options) {
+    MemorySource source(events);
+    return engine.run(source, make_detector("barrel12", {}, "test")->conditions(), options).digest;
+  };
+  EXPECT_EQ(digest({.share = {0, 3}}) + digest({.repeat = 2, .share = {1, 3}}) + digest({.share = {2, 3}}),
+            digest({}));
+  EXPECT_EQ(digest({.max_events = 4}) + digest({.share = {.first = 4}}), digest({}));
+}
+
 TEST(HoughSequence, SectorsThatDoNotExistAreRefused) {
   const Job job{.sequence = load_sequence("hough", {"hough_tracks.last_sector=4"})};
   EXPECT_CONTAINS(refusal([&] { (void)job.run({}); }), "below sectors");
