@@ -120,6 +120,10 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
       ->transform(whole_number(0));
   app.add_option("--repeat", command.repeat, "Read the input first, then run it this often from memory")
       ->transform(whole_number(1, 1'000'000'000));
+  app.add_option("--max-wait", command.max_wait_ms,
+                 "How long a batch waits for more events from a pipe (default: 100)")
+      ->type_name("MS")
+      ->transform(whole_number(0, 86'400'000));
   app.add_option("--input-rate", command.input_khz,
                  "The rate of events in kHz, for the lines' rates (default: 30000)")
       ->check(CLI::Range(1e-6, 1e9));

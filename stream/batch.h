@@ -30,7 +30,8 @@ struct BatchResults {
   std::vector<double> seconds;          // the copy in, each stage, the copy out
   std::vector<std::byte*> collections;  // by slot; null unless collections come back, as lines' always do
   Clock::time_point opened{};           // when the batch got its first event
-  int queued = 0;  // batches that were read and waited for a stream when this one was handed on
+  int queued = 0;          // batches that were read and waited for a stream when this one was handed on
+  bool is_latest = false;  // no later batch had been read by then, so the next may be long in coming
 };
 
 struct Batch {

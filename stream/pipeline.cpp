@@ -94,6 +94,7 @@ void Pipeline::write() {
     if (!await(lock, for_writer_, ready) || !places_[at].finished) return;
     Batch& batch = ring_[at];
     batch.results.queued = static_cast<int>(filled_ - taken_);
+    batch.results.is_latest = written_ + 1 == filled_;
     unlocked(lock, timed_.writing, [&] { accountant_.add(batch, places_[at].progress); });
     places_[at].finished = false;
     batch.results.overflows = 0;

@@ -86,7 +86,7 @@ class EventSource {
   [[nodiscard]] virtual double progress() const { return -1; }
   // Passes over an event, as cheaply as it can and without reporting its damage. False at the end.
   virtual bool skip() { return next().has_value(); }
-  // For live input: false if next() would still be waiting at that time.
+  // For live input: false if next() would still be waiting at that time. The last event ends here too.
   virtual bool is_ready_by(std::chrono::steady_clock::time_point /*deadline*/) { return true; }
 };
 

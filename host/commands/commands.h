@@ -27,6 +27,7 @@ struct RunCommand {
   double input_khz = usual_input_khz;
   std::filesystem::path report{};
   std::string compress = "none";
+  uint64_t max_wait_ms = 100;
 };
 
 struct SimulateCommand {

@@ -91,6 +91,7 @@ RunOptions run_options(const RunCommand& command) {
       command.validate || !command.dump.empty() || !command.submission.empty() || !command.report.empty();
   options.keep_whole_events = command.validate || !command.output.empty() || !command.submission.empty();
   options.timed = {.reading = !command.inputs.empty() || command.repeat > 0, .writing = !command.validate};
+  options.max_wait = std::chrono::milliseconds(command.max_wait_ms);
   options.stop = &Interruption::requested;
   return options;
 }

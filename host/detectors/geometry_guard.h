@@ -41,6 +41,9 @@ class GeometryGuard final : public EventSource {
     if (event && event->damage == Damage::none) check(event->banks);
     return event;
   }
+  bool is_ready_by(std::chrono::steady_clock::time_point deadline) override {
+    return files_.is_ready_by(deadline);
+  }
   [[nodiscard]] double progress() const override { return files_.progress(); }
 
  private:

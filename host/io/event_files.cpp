@@ -16,20 +16,33 @@ EventFiles::EventFiles(std::vector<std::filesystem::path> paths,
       records_([this](uint64_t offset, std::string_view cause) { report(offset, cause); }) {}
 
 std::optional<RawEvent> EventFiles::next() {
-  while (packet_.events_left() == 0) {
-    const std::optional<MdfRecord> record = next_record();
-    if (!record) return std::nullopt;
-    record_offset_ = record->offset;
-    const RawEvent content = unpack(*record);
-    if (!record->header.is_packet()) {
-      if (take_run_record(content)) continue;
-      file_of_last_event_ = file_;
-      return content;
-    }
-    open_packet(content);
+  while (!has_event()) {
+    if (!read_record()) return std::nullopt;
   }
   file_of_last_event_ = file_;
-  return next_of_packet();
+  return held_ ? std::exchange(held_, std::nullopt) : next_of_packet();
+}
+
+// A record need not hold an event, so only reading it tells.
+bool EventFiles::is_ready_by(std::chrono::steady_clock::time_point deadline) {
+  if (progress() >= 0) return true;  // all inputs are regular files
+  while (!has_event()) {
+    if (!file_open_ || !records_.has_record_by(deadline) || !read_record()) return false;
+  }
+  return true;
+}
+
+bool EventFiles::read_record() {
+  const std::optional<MdfRecord> record = next_record();
+  if (!record) return false;
+  record_offset_ = record->offset;
+  const RawEvent content = unpack(*record);
+  if (record->header.is_packet()) {
+    open_packet(content);
+  } else if (!take_run_record(content)) {
+    held_ = content;
+  }
+  return true;
 }
 
 double EventFiles::progress() const {

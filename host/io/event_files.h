@@ -32,6 +32,7 @@ class EventFiles : public EventSource {
   EventFiles(std::vector<std::filesystem::path> paths, std::function<void(const std::string&)> on_damage);
 
   std::optional<RawEvent> next() override;
+  bool is_ready_by(std::chrono::steady_clock::time_point deadline) override;
   [[nodiscard]] double progress() const override;
 
   // The file that the last event came from. Empty before the first.
@@ -40,6 +41,8 @@ class EventFiles : public EventSource {
   [[nodiscard]] const StoredRuns& runs() const { return runs_; }
 
  private:
+  [[nodiscard]] bool has_event() const { return held_ || packet_.events_left() > 0; }
+  bool read_record();
   std::optional<MdfRecord> next_record();
   RawEvent unpack(const MdfRecord& record);
   bool take_run_record(const RawEvent& content);
@@ -62,6 +65,7 @@ class EventFiles : public EventSource {
   Damage packet_damage_ = Damage::none;
   StoredRuns runs_;
   bool is_run_open_ = false;
+  std::optional<RawEvent> held_;  // read, but not yet handed out
 };
 
 }  // namespace sluice

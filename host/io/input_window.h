@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
@@ -17,6 +18,8 @@ namespace sluice {
 // trailing rubbish in silence, and takes a plain record of length 0x8B1F for gzip.
 class InputWindow {
  public:
+  using Deadline = std::chrono::steady_clock::time_point;
+
   InputWindow();
 
   void open(const std::filesystem::path& path);
@@ -24,6 +27,8 @@ class InputWindow {
   // All that is buffered from offset() on: at least `size` bytes, unless the input ends first.
   // Earlier views stay valid only if that much was already buffered.
   Bytes view(size_t size);
+  // The same, but fewer bytes if a pipe has not brought them by then.
+  Bytes view_by(size_t size, Deadline deadline);
   void consume(size_t size) {
     buffered_ = buffered_.subspan(size);
     offset_ += size;
@@ -40,9 +45,11 @@ class InputWindow {
     void operator()(std::FILE* file) const { std::fclose(file); }
   };
 
-  size_t read_stored(std::span<std::byte> into);
-  size_t read_plain(std::span<std::byte> into);
-  size_t read_gzip(std::span<std::byte> into);
+  bool learn_kind(Deadline deadline);
+  // These wait only for the first byte. They return 0 at the deadline, or at the end.
+  size_t read_stored(std::span<std::byte> into, Deadline deadline);
+  size_t read_plain(std::span<std::byte> into, Deadline deadline);
+  size_t read_gzip(std::span<std::byte> into, Deadline deadline);
 
   ReservedMemory window_, stored_;
   ZlibStream gzip_{ZlibStream::Format::gzip};
@@ -51,6 +58,8 @@ class InputWindow {
   Bytes pending_;   // in stored_: read from the file, not yet in the window
   uint64_t offset_ = 0, stored_bytes_ = 0;
   bool gzipped_ = false, inside_member_ = false, ended_ = true;
+  bool is_live_ = false, is_kind_known_ = false;
+  bool drained_ = false;  // the file has no more, though pending_ and zlib may
   std::string fault_;
 };
 

@@ -36,7 +36,8 @@ void KeptEvents::event(const EventResult& result) {
 }
 
 void KeptEvents::batch(const BatchResults& results, double /*progress*/) {
-  if (file_.is_gzipped() || results.finished - last_sync_ < std::chrono::seconds(1)) return;
+  const bool is_due = results.is_latest || results.finished - last_sync_ >= std::chrono::seconds(1);
+  if (file_.is_gzipped() || !is_due) return;
   last_sync_ = results.finished;
   file_.sync();
 }

@@ -30,6 +30,9 @@ class NumberedEvents final : public EventSource {
     }
     return event;
   }
+  bool is_ready_by(std::chrono::steady_clock::time_point deadline) override {
+    return source_->is_ready_by(deadline);
+  }
   [[nodiscard]] double progress() const override { return source_->progress(); }
 
  private:

@@ -68,6 +68,16 @@ std::optional<MdfRecord> RecordReader::next() {
   return std::nullopt;
 }
 
+bool RecordReader::has_record_by(InputWindow::Deadline deadline) {
+  const Bytes ahead = input_.view_by(header_bytes, deadline);
+  if (ahead.size() < header_bytes) return false;
+  const auto header = load_unaligned<MdfHeader>(ahead);
+  const size_t length = believed_length(header);
+  // The search for the next header may take any time.
+  if (length == 0 || length - header_bytes > header.max_body()) return false;
+  return input_.view_by(length, deadline).size() >= length;
+}
+
 MdfRecord RecordReader::take(const MdfHeader& header, size_t length) {
   if (!header.lengths_agree()) {
     report_(input_.offset(), fmt::format("the record's three lengths differ ({}, {}, {}); took {}",

@@ -30,6 +30,8 @@ class RecordReader {
   void open(const std::filesystem::path& path);
   // Valid until the following call. After it has returned nothing, open another file.
   std::optional<MdfRecord> next();
+  // Whether next() can return a record without waiting past that time. It ends the last record's life too.
+  bool has_record_by(InputWindow::Deadline deadline);
 
   [[nodiscard]] uint64_t offset() const { return input_.offset(); }
   [[nodiscard]] double stored_offset() const { return input_.stored_offset(); }
