@@ -28,12 +28,12 @@ class CutReader {
 
   void conjunction() {
     if (!skip("&&") && !skip(",") && !skip("and ") && !skip("AND "))
-      expected("'&&' or the end; for an 'or', write two lines");
+      expected("'&&' or the end (numbers take no unit; for an 'or', write two lines)");
   }
 
   ColumnCuts::Cut cut() {
     ColumnCuts::Cut cut{};
-    cut.is_absolute = skip("abs(");
+    cut.is_absolute = skip("abs(") || skip("abs (");
     column(cut);
     if (cut.is_absolute && !skip(")")) expected("')'");
     constexpr std::string_view signs[]{"<=", ">=", "==", "!=", "<", ">"};
@@ -72,7 +72,8 @@ class CutReader {
     const std::string name(rest_.begin(), std::ranges::find_if(rest_, [](unsigned char c) {
                              return std::isalnum(c) == 0 && c != '_';
                            }));
-    if (name.empty()) expected("a column's name");
+    if (name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) != 0)
+      expected("a column's name, as in 'pt > 500 && pt < 2000'");
     rest_.remove_prefix(name.size());
     std::vector<std::string> names;
     for (const ColumnInfo& one : std::span(layout_.columns, layout_.column_count)) {

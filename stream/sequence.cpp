@@ -41,6 +41,8 @@ class StageBuilder final : public Declaration {
     stage_.algorithm->declare(*this);
     const auto parameters = names_of(stage_.parameters);
     for (const auto& [name, setting] : entry_.parameters) {
+      if (stage_.fires && name.starts_with("presc"))
+        refuse(setting.place, "a line's \"prescale\" stands beside its \"parameters\", not among them");
       if (std::ranges::count(parameters, name) == 0)
         refuse(setting.place, unknown("parameter", name, parameters));
     }

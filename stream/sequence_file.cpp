@@ -111,7 +111,12 @@ SequenceFile read_sequence(const std::filesystem::path& file) {
 
 void SequenceFile::set(const std::string& assignment) {
   const std::string place = "--set " + assignment;
-  const size_t equals = assignment.find('=');
+  // A line's name may hold any sign, and so may its cuts.
+  size_t past_name = 0;
+  for (const AlgorithmEntry& line : lines) {
+    if (assignment.starts_with(line.name + ".")) past_name = std::max(line.name.size(), past_name);
+  }
+  const size_t equals = assignment.find('=', past_name);
   const size_t dot = assignment.rfind('.', equals);
   if (equals == std::string::npos || dot == std::string::npos)
     refuse(place, "expected ALGORITHM.PARAMETER=VALUE");

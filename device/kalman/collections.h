@@ -8,8 +8,8 @@ namespace sluice {
 // to the primary `vertex` that it misses least. Without any vertex, that is -1 and `ip` and `ip_chi2` are 0.
 // `chi2` is per degree of freedom, and `cost` is that of the match to the UT.
 SLUICE_COLLECTION(FittedTracks, "fitted_tracks", (int32_t, velo_track), (int32_t, charge), (float, p),
-                  (float, pt), (float, x), (float, y), (float, z), (float, tx), (float, ty),
-                  (float, var_position), (float, covariance), (float, var_slope), (float, chi2),
+                  (float, pt), (float, eta), (float, phi), (float, x), (float, y), (float, z), (float, tx),
+                  (float, ty), (float, var_position), (float, covariance), (float, var_slope), (float, chi2),
                   (float, cost), (int32_t, vertex), (float, ip), (float, ip_chi2));
 
 // Two fitted tracks that meet away from their primary `vertex`. Both are taken for pions. The corrected mass

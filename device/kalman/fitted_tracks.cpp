@@ -64,6 +64,8 @@ struct KalmanFit {
       at.store(out.charge, choose(qop < 0.F, -1, 1));
       at.store(out.p, p);
       at.store(out.pt, p * sqrt(slope2 / (1.F + slope2)));
+      at.store(out.eta, logarithm((1.F + sqrt(1.F + slope2)) / sqrt(slope2 + 1e-12F)));
+      at.store(out.phi, azimuth_of(line.tx, line.ty));
       at.store(out.x, line.x);
       at.store(out.y, line.y);
       at.store(out.z, line.z);

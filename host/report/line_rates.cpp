@@ -47,9 +47,7 @@ std::string LineRates::table() const {
                     Rate(counts.fired[l], *this).text(), line.prescale, Rate(counts.passed(l), *this).text(),
                     counts.alone[l], megabytes_per_second(counts.bytes[l], *this));
   }
-  const std::string all =
-      counts.busy > 0 ? fmt::format("all kept; {} events were too busy", counts.busy) : "all kept";
-  return text + fmt::format("{:<{}}{}{:>16.0f}\n", all, width + 37, Rate(counts.kept, *this).text(),
+  return text + fmt::format("{:<{}}{}{:>16.0f}\n", "all kept", width + 37, Rate(counts.kept, *this).text(),
                             megabytes_per_second(counts.kept_bytes, *this));
 }
 

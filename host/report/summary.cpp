@@ -64,6 +64,8 @@ std::string RunReport::text() const {
                       passes > 1 ? fmt::format(" in {} passes", passes) : "", summary.accepted,
                       summary.rejected, summary.flagged);
   if (summary.interrupted) text += "interrupted before the end of the input\n";
+  if (summary.lines.busy > 0)
+    text += fmt::format("busy        {} events were not reconstructed\n", summary.lines.busy);
   text += fmt::format("throughput  {:.0f} events/s\n", summary.events_per_second());
   text +=
       fmt::format("memory      {:.1f} MB used of {:.1f} MB per stream, {} overflows; {:.0f} MB resident\n",
@@ -77,7 +79,8 @@ std::string RunReport::text() const {
   }
   if (flagged.events.size() > most_shown) text += "flagged     and more; --dump lists them all\n";
   if (summary.read > 0) text += "\n" + time_table(sequence, summary);
-  if (!sequence.lines.empty()) text += "\n" + LineRates{sequence, summary.lines, input_khz}.table();
+  if (!sequence.lines.empty() && summary.read > 0)
+    text += "\n" + LineRates{sequence, summary.lines, input_khz}.table();
   return validation != nullptr ? text + validation->tables() : text;
 }
 

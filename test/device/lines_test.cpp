@@ -55,6 +55,12 @@ TEST(Lines, WrongOnesAreRefusedWithTheCause) {
     EXPECT_CONTAINS(refusal([&] { (void)Job{.sequence = with_lines(one.first)}.run({}); }), one.second);
 }
 
+TEST(Lines, AnyNameCanBeSet) {
+  SequenceFile file = with_lines(cut_line("x >= 0.5"));
+  file.set("x >= 0.5 .cuts=y >= 1.5");
+  EXPECT_EQ(std::get<std::string>(file.lines[0].parameters.at("cuts").value), "y >= 1.5");
+}
+
 TEST(Lines, PrescalesKeepTheirShareIndependently) {
   const Line a{"a", 0, Fires::always, -1, 0.1}, b{"b", 0, Fires::always, -1, 0.1},
       wider{"a", 0, Fires::always, -1, 0.2};
