@@ -135,6 +135,7 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
   app.add_option("--compress", command.compress, "Compress each record of the output")
       ->check(CLI::IsMember({"none", "zlib", "zstd", "lzma"}))
       ->needs("--output");
+  app.add_flag("--resume", command.resume, "Go on with the output of a run that failed or was stopped");
   app.add_option("--submission", command.submission, "Write the Hough tracks as a TrackML submission")
       ->type_name("FILE")
       ->transform(dash_is("/dev/stdout"));

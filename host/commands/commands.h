@@ -28,6 +28,7 @@ struct RunCommand {
   std::filesystem::path report{};
   std::string compress = "none";
   uint64_t max_wait_ms = 100;
+  bool resume = false;
 };
 
 struct SimulateCommand {

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "host/commands/commands.h"
+#include "host/commands/recovery.h"
 #include "host/io/interruption.h"
 #include "host/io/kept_events.h"
 #include "host/io/numbered_events.h"
@@ -40,6 +41,7 @@ void refuse_overwriting(const RunCommand& command, const SequenceFile& file, con
     std::error_code missing;
     if (!output.empty() && !is_other(status(output, missing))) outputs.push_back(partial_name(output));
   }
+  if (!command.output.empty()) outputs.push_back(journal_name(command.output));
   for (const std::filesystem::path& output : outputs) {
     std::error_code missing;
     if (output.empty() || (is_character_file(output, missing) && !is_standard_output(output))) continue;
@@ -105,6 +107,12 @@ int run(const RunCommand& command) {
   const Engine engine(backend, file, command.setup.engine);
   const auto detector = make_detector(file.detector, command.geometry, file.origin + ": /detector");
   refuse_overwriting(command, file, engine.sequence(), *detector);
+  RunOptions options = run_options(command);
+  Recovery recovery(command, file.detector, *detector, engine.sequence(), options.share);
+  if (recovery.is_finished() && options.share.count == 1) return 0;
+  // A finished rank stays, since the others wait for it.
+  if (recovery.is_finished()) options.max_events = 0;
+  options.share.first = recovery.first();
   if (!backend.fallback_reason().empty())
     fmt::print(stderr, "sluice: running on the CPU ({})\n", backend.fallback_reason());
 
@@ -137,24 +145,25 @@ int run(const RunCommand& command) {
   if (!command.submission.empty())
     sinks.push_back(&submission.emplace(engine.sequence(), command.submission, complaints));
   if (!command.dump.empty()) sinks.push_back(&dump.emplace(engine.sequence(), command.dump));
-  if (!command.output.empty())
-    sinks.push_back(
-        &kept.emplace(command.output, file.detector, engine.sequence(), codec_named(command.compress)));
+  if (!command.output.empty() && !recovery.is_finished())
+    sinks.push_back(&kept.emplace(command.output, file.detector, engine.sequence(),
+                                  codec_named(command.compress), recovery.journal()));
   if (!command.trace.empty())
     sinks.push_back(&trace.emplace(engine.sequence(), engine.streams(), command.trace));
   if (!command.report.empty()) sinks.push_back(&page.emplace(engine.sequence(), command.report));
   if (!command.json.empty()) json.emplace(command.json);
+  sinks.push_back(&recovery);
 
-  const RunSummary summary = engine.run(*source, detector->conditions(), run_options(command), sinks);
+  const RunSummary summary =
+      recovery.guard(kept, [&] { return engine.run(*source, detector->conditions(), options, sinks); });
 
   progress.erase();
-  if (kept) kept->close(summary);
   if (submission) submission->close();
   if (dump) dump->close();
   if (trace) trace->close();
-  const RunReport report{backend,          engine,           summary,
-                         flagged,          validation.get(), std::max<uint64_t>(command.repeat, 1),
-                         command.input_khz};
+  const RunReport report{backend,           engine,           summary,
+                         flagged,           validation.get(), std::max<uint64_t>(command.repeat, 1),
+                         command.input_khz, recovery.first()};
   const bool stdout_is_taken = std::ranges::any_of(
       std::array{command.output, command.json, command.trace, command.submission, command.report},
       is_standard_output);

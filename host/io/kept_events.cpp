@@ -1,16 +1,23 @@
 #include "host/io/kept_events.h"
 
 #include "host/io/bank_arrays.h"
+#include "host/io/journal.h"
 #include "host/io/output_configuration.h"
 
 namespace sluice {
 
 KeptEvents::KeptEvents(const std::filesystem::path& path, const std::string& detector,
-                       const Sequence& sequence, Codec codec)
-    : file_(path, codec) {
+                       const Sequence& sequence, Codec codec, Journal* journal)
+    : journal_(journal), file_(path, codec, journal != nullptr && journal->rewind()) {
+  if (journal_ != nullptr) {
+    journal_->watch();
+    totals_ = journal_->last().totals;
+    position_ = journal_->last().position;
+  }
   if (sequence.lines.empty()) return;
   const std::string text = describe_configuration(detector, sequence);
   stamper_.emplace(sequence, configuration_hash(text));
+  if (position_ > 0) return;
   std::vector<std::byte> banks;
   append_bank_array(banks, bank::configuration, bank::output_version, std::vector(text.begin(), text.end()));
   file_.write({banks});
@@ -19,8 +26,6 @@ KeptEvents::KeptEvents(const std::filesystem::path& path, const std::string& det
 }
 
 void KeptEvents::event(const EventResult& result) {
-  ++totals_.read;
-  ++(result.flag ? totals_.flagged : (result.decision.is_kept ? totals_.accepted : totals_.rejected));
   if (result.decision.is_kept) {
     RawEvent event = result.raw;
     if (stamper_) {
@@ -29,26 +34,53 @@ void KeptEvents::event(const EventResult& result) {
       if (event.damage == Damage::compression) event.damage = Damage::framing;
     }
     file_.write(event);
+    member_bytes_ += event.banks.size();
   }
-  // A sync shows in gzip's bytes, so there it cannot go by the clock.
-  constexpr uint64_t events_per_sync = 4096;
-  if (stamper_ && file_.is_gzipped() && totals_.read % events_per_sync == 0) file_.sync();
+  ++totals_.read;
+  ++(result.flag ? totals_.flagged : (result.decision.is_kept ? totals_.accepted : totals_.rejected));
+  position_ = result.position + 1;
+  // A checkpoint shows in gzip's bytes, so there it cannot go by the clock. Without lines there is one
+  // member.
+  constexpr uint64_t events_per_member = 4096, bytes_per_member = 64 << 20;
+  if (stamper_ && file_.is_gzipped() &&
+      (totals_.read % events_per_member == 0 || member_bytes_ >= bytes_per_member))
+    checkpoint();
+}
+
+void KeptEvents::checkpoint() {
+  file_.end_piece();
+  member_bytes_ = 0;
+  if (journal_ != nullptr && position_ > journal_->last().position) journal_->add({position_, totals_});
+}
+
+void KeptEvents::abandon() noexcept {
+  file_.keep();
+  try {
+    if (!file_.is_gzipped() && !is_closing_) checkpoint();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first fault is the one to report
+  }
 }
 
 void KeptEvents::batch(const BatchResults& results, double /*progress*/) {
-  const bool is_due = results.is_latest || results.finished - last_sync_ >= std::chrono::seconds(1);
+  const bool is_due = results.is_latest || results.finished - last_sync_ >= sync_interval_;
   if (file_.is_gzipped() || !is_due) return;
   last_sync_ = results.finished;
-  file_.sync();
+  // Soon at first, so that a job that keeps being killed early still gets on.
+  sync_interval_ = std::min<Clock::duration>(2 * sync_interval_, std::chrono::seconds(1));
+  checkpoint();
 }
 
 void KeptEvents::close(const RunSummary& summary) {
+  if (!file_.is_gzipped()) checkpoint();
+  is_closing_ = true;
+  totals_.interrupted = summary.interrupted ? 1 : 0;
   if (stamper_) {
-    totals_.interrupted = summary.interrupted ? 1 : 0;
     std::vector<std::byte> banks;
     append_bank(banks, {bank::end_of_run, bank::output_version, 0, std::as_bytes(std::span(&totals_, 1))});
     file_.write({banks});
   }
+  file_.end();
+  if (journal_ != nullptr) journal_->add({position_, totals_, 1});
   file_.close();
 }
 

@@ -5,22 +5,34 @@
 
 namespace sluice {
 
+class Journal;
+
 // Writes the accepted and flagged events, without allocating. It needs RunOptions::keep_whole_events.
 // A sequence with lines adds its configuration, a decision in each event, and an end record.
 class KeptEvents final : public Sink {
  public:
+  // With a journal, it goes on from the last checkpoint there, and adds more.
   KeptEvents(const std::filesystem::path& path, const std::string& detector, const Sequence& sequence,
-             Codec codec = Codec::none);
+             Codec codec = Codec::none, Journal* journal = nullptr);
 
   void event(const EventResult& result) override;
   void batch(const BatchResults& results, double progress) override;
   // Without this there is no file.
   void close(const RunSummary& summary);
+  // After a fault: saves what it can, and leaves the partial file.
+  void abandon() noexcept;
 
  private:
+  void checkpoint();
+
+  Journal* journal_;
   MdfWriter file_;
   std::optional<DecisionStamper> stamper_;
   EndOfRun totals_;
+  uint64_t position_ = 0;  // after the last event
+  uint64_t member_bytes_ = 0;
+  bool is_closing_ = false;
+  Clock::duration sync_interval_ = std::chrono::milliseconds(2);
   Clock::time_point last_sync_ = Clock::now();
 };
 

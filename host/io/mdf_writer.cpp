@@ -24,10 +24,13 @@ int last_error() { return errno != 0 ? errno : EIO; }
 
 }  // namespace
 
-MdfWriter::MdfWriter(std::filesystem::path path, Codec codec)
+MdfWriter::MdfWriter(std::filesystem::path path, Codec codec, bool appends)
     : path_(std::move(path)), output_(path_), is_gzipped_(path_.extension() == ".gz"), deflater_(codec) {
   pending_.reserve(flush_bytes + sizeof(MdfHeader) + max_event_bytes);
-  file_ = gzopen(output_.path().c_str(), is_gzipped_ ? "wb1" : "wbT");  // T: no compression or wrapper
+  if (appends) keep();
+  const std::array mode{appends ? 'a' : 'w', 'b', is_gzipped_ ? '1' : 'T',
+                        '\0'};  // T: no compression or wrapper
+  file_ = gzopen(output_.path().c_str(), mode.data());
   if (file_ == nullptr) {
     const char* cause = std::strerror(errno);
     throw ConfigurationError(fmt::format("cannot write {}: {}", path_.string(), cause));
@@ -70,12 +73,22 @@ void MdfWriter::sync() {
   if (error_ != 0) fail();
 }
 
-void MdfWriter::close() {
+void MdfWriter::end_piece() {
+  if (file_ == nullptr) return;
+  if (flush() && gzflush(file_, Z_FINISH) != Z_OK) error_ = last_error();
+  if (error_ != 0) fail();
+}
+
+void MdfWriter::end() {
   if (file_ == nullptr) return;
   flush();
   if (gzclose(std::exchange(file_, nullptr)) != Z_OK && error_ == 0) error_ = last_error();
   if (error_ != 0) fail();
-  output_.complete();
+}
+
+void MdfWriter::close() {
+  end();
+  if (error_ == 0) output_.complete();
 }
 
 bool MdfWriter::flush() noexcept {

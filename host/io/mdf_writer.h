@@ -15,7 +15,8 @@ namespace sluice {
 class MdfWriter {
  public:
   // Throws ConfigurationError if the file cannot be created. `codec` compresses each sound record.
-  explicit MdfWriter(std::filesystem::path path, Codec codec = Codec::none);
+  // With `appends`, it goes on with a partial file that ends as end_piece() left it, and keeps that file.
+  explicit MdfWriter(std::filesystem::path path, Codec codec = Codec::none, bool appends = false);
   MdfWriter(const MdfWriter&) = delete;
   MdfWriter& operator=(const MdfWriter&) = delete;
   // Without close() there is no file.
@@ -25,7 +26,13 @@ class MdfWriter {
   void write(const RawEvent& event);
   // Hands all records so far to the operating system, so that they outlive the process.
   void sync();
+  // The same, and ends gzip's member, so that the file can be cut here and continued.
+  void end_piece();
+  // Closes the file, but leaves it its partial name.
+  void end();
   void close();
+  // Leaves the partial file behind if there is no close().
+  void keep() { output_.keep(); }
 
   [[nodiscard]] bool is_gzipped() const { return is_gzipped_; }
 

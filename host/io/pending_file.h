@@ -7,11 +7,20 @@ namespace sluice {
 
 inline bool is_standard_output(const std::filesystem::path& path) { return path == "/dev/stdout"; }
 
-// Where an output is written until it is complete.
-inline std::filesystem::path partial_name(const std::filesystem::path& output) {
+inline bool is_written_directly(const std::filesystem::path& output) {
+  std::error_code missing;
+  return is_standard_output(output) || (exists(output, missing) && !is_regular_file(output, missing));
+}
+
+inline std::filesystem::path hidden_name(const char* prefix, const std::filesystem::path& output) {
   std::error_code missing;
   const auto target = is_symlink(output, missing) ? weakly_canonical(output, missing) : output;
-  return target.parent_path() / (".partial." + target.filename().string());
+  return target.parent_path() / (prefix + target.filename().string());
+}
+
+// Where an output is written until it is complete.
+inline std::filesystem::path partial_name(const std::filesystem::path& output) {
+  return hidden_name(".partial.", output);
 }
 
 // An output that gets its name only once it is complete. A run that is refused, fails or is killed so leaves
@@ -20,7 +29,7 @@ class PendingFile {
  public:
   explicit PendingFile(const std::filesystem::path& target) : target_(target), path_(target) {
     std::error_code missing;
-    if (is_standard_output(target) || (exists(target, missing) && !is_regular_file(target, missing))) return;
+    if (is_written_directly(target)) return;
     if (is_symlink(target, missing)) target_ = weakly_canonical(target);
     path_ = partial_name(target_);
     is_pending_ = true;
@@ -29,11 +38,13 @@ class PendingFile {
   PendingFile& operator=(const PendingFile&) = delete;
   ~PendingFile() {
     std::error_code ignored;
-    if (is_pending_) remove(path_, ignored);
+    if (is_pending_ && !is_kept_) remove(path_, ignored);
   }
 
   // Where to write.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  // Leaves the partial file behind if it is never completed.
+  void keep() { is_kept_ = true; }
   // After the file is closed.
   void complete() {
     if (std::exchange(is_pending_, false)) rename(path_, target_);
@@ -41,7 +52,7 @@ class PendingFile {
 
  private:
   std::filesystem::path target_, path_;
-  bool is_pending_ = false;
+  bool is_pending_ = false, is_kept_ = false;
 };
 
 }  // namespace sluice

@@ -63,6 +63,9 @@ std::string RunReport::text() const {
   text += fmt::format("events      {} read{}: {} accepted, {} rejected, {} flagged\n", summary.read,
                       passes > 1 ? fmt::format(" in {} passes", passes) : "", summary.accepted,
                       summary.rejected, summary.flagged);
+  if (resumed_from > 0)
+    text +=
+        fmt::format("resumed     from event {}; this summary leaves out the earlier ones\n", resumed_from);
   if (summary.interrupted) text += "interrupted before the end of the input\n";
   if (summary.lines.busy > 0)
     text += fmt::format("busy        {} events were not reconstructed\n", summary.lines.busy);
@@ -117,6 +120,7 @@ std::string RunReport::json() const {
     json["algorithms"].push_back(
         {{"name", sequence.stages[i].name}, {"seconds", summary.step_seconds[i + 1]}, {"counts", counts}});
   }
+  if (resumed_from > 0) json["resumed_from"] = resumed_from;
   json["flagged_by_cause"] = Json::object();
   for (int cause = 0; cause < cause_count; ++cause) {
     if (summary.flagged_by_cause[cause] > 0)

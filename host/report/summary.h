@@ -29,6 +29,7 @@ struct RunReport {
   const Validation* validation;  // may be null
   uint64_t passes;
   double input_khz = usual_input_khz;
+  uint64_t resumed_from = 0;  // the position before which an earlier run did the events
 
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::string json() const;

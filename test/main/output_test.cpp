@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <fstream>
+#include <random>
 #include <thread>
 
 #include "host/io/event_files.h"
@@ -29,10 +30,11 @@ class OutputFile : public testing::Test {
     if (child != 0) finish(SIGKILL);
   }
 
-  void start(const std::string& arguments) {
+  // `before` is for the shell.
+  void start(const std::string& arguments, const std::string& before = "true") {
     const auto executable = std::filesystem::read_symlink("/proc/self/exe").replace_filename("sluice");
-    const std::string command = fmt::format("cd '{}' && exec '{}' {} >stdout 2>stderr",
-                                            folder.path().string(), executable.string(), arguments);
+    const std::string command = fmt::format("cd '{}' && {} && exec '{}' {} >stdout 2>stderr",
+                                            folder.path().string(), before, executable.string(), arguments);
     child = fork();
     ASSERT_GE(child, 0);
     if (child != 0) return;
@@ -137,6 +139,124 @@ TEST_F(OutputFile, AFullDiskIsAnErrorAndAnInputIsNeverOverwritten) {
   EXPECT_EQ(sluice("run s.json .partial.out.mdf --backend cpu -o out.mdf"), 2);
   EXPECT_CONTAINS(text("stderr"), "already reads or writes");
   EXPECT_EQ(read_events(folder / ".partial.out.mdf").size(), 5000);
+}
+
+class Resume : public OutputFile {
+ protected:
+  Resume() {
+    const std::string start = R"({"detector": "lhcb", "algorithms": [{"type": "probe_fault"}])";
+    std::ofstream(folder / "all.json") << start << "}";
+    std::ofstream(folder / "some.json") << start << R"(, "lines": [{"type": "no_bias", "prescale": 0.3}]})";
+    write_events(folder / "in.mdf", numbered(0));
+  }
+
+  static Events numbered(int first) {
+    Events events(9000);
+    for (Event& event : events) append_bank(event, {9, 1, 0, bytes_of(std::vector(8, first++))});
+    return events;
+  }
+  static std::string job(const std::string& arguments) {
+    return "run --plugin test_algorithms --backend cpu --streams 1 " + arguments;
+  }
+  // The bytes of an undisturbed run.
+  std::string undisturbed(const std::string& arguments, const std::string& output) {
+    EXPECT_EQ(sluice(job(arguments + " -o whole." + output)), 0) << text("stderr");
+    return text("whole." + output);
+  }
+  [[nodiscard]] uintmax_t size_of(const std::string& name) const {
+    std::error_code missing;
+    const uintmax_t size = file_size(folder / name, missing);
+    return missing ? 0 : size;
+  }
+  [[nodiscard]] bool has_ended() const {
+    siginfo_t info{};
+    return waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+  }
+
+  std::mt19937 random{8};
+};
+
+TEST_F(Resume, KilledAtRandomMomentsItGivesTheBytesOfAnUndisturbedRun) {
+#ifdef SLUICE_SANITIZED
+  constexpr int kills = 4;
+#else
+  constexpr int kills = 20;
+#endif
+  const std::string whole = undisturbed("some.json in.mdf", "out.mdf");
+  std::vector<size_t> moments(kills);
+  for (size_t& bytes : moments) bytes = random() % whole.size();
+  std::ranges::sort(moments);
+  const std::string resume = job("some.json in.mdf --batch 1 -o out.mdf --resume");
+  for (const size_t bytes : moments) {
+    start(resume);
+    while (!has_ended() && (size_of(".partial.out.mdf") < bytes || size_of("stderr") == 0))
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    const int status = finish(bytes % 4 == 0 ? SIGTERM : SIGKILL);
+    ASSERT_TRUE(status == -1 || status == 0 || status == 128 + SIGTERM) << text("stderr");
+    remove(folder / "stderr");
+  }
+  ASSERT_EQ(sluice(resume), 0) << text("stderr");
+  EXPECT_TRUE(text("out.mdf") == whole);
+  ASSERT_EQ(sluice(resume), 0) << text("stderr");
+  EXPECT_CONTAINS(text("stderr"), "already finished");
+  EXPECT_TRUE(text("out.mdf") == whole);
+}
+
+TEST_F(Resume, ADeviceErrorSaysWhatWasFinishedAndTornFilesAreMended) {
+  for (const auto& [arguments, output] : {std::pair<std::string, std::string>{"all.json in.mdf", "a.mdf"},
+                                          {"some.json in.mdf --compress zstd", "b.mdf"},
+                                          {"some.json in.mdf", "c.mdf.gz"},
+                                          {"all.json in.mdf", "d.mdf.gz"}}) {
+    const std::string whole = undisturbed(arguments, output);
+    const std::string command = job(fmt::format("{} --batch 100 -o {}", arguments, output));
+    start(command, "export SLUICE_TEST_SOUND_BATCHES=50");
+    ASSERT_EQ(finish(), 1) << text("stderr");
+    for (const char* part : {"the device is lost", "failed after finishing", ".partial.", "--resume"})
+      EXPECT_CONTAINS(text("stderr"), part);
+    EXPECT_FALSE(exists(folder / output));
+
+    for (const std::string& name : {".partial." + output, ".journal." + output}) {
+      if (output == "b.mdf") resize_file(folder / name, random() % size_of(name));
+    }
+    std::ofstream(folder / (".partial." + output), std::ios::app) << "half a record";
+    ASSERT_EQ(sluice(command + " --resume --json summary.json"), 0) << text("stderr");
+    EXPECT_TRUE(text(output) == whole) << output;
+    const auto summary = nlohmann::json::parse(text("summary.json"));
+    const int first = summary.value("resumed_from", 0);
+    EXPECT_EQ(summary.at("events").at("read"), 9000 - first);
+    EXPECT_TRUE(first >= 4096 || output == "b.mdf" || output == "d.mdf.gz") << output;
+  }
+}
+
+TEST_F(Resume, AFailedWriteIsTakenUpByTheSameJobOnly) {
+  const std::string whole = undisturbed("some.json in.mdf", "out.mdf");
+  start(job("some.json in.mdf -o out.mdf"), "ulimit -f 64");
+  ASSERT_EQ(finish(), 1) << text("stderr");
+  for (const char* part : {"cannot write out.mdf: File too large", ".partial.out.mdf holds"})
+    EXPECT_CONTAINS(text("stderr"), part);
+  // So that there is a journal, however early the write failed.
+  start(job("some.json in.mdf -o out.mdf --resume"), "export SLUICE_TEST_SOUND_BATCHES=50");
+  ASSERT_EQ(finish(), 1) << text("stderr");
+
+  write_events(folder / "other.mdf", numbered(1));
+  const std::string partial = text(".partial.out.mdf");
+  for (const auto& [arguments, why] : {std::pair{"all.json in.mdf -o out.mdf", "another configuration"},
+                                       {"some.json other.mdf -o out.mdf", "other inputs"},
+                                       {"some.json /dev/null -o out.mdf", "not a file"},
+                                       {"some.json in.mdf -o out.mdf --dump d", "--dump"},
+                                       {"some.json in.mdf -o -", "needs an --output"},
+                                       {"some.json in.mdf -o other.mdf", "it has no .journal.other.mdf"}}) {
+    EXPECT_EQ(sluice(job(arguments) + " --resume"), 2) << arguments;
+    EXPECT_CONTAINS(text("stderr"), why);
+  }
+  EXPECT_TRUE(text(".partial.out.mdf") == partial);
+
+  rename(folder / "in.mdf", folder / "moved.mdf");
+  ASSERT_EQ(sluice(job("some.json moved.mdf -o out.mdf --resume")), 0) << text("stderr");
+  EXPECT_TRUE(text("out.mdf") == whole);
+  resize_file(folder / "out.mdf", whole.size() - 1);
+  EXPECT_EQ(sluice(job("some.json moved.mdf -o out.mdf --resume")), 2);
+  EXPECT_CONTAINS(text("stderr"), "not the file that the job left");
 }
 
 }  // namespace

@@ -1,5 +1,8 @@
-// Algorithms that each expose one primitive to the tests, and two that are wrong on purpose.
+// Algorithms that each expose one primitive to the tests, and three that are wrong on purpose.
 #include "test/plugin/probes.h"
+
+#include <atomic>
+#include <cstdlib>
 
 #include "device/common/bin_sort.h"
 #include "device/common/line_filter.h"
@@ -247,5 +250,17 @@ struct UnwrittenScratch : Probe<Numbers> {
   }
 };
 SLUICE_ALGORITHM(UnwrittenScratch, "probe_unwritten", "The sum of the words, if memory starts as zeros.");
+
+struct Fault : Probe<Numbers> {
+  void enqueue(Launcher& launcher) const {
+    static std::atomic<int> batches;
+    // Not a parameter, since a resumed job must have the same ones.
+    const char* sound = std::getenv("SLUICE_TEST_SOUND_BATCHES");
+    if (sound != nullptr && batches++ >= std::stoi(sound)) throw std::runtime_error("the device is lost");
+    launcher.launch(*this);
+  }
+  SLUICE_DEVICE void run(Block& block) const { block.reserve(result, 0); }
+};
+SLUICE_ALGORITHM(Fault, "probe_fault", "Nothing, until it fails as a device would.");
 
 }  // namespace sluice::test

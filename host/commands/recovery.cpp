@@ -1,0 +1,127 @@
+#include "host/commands/recovery.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "host/io/output_configuration.h"
+#include "stream/error.h"
+
+namespace sluice {
+namespace {
+
+// The size and 17 pieces from the first byte to the last. Names and dates change when a file is copied.
+std::string sampled_fingerprint(const std::filesystem::path& path) {
+  std::error_code missing;
+  if (!is_regular_file(path, missing)) return {};
+  constexpr uint64_t gaps = 16;
+  const uint64_t size = file_size(path);
+  const uint64_t piece = std::min<uint64_t>(size, 16 << 10);
+  std::string pieces((gaps + 1) * piece, '\0');
+  std::ifstream file(path, std::ios::binary);
+  for (uint64_t i = 0; i <= gaps; ++i) {
+    file.seekg(static_cast<std::streamoff>((size - piece) * i / gaps));
+    file.read(&pieces[i * piece], static_cast<std::streamsize>(piece));
+  }
+  return fmt::format("{}:{} ", size, configuration_hash(pieces));
+}
+
+uint64_t hash_of_inputs(const RunCommand& command, const Detector& detector) {
+  const SimulationOptions& made = command.simulation;
+  std::string text = fmt::format("{} {} {} {} {} {} {} {} {} {} ", command.events.value_or(UINT64_MAX),
+                                 made.seed, made.pile_up.value_or(-1), made.velo_pixels, made.system,
+                                 made.sample, made.points.value_or(-1), made.tesla.value_or(-1e9),
+                                 made.signal, made.signal_fraction.value_or(-1));
+  for (const auto& input : command.inputs) {
+    text += sampled_fingerprint(input);
+    for (const auto& beside : detector.files_beside(input)) text += sampled_fingerprint(beside);
+  }
+  return configuration_hash(text);
+}
+
+uint64_t hash_of_setup(const RunCommand& command, const std::string& name, const Detector& detector,
+                       const Sequence& sequence) {
+  std::vector<std::filesystem::path> geometry = detector.geometry_files();
+  if (geometry.empty() && is_directory(command.geometry)) {
+    for (const auto& entry : std::filesystem::directory_iterator(command.geometry)) {
+      if (entry.path().extension() == ".bin" || entry.path().filename() == name + ".json")
+        geometry.push_back(entry);
+    }
+    std::ranges::sort(geometry);
+  }
+  // Some readers add truth banks only for --validate.
+  std::string text =
+      fmt::format("{} {} {} ", describe_configuration(name, sequence), command.compress, command.validate);
+  for (const auto& file : geometry) text += sampled_fingerprint(file);
+  return configuration_hash(text);
+}
+
+// Empty if the run can be resumed.
+std::string why_not_resumable(const RunCommand& command) {
+  if (command.output.empty() || is_written_directly(command.output))
+    return "needs an --output that is a file";
+  if (command.repeat > 0) return "does not go with --repeat";
+  for (const auto& input : command.inputs) {
+    std::error_code missing;
+    if (is_other(status(input, missing)))
+      return fmt::format("cannot read {} again: it is not a file", input.string());
+  }
+  return {};
+}
+
+}  // namespace
+
+Recovery::Recovery(const RunCommand& command, const std::string& detector_name, const Detector& detector,
+                   const Sequence& sequence, const InputShare& share)
+    : output_(command.output) {
+  // A limit on file sizes is then a failed write like any other.
+  std::signal(SIGXFSZ, SIG_IGN);
+  const std::string obstacle = why_not_resumable(command);
+  if (obstacle.empty()) {
+    journal_.emplace(output_,
+                     JobIdentity{.configuration = hash_of_setup(command, detector_name, detector, sequence),
+                                 .inputs = hash_of_inputs(command, detector),
+                                 .rank = share.index,
+                                 .ranks = share.count});
+  }
+  if (!command.resume) return;
+  if (!journal_) throw ConfigurationError("--resume " + obstacle);
+  if (!command.dump.empty() || !command.submission.empty() || !command.report.empty())
+    throw ConfigurationError(
+        "--resume does not go with --dump, --submission or --report, which would lack the earlier events");
+  journal_->recall();
+  first_ = journal_->last().position;
+  if (is_finished()) {
+    fmt::print(stderr, "sluice: {} is already finished\n", output_.string());
+  } else {
+    fmt::print(stderr, "sluice: resuming {} from event {}\n", output_.string(), first_);
+  }
+}
+
+RunSummary Recovery::guard(std::optional<KeptEvents>& kept, const std::function<RunSummary()>& work) {
+  try {
+    RunSummary summary = work();
+    if (kept) kept->close(summary);
+    return summary;
+  } catch (const ConfigurationError&) {
+    if (journal_ && first_ == 0) journal_->discard();
+    throw;
+  } catch (...) {
+    if (kept) kept->abandon();
+    fmt::print(stderr, "sluice: the run failed after finishing {} events{}\n", done_,
+               kept ? what_is_left() : "");
+    throw;
+  }
+}
+
+std::string Recovery::what_is_left() const {
+  if (is_written_directly(output_)) return fmt::format("; what went to {} is incomplete", output_.string());
+  const std::string partial = partial_name(output_).string();
+  if (!journal_) return fmt::format("; {} holds what was written, and cannot be resumed", partial);
+  const Checkpoint& last = journal_->last();
+  return fmt::format("; {} holds the {} events kept before event {}, and --resume goes on from there",
+                     partial, last.totals.accepted + last.totals.flagged, last.position);
+}
+
+}  // namespace sluice

@@ -1,0 +1,35 @@
+// What a run leaves behind when it fails, and how --resume takes that up.
+#pragma once
+
+#include "host/commands/commands.h"
+#include "host/io/journal.h"
+#include "host/io/kept_events.h"
+
+namespace sluice {
+
+class Recovery final : public Sink {
+ public:
+  // Changes no file. Throws ConfigurationError if the command asks to resume and cannot.
+  Recovery(const RunCommand& command, const std::string& detector_name, const Detector& detector,
+           const Sequence& sequence, const InputShare& share);
+
+  // Null if the run can never be resumed.
+  [[nodiscard]] Journal* journal() { return journal_ ? &*journal_ : nullptr; }
+  // The position to start from.
+  [[nodiscard]] uint64_t first() const { return first_; }
+  [[nodiscard]] bool is_finished() const { return journal_ && journal_->is_finished(); }
+
+  void event(const EventResult& /*result*/) override { ++done_; }
+
+  // Runs `work` and closes the output. If either fails, says what was finished and keeps it.
+  RunSummary guard(std::optional<KeptEvents>& kept, const std::function<RunSummary()>& work);
+
+ private:
+  [[nodiscard]] std::string what_is_left() const;
+
+  std::filesystem::path output_;
+  std::optional<Journal> journal_;
+  uint64_t first_ = 0, done_ = 0;
+};
+
+}  // namespace sluice

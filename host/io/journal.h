@@ -1,0 +1,67 @@
+// Notes how far an output has got, in a file beside it, so that another run can go on from there.
+#pragma once
+
+#include <filesystem>
+#include <fstream>
+#include <vector>
+
+#include "host/io/output_banks.h"
+
+namespace sluice {
+
+// Hashes of all that decides an output's bytes.
+struct JobIdentity {
+  uint64_t format = 0x31'4A'45'43'49'55'4C'53;  // "SLUICEJ1"
+  uint64_t configuration = 0, inputs = 0;
+  uint64_t rank = 0, ranks = 1;
+};
+
+struct Checkpoint {
+  uint64_t position = 0;  // of the first event that is still to do
+  EndOfRun totals{};
+  uint64_t is_end = 0;  // the file was closed here
+  uint64_t bytes = 0;   // of the output
+  uint64_t hash = 0;    // of the fields above, and the output's bytes since the checkpoint before
+};
+
+std::filesystem::path journal_name(const std::filesystem::path& output);
+
+// A checkpoint counts only if the output matches it, so the two files need not reach the disk in any order.
+class Journal {
+ public:
+  Journal(std::filesystem::path output, const JobIdentity& job);
+  Journal(const Journal&) = delete;
+  Journal& operator=(const Journal&) = delete;
+  ~Journal();
+
+  // Finds the last checkpoint of an earlier run, and changes nothing. Throws ConfigurationError if that was
+  // another job, or if its output cannot be continued.
+  void recall();
+  // Makes the earlier output a partial one that ends at that checkpoint. False if there is none.
+  bool rewind();
+  // Once the partial output exists. From here on, no other run can resume it.
+  void watch();
+  // Covers all that the partial output holds now. Only the first call allocates.
+  void add(Checkpoint checkpoint);
+  void discard();
+
+  [[nodiscard]] const Checkpoint& last() const { return last_; }
+  [[nodiscard]] bool is_finished() const { return is_finished_; }
+
+ private:
+  void check_job(std::istream& journal) const;
+  void open_output(const std::filesystem::path& file);
+  bool hash(Checkpoint& checkpoint, uint64_t from);
+  [[noreturn]] void refuse(const std::string& why) const;
+
+  std::filesystem::path output_, partial_, path_;
+  JobIdentity job_;
+  Checkpoint last_;
+  uint64_t count_ = 0;
+  bool is_finished_ = false;
+  int descriptor_ = -1;  // of the output
+  std::ofstream file_;
+  std::vector<char> piece_;
+};
+
+}  // namespace sluice
