@@ -62,8 +62,10 @@ void KeptEvents::abandon() noexcept {
 }
 
 void KeptEvents::batch(const BatchResults& results, double /*progress*/) {
-  const bool is_due = results.is_latest || results.finished - last_sync_ >= sync_interval_;
-  if (file_.is_gzipped() || !is_due) return;
+  if (file_.is_gzipped()) return;
+  // That may hold for every batch, which is too often for the journal.
+  if (results.is_latest) file_.sync();
+  if (results.finished - last_sync_ < sync_interval_) return;
   last_sync_ = results.finished;
   // Soon at first, so that a job that keeps being killed early still gets on.
   sync_interval_ = std::min<Clock::duration>(2 * sync_interval_, std::chrono::seconds(1));
