@@ -44,6 +44,7 @@ class GeometryGuard final : public EventSource {
   bool is_ready_by(std::chrono::steady_clock::time_point deadline) override {
     return files_.is_ready_by(deadline);
   }
+  bool skip() override { return files_.skip(); }
   [[nodiscard]] double progress() const override { return files_.progress(); }
 
  private:

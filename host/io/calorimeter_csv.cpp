@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "device/clue/readout.h"
+#include "host/io/muted.h"
 
 namespace sluice {
 namespace {
@@ -41,6 +42,11 @@ std::optional<RawEvent> CalorimeterCsv::next() {
     if (!table_.at_end()) return read_event() ? RawEvent{banks_.bytes().first(bytes_)} : damaged;
   }
   return std::nullopt;
+}
+
+bool CalorimeterCsv::skip() {
+  const Muted muted(on_damage_);
+  return next().has_value();
 }
 
 double CalorimeterCsv::progress() const {

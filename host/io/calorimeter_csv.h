@@ -18,6 +18,7 @@ class CalorimeterCsv : public EventSource {
   CalorimeterCsv(std::vector<std::filesystem::path> paths, std::function<void(const std::string&)> on_damage);
 
   std::optional<RawEvent> next() override;
+  bool skip() override;
   [[nodiscard]] double progress() const override;
 
  private:

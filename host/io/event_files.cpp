@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "host/io/byte_cursor.h"
+#include "host/io/muted.h"
 #include "host/io/odin.h"
 
 namespace sluice {
@@ -23,6 +24,14 @@ std::optional<RawEvent> EventFiles::next() {
   return held_ ? std::exchange(held_, std::nullopt) : next_of_packet();
 }
 
+bool EventFiles::skip() {
+  const Muted muted(on_damage_);
+  while (!has_event()) {
+    if (!read_record(false)) return false;
+  }
+  return next().has_value();
+}
+
 // A record need not hold an event, so only reading it tells.
 bool EventFiles::is_ready_by(std::chrono::steady_clock::time_point deadline) {
   if (progress() >= 0) return true;  // all inputs are regular files
@@ -32,11 +41,11 @@ bool EventFiles::is_ready_by(std::chrono::steady_clock::time_point deadline) {
   return true;
 }
 
-bool EventFiles::read_record() {
-  const std::optional<MdfRecord> record = next_record();
+bool EventFiles::read_record(bool is_wanted) {
+  const std::optional<MdfRecord> record = next_record(is_wanted);
   if (!record) return false;
   record_offset_ = record->offset;
-  const RawEvent content = unpack(*record);
+  const RawEvent content = record->is_skipped ? RawEvent{} : unpack(*record);
   if (record->header.is_packet()) {
     open_packet(content);
   } else if (!take_run_record(content)) {
@@ -54,10 +63,10 @@ const std::filesystem::path& EventFiles::current_file() const {
   return file_of_last_event_ ? paths_[*file_of_last_event_] : none;
 }
 
-std::optional<MdfRecord> EventFiles::next_record() {
+std::optional<MdfRecord> EventFiles::next_record(bool is_wanted) {
   for (; file_ < paths_.size(); ++file_) {
     if (!file_open_) records_.open(paths_[file_]);
-    const std::optional<MdfRecord> record = records_.next();
+    const std::optional<MdfRecord> record = is_wanted ? records_.next() : records_.skip();
     file_open_ = record.has_value();
     if (record) return record;
     expect_no_open_run(records_.offset());

@@ -32,6 +32,7 @@ class EventFiles : public EventSource {
   EventFiles(std::vector<std::filesystem::path> paths, std::function<void(const std::string&)> on_damage);
 
   std::optional<RawEvent> next() override;
+  bool skip() override;
   bool is_ready_by(std::chrono::steady_clock::time_point deadline) override;
   [[nodiscard]] double progress() const override;
 
@@ -42,8 +43,8 @@ class EventFiles : public EventSource {
 
  private:
   [[nodiscard]] bool has_event() const { return held_ || packet_.events_left() > 0; }
-  bool read_record();
-  std::optional<MdfRecord> next_record();
+  bool read_record(bool is_wanted = true);
+  std::optional<MdfRecord> next_record(bool is_wanted);
   RawEvent unpack(const MdfRecord& record);
   bool take_run_record(const RawEvent& content);
   void expect_no_open_run(uint64_t offset);

@@ -73,6 +73,17 @@ void InputWindow::open(const std::filesystem::path& path) {
   is_kind_known_ = gzipped_ = inside_member_ = drained_ = false;
 }
 
+int InputWindow::seekable_descriptor() {
+  return file_ && !is_live_ && learn_kind(Deadline::max()) && !gzipped_ ? fileno(file_.get()) : -1;
+}
+
+void InputWindow::seek(uint64_t offset) {
+  buffered_ = pending_ = {};
+  offset_ = stored_bytes_ = offset;
+  ended_ = drained_ = lseek(fileno(file_.get()), static_cast<off_t>(offset), SEEK_SET) < 0;
+  fault_ = ended_ ? fmt::format("seeking failed: {}", std::strerror(errno)) : "";
+}
+
 Bytes InputWindow::view(size_t size) { return view_by(size, Deadline::max()); }
 
 Bytes InputWindow::view_by(size_t size, Deadline deadline) {

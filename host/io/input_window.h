@@ -34,6 +34,11 @@ class InputWindow {
     offset_ += size;
   }
 
+  // For reading at any offset. Negative unless this is a plain, regular file.
+  int seekable_descriptor();
+  // Only in such a file.
+  void seek(uint64_t offset);
+
   [[nodiscard]] uint64_t offset() const { return offset_; }
   // How many of the file's own bytes lie before offset(). An estimate if it is gzipped.
   [[nodiscard]] double stored_offset() const;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "host/io/bank_arrays.h"
+#include "host/io/muted.h"
 
 namespace sluice {
 
@@ -16,7 +17,9 @@ static_assert(its::max_text_clusters * (sizeof(its::Cluster) + sizeof(int32_t)) 
 static_assert(its::max_text_vertices * sizeof(its::Vertex) <= max_bank_payload);
 
 ItsText::ItsText(std::vector<std::filesystem::path> paths, std::function<void(const std::string&)> on_damage)
-    : paths_(std::move(paths)), on_damage_(std::move(on_damage)), particles_(on_damage_) {
+    : paths_(std::move(paths)),
+      on_damage_(std::move(on_damage)),
+      particles_([this](const std::string& fault) { on_damage_(fault); }) {
   // Only the pages that get written become resident.
   vertices_.reserve(its::max_text_vertices);
   clusters_.reserve(its::max_text_clusters);
@@ -37,6 +40,11 @@ std::optional<RawEvent> ItsText::next() {
   if (has_labels_) append_bank_array(banks_, its::label_bank, its::bank_version, labels_);
   if (particles != nullptr) append_bank_array(banks_, its::particle_bank, its::bank_version, *particles);
   return RawEvent{banks_};
+}
+
+bool ItsText::skip() {
+  const Muted muted(on_damage_);
+  return next().has_value();
 }
 
 double ItsText::progress() const { return paths_.progress(file_, file_open_ ? lines_.stored_offset() : 0); }

@@ -15,6 +15,7 @@ class ItsText : public EventSource {
   ItsText(std::vector<std::filesystem::path> paths, std::function<void(const std::string&)> on_damage);
 
   std::optional<RawEvent> next() override;
+  bool skip() override;
   [[nodiscard]] double progress() const override;
 
  private:

@@ -32,6 +32,10 @@ struct MdfHeader {
   [[nodiscard]] bool has_known_layout() const { return layout == layout_v1 || layout == layout_v3; }
   [[nodiscard]] bool lengths_agree() const { return length[0] == length[1] && length[1] == length[2]; }
   [[nodiscard]] size_t max_body() const { return is_packet() ? max_packet_bytes : max_event_bytes; }
+  [[nodiscard]] bool is_flawless() const {
+    return lengths_agree() && has_known_layout() && has_known_kind() && length[0] >= sizeof(MdfHeader) &&
+           length[0] - sizeof(MdfHeader) <= max_body();
+  }
 };
 static_assert(sizeof(MdfHeader) == 48);
 

@@ -33,6 +33,7 @@ class NumberedEvents final : public EventSource {
   bool is_ready_by(std::chrono::steady_clock::time_point deadline) override {
     return source_->is_ready_by(deadline);
   }
+  bool skip() override { return source_->skip(); }
   [[nodiscard]] double progress() const override { return source_->progress(); }
 
  private:

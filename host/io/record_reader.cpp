@@ -18,21 +18,43 @@ size_t believed_length(const MdfHeader& header) {
   return faults <= 1 && majority >= header_bytes ? majority : 0;
 }
 
-bool is_flawless(const MdfHeader& header) {
-  return header.lengths_agree() && header.has_known_layout() && header.has_known_kind() &&
-         header.length[0] >= header_bytes && header.length[0] - header_bytes <= header.max_body();
-}
-
 }  // namespace
 
 RecordReader::RecordReader(Report report) : report_(std::move(report)) {}
 
 void RecordReader::open(const std::filesystem::path& path) {
   input_.open(path);
+  strided_.forget();
+  strided_offset_.reset();
   sums_known_ = sums_used_ = 0;
 }
 
 std::optional<MdfRecord> RecordReader::next() {
+  return strided_offset_ ? next_strided(true) : next_in_window();
+}
+
+std::optional<MdfRecord> RecordReader::skip() {
+  return input_.seekable_descriptor() >= 0 ? next_strided(false) : next_in_window();
+}
+
+std::optional<MdfRecord> RecordReader::next_strided(bool is_wanted) {
+  if (const auto record = strided_.take(input_.seekable_descriptor(), offset(), is_wanted)) {
+    const MdfHeader& header = record->header;
+    strided_offset_ = record->offset + header.length[0];
+    if (!is_wanted && record->is_event) return MdfRecord{record->offset, header, {}, false, true};
+    return MdfRecord{record->offset, header, record->bytes.subspan(header_bytes),
+                     header.checksum != 0 && header.checksum != record->sum};
+  }
+  // Whatever is unusual takes the usual way, so that damage gives the same records as without skipping.
+  if (strided_offset_) {
+    input_.seek(*strided_offset_);
+    strided_offset_.reset();
+    sums_known_ = sums_used_ = 0;
+  }
+  return next_in_window();
+}
+
+std::optional<MdfRecord> RecordReader::next_in_window() {
   for (Bytes ahead; !(ahead = input_.view(header_bytes)).empty();) {
     const uint64_t offset = input_.offset();
     const bool whole_header = ahead.size() >= header_bytes;
@@ -69,6 +91,7 @@ std::optional<MdfRecord> RecordReader::next() {
 }
 
 bool RecordReader::has_record_by(InputWindow::Deadline deadline) {
+  if (strided_offset_) return true;
   const Bytes ahead = input_.view_by(header_bytes, deadline);
   if (ahead.size() < header_bytes) return false;
   const auto header = load_unaligned<MdfHeader>(ahead);
@@ -102,7 +125,7 @@ void RecordReader::checksum_ahead(size_t first_length) {
     rest = rest.subspan(length);
     if (rest.size() < header_bytes) break;
     const auto header = load_unaligned<MdfHeader>(rest);
-    if (!is_flawless(header)) break;
+    if (!header.is_flawless()) break;
     length = header.length[0];
   }
   mdf_checksums(std::span(covered).first(sums_known_), sums_);
@@ -123,7 +146,7 @@ bool RecordReader::skip_to_header() {
       // One byte rules out nearly every place.
       const auto layout = static_cast<uint8_t>(ahead[at + offsetof(MdfHeader, layout)]);
       if (layout != MdfHeader::layout_v1 && layout != MdfHeader::layout_v3) continue;
-      if (is_flawless(load_unaligned<MdfHeader>(ahead, at))) {
+      if (load_unaligned<MdfHeader>(ahead, at).is_flawless()) {
         input_.consume(at);
         return true;
       }

@@ -9,6 +9,7 @@
 
 #include "host/io/input_window.h"
 #include "host/io/mdf_header.h"
+#include "host/io/strided_records.h"
 
 namespace sluice {
 
@@ -17,6 +18,7 @@ struct MdfRecord {
   MdfHeader header{};
   Bytes body;  // as stored
   bool checksum_fails = false;
+  bool is_skipped = false;  // an event, whose body was left alone
 };
 
 // Cuts a file into records, checks their checksums, and finds its way past broken headers.
@@ -32,11 +34,17 @@ class RecordReader {
   std::optional<MdfRecord> next();
   // Whether next() can return a record without waiting past that time. It ends the last record's life too.
   bool has_record_by(InputWindow::Deadline deadline);
+  // The same, but in a plain file it seeks past a record that can only be one event.
+  std::optional<MdfRecord> skip();
 
-  [[nodiscard]] uint64_t offset() const { return input_.offset(); }
-  [[nodiscard]] double stored_offset() const { return input_.stored_offset(); }
+  [[nodiscard]] uint64_t offset() const { return strided_offset_.value_or(input_.offset()); }
+  [[nodiscard]] double stored_offset() const {
+    return strided_offset_ ? static_cast<double>(*strided_offset_) : input_.stored_offset();
+  }
 
  private:
+  std::optional<MdfRecord> next_strided(bool is_wanted);
+  std::optional<MdfRecord> next_in_window();
   MdfRecord take(const MdfHeader& header, size_t length);
   void checksum_ahead(size_t first_length);
   bool skip_to_header();
@@ -45,6 +53,8 @@ class RecordReader {
   InputWindow input_;
   std::array<uint32_t, 128> sums_{};  // of the records that come next
   size_t sums_known_ = 0, sums_used_ = 0;
+  StridedRecords strided_;
+  std::optional<uint64_t> strided_offset_;  // while the window is left behind
 };
 
 }  // namespace sluice

@@ -5,6 +5,7 @@
 
 #include "host/io/bank_arrays.h"
 #include "host/io/lhcb_banks.h"
+#include "host/io/muted.h"
 #include "host/io/straw_banks.h"
 #include "host/io/straw_columns.h"
 #include "host/io/straw_geometry.h"
@@ -29,6 +30,11 @@ std::optional<RawEvent> StrawCsv::next() {
   ++position_;
   if (fills_gaps_ && number_++ < events_.begin()->first) return pack({});
   return pack(events_.extract(events_.begin()).mapped());
+}
+
+bool StrawCsv::skip() {
+  const Muted muted(on_damage_), unwarned(on_warning_);
+  return next().has_value();
 }
 
 double StrawCsv::progress() const {

@@ -30,6 +30,7 @@ class StrawCsv final : public EventSource {
 
   // Throws ConfigurationError if the truth is wanted and a file has none.
   std::optional<RawEvent> next() override;
+  bool skip() override;
   [[nodiscard]] double progress() const override;
 
  private:

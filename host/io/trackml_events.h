@@ -20,6 +20,11 @@ class Events final : public EventSource {
          std::shared_ptr<const bool> with_truth, std::function<void(const std::string&)> on_damage);
 
   std::optional<RawEvent> next() override;
+  bool skip() override {
+    if (file_ == paths_.size()) return false;
+    ++file_;
+    return true;
+  }
   [[nodiscard]] double progress() const override { return paths_.progress(file_, 0); }
 
  private:

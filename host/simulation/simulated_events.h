@@ -11,6 +11,11 @@ class SimulatedEvents : public EventSource {
     if (made_ == count_) return std::nullopt;
     return event(made_++);
   }
+  bool skip() override {
+    if (made_ == count_) return false;
+    ++made_;
+    return true;
+  }
   [[nodiscard]] double progress() const override {
     return count_ == 0 ? 1 : static_cast<double>(made_) / static_cast<double>(count_);
   }
