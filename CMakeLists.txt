@@ -73,6 +73,19 @@ target_compile_options(sluice PRIVATE -O0)
 target_compile_definitions(sluice PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sluice PRIVATE sluice::host CLI11::CLI11)
 
+# Loaded only under a launcher such as mpirun. MPI's own leaks and races would fail the sanitizers.
+if(NOT SLUICE_SANITIZE)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI QUIET COMPONENTS CXX)
+endif()
+if(MPI_CXX_FOUND AND NOT SLUICE_SANITIZE)
+  add_library(sluice_mpi MODULE main/mpi_module.cpp)
+  add_dependencies(sluice sluice_mpi)
+  target_include_directories(sluice_mpi PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(sluice_mpi PRIVATE MPI::MPI_CXX)
+  set_target_properties(sluice_mpi PROPERTIES PREFIX "" OUTPUT_NAME mpi LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/sluice)
+endif()
+
 # The tests use the baselines as a cross-check.
 if(PROJECT_IS_TOP_LEVEL OR SLUICE_TESTS)
   add_subdirectory(benchmarks)

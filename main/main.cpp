@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "host/commands/commands.h"
+#include "host/commands/shared_run.h"
 #include "stream/error.h"
 
 namespace sluice {
@@ -231,7 +232,7 @@ int dispatch(int argc, char** argv) {
   if (inspecting->parsed()) return inspect(to_inspect);
   if (scoring->parsed()) return score(to_score);
   if (!running->parsed()) to_run.validate = true;
-  return run(to_run);
+  return Ranks::launch([&](Ranks& ranks) { return run(to_run, ranks); });
 }
 
 int fail(const char* message, int status) {

@@ -5,6 +5,7 @@
 
 #include "host/commands/commands.h"
 #include "host/commands/recovery.h"
+#include "host/commands/shared_run.h"
 #include "host/io/interruption.h"
 #include "host/io/kept_events.h"
 #include "host/io/numbered_events.h"
@@ -57,12 +58,13 @@ void refuse_overwriting(const RunCommand& command, const SequenceFile& file, con
 }
 
 std::unique_ptr<EventSource> open_source(const RunCommand& command, const Detector& detector,
-                                         const Complaints& complaints) {
+                                         const Complaints& complaints, Ranks& ranks) {
   if (!command.inputs.empty()) return detector.read(command.inputs, complaints);
   SimulationOptions simulation = command.simulation;
   simulation.events = command.events.value_or(detector.usual_events());
-  auto source = std::make_unique<SimulatedAhead>(start_simulation(detector, simulation), simulation.events);
-  fmt::print(stderr, "sluice: no input given, so simulating {} events\n", simulation.events);
+  auto source = std::make_unique<SimulatedAhead>(start_simulation(detector, simulation), simulation.events,
+                                                 ranks.count());
+  ranks.note(fmt::format("no input given, so simulating {} events", simulation.events));
   return source;
 }
 
@@ -85,8 +87,10 @@ void warn_of_idle_decoders(const Sequence& sequence, const RunSummary& summary,
   }
 }
 
-RunOptions run_options(const RunCommand& command) {
+RunOptions run_options(const RunCommand& command, const Ranks& ranks) {
   RunOptions options;
+  options.share.index = ranks.index();
+  options.share.count = ranks.count();
   options.max_events = command.events.value_or(options.max_events);
   options.repeat = command.repeat;
   options.keep_collections =
@@ -101,20 +105,26 @@ RunOptions run_options(const RunCommand& command) {
 }  // namespace
 
 int run(const RunCommand& command) {
+  Ranks alone;
+  return run(command, alone);
+}
+
+int run(const RunCommand& whole, Ranks& ranks) {
+  const RunCommand command = command_for_rank(whole, ranks);
   const Interruption interruption;
   const SequenceFile file = load_sequence(command.setup.sequence, command.setup.assignments);
   const Backend backend(command.setup.backend);
   const Engine engine(backend, file, command.setup.engine);
   const auto detector = make_detector(file.detector, command.geometry, file.origin + ": /detector");
   refuse_overwriting(command, file, engine.sequence(), *detector);
-  RunOptions options = run_options(command);
+  RunOptions options = run_options(command, ranks);
   Recovery recovery(command, file.detector, *detector, engine.sequence(), options.share);
   if (recovery.is_finished() && options.share.count == 1) return 0;
   // A finished rank stays, since the others wait for it.
   if (recovery.is_finished()) options.max_events = 0;
   options.share.first = recovery.first();
   if (!backend.fallback_reason().empty())
-    fmt::print(stderr, "sluice: running on the CPU ({})\n", backend.fallback_reason());
+    ranks.note(fmt::format("running on the CPU ({})", backend.fallback_reason()));
 
   ProgressBar progress;
   std::atomic<uint64_t> faults = 0;
@@ -128,10 +138,11 @@ int run(const RunCommand& command) {
                                 if (++faults <= most_told && !Interruption::requested) tell(message);
                               },
                               [&](const std::string& message) { tell("warning: " + message); }};
-  auto source = open_source(command, *detector, complaints);
+  auto source = open_source(command, *detector, complaints, ranks);
   if (NumberedEvents::are_needed(engine.sequence(), !command.output.empty()))
     source = std::make_unique<NumberedEvents>(std::move(source));
 
+  ranks.meet();  // before any file is touched
   FirstFlagged flagged;
   std::vector<Sink*> sinks{&progress, &flagged};
   const auto validation = command.validate ? detector->validation(engine.sequence(), complaints) : nullptr;
@@ -151,24 +162,29 @@ int run(const RunCommand& command) {
   if (!command.trace.empty())
     sinks.push_back(&trace.emplace(engine.sequence(), engine.streams(), command.trace));
   if (!command.report.empty()) sinks.push_back(&page.emplace(engine.sequence(), command.report));
-  if (!command.json.empty()) json.emplace(command.json);
+  if (!command.json.empty() && ranks.index() == 0) json.emplace(command.json);
   sinks.push_back(&recovery);
 
-  const RunSummary summary =
+  ranks.start();
+  RunSummary summary =
       recovery.guard(kept, [&] { return engine.run(*source, detector->conditions(), options, sinks); });
 
   progress.erase();
   if (submission) submission->close();
   if (dump) dump->close();
   if (trace) trace->close();
+  uint64_t resumed_from = recovery.first();
+  merge_ranks(ranks, summary, flagged, resumed_from);
   const RunReport report{backend,           engine,           summary,
                          flagged,           validation.get(), std::max<uint64_t>(command.repeat, 1),
-                         command.input_khz, recovery.first()};
+                         command.input_khz, resumed_from,     ranks.count()};
   const bool stdout_is_taken = std::ranges::any_of(
       std::array{command.output, command.json, command.trace, command.submission, command.report},
       is_standard_output);
-  fmt::print(stdout_is_taken ? stderr : stdout, "{}", report.text());
-  warn_of_idle_decoders(engine.sequence(), summary, complaints);
+  if (ranks.index() == 0) {
+    fmt::print(stdout_is_taken ? stderr : stdout, "{}", report.text());
+    warn_of_idle_decoders(engine.sequence(), summary, complaints);
+  }
   if (json) {
     json->write(report.json());
     json->close();

@@ -60,6 +60,7 @@ std::string RunReport::text() const {
   std::string text =
       fmt::format("back end    {}: {}, {} stream{}, batches of {}\n", backend.name(), backend.device().name(),
                   engine.streams(), engine.streams() == 1 ? "" : "s", engine.plan().batch_events);
+  if (ranks > 1) text += fmt::format("ranks       {}\n", ranks);
   text += fmt::format("events      {} read{}: {} accepted, {} rejected, {} flagged\n", summary.read,
                       passes > 1 ? fmt::format(" in {} passes", passes) : "", summary.accepted,
                       summary.rejected, summary.flagged);
@@ -93,6 +94,7 @@ std::string RunReport::json() const {
   Json json{{"version", summary_format_version},
             {"backend", backend.name()},
             {"device", backend.device().name()},
+            {"ranks", ranks},
             {"streams", engine.streams()},
             {"batch", engine.plan().batch_events},
             {"repeat", passes},

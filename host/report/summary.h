@@ -30,6 +30,7 @@ struct RunReport {
   uint64_t passes;
   double input_khz = usual_input_khz;
   uint64_t resumed_from = 0;  // the position before which an earlier run did the events
+  int ranks = 1;
 
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::string json() const;
