@@ -1,0 +1,145 @@
+// Several ranks under mpirun, on this machine alone.
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include <fstream>
+
+#include "host/io/event_files.h"
+#include "host/io/mdf_writer.h"
+#include "stream/modules.h"
+#include "test/io/file_bytes.h"
+#include "test/support/job.h"
+#include "test/support/reference.h"
+#include "test/support/scratch_folder.h"
+
+namespace sluice::test::ranks_test {
+namespace {
+
+// Records of many sizes, sound and damaged in every way, between the records of runs.
+TEST(Skipping, SharesHoldTheEventsAndFaultsOfOneReader) {
+  const ScratchFolder folder;
+  std::vector<std::filesystem::path> files;
+  for (const auto& [name, codec] : {std::pair{"a.mdf", "none"}, {"b.mdf", "zstd"}, {"c.mdf.gz", "none"}}) {
+    MdfWriter writer(files.emplace_back(folder / name), codec_named(codec));
+    for (size_t i = 0; i < 300; ++i) {
+      Buffer banks;
+      const uint8_t type = i % 70 == 0 ? bank::configuration : i % 70 == 50 ? bank::end_of_run : 63;
+      append_bank(banks, {type, 1, static_cast<uint16_t>(i), Buffer(i * 37 % 200)});
+      writer.write({banks});
+    }
+    writer.close();
+    Buffer bytes = read_file(files.back());
+    for (size_t bit = 40'000; bit < 8 * bytes.size(); bit += 5003) flip_bit(bytes, bit);
+    write_file(files.back(), Bytes(bytes).first(bytes.size() - 9));
+  }
+  const auto read_in_shares = [&](size_t count) {
+    std::vector<std::string> seen;
+    for (size_t index = 0; index < count; ++index) {
+      EventFiles source(files, [&](const std::string& fault) { seen.push_back(fault); });
+      for (size_t position = 0;; ++position) {
+        if (position % count != index) {
+          if (!source.skip()) break;
+        } else if (const auto event = source.next()) {
+          seen.push_back(fmt::format("{} {} ", position, static_cast<int>(event->damage)));
+          seen.back().append(reinterpret_cast<const char*>(event->banks.data()), event->banks.size());
+        } else {
+          break;
+        }
+      }
+    }
+    std::ranges::sort(seen);
+    return seen;
+  };
+  const auto whole = read_in_shares(1);
+  EXPECT_GT(whole.size(), 600);
+  for (const size_t count : {2, 3, 17}) EXPECT_TRUE(read_in_shares(count) == whole) << count;
+}
+
+class SeveralRanks : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!exists(default_module_folder() / "mpi.so") || shell("command -v mpirun") != 0)
+      GTEST_SKIP() << "needs mpirun, and a build with MPI and without sanitizers";
+    std::ofstream(folder / "s.json")
+        << R"({"detector": "lhcb", "algorithms": [{"type": "velo_decode"}], "lines": [
+        {"type": "no_bias", "prescale": 0.3}, {"type": "no_bias", "name": "other", "prescale": 0.5}]})";
+  }
+
+  [[nodiscard]] int shell(const std::string& command) const {
+    const auto line =
+        fmt::format("cd '{}' && {{ {}; }} </dev/null >stdout 2>stderr", folder.path().string(), command);
+    return WEXITSTATUS(std::system(line.c_str()));
+  }
+  // Shared memory between the ranks, and loopback to mpirun.
+  static std::string mpirun(int ranks) {
+    return fmt::format(
+        "timeout 120 mpirun -n {} --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "
+        "--mca btl self,vader --mca oob_tcp_if_include lo --mca plm isolated --mca ras ^slurm "
+        "--mca orte_tmpdir_base \"$PWD\" --mca odls_base_sigkill_timeout 0 ",
+        ranks);
+  }
+  [[nodiscard]] std::string text(const std::string& file) const { return read_text(folder / file); }
+  [[nodiscard]] bool is_told_once(const std::string& part) const {
+    const std::string told = text("stderr");
+    return told.find(part) != std::string::npos && told.find(part) == told.rfind(part);
+  }
+  [[nodiscard]] std::vector<Buffer> kept(const std::vector<std::filesystem::path>& names) const {
+    std::vector<Buffer> events;
+    for (const auto& name : names) {
+      EventFiles file({folder / name}, [](const std::string&) {});
+      while (const auto event = file.next()) events.emplace_back(event->banks.begin(), event->banks.end());
+    }
+    std::ranges::sort(events);
+    return events;
+  }
+
+  const ScratchFolder folder;
+  const std::string sluice = fmt::format(
+      "'{}' ", std::filesystem::read_symlink("/proc/self/exe").replace_filename("sluice").string());
+  const std::string run = sluice + "run s.json --backend cpu --streams 1 ";
+};
+
+TEST_F(SeveralRanks, FourGiveTheSummaryAndTheEventsOfOne) {
+  ASSERT_EQ(shell(sluice + "simulate lhcb -n 31 --pile-up 1 -o in.mdf"), 0);
+  Buffer bytes = read_file(folder / "in.mdf");
+  for (const size_t quarter : {1, 2, 3}) flip_bit(bytes, 2 * quarter * bytes.size());
+  write_file(folder / "in.mdf", bytes);
+  ASSERT_EQ(shell(run + "in.mdf -o one.mdf --json one.json"), 1);
+  const std::string fault = text("stderr").substr(0, text("stderr").find('\n'));
+  ASSERT_EQ(shell(mpirun(4) + run + "in.mdf -o k.mdf --json four.json"), 1) << text("stderr");
+  EXPECT_TRUE(is_told_once(fault)) << text("stderr");
+  const auto one = nlohmann::json::parse(text("one.json")), four = nlohmann::json::parse(text("four.json"));
+  EXPECT_EQ(four.at("ranks"), 4);
+  for (const char* key : {"digest", "events", "trigger", "flagged_by_cause", "first_flagged"})
+    EXPECT_EQ(four.at(key), one.at(key));
+  EXPECT_EQ(four.at("algorithms").at(0).at("counts"), one.at("algorithms").at(0).at("counts"));
+  EXPECT_TRUE(kept({"k.0.mdf", "k.1.mdf", "k.2.mdf", "k.3.mdf"}) == kept({"one.mdf"}));
+
+  ASSERT_EQ(shell(run + "-n 11 --pile-up 1 --json one.json"), 0);
+  ASSERT_EQ(shell(mpirun(3) + run + "-n 11 --pile-up 1"), 0) << text("stderr");
+  EXPECT_CONTAINS(text("stdout"), nlohmann::json::parse(text("one.json")).at("digest").get<std::string>());
+}
+
+TEST_F(SeveralRanks, ARefusalIsToldOnceAndStopsAll) {
+  std::ofstream(folder / "in.1.mdf").close();
+  for (const auto& [arguments, message] :
+       {std::pair{"--validate", "cannot be merged"}, {"in.1.mdf -o in.mdf", "already reads"}}) {
+    EXPECT_EQ(shell(mpirun(2) + run + arguments), 2);
+    EXPECT_TRUE(is_told_once(message)) << text("stderr");
+  }
+  EXPECT_FALSE(exists(folder / "in.0.mdf"));
+}
+
+TEST_F(SeveralRanks, AKilledRankEndsTheJob) {
+  std::ofstream(folder / "rank.sh") << "echo $$ >pid.$OMPI_COMM_WORLD_RANK\nexec " << run
+                                    << "-n 1000000000 -o k.mdf\n";
+  const int status =
+      shell(mpirun(2) +
+            "sh rank.sh & until grep -qs simulating stderr || ! kill -0 $!; do sleep 0.02; done; "
+            "kill -KILL $(cat pid.1); wait $!");
+  EXPECT_EQ(status, 137) << text("stderr");
+  EXPECT_CONTAINS(text("stderr"), "rank 1");
+}
+
+}  // namespace
+}  // namespace sluice::test::ranks_test
