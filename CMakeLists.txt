@@ -35,6 +35,7 @@ find_package(CLI11 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-pull prometheus-cpp-core)
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET zlib libzstd liblzma)
 
 include(cmake/libraries.cmake)
@@ -66,7 +67,7 @@ target_link_libraries(sluice_engine PUBLIC fmt::fmt nlohmann_json::nlohmann_json
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS host/*.cpp)
 sluice_add_library(sluice_host SOURCES ${sources} UNOPTIMISED ${once})
 add_library(sluice::host ALIAS sluice_host)
-target_link_libraries(sluice_host PUBLIC sluice::sluice PkgConfig::codecs)
+target_link_libraries(sluice_host PUBLIC sluice::sluice PkgConfig::codecs PkgConfig::prometheus)
 
 add_executable(sluice main/main.cpp)
 target_compile_options(sluice PRIVATE -O0)

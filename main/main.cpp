@@ -125,6 +125,9 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
                  "How long a batch waits for more events from a pipe (default: 100)")
       ->type_name("MS")
       ->transform(whole_number(0, 86'400'000));
+  app.add_option("--metrics", command.metrics,
+                 "Serve Prometheus metrics, on loopback unless an address is given")
+      ->type_name("[ADDRESS:]PORT");
   app.add_option("--input-rate", command.input_khz,
                  "The rate of events in kHz, for the lines' rates (default: 30000)")
       ->check(CLI::Range(1e-6, 1e9));
@@ -149,6 +152,21 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
   app.add_option("--trace", command.trace, "Write the streams' timeline in Chrome's trace format")
       ->type_name("FILE")
       ->transform(dash_is("/dev/stdout"));
+  for (CLI::Option* option : add_simulation(app, command.simulation)) option->excludes(inputs);
+  return &app;
+}
+
+CLI::App* add_tune(CLI::App& parent, TuneCommand& command) {
+  CLI::App& app = *parent.add_subcommand("tune", "Find the best --streams and --batch for this machine");
+  add_setup(app, command.setup);
+  CLI::Option* inputs =
+      app.add_option("input", command.inputs, "As for run")->transform(dash_is("/dev/stdin"));
+  add_geometry(app, command.geometry);
+  app.add_option("-n,--events", command.events,
+                 "The most events to replay (default: as many as run simulates)")
+      ->transform(whole_number(1));
+  app.add_option("--seconds", command.seconds, "How long it may take (default: 45)")
+      ->transform(whole_number(1, 86'400));
   for (CLI::Option* option : add_simulation(app, command.simulation)) option->excludes(inputs);
   return &app;
 }
@@ -210,12 +228,14 @@ int dispatch(int argc, char** argv) {
   app.set_version_flag("--version", SLUICE_VERSION);
   app.require_subcommand(0, 1);
   RunCommand to_run;
+  TuneCommand to_tune;
   SimulateCommand to_simulate;
   ListCommand to_list;
   Setup to_plan;
   InspectCommand to_inspect;
   ScoreCommand to_score;
   const CLI::App* running = add_run(app, to_run);
+  const CLI::App* tuning = add_tune(app, to_tune);
   const CLI::App* simulating = add_simulate(app, to_simulate);
   const CLI::App* listing = add_list(app, to_list);
   const CLI::App* planning = add_plan(app, to_plan);
@@ -226,6 +246,7 @@ int dispatch(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
+  if (tuning->parsed()) return tune(to_tune);
   if (simulating->parsed()) return simulate(to_simulate);
   if (listing->parsed()) return list(to_list);
   if (planning->parsed()) return plan(to_plan);

@@ -29,6 +29,16 @@ struct RunCommand {
   std::string compress = "none";
   uint64_t max_wait_ms = 100;
   bool resume = false;
+  std::optional<std::string> metrics{};  // PORT or ADDRESS:PORT
+};
+
+struct TuneCommand {
+  Setup setup;
+  std::vector<std::filesystem::path> inputs;  // none: simulated events
+  std::filesystem::path geometry;
+  std::optional<uint64_t> events;
+  SimulationOptions simulation;
+  double seconds = 45;
 };
 
 struct SimulateCommand {
@@ -56,6 +66,7 @@ struct ScoreCommand {
 };
 
 int run(const RunCommand& command);
+int tune(const TuneCommand& command);
 int simulate(const SimulateCommand& command);
 int list(const ListCommand& command);
 int plan(const Setup& setup);

@@ -12,6 +12,7 @@
 #include "host/io/shipped_sequences.h"
 #include "host/report/dump.h"
 #include "host/report/html_report.h"
+#include "host/report/metrics.h"
 #include "host/report/progress.h"
 #include "host/report/submission.h"
 #include "host/report/summary.h"
@@ -152,6 +153,9 @@ int run(const RunCommand& whole, Ranks& ranks) {
   std::optional<Trace> trace;
   std::optional<TextFile> json;
   std::optional<HtmlReport> page;
+  const auto metrics =
+      command.metrics ? serve_metrics(*command.metrics, engine.sequence(), engine.plan()) : nullptr;
+  if (metrics) sinks.push_back(metrics.get());
   if (validation) sinks.push_back(validation.get());
   if (!command.submission.empty())
     sinks.push_back(&submission.emplace(engine.sequence(), command.submission, complaints));

@@ -9,6 +9,7 @@ namespace sluice {
 
 inline void check(cudaError_t status, const char* action) {
   if (status != cudaSuccess) {
+    cudaGetLastError();  // or a later launch would report it again
     throw std::runtime_error(std::string("CUDA could not ") + action + ": " + cudaGetErrorString(status));
   }
 }

@@ -1,0 +1,187 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+#include <set>
+
+#include "host/commands/commands.h"
+#include "host/io/shipped_sequences.h"
+#include "stream/error.h"
+
+namespace sluice {
+namespace {
+
+constexpr size_t tuning_rounds = 3;
+
+double seconds_after(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+// The first events of a source, to be read again for each trial.
+class TuningSample final : public EventSource {
+ public:
+  TuningSample(EventSource& source, uint64_t most_events, double most_seconds) {
+    constexpr size_t most_bytes = size_t{256} << 20;
+    const auto start = Clock::now();
+    for (size_t bytes = 0; events_.size() < most_events && bytes < most_bytes;) {
+      std::optional<RawEvent> event = source.next();
+      if (!event) break;
+      bytes += event->banks.size();
+      event->banks = banks_.emplace_back(event->banks.begin(), event->banks.end());
+      events_.push_back(*event);
+      if (seconds_after(start) > most_seconds) break;
+    }
+  }
+
+  std::optional<RawEvent> next() override {
+    if (next_ == events_.size()) return std::nullopt;
+    return events_[next_++];
+  }
+  void rewind() { next_ = 0; }
+  [[nodiscard]] size_t size() const { return events_.size(); }
+
+ private:
+  std::vector<RawEvent> events_;
+  std::vector<std::vector<std::byte>> banks_;
+  size_t next_ = 0;
+};
+
+// Stops the reading some time after the first batch began, which leaves start-up out.
+struct TrialTimer final : Sink {
+  explicit TrialTimer(double limit) : seconds(limit) {}
+  void batch(const BatchResults& results, double /*progress*/) override {
+    start = std::min(start, results.opened);
+    if (seconds_after(start) >= seconds) is_over = true;
+  }
+
+  double seconds;
+  Clock::time_point start = Clock::time_point::max();
+  std::atomic<bool> is_over = false;
+};
+
+struct TunedSetting {
+  int streams, batch;           // a batch of 0 is the default, which adapts to the events' size
+  std::vector<double> rates{};  // sorted
+  const char* excuse = "no time";
+
+  [[nodiscard]] double median() const {
+    return rates.empty() ? 0 : (rates[(rates.size() - 1) / 2] + rates[rates.size() / 2]) / 2;
+  }
+  [[nodiscard]] double spread() const {
+    return rates.empty() ? 0 : (rates.back() - rates.front()) / median();
+  }
+};
+
+// The defaults come first, then settings around them. What the user has set stays as it is.
+std::vector<TunedSetting> settings_around(const EngineOptions& given, int streams, int batch) {
+  std::set<int> all_streams{streams}, batches{batch};
+  if (given.streams == 0) all_streams.insert({std::max(streams / 2, 1), std::min(2 * streams, 1024)});
+  if (given.batch_events == 0)
+    batches.insert({std::max(batch / 4, 1), std::max(batch / 2, 1), 2 * batch, 4 * batch});
+  std::vector<TunedSetting> settings{{streams, given.batch_events}};
+  for (const int s : all_streams) {
+    for (const int b : batches) {
+      if (s != streams || b != batch) settings.push_back({s, b});
+    }
+  }
+  return settings;
+}
+
+void print_tuning(const std::vector<TunedSetting>& settings) {
+  const TunedSetting& usual = settings.front();
+  const TunedSetting& best = *std::ranges::max_element(settings, {}, &TunedSetting::median);
+  fmt::print("\n  streams    batch     events/s  of best  spread  runs\n");
+  for (const TunedSetting& one : settings) {
+    fmt::print("  {:7}  {:>7}  ", one.streams, one.batch == 0 ? "default" : std::to_string(one.batch));
+    if (one.rates.empty()) {
+      fmt::print("{:>11}\n", one.excuse);
+    } else {
+      fmt::print("{:11.1f}  {:6.1f}%  {:5.1f}%  {:4}\n", one.median(), 100 * one.median() / best.median(),
+                 100 * one.spread(), one.rates.size());
+    }
+  }
+  fmt::print("\nBest: --streams {}{}\n", best.streams,
+             best.batch == 0 ? "" : fmt::format(" --batch {}", best.batch));
+  const double gap = 1 - usual.median() / best.median();
+  if (&best == &usual) {
+    fmt::print("The defaults are the best.\n");
+  } else {
+    fmt::print("The defaults are {:.1f}% slower{}.\n", 100 * gap,
+               gap <= std::max(usual.spread(), best.spread()) ? ", which is within the spread" : "");
+  }
+  if (std::min(usual.rates.size(), best.rates.size()) < tuning_rounds)
+    fmt::print("There was no time for every run; more --seconds give a surer answer.\n");
+}
+
+}  // namespace
+
+int tune(const TuneCommand& command) {
+  const auto start = Clock::now();
+  const EngineOptions& given = command.setup.engine;
+  const SequenceFile file = load_sequence(command.setup.sequence, command.setup.assignments);
+  const Backend backend(command.setup.backend);
+  const int all_streams = Engine(backend, file, given).streams();
+  const int takers = given.splits_events ? 1 : static_cast<int>(backend.devices().size());
+  const auto detector = make_detector(file.detector, command.geometry, file.origin + ": /detector");
+  if (!backend.fallback_reason().empty())
+    fmt::print(stderr, "sluice: running on the CPU ({})\n", backend.fallback_reason());
+
+  bool is_damaged = false;
+  const auto tell = [](const std::string& message) { fmt::print(stderr, "sluice: {}\n", message); };
+  const Complaints complaints{[&](const std::string& message) {
+                                is_damaged = true;
+                                tell(message);
+                              },
+                              [&](const std::string& message) { tell("warning: " + message); }};
+  SimulationOptions simulation = command.simulation;
+  simulation.events = command.events.value_or(detector->usual_events());
+  TuningSample sample(*(command.inputs.empty() ? start_simulation(*detector, simulation)
+                                               : detector->read(command.inputs, complaints)),
+                      simulation.events, command.seconds / 4);
+  if (sample.size() == 0) throw ConfigurationError("there are no events to tune with");
+
+  const Conditions conditions = detector->conditions();
+  const auto trial = [&](int streams, int batch, double seconds) {
+    EngineOptions options = given;
+    options.streams = streams;
+    options.batch_events = batch;
+    TrialTimer timer(seconds);
+    sample.rewind();
+    return Engine(backend, file, options)
+        .run(sample, conditions, {.repeat = 1'000'000'000, .stop = &timer.is_over}, {&timer});
+  };
+  // This warms the machine up, and shows how many such events a default batch holds.
+  const RunSummary first = trial(given.streams, given.batch_events, command.seconds / 50);
+  const auto batch = static_cast<int>(first.read / first.batches);
+  std::vector<TunedSetting> settings = settings_around(given, all_streams / takers, batch);
+  fmt::print("{} on {}: {} {} events, replayed for up to {:g} s\n", command.setup.sequence, backend.name(),
+             sample.size(), command.inputs.empty() ? "simulated" : "stored", command.seconds);
+  std::fflush(stdout);
+
+  // Every round tries every setting, so that a slow spell of the machine hits them alike.
+  const size_t trials = tuning_rounds * settings.size();
+  for (size_t done = 0; done < trials; ++done) {
+    TunedSetting& setting = settings[done % settings.size()];
+    const double left = command.seconds - seconds_after(start);
+    // The batches that have been read when the time is over still run.
+    const double draining = takers * (2.0 * setting.streams + 2) *
+                            (setting.batch > 0 ? setting.batch : batch) / first.events_per_second();
+    if (done > 0 && 2 * draining > left) continue;
+    try {
+      const double seconds = left / static_cast<double>(trials - done + 1) - draining;
+      setting.rates.push_back(trial(setting.streams, setting.batch, seconds).events_per_second());
+      std::ranges::sort(setting.rates);
+    } catch (const std::bad_alloc&) {
+      if (done == 0) throw;
+      setting.excuse = "no memory";
+    } catch (const std::runtime_error& error) {
+      // That is how a GPU says it.
+      if (done == 0 || !std::string_view(error.what()).ends_with("out of memory")) throw;
+      setting.excuse = "no memory";
+    }
+  }
+  print_tuning(settings);
+  return is_damaged ? 1 : 0;
+}
+
+}  // namespace sluice

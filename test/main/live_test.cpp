@@ -1,0 +1,193 @@
+// The executable in a long run: fed through a pipe, watched by Prometheus, and tuned.
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <fstream>
+#include <thread>
+
+#include "host/io/event_files.h"
+#include "test/support/job.h"
+#include "test/support/reference.h"
+#include "test/support/scratch_folder.h"
+
+namespace sluice::test::live_test {
+namespace {
+
+// A shell command, which is killed if it outlives the test.
+class Process {
+ public:
+  Process(const ScratchFolder& folder, const std::string& command) {
+    const std::string line = fmt::format("cd '{}' && exec {}", folder.path().string(), command);
+    id_ = fork();
+    if (id_ != 0) return;
+    execl("/bin/sh", "sh", "-c", line.c_str(), nullptr);
+    _exit(127);
+  }
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process() {
+    if (id_ > 0 && kill(id_, SIGKILL) == 0) wait();
+  }
+  int wait() {
+    int status = -1;
+    if (id_ > 0) waitpid(std::exchange(id_, 0), &status, 0);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  }
+
+ private:
+  pid_t id_;
+};
+
+// Listens on a loopback port that the system picks.
+struct Port {
+  Port() {
+    sockaddr_in address{};
+    address.sin_family = AF_INET;
+    address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+    socklen_t size = sizeof address;
+    auto* any = reinterpret_cast<sockaddr*>(&address);
+    EXPECT_TRUE(bind(descriptor, any, size) == 0 && listen(descriptor, 1) == 0 &&
+                getsockname(descriptor, any, &size) == 0);
+    number = ntohs(address.sin_port);
+  }
+  Port(const Port&) = delete;
+  Port& operator=(const Port&) = delete;
+  ~Port() { close(descriptor); }
+
+  int descriptor = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  int number = 0;
+};
+
+bool eventually(const std::function<bool()>& holds) {
+  for (const auto end = Clock::now() + std::chrono::minutes(1); Clock::now() < end;) {
+    if (holds()) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  return false;
+}
+
+class LongRun : public testing::Test {
+ protected:
+  LongRun() {
+    std::ofstream(folder / "s.json")
+        << R"({"detector": "lhcb", "algorithms": [{"type": "velo_decode"}], "lines": [
+        {"type": "no_bias", "name": "a \"b\" \\ c"}, {"type": "no_bias", "name": "never", "prescale": 0}]})";
+    write_events(folder / "three.mdf", Events(3));
+    EXPECT_EQ(mkfifo((folder / "pipe").c_str(), 0600), 0);
+    pipe = open((folder / "pipe").c_str(), O_RDWR | O_CLOEXEC);
+  }
+  ~LongRun() override { end_input(); }
+
+  static std::string sluice(const std::string& arguments) {
+    const auto executable = std::filesystem::read_symlink("/proc/self/exe").replace_filename("sluice");
+    return fmt::format("'{}' {} --backend cpu >stdout 2>stderr", executable.string(), arguments);
+  }
+  [[nodiscard]] std::string text(const std::string& file) const { return read_text(folder / file); }
+  void send(std::string_view bytes) const {
+    ASSERT_EQ(write(pipe, bytes.data(), bytes.size()), std::ssize(bytes));
+  }
+  void end_input() {
+    if (pipe >= 0) close(std::exchange(pipe, -1));
+  }
+  [[nodiscard]] bool has_written(size_t events) const {
+    const auto partial = folder / ".partial.out.mdf";
+    return eventually([&] {
+      return exists(partial) && drain(EventFiles({partial}, [](const std::string&) {})).size() == events;
+    });
+  }
+
+  const ScratchFolder folder;
+  int pipe = -1;
+};
+
+TEST_F(LongRun, WholeEventsGoOnWhileThePipeIsSilent) {
+  ASSERT_EQ(Process(folder, sluice("run s.json three.mdf -o kept.mdf")).wait(), 0) << text("stderr");
+  const std::string kept = text("kept.mdf");
+  Process run(folder, sluice("run s.json three.mdf - --batch 100 --max-wait 10 -o out.mdf <pipe"));
+  ASSERT_TRUE(has_written(3)) << "before the pipe's first byte";
+  send(kept);
+  ASSERT_TRUE(has_written(6)) << "after a record that is no event";
+  send(text("three.mdf") + kept.substr(0, 60));
+  ASSERT_TRUE(has_written(9)) << "in the middle of a record";
+  send(kept.substr(60));
+  ASSERT_TRUE(has_written(12));
+  end_input();
+  EXPECT_EQ(run.wait(), 0) << text("stderr");
+}
+
+TEST_F(LongRun, AGzippedPipeMayStallAtAnyByte) {
+  write_events(folder / "three.mdf.gz", Events(3));
+  const std::string packed = text("three.mdf.gz");
+  EventFiles source({folder / "pipe"}, [](const std::string& damage) { ADD_FAILURE() << damage; });
+  send(packed);
+  int events = source.next() ? 1 : 0;
+  for (const char byte : packed) {
+    send({&byte, 1});
+    while (source.is_ready_by(Clock::now()) && source.next()) ++events;
+  }
+  EXPECT_EQ(events, 6);
+  end_input();
+  EXPECT_FALSE(source.next());
+}
+
+TEST_F(LongRun, MetricsRefuseABusyOrMalformedPort) {
+  const Port busy;
+  // The second rank on a node takes the next port.
+  const std::string run = sluice(fmt::format("run s.json three.mdf --metrics {}", busy.number - 1));
+  EXPECT_EQ(Process(folder, "env SLURM_LOCALID=1 " + run).wait(), 2);
+  EXPECT_CONTAINS(text("stderr"), fmt::format("cannot listen on 127.0.0.1:{}", busy.number));
+  EXPECT_EQ(Process(folder, sluice("run s.json three.mdf --metrics 70000")).wait(), 2);
+  EXPECT_CONTAINS(text("stderr"), "is not PORT or ADDRESS:PORT");
+}
+
+TEST_F(LongRun, PrometheusScrapesTheMetrics) {
+#ifdef SLUICE_SANITIZED
+  GTEST_SKIP() << "the build without sanitizers runs Prometheus";
+#endif
+  if (Process(folder, "prometheus --version >log 2>&1").wait() != 0)
+    GTEST_SKIP() << "needs Debian's package prometheus";
+  const auto [ours, theirs] = std::pair(Port().number, Port().number);
+  Process run(folder, sluice(fmt::format("run s.json pipe --metrics {}", ours)));
+  std::string damaged = text("three.mdf");
+  damaged.back() ^= 1;
+  send(damaged);
+  std::ofstream(folder / "prometheus.yml") << fmt::format(
+      "scrape_configs: [{{job_name: sluice, scrape_interval: 100ms, static_configs: [{{targets: "
+      "['127.0.0.1:{}']}}]}}]",
+      ours);
+  const Process server(folder, fmt::format("prometheus --config.file=prometheus.yml --storage.tsdb.path=data "
+                                           "--web.listen-address=127.0.0.1:{} >log 2>&1",
+                                           theirs));
+  const auto holds = [&, port = theirs](const char* query) {
+    return eventually([&] {
+      Process(folder,
+              fmt::format("promtool query instant http://127.0.0.1:{} '{}' >answer 2>&1", port, query))
+          .wait();
+      return text("answer").find("=>") != std::string::npos;
+    });
+  };
+  for (const char* query :
+       {R"(sluice_events_total{outcome="accepted"} == 2)",
+        R"(sluice_flagged_events_total{cause="checksum"} == 1)",
+        R"(sluice_line_fired_total{line="never"} == 2)",
+        R"(sluice_line_passed_total{line="a \"b\" \\ c"} == 2)",
+        R"(sluice_line_passed_total{line="never"} == 0)", "sluice_batch_latency_seconds_count > 0",
+        "sluice_queued_batches >= 0", "sluice_arena_peak_bytes <= sluice_arena_bytes"})
+    ASSERT_TRUE(holds(query)) << query << text("answer") << text("stderr") << text("log");
+  end_input();
+  EXPECT_EQ(run.wait(), 1);
+}
+
+TEST_F(LongRun, TuneNamesTheBestSetting) {
+  ASSERT_EQ(Process(folder, sluice("tune s.json three.mdf --streams 1 --seconds 1")).wait(), 0)
+      << text("stderr");
+  for (const char* part : {"3 stored events", "1  default", "Best: --streams 1", "The defaults are"})
+    EXPECT_CONTAINS(text("stdout"), part);
+}
+
+}  // namespace
+}  // namespace sluice::test::live_test
