@@ -120,7 +120,6 @@ int run(const RunCommand& whole, Ranks& ranks) {
   refuse_overwriting(command, file, engine.sequence(), *detector);
   RunOptions options = run_options(command, ranks);
   Recovery recovery(command, file.detector, *detector, engine.sequence(), options.share);
-  if (recovery.is_finished() && options.share.count == 1) return 0;
   // A finished rank stays, since the others wait for it.
   if (recovery.is_finished()) options.max_events = 0;
   options.share.first = recovery.first();
@@ -144,6 +143,7 @@ int run(const RunCommand& whole, Ranks& ranks) {
     source = std::make_unique<NumberedEvents>(std::move(source));
 
   ranks.meet();  // before any file is touched
+  if (std::ranges::count(ranks.gather(recovery.is_finished() ? "finished" : "busy"), "busy") == 0) return 0;
   FirstFlagged flagged;
   std::vector<Sink*> sinks{&progress, &flagged};
   const auto validation = command.validate ? detector->validation(engine.sequence(), complaints) : nullptr;

@@ -120,6 +120,19 @@ TEST_F(SeveralRanks, FourGiveTheSummaryAndTheEventsOfOne) {
   EXPECT_CONTAINS(text("stdout"), nlohmann::json::parse(text("one.json")).at("digest").get<std::string>());
 }
 
+TEST_F(SeveralRanks, EachResumesItsOwnOutput) {
+  const std::string job = run + "-n 9 --pile-up 1 -o k.mdf --resume";
+  ASSERT_EQ(shell(mpirun(2) + job), 0) << text("stderr");
+  const std::string whole = text("k.0.mdf") + text("k.1.mdf");
+  rename(folder / "k.1.mdf", folder / ".partial.k.1.mdf");
+  resize_file(folder / ".partial.k.1.mdf", file_size(folder / ".partial.k.1.mdf") - 9);
+  EXPECT_EQ(shell(mpirun(3) + job), 2);
+  EXPECT_CONTAINS(text("stderr"), "begun by rank 1 of 2");
+  ASSERT_EQ(shell(mpirun(2) + job), 0) << text("stderr");
+  EXPECT_CONTAINS(text("stderr"), "k.0.mdf is already finished");
+  EXPECT_TRUE(text("k.0.mdf") + text("k.1.mdf") == whole);
+}
+
 TEST_F(SeveralRanks, ARefusalIsToldOnceAndStopsAll) {
   std::ofstream(folder / "in.1.mdf").close();
   for (const auto& [arguments, message] :
