@@ -56,7 +56,8 @@ void add_setup(CLI::App& app, Setup& setup) {
                                                     "Which GPUs take batches in turn, as 0,1 or all")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->transform(whole_number(0, 9999) | CLI::IsMember({"all"}));
+      ->type_name("N,...|all")
+      ->transform((whole_number(0, 9999) | CLI::IsMember({"all"})).description(""));
   app.add_flag("--split-events", setup.engine.splits_events,
                "Let the devices share each event's Hough sectors instead");
   app.add_flag("!--no-binding", setup.engine.binds_threads,

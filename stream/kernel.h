@@ -37,6 +37,14 @@ class Launcher {
     launch_blocks(queue_, launch_, Kernel<A, Step...>{algorithm});
   }
 
+  // Gives the next launch this place among the algorithm's, counting from 1. A flag names its launch, so this
+  // keeps flags the same where some launches are left out.
+  Launcher& at_place(int place) {
+    launch_.number =
+        static_cast<uint16_t>(launch_.number / launches_per_stage * launches_per_stage + place - 1);
+    return *this;
+  }
+
   // One launch for each step in turn.
   template <class... Step, class A>
   void launch_each(const A& algorithm, int64_t parts) {

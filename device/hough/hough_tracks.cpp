@@ -94,20 +94,20 @@ struct HoughTracking {
   void enqueue(Launcher& launcher) const {
     launcher.launch<Reserve>(*this);
     launcher.launch<Search>(*this, searched());
-    launcher.launch<Fit>(*this);
+    launcher.at_place(5).launch<Fit>(*this);  // as after Export and Import
   }
 
   // Each device searches some of the sectors, and the first fits the tracks of all.
   void enqueue(Launcher& launcher, const Division& shared) const {
     HoughTracking mine = *this;
     mine.division = shared;
-    if (shared.is_merging) return launcher.launch_each<Import, Fit>(mine, 1);
+    if (shared.is_merging) return launcher.at_place(4).launch_each<Import, Fit>(mine, 1);
     const int before = searched() * shared.share / shared.shares,
               count = searched() * (shared.share + 1) / shared.shares - before;
     mine.first_sector += before;
     launcher.launch<Reserve>(mine);
     if (count > 0) launcher.launch<Search>(mine, count);
-    if (shared.share > 0) launcher.launch<Export>(mine);
+    if (shared.share > 0) launcher.at_place(3).launch<Export>(mine);
   }
 
   // Any thread may add a track.

@@ -96,8 +96,8 @@ void print_tuning(const std::vector<TunedSetting>& settings) {
     if (one.rates.empty()) {
       fmt::print("{:>11}\n", one.excuse);
     } else {
-      fmt::print("{:11.1f}  {:6.1f}%  {:5.1f}%  {:4}\n", one.median(), 100 * one.median() / best.median(),
-                 100 * one.spread(), one.rates.size());
+      fmt::print("{:11.1f}  {:6.1f}%  {:>6}  {:4}\n", one.median(), 100 * one.median() / best.median(),
+                 one.rates.size() > 1 ? fmt::format("{:.1f}%", 100 * one.spread()) : "-", one.rates.size());
     }
   }
   fmt::print("\nBest: --streams {}{}\n", best.streams,

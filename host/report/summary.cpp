@@ -61,6 +61,7 @@ std::string RunReport::text() const {
       fmt::format("back end    {}: {}, {} stream{}, batches of {}\n", backend.name(), backend.device().name(),
                   engine.streams(), engine.streams() == 1 ? "" : "s", engine.plan().batch_events);
   if (ranks > 1) text += fmt::format("ranks       {}\n", ranks);
+  if (backend.devices().size() > 1) text += fmt::format("devices     {}\n", backend.devices().size());
   text += fmt::format("events      {} read{}: {} accepted, {} rejected, {} flagged\n", summary.read,
                       passes > 1 ? fmt::format(" in {} passes", passes) : "", summary.accepted,
                       summary.rejected, summary.flagged);
@@ -95,6 +96,7 @@ std::string RunReport::json() const {
             {"backend", backend.name()},
             {"device", backend.device().name()},
             {"ranks", ranks},
+            {"devices", backend.devices().size()},
             {"streams", engine.streams()},
             {"batch", engine.plan().batch_events},
             {"repeat", passes},

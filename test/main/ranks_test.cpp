@@ -128,6 +128,8 @@ TEST_F(SeveralRanks, EachResumesItsOwnOutput) {
   resize_file(folder / ".partial.k.1.mdf", file_size(folder / ".partial.k.1.mdf") - 9);
   EXPECT_EQ(shell(mpirun(3) + job), 2);
   EXPECT_CONTAINS(text("stderr"), "begun by rank 1 of 2");
+  EXPECT_EQ(shell(job), 2);
+  EXPECT_CONTAINS(text("stderr"), "another number of ranks");
   ASSERT_EQ(shell(mpirun(2) + job), 0) << text("stderr");
   EXPECT_CONTAINS(text("stderr"), "k.0.mdf is already finished");
   EXPECT_TRUE(text("k.0.mdf") + text("k.1.mdf") == whole);
