@@ -3,6 +3,7 @@ project(sluice VERSION 0.1.0 LANGUAGES CXX)
 
 option(SLUICE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SLUICE_WERROR "Treat warnings as errors" OFF)
+option(SLUICE_UNITY_KERNELS "Compile several kernels at a time, which shortens a fresh build" OFF)
 set(SLUICE_SANITIZE "" CACHE STRING "For -fsanitize, such as thread or address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -36,7 +36,8 @@ Placement::Placement(const std::vector<Device*>& devices, int streams, bool are_
       hwloc_bitmap_t place = places_.emplace_back(no_cpus()).get();
       if (card != nullptr)
         hwloc_bitmap_and(place, granted_.get(), hwloc_get_non_io_ancestor_obj(topology, card)->cpuset);
-      if (!is_on_bus && (cpu = hwloc_bitmap_next(granted_.get(), cpu)) >= 0) hwloc_bitmap_only(place, cpu);
+      cpu = hwloc_bitmap_next(granted_.get(), cpu);
+      if (!is_on_bus && cpu >= 0) hwloc_bitmap_only(place, cpu);
       if (hwloc_bitmap_iszero(place) != 0) hwloc_bitmap_copy(place, granted_.get());
     }
   }
