@@ -1,5 +1,6 @@
 #include "stream/pipeline.h"
 
+#include <latch>
 #include <thread>
 
 namespace sluice {
@@ -114,14 +115,18 @@ double Pipeline::run(std::deque<Stream>& streams, int devices, const Placement* 
   const bool wall_clock = timed_.reading && timed_.writing;
   if (wall_clock) start_clock();
   {
+    // Binding allocates, so no event flows before every stream is in its place.
+    std::latch in_place(std::ssize(streams));
     std::vector<std::jthread> threads;
     guarded([&] {
       for (int s = 0; s < static_cast<int>(streams.size()); ++s) {
         threads.emplace_back([&, s] {
           if (placement != nullptr) placement->bind(s / each, s % each);
+          in_place.count_down();
           guarded([&] { process(streams[s], s, s / each); });
         });
       }
+      in_place.wait();
       threads.emplace_back([&] { guarded([&] { read(); }); });
       write();
     });
