@@ -1,0 +1,17 @@
+// The benchmark history: one result per line, as JSON. docs/benchmarks.md describes the keys.
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <vector>
+
+namespace sluice {
+
+inline constexpr int history_format_version = 1;
+
+// Oldest first, and each with all the keys that a result must have. Throws ConfigurationError.
+std::vector<nlohmann::ordered_json> read_history(const std::filesystem::path& file);
+
+void append_to_history(const std::filesystem::path& file, const nlohmann::ordered_json& result);
+
+}  // namespace sluice
