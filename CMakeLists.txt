@@ -16,8 +16,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # The executable finds its modules and sequences from its own place: bin, lib/sluice, share/sluice.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/share/sluice)
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/sequences ${CMAKE_BINARY_DIR}/share/sluice/sequences SYMBOLIC)
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configuration ${CMAKE_BINARY_DIR}/share/sluice/configuration SYMBOLIC)
+foreach(folder sequences configuration suites)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${CMAKE_BINARY_DIR}/share/sluice/${folder} SYMBOLIC)
+endforeach()
 
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-ffp-contract=off>")
 if(SLUICE_WERROR)
@@ -55,7 +56,7 @@ foreach(target IN LISTS targets)
 endforeach()
 
 # What runs once per job is not optimised, to keep the first build short.
-file(GLOB once CONFIGURE_DEPENDS stream/sequence*.cpp stream/json_file.cpp stream/cut_text.cpp host/io/barrel_file.cpp host/io/output_configuration.cpp host/commands/*.cpp host/report/html_report.cpp host/report/catalogue.cpp host/report/stored_decisions.cpp host/report/summary.cpp)
+file(GLOB once CONFIGURE_DEPENDS stream/sequence*.cpp stream/json_file.cpp stream/cut_text.cpp host/io/barrel_file.cpp host/io/output_configuration.cpp host/commands/*.cpp host/bench/*.cpp host/report/html_report.cpp host/report/catalogue.cpp host/report/stored_decisions.cpp host/report/summary.cpp)
 
 file(GLOB sources CONFIGURE_DEPENDS stream/*.cpp)
 sluice_add_library(sluice_engine SOURCES ${sources} UNOPTIMISED ${once})
@@ -70,9 +71,15 @@ sluice_add_library(sluice_host SOURCES ${sources} UNOPTIMISED ${once})
 add_library(sluice::host ALIAS sluice_host)
 target_link_libraries(sluice_host PUBLIC sluice::sluice PkgConfig::codecs PkgConfig::prometheus)
 
-add_executable(sluice main/main.cpp)
+# Asked anew whenever code is rebuilt or committed, so that a benchmark names the commit that it measured.
+file(GLOB commit_log .git/logs/HEAD)
+list(TRANSFORM targets PREPEND sluice_ OUTPUT_VARIABLE core_modules)
+add_custom_command(OUTPUT commit.cpp DEPENDS sluice_host sluice_engine ${core_modules} main/main.cpp ${commit_log}
+  COMMAND ${CMAKE_COMMAND} -Dsource=${PROJECT_SOURCE_DIR} -P ${PROJECT_SOURCE_DIR}/cmake/commit.cmake)
+add_executable(sluice main/main.cpp commit.cpp)
 target_compile_options(sluice PRIVATE -O0)
-target_compile_definitions(sluice PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(sluice PRIVATE SLUICE_VERSION="${PROJECT_VERSION}"
+  SLUICE_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 target_link_libraries(sluice PRIVATE sluice::host CLI11::CLI11)
 
 # Loaded only under a launcher such as mpirun. MPI's own leaks and races would fail the sanitizers.

@@ -9,6 +9,9 @@
 #include "stream/error.h"
 
 namespace sluice {
+
+extern const char* const built_commit;  // see cmake/commit.cmake
+
 namespace {
 
 // Plain decimal. The parser alone would wrap "-1", and read "010" as octal.
@@ -222,11 +225,46 @@ CLI::App* add_score(CLI::App& parent, ScoreCommand& command) {
   return &app;
 }
 
+void add_suite_choice(CLI::App& app, SuiteChoice& choice) {
+  app.add_option("--case", choice.cases, "Only this case of the suite")->allow_extra_args(false);
+  app.add_option("--backend", choice.backend, "As for run");
+}
+
+CLI::App* add_bench(CLI::App& parent, BenchCommand& command) {
+  CLI::App& app = *parent.add_subcommand("bench", "Measure speed, memory and physics, and record them");
+  app.add_option("suite", command.choice.suite, "A JSON file (default: the shipped one, of every sequence)");
+  add_suite_choice(app, command.choice);
+  app.add_option("--history", command.history, "Append the result to this file (default: history.jsonl)")
+      ->type_name("FILE");
+  return &app;
+}
+
+CLI::App* add_compare(CLI::App& parent, CompareCommand& command) {
+  CLI::App& app =
+      *parent.add_subcommand("compare", "Look for a regression between two results or executables");
+  app.add_option("old", command.before, "An executable, or a history, of which the last result counts")
+      ->required();
+  app.add_option("new", command.after, "The same kind. Without it, the last two results of old are compared");
+  app.add_option("--suite", command.choice.suite, "What executables run (default: the shipped one)")
+      ->type_name("FILE");
+  add_suite_choice(app, command.choice);
+  app.add_option("--history", command.history, "Append the new executable's result to this file")
+      ->type_name("FILE");
+  app.add_option("--markdown", command.markdown, "Write the verdict as Markdown")->type_name("FILE");
+  return &app;
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app(
       "Sluice, a GPU trigger. Without a subcommand it runs the sequence full on simulated collisions.",
       "sluice");
   app.set_version_flag("--version", SLUICE_VERSION);
+  const auto tell_build = [] {
+    fmt::print(R"({{"version": "{}", "commit": "{}", "compiler": "{}"}}{})", SLUICE_VERSION, built_commit,
+               SLUICE_COMPILER, '\n');
+    throw CLI::Success();
+  };
+  app.add_flag_callback("--build-info", tell_build, "Print the version, commit and compiler as JSON");
   app.require_subcommand(0, 1);
   RunCommand to_run;
   TuneCommand to_tune;
@@ -235,6 +273,8 @@ int dispatch(int argc, char** argv) {
   Setup to_plan;
   InspectCommand to_inspect;
   ScoreCommand to_score;
+  BenchCommand to_bench;
+  CompareCommand to_compare;
   const CLI::App* running = add_run(app, to_run);
   const CLI::App* tuning = add_tune(app, to_tune);
   const CLI::App* simulating = add_simulate(app, to_simulate);
@@ -242,6 +282,8 @@ int dispatch(int argc, char** argv) {
   const CLI::App* planning = add_plan(app, to_plan);
   const CLI::App* inspecting = add_inspect(app, to_inspect);
   const CLI::App* scoring = add_score(app, to_score);
+  const CLI::App* benching = add_bench(app, to_bench);
+  const CLI::App* comparing = add_compare(app, to_compare);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -253,6 +295,8 @@ int dispatch(int argc, char** argv) {
   if (planning->parsed()) return plan(to_plan);
   if (inspecting->parsed()) return inspect(to_inspect);
   if (scoring->parsed()) return score(to_score);
+  if (benching->parsed()) return bench(to_bench);
+  if (comparing->parsed()) return compare(to_compare);
   if (!running->parsed()) to_run.validate = true;
   return Ranks::launch([&](Ranks& ranks) { return run(to_run, ranks); });
 }

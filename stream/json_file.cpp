@@ -4,10 +4,10 @@
 
 #include <cstring>
 #include <fstream>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "stream/error.h"
+#include "stream/spelling.h"
 
 namespace sluice {
 
@@ -28,12 +28,12 @@ std::string read_json_text(const std::filesystem::path& file) {
   return text;
 }
 
-nlohmann::json parse_json(const std::string& text, const std::string& origin) {
-  using Json = nlohmann::json;
+template <class Json>
+static Json parse_within_limits(const std::string& text, const std::string& origin) {
   constexpr int max_depth = 32;
   // The parser would let the last of two equal keys win, and drop the other in silence.
   std::vector<std::set<std::string>> keys;
-  const auto watch = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+  const auto watch = [&](int depth, typename Json::parse_event_t event, const Json& parsed) {
     if (depth > max_depth) refuse(origin, fmt::format("nested more than {} deep", max_depth));
     if (event == Json::parse_event_t::object_start) keys.emplace_back();
     if (event == Json::parse_event_t::object_end) keys.pop_back();
@@ -44,9 +44,37 @@ nlohmann::json parse_json(const std::string& text, const std::string& origin) {
   };
   try {
     return Json::parse(text, watch, true, /*ignore_comments=*/true);
-  } catch (const Json::exception& error) {
+  } catch (const typename Json::exception& error) {
     const std::string message = error.what();
     refuse(origin, "not JSON in UTF-8: " + message.substr(message.find("] ") + 2));
+  }
+}
+
+nlohmann::json parse_json(const std::string& text, const std::string& origin) {
+  return parse_within_limits<nlohmann::json>(text, origin);
+}
+
+nlohmann::ordered_json parse_ordered_json(const std::string& text, const std::string& origin) {
+  return parse_within_limits<nlohmann::ordered_json>(text, origin);
+}
+
+nlohmann::json expect(const nlohmann::json& value, nlohmann::json::value_t type, const std::string& place) {
+  if (value.type() != type) {
+    refuse(place, fmt::format("expected {}, found {}", nlohmann::json(type).type_name(), value.type_name()));
+  }
+  return value;
+}
+
+nlohmann::json member(const nlohmann::json& object, const std::string& key, nlohmann::json::value_t type,
+                      const std::string& place) {
+  return object.contains(key) ? expect(object[key], type, place + "/" + key) : nlohmann::json(type);
+}
+
+void check_keys(const nlohmann::json& object, const std::vector<std::string>& valid,
+                const std::string& place) {
+  for (const auto& [key, value] : object.items()) {
+    if (std::ranges::find(valid, key) == valid.end())
+      refuse(fmt::format("{}/{}", place, key), unknown("key", key, valid));
   }
 }
 

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <filesystem>
-#include <nlohmann/json_fwd.hpp>
+#include <nlohmann/json.hpp>
 #include <string>
+#include <vector>
 
 namespace sluice {
 
@@ -11,6 +12,13 @@ namespace sluice {
 [[noreturn]] void refuse(const std::string& place, const std::string& cause);
 std::string read_json_text(const std::filesystem::path& file);
 nlohmann::json parse_json(const std::string& text, const std::string& origin);
+nlohmann::ordered_json parse_ordered_json(const std::string& text, const std::string& origin);
+nlohmann::json expect(const nlohmann::json& value, nlohmann::json::value_t type, const std::string& place);
+// A missing key reads as an empty value.
+nlohmann::json member(const nlohmann::json& object, const std::string& key, nlohmann::json::value_t type,
+                      const std::string& place);
+void check_keys(const nlohmann::json& object, const std::vector<std::string>& valid,
+                const std::string& place);
 
 // The number at a JSON path. Throws ConfigurationError if there is none, or it is out of bounds.
 float bounded_number(const nlohmann::json& json, const std::filesystem::path& file, const std::string& path,

@@ -17,25 +17,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-Json expect(const Json& value, Json::value_t type, const std::string& place) {
-  if (value.type() != type) {
-    refuse(place, fmt::format("expected {}, found {}", Json(type).type_name(), value.type_name()));
-  }
-  return value;
-}
-
-// A missing key reads as an empty value.
-Json member(const Json& object, const std::string& key, Json::value_t type, const std::string& place) {
-  return object.contains(key) ? expect(object[key], type, place + "/" + key) : Json(type);
-}
-
-void check_keys(const Json& object, const std::vector<std::string>& valid, const std::string& place) {
-  for (const auto& [key, value] : object.items()) {
-    if (std::ranges::find(valid, key) == valid.end())
-      refuse(fmt::format("{}/{}", place, key), unknown("key", key, valid));
-  }
-}
-
 Setting parse_setting(const Json& value, const std::string& place) {
   if (value.is_number()) return {value.get<double>(), place};
   if (value.is_string()) return {value.get<std::string>(), place};

@@ -8,6 +8,7 @@
 namespace sluice {
 
 inline constexpr int history_format_version = 1;
+inline constexpr int most_turns = 1000;
 
 // Oldest first, and each with all the keys that a result must have. Throws ConfigurationError.
 std::vector<nlohmann::ordered_json> read_history(const std::filesystem::path& file);

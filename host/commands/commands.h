@@ -65,6 +65,24 @@ struct ScoreCommand {
   std::vector<std::filesystem::path> events;  // hits or truth files
 };
 
+// What bench and compare share.
+struct SuiteChoice {
+  std::filesystem::path suite;     // none: the shipped one
+  std::vector<std::string> cases;  // none: all
+  std::string backend = "auto";
+};
+
+struct BenchCommand {
+  SuiteChoice choice;
+  std::filesystem::path history = "history.jsonl";
+};
+
+struct CompareCommand {
+  std::filesystem::path before, after;  // executables or histories; without `after`, the last two results
+  SuiteChoice choice;
+  std::filesystem::path history, markdown;
+};
+
 int run(const RunCommand& command);
 int tune(const TuneCommand& command);
 int simulate(const SimulateCommand& command);
@@ -72,5 +90,7 @@ int list(const ListCommand& command);
 int plan(const Setup& setup);
 int inspect(const InspectCommand& command);
 int score(const ScoreCommand& command);
+int bench(const BenchCommand& command);
+int compare(const CompareCommand& command);
 
 }  // namespace sluice

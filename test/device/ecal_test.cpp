@@ -7,9 +7,9 @@
 
 #include "device/clue/collections.h"
 #include "device/ecal/collections.h"
+#include "host/io/scratch_folder.h"
 #include "test/support/job.h"
 #include "test/support/reference.h"
-#include "test/support/scratch_folder.h"
 
 namespace sluice::test::ecal_test {
 namespace {

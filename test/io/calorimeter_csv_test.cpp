@@ -5,9 +5,9 @@
 
 #include "device/clue/readout.h"
 #include "host/io/bank_arrays.h"
+#include "host/io/scratch_folder.h"
 #include "stream/error.h"
 #include "test/support/allocations.h"
-#include "test/support/scratch_folder.h"
 
 namespace sluice::test::calorimeter_csv {
 

@@ -14,10 +14,10 @@
 #include "host/io/checksum.h"
 #include "host/io/mdf_writer.h"
 #include "host/io/odin.h"
+#include "host/io/scratch_folder.h"
 #include "stream/error.h"
 #include "test/io/file_bytes.h"
 #include "test/support/reference.h"
-#include "test/support/scratch_folder.h"
 
 namespace sluice::test::event_files_test {
 namespace {

@@ -6,10 +6,10 @@
 #include "host/detectors/detector.h"
 #include "host/io/bank_arrays.h"
 #include "host/io/mdf_writer.h"
+#include "host/io/scratch_folder.h"
 #include "stream/error.h"
 #include "test/io/file_bytes.h"
 #include "test/support/allocations.h"
-#include "test/support/scratch_folder.h"
 
 namespace sluice::test::its_text_test {
 namespace {

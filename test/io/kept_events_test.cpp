@@ -6,11 +6,11 @@
 #include "host/io/event_files.h"
 #include "host/io/numbered_events.h"
 #include "host/io/output_configuration.h"
+#include "host/io/scratch_folder.h"
 #include "test/io/file_bytes.h"
 #include "test/plugin/probes.h"
 #include "test/support/allocations.h"
 #include "test/support/job.h"
-#include "test/support/scratch_folder.h"
 
 namespace sluice::test::kept_events_test {
 namespace {

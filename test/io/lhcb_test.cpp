@@ -10,10 +10,10 @@
 #include "host/io/lhcb_geometry.h"
 #include "host/io/lhcb_truth.h"
 #include "host/io/odin.h"
+#include "host/io/scratch_folder.h"
 #include "stream/error.h"
 #include "test/io/file_bytes.h"
 #include "test/support/reference.h"
-#include "test/support/scratch_folder.h"
 
 namespace sluice::test::lhcb_test {
 namespace {

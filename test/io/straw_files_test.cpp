@@ -4,12 +4,12 @@
 #include <fstream>
 
 #include "host/io/bank_arrays.h"
+#include "host/io/scratch_folder.h"
 #include "host/io/straw_banks.h"
 #include "host/io/straw_csv.h"
 #include "host/io/straw_geometry.h"
 #include "test/support/job.h"
 #include "test/support/reference.h"
-#include "test/support/scratch_folder.h"
 
 namespace sluice::test::straw_files_test {
 

@@ -4,13 +4,13 @@
 #include <fstream>
 
 #include "host/io/bank_arrays.h"
+#include "host/io/scratch_folder.h"
 #include "host/io/trackml_events.h"
 #include "host/io/trackml_names.h"
 #include "host/io/trackml_submission.h"
 #include "host/io/trackml_table.h"
 #include "test/support/job.h"
 #include "test/support/reference.h"
-#include "test/support/scratch_folder.h"
 
 namespace sluice::test::trackml_test {
 

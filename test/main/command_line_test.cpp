@@ -6,10 +6,10 @@
 
 #include "device/velo/readout.h"
 #include "host/io/point_barrel_hits.h"
+#include "host/io/scratch_folder.h"
 #include "test/io/file_bytes.h"
 #include "test/support/job.h"
 #include "test/support/reference.h"
-#include "test/support/scratch_folder.h"
 
 namespace sluice::test::command_line_test {
 namespace {

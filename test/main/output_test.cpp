@@ -10,9 +10,9 @@
 #include <thread>
 
 #include "host/io/event_files.h"
+#include "host/io/scratch_folder.h"
 #include "test/support/job.h"
 #include "test/support/reference.h"
-#include "test/support/scratch_folder.h"
 
 namespace sluice::test::output_test {
 namespace {

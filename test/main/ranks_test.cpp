@@ -6,11 +6,11 @@
 
 #include "host/io/event_files.h"
 #include "host/io/mdf_writer.h"
+#include "host/io/scratch_folder.h"
 #include "stream/modules.h"
 #include "test/io/file_bytes.h"
 #include "test/support/job.h"
 #include "test/support/reference.h"
-#include "test/support/scratch_folder.h"
 
 namespace sluice::test::ranks_test {
 namespace {

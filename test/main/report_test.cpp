@@ -4,9 +4,9 @@
 
 #include <fstream>
 
+#include "host/io/scratch_folder.h"
 #include "test/support/job.h"
 #include "test/support/reference.h"
-#include "test/support/scratch_folder.h"
 
 namespace sluice::test::report_test {
 namespace {

@@ -9,9 +9,9 @@
 #include "host/detectors/calorimeter.h"
 #include "host/io/bank_arrays.h"
 #include "host/io/calorimeter_truth.h"
+#include "host/io/scratch_folder.h"
 #include "host/io/shipped_sequences.h"
 #include "stream/error.h"
-#include "test/support/scratch_folder.h"
 
 namespace sluice::calorimeter::simulation_test {
 

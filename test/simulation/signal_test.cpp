@@ -4,10 +4,10 @@
 #include "host/io/bank_arrays.h"
 #include "host/io/its_truth.h"
 #include "host/io/lhcb_truth.h"
+#include "host/io/scratch_folder.h"
 #include "host/simulation/signal_decays.h"
 #include "host/validation/line_validator.h"
 #include "test/support/job.h"
-#include "test/support/scratch_folder.h"
 
 namespace sluice::test::signal_test {
 namespace {

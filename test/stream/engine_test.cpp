@@ -6,11 +6,11 @@
 #include "device/velo/collections.h"
 #include "host/detectors/lhcb.h"
 #include "host/io/event_files.h"
+#include "host/io/scratch_folder.h"
 #include "host/report/dump.h"
 #include "test/support/allocations.h"
 #include "test/support/job.h"
 #include "test/support/reference.h"
-#include "test/support/scratch_folder.h"
 
 namespace sluice::test::engine_test {
 namespace {

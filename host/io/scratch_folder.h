@@ -6,13 +6,13 @@
 #include <string>
 #include <system_error>
 
-namespace sluice::test {
+namespace sluice {
 
 // A fresh temporary folder, removed with its contents at the end of the scope.
 class ScratchFolder {
  public:
   ScratchFolder() {
-    std::string name = std::filesystem::temp_directory_path() / "sluice-test-XXXXXX";
+    std::string name = std::filesystem::temp_directory_path() / "sluice-XXXXXX";
     if (mkdtemp(name.data()) == nullptr) throw std::system_error(errno, std::generic_category(), name);
     path_ = name;
   }
@@ -30,4 +30,4 @@ class ScratchFolder {
   std::filesystem::path path_;
 };
 
-}  // namespace sluice::test
+}  // namespace sluice

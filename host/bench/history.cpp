@@ -1,0 +1,86 @@
+#include "host/bench/history.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+#include <fstream>
+
+#include "stream/json_file.h"
+
+namespace sluice {
+namespace {
+
+// A result with the keys that all must have. "*" stands for any key, and an array holds at least one value.
+constexpr const char* result_shape = R"({
+  "date": "", "build": {"version": "", "commit": "", "compiler": ""},
+  "hardware": {"backend": "", "device": "", "host": "", "cpus": 0},
+  "cases": [{"name": "", "sequence": "", "input": "", "events": 0, "digest": "", "peak_megabytes": 0,
+             "events_per_second": {"median": 0, "low": 0, "high": 0, "turns": [0]},
+             "microseconds": {"*": {"median": 0, "low": 0, "high": 0, "turns": [0]}},
+             "physics": {"*": 0}}]})";
+
+void check_shape(const nlohmann::ordered_json& value, const nlohmann::ordered_json& shape,
+                 const std::string& place) {
+  if (std::strcmp(value.type_name(), shape.type_name()) != 0)
+    refuse(place, fmt::format("expected {}, found {}", shape.type_name(), value.type_name()));
+  if (shape.is_array() && (value.empty() || value.size() > most_turns))
+    refuse(place, fmt::format("expected 1 to {} values", most_turns));
+  if (shape.is_array() || shape.contains("*")) {
+    for (const auto& [key, one] : value.items())
+      check_shape(one, shape.front(), fmt::format("{}/{}", place, key));
+  } else if (shape.is_object()) {
+    for (const auto& [key, part] : shape.items()) {
+      if (!value.contains(key)) refuse(place, fmt::format("'{}' is missing", key));
+      check_shape(value[key], part, fmt::format("{}/{}", place, key));
+    }
+  }
+}
+
+nlohmann::ordered_json parse_result(const std::string& text, const std::string& place) {
+  static const auto shape = nlohmann::ordered_json::parse(result_shape);
+  auto result = parse_ordered_json(text, place);
+  if (!result.contains("version") || !result.contains("hardware"))
+    refuse(place, "not a result of `sluice bench`");
+  if (result["version"] != history_format_version)
+    refuse(place + ": /version", fmt::format("this release reads version {}", history_format_version));
+  check_shape(result, shape, place + ": ");
+  return result;
+}
+
+}  // namespace
+
+// A brace at the start of a line begins a result, so one that was laid out over many lines is read too.
+std::vector<nlohmann::ordered_json> read_history(const std::filesystem::path& file) {
+  constexpr size_t most_result_bytes = size_t{16} << 20;
+  std::ifstream stream(file, std::ios::binary);
+  std::vector<nlohmann::ordered_json> results;
+  std::string text;
+  size_t line = 1, first_line = 1;
+  const auto place = [&] { return fmt::format("{}: line {}", file.string(), first_line); };
+  const auto finish = [&] {
+    if (text.find_first_not_of(" \t\r\n") != std::string::npos)
+      results.push_back(parse_result(text, place()));
+    text.clear();
+    first_line = line;
+  };
+  for (char c = 0; stream.get(c); line += c == '\n' ? 1 : 0) {
+    if (c == '{' && text.ends_with('\n')) finish();
+    text += c;
+    if (text.size() > most_result_bytes) refuse(place(), "over 16 MiB, so not a result of `sluice bench`");
+  }
+  if (!stream.is_open() || stream.bad()) refuse(file, std::strerror(errno));
+  finish();
+  return results;
+}
+
+void append_to_history(const std::filesystem::path& file, const nlohmann::ordered_json& result) {
+  std::ifstream old(file, std::ios::binary);
+  const bool lacks_newline = old.seekg(-1, std::ios::end) && old.get() != '\n';
+  std::ofstream stream(file, std::ios::binary | std::ios::app);
+  // In one write, so that jobs that end together do not mix their lines.
+  stream << (lacks_newline ? "\n" : "") + result.dump() + "\n" << std::flush;
+  if (!stream)
+    throw std::runtime_error(fmt::format("{}: cannot write it: {}", file.string(), std::strerror(errno)));
+}
+
+}  // namespace sluice
