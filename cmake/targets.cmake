@@ -1,6 +1,6 @@
 # Decides which targets this build has.
 
-set(SLUICE_CPU_TARGETS auto CACHE STRING "A list of portable and avx2, or auto for the best that this machine runs")
+set(SLUICE_CPU_TARGETS auto CACHE STRING "A list of portable, avx2 and avx512, or auto for avx2 where this machine runs it")
 set(SLUICE_CUDA auto CACHE STRING "ON, OFF, or auto for only where there are a GPU and a CUDA compiler")
 
 sluice_target(simt simt LIBRARIES Threads::Threads)
@@ -20,10 +20,14 @@ endif()
 if("portable" IN_LIST cpu_targets)
   sluice_target(portable cpu)
 endif()
-if("avx2" IN_LIST cpu_targets)
-  pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
-  sluice_target(avx2 cpu OPTIONS -march=x86-64-v3 DEFINITIONS SLUICE_VECTORS LIBRARIES PkgConfig::highway)
-endif()
+set(level_of_avx2 x86-64-v3)
+set(level_of_avx512 x86-64-v4)
+foreach(target avx2 avx512)
+  if(target IN_LIST cpu_targets)
+    pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
+    sluice_target(${target} cpu OPTIONS -march=${level_of_${target}} DEFINITIONS SLUICE_VECTORS LIBRARIES PkgConfig::highway)
+  endif()
+endforeach()
 
 set(with_cuda ${SLUICE_CUDA})
 set(architectures 90)

@@ -46,8 +46,9 @@ void add_setup(CLI::App& app, Setup& setup) {
   app.add_option("--set", setup.assignments, "Change a parameter")
       ->type_name("ALGORITHM.PARAMETER=VALUE")
       ->allow_extra_args(false);
-  app.add_option("--backend", setup.backend.name, "auto takes a GPU if there is one")
-      ->check(CLI::IsMember({"auto", "cuda", "cpu", "simt"}));
+  app.add_option("--backend", setup.backend.name,
+                 "auto takes a GPU if there is one, and cpu the best instruction set")
+      ->check(CLI::IsMember({"auto", "cuda", "cpu", "simt", "portable", "avx2", "avx512"}));
   const auto choose_devices = [&](const std::vector<std::string>& names) {
     setup.backend.all_devices = names == std::vector<std::string>{"all"};
     if (setup.backend.all_devices) return;

@@ -26,13 +26,25 @@ const Module& load(const std::filesystem::path& file) {
   return module;
 }
 
-std::string best_cpu_target([[maybe_unused]] const std::filesystem::path& folder) {
+// The CPU targets that this processor runs, the fastest first.
+std::vector<std::string> cpu_targets() {
+  std::vector<std::string> targets;
 #ifdef __x86_64__
-  const bool capable =
-      __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
-  if (capable && exists(module_file(folder / "sluice", "avx2"))) return "avx2";
+  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512dq"))
+    targets.emplace_back("avx512");
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2"))
+    targets.emplace_back("avx2");
 #endif
-  return "portable";
+  targets.emplace_back("portable");
+  return targets;
+}
+
+// The first of the targets for which a module is there, or else the first of all.
+std::string first_built(const std::filesystem::path& stem, const std::vector<std::string>& targets) {
+  const auto built =
+      std::ranges::find_if(targets, [&](const auto& one) { return exists(module_file(stem, one)); });
+  return built == targets.end() ? targets.front() : *built;
 }
 
 }  // namespace
@@ -56,17 +68,23 @@ Backend::Backend(const BackendChoice& choice) {
   }
   add_algorithms(*core_);
   for (const std::string& plugin : choice.plugins) {
-    const bool is_path = plugin.find('/') != std::string::npos;
-    add_algorithms(
-        load(module_file(is_path ? std::filesystem::path(plugin) : choice.folder / plugin, target_)));
+    const auto stem =
+        plugin.find('/') != std::string::npos ? std::filesystem::path(plugin) : choice.folder / plugin;
+    add_algorithms(load(module_file(stem, first_built(stem, targets_))));
   }
   std::ranges::sort(algorithms_, {}, [](const AlgorithmType* type) { return std::string_view(type->name); });
 }
 
 void Backend::open(const std::string& name, const BackendChoice& choice) {
   name_ = name;
-  target_ = name == "cpu" ? best_cpu_target(choice.folder) : name;
-  const auto file = module_file(choice.folder / "sluice", target_);
+  targets_ = cpu_targets();
+  const std::string target = name == "cpu" ? first_built(choice.folder / "sluice", targets_) : name;
+  // All CPU targets lay out memory alike, so a plugin may have been built for a lower one.
+  targets_.erase(targets_.begin(), std::ranges::find(targets_, target));
+  if (targets_.empty() && target.starts_with("avx"))
+    throw ConfigurationError(fmt::format("this processor lacks the instructions of {}", target));
+  if (targets_.empty()) targets_ = {target};
+  const auto file = module_file(choice.folder / "sluice", target);
   std::vector<int> indices{choice.device};
   indices.insert(indices.end(), choice.more_devices.begin(), choice.more_devices.end());
   for (const int index : indices) {

@@ -14,7 +14,7 @@ namespace sluice {
 std::filesystem::path default_module_folder();
 
 struct BackendChoice {
-  // auto, cuda, cpu or simt. `portable` is cpu without vectors.
+  // auto, cuda, cpu or simt. cpu is the best of avx512, avx2 and portable, which may be named too.
   std::string name = "auto";
   int device = 0;
   // Built by sluice_add_algorithms: a name in `folder`, or a path without the ".TARGET.so".
@@ -44,7 +44,7 @@ class Backend {
   void add_algorithms(const Module& module);
 
   std::string name_;
-  std::string target_;
+  std::vector<std::string> targets_;  // the core's, then others that will do for a plugin
   std::string fallback_reason_;
   const Module* core_ = nullptr;
   std::vector<std::unique_ptr<Device>> devices_;

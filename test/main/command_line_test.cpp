@@ -1,14 +1,11 @@
 // The executable, as a user runs it.
 #include <fmt/format.h>
-#include <sys/wait.h>
 
 #include <fstream>
 
 #include "device/velo/readout.h"
 #include "host/io/point_barrel_hits.h"
-#include "host/io/scratch_folder.h"
-#include "test/io/file_bytes.h"
-#include "test/support/job.h"
+#include "test/support/program.h"
 #include "test/support/reference.h"
 
 namespace sluice::test::command_line_test {
@@ -17,36 +14,16 @@ namespace {
 using Json = nlohmann::json;
 using Names = std::vector<std::string>;
 
-class CommandLine : public testing::Test {
+class CommandLine : public Program {
  protected:
   CommandLine() { write_events(folder / "in.mdf", events); }
 
-  // Runs in the scratch folder. Returns the exit status, and sets `out` and `err`.
-  int sluice(const std::string& arguments) {
-    const auto executable = std::filesystem::read_symlink("/proc/self/exe").replace_filename("sluice");
-    const int status = std::system(fmt::format("cd '{}' && '{}' {} >stdout 2>stderr", folder.path().string(),
-                                               executable.string(), arguments)
-                                       .c_str());
-    out = text("stdout");
-    err = text("stderr");
-    // A sanitizer's report ends the process with status 1 too.
-    EXPECT_EQ(err.find("Sanitizer"), std::string::npos) << err;
-    EXPECT_EQ(err.find("runtime error:"), std::string::npos) << err;
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-  }
   Json summary_of(const std::string& arguments, int status = 0) {
     EXPECT_EQ(sluice("run " + arguments + " --json summary.json"), status) << err;
     return Json::parse(text("summary.json"));
   }
-  void expect_refusal(const std::string& arguments, const std::string& message) {
-    EXPECT_EQ(sluice(arguments), 2) << arguments;
-    EXPECT_CONTAINS(err, message) << arguments;
-  }
-  [[nodiscard]] std::string text(const std::string& file) const { return read_text(folder / file); }
 
-  const ScratchFolder folder;
   const Events events = simulated({.seed = 9, .events = 4, .pile_up = 4});
-  std::string out, err;
 };
 
 TEST_F(CommandLine, SummaryHasItsKeys) {

@@ -114,7 +114,7 @@ TEST(CalorimeterSimulation, RefusesOptionsThatItWouldIgnoreOrCannotMeet) {
 }
 
 TEST(CalorimeterDetector, ReadsAnotherGeometryOrNamesItsFault) {
-  const test::ScratchFolder folder;
+  const ScratchFolder folder;
   const auto reading = [&](const std::string& layers) {
     return [&folder, layers] {
       const std::filesystem::path file = folder.path() / "calorimeter.json";
@@ -134,7 +134,7 @@ TEST(CalorimeterDetector, ReadsAnotherGeometryOrNamesItsFault) {
 }
 
 TEST(CalorimeterDetector, CsvCannotBeValidatedOrMixedWithMdf) {
-  const test::ScratchFolder folder;
+  const ScratchFolder folder;
   const std::filesystem::path csv = folder.path() / "hits.csv";
   std::ofstream(csv) << "x,y,weight\n1,2,3\n";
   const auto detector = make_detector("calorimeter", {}, "test");
