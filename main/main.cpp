@@ -255,6 +255,21 @@ CLI::App* add_compare(CLI::App& parent, CompareCommand& command) {
   return &app;
 }
 
+CLI::App* add_trends(CLI::App& parent, TrendsCommand& command) {
+  CLI::App& app = *parent.add_subcommand("trends", "Draw a benchmark history as one HTML file");
+  app.add_option("history", command.history, "What bench or compare recorded")
+      ->transform(dash_is("/dev/stdin"))
+      ->required();
+  app.add_option("-o,--output", command.output, "The page")
+      ->type_name("FILE")
+      ->transform(dash_is("/dev/stdout"))
+      ->required();
+  app.add_option("--figure", command.figures,
+                 "Show the physics figures with this in their name (default: efficiencies and the like)")
+      ->allow_extra_args(false);
+  return &app;
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app(
       "Sluice, a GPU trigger. Without a subcommand it runs the sequence full on simulated collisions.",
@@ -276,6 +291,7 @@ int dispatch(int argc, char** argv) {
   ScoreCommand to_score;
   BenchCommand to_bench;
   CompareCommand to_compare;
+  TrendsCommand to_draw;
   const CLI::App* running = add_run(app, to_run);
   const CLI::App* tuning = add_tune(app, to_tune);
   const CLI::App* simulating = add_simulate(app, to_simulate);
@@ -285,6 +301,7 @@ int dispatch(int argc, char** argv) {
   const CLI::App* scoring = add_score(app, to_score);
   const CLI::App* benching = add_bench(app, to_bench);
   const CLI::App* comparing = add_compare(app, to_compare);
+  const CLI::App* drawing = add_trends(app, to_draw);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -298,6 +315,7 @@ int dispatch(int argc, char** argv) {
   if (scoring->parsed()) return score(to_score);
   if (benching->parsed()) return bench(to_bench);
   if (comparing->parsed()) return compare(to_compare);
+  if (drawing->parsed()) return trends(to_draw);
   if (!running->parsed()) to_run.validate = true;
   return Ranks::launch([&](Ranks& ranks) { return run(to_run, ranks); });
 }

@@ -83,6 +83,11 @@ struct CompareCommand {
   std::filesystem::path history, markdown;
 };
 
+struct TrendsCommand {
+  std::filesystem::path history, output;
+  std::vector<std::string> figures;  // parts of names; none: the usual ones
+};
+
 int run(const RunCommand& command);
 int tune(const TuneCommand& command);
 int simulate(const SimulateCommand& command);
@@ -92,5 +97,6 @@ int inspect(const InspectCommand& command);
 int score(const ScoreCommand& command);
 int bench(const BenchCommand& command);
 int compare(const CompareCommand& command);
+int trends(const TrendsCommand& command);
 
 }  // namespace sluice

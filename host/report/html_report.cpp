@@ -2,34 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "host/io/shipped_sequences.h"
-
 namespace sluice {
 namespace {
-
-constexpr std::string_view run_data_mark = "@run@";
-
-// A file of share/sluice, with each line "@include FILE" replaced by that file.
-std::string assembled_page(const std::string& name) {
-  constexpr std::string_view include = "@include ";
-  std::ifstream file(shipped_file(name));
-  if (!file) {
-    throw ConfigurationError(fmt::format(
-        "--report: cannot read {}{}", shipped_file(name).string(),
-        name.starts_with("chart.js") ? "; install Chart.js 3 (libjs-chart.js), and run CMake again" : ""));
-  }
-  std::string page;
-  for (std::string line; std::getline(file, line);)
-    page += line.starts_with(include) ? assembled_page(line.substr(include.size())) : line + '\n';
-  return page;
-}
-
-// Without a "<", no text in it can end its script element or open a comment.
-std::string safe_in_script(std::string_view json) {
-  std::string safe;
-  for (const char c : json) safe += c == '<' ? std::string_view("\\u003c") : std::string_view(&c, 1);
-  return safe;
-}
 
 nlohmann::ordered_json planned_buffers(const Sequence& sequence, const MemoryPlan& plan) {
   auto buffers = nlohmann::ordered_json::array();
@@ -55,7 +29,7 @@ nlohmann::ordered_json planned_buffers(const Sequence& sequence, const MemoryPla
 }  // namespace
 
 HtmlReport::HtmlReport(const Sequence& sequence, const std::filesystem::path& path)
-    : page_(assembled_page("report/page.html")), file_(path), occupancy_(sequence), events_(sequence) {}
+    : page_("report/page.html", path), occupancy_(sequence), events_(sequence) {}
 
 void HtmlReport::event(const EventResult& result) {
   occupancy_.event(result);
@@ -76,8 +50,7 @@ void HtmlReport::close(const RunReport& run, const SequenceFile& file,
   const std::string data = fmt::format(
       R"({{"summary":{},"details":{},"events":{}}})", run.json(),
       details.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace), events_.json());
-  file_.write(page_.replace(page_.find(run_data_mark), run_data_mark.size(), safe_in_script(data)));
-  file_.close();
+  page_.close(data);
 }
 
 }  // namespace sluice

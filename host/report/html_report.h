@@ -1,8 +1,8 @@
 // Writes a run as one HTML file that needs nothing else. The files in page/ draw it.
 #pragma once
 
-#include "host/io/text_file.h"
 #include "host/report/displayed_events.h"
+#include "host/report/html_page.h"
 #include "host/report/occupancy.h"
 #include "host/report/summary.h"
 
@@ -19,8 +19,7 @@ class HtmlReport final : public Sink {
              const Conditions& conditions);
 
  private:
-  std::string page_;
-  TextFile file_;
+  HtmlPage page_;
   Occupancy occupancy_;
   DisplayedEvents events_;
 };

@@ -103,3 +103,20 @@ function shareInterval(count, total) {
   const half = Math.sqrt((count * (total - count)) / total + 0.25) / (total + 1);
   return [Math.max(middle - half, 0), Math.min(middle + half, 1)];
 }
+
+function complain(parent, message) {
+  add(parent, 'p', `This could not be drawn: ${message}`, 'error');
+  ++document.body.dataset.errors;
+}
+
+// Calls show(main, data). Then the body's data-charts and data-errors say how that went.
+function drawPage(show) {
+  const main = document.querySelector('main');
+  document.body.dataset.errors = 0;
+  window.addEventListener('error', (event) => complain(main, event.message));
+  Chart.defaults.color = '#44515f';
+  Chart.defaults.font.family = getComputedStyle(main).fontFamily;
+  Chart.defaults.font.size = 11;
+  show(main, JSON.parse(document.getElementById('data').textContent));
+  document.body.dataset.charts = Object.keys(Chart.instances).length;
+}

@@ -1,4 +1,4 @@
-// Puts the page together. When it is done, the body's data-charts and data-errors say how that went.
+// Puts the report together.
 
 function showOverview(parent, {summary, details}) {
   document.title = document.querySelector('h1').textContent = `Sluice: ${details.sequence}`;
@@ -17,20 +17,7 @@ function showOverview(parent, {summary, details}) {
   ].join(' · '));
 }
 
-function showReport() {
-  const main = document.querySelector('main');
-  let errors = 0;
-  const complain = (parent, message) => {
-    add(parent, 'p', `This could not be drawn: ${message}`, 'error');
-    document.body.dataset.errors = ++errors;
-  };
-  document.body.dataset.errors = errors;
-  window.addEventListener('error', (event) => complain(main, event.message));
-
-  const run = JSON.parse(document.getElementById('run').textContent);
-  Chart.defaults.color = '#44515f';
-  Chart.defaults.font.family = getComputedStyle(main).fontFamily;
-  Chart.defaults.font.size = 11;
+function showReport(main, run) {
   showOverview(main, run);
   for (const [id, title, show] of [
            ['lines', 'Lines', showLines],
@@ -51,7 +38,6 @@ function showReport() {
       complain(section, error.message);
     }
   }
-  document.body.dataset.charts = Object.keys(Chart.instances).length;
 }
 
-showReport();
+drawPage(showReport);
