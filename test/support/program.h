@@ -7,6 +7,7 @@
 #include "host/io/scratch_folder.h"
 #include "test/io/file_bytes.h"
 #include "test/support/job.h"
+#include "test/support/reference.h"
 
 namespace sluice::test {
 
