@@ -13,6 +13,8 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Installed files still find libraries outside the system's folders, such as a cluster's MPI.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 # The executable finds its modules and sequences from its own place: bin, lib/sluice, share/sluice.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/share/sluice)
@@ -40,6 +42,7 @@ pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-pull prometheus-cpp-core)
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET zlib libzstd liblzma)
 
+set_property(GLOBAL PROPERTY SLUICE_INCLUDE_DIR ${PROJECT_SOURCE_DIR})
 include(cmake/libraries.cmake)
 include(cmake/modules.cmake)
 include(cmake/targets.cmake)
@@ -63,7 +66,7 @@ sluice_add_library(sluice_engine SOURCES ${sources} UNOPTIMISED ${once})
 add_library(sluice::sluice ALIAS sluice_engine)
 add_dependencies(sluice_engine sluice_modules)
 target_compile_features(sluice_engine PUBLIC cxx_std_20)
-target_include_directories(sluice_engine PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(sluice_engine PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_link_libraries(sluice_engine PUBLIC fmt::fmt nlohmann_json::nlohmann_json PkgConfig::xxhash PkgConfig::hwloc Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS host/*.cpp)
@@ -93,6 +96,10 @@ if(MPI_CXX_FOUND AND NOT SLUICE_SANITIZE)
   target_include_directories(sluice_mpi PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(sluice_mpi PRIVATE MPI::MPI_CXX)
   set_target_properties(sluice_mpi PROPERTIES PREFIX "" OUTPUT_NAME mpi LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/sluice)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
 endif()
 
 # The tests use the baselines as a cross-check.

@@ -1,16 +1,20 @@
 # Kernels are compiled once per target, each into its own module. Linked into one binary, an inline function
 # built for one instruction set could silently replace its twin from another.
+#
+# This file is installed too, and find_package(sluice) includes it.
 
 # sluice_add_algorithms(NAME SOURCE...) builds lib/sluice/NAME.TARGET.so for each target of this build.
 # `sluice run --plugin NAME` loads them.
 function(sluice_add_algorithms name)
   get_property(targets GLOBAL PROPERTY SLUICE_TARGETS)
+  get_property(include GLOBAL PROPERTY SLUICE_INCLUDE_DIR)
   add_custom_target(${name}_modules ALL)
   foreach(target IN LISTS targets)
     add_library(${name}_${target} MODULE)
     add_dependencies(${name}_modules ${name}_${target})
-    sluice_module_sources(${name}_${target} ${target} ${ARGN} ${sluice_SOURCE_DIR}/stream/backend/module.cpp)
-    target_link_libraries(${name}_${target} PRIVATE sluice_target_${target})
+    sluice_module_sources(${name}_${target} ${target} ${ARGN} ${include}/stream/backend/module.cpp)
+    target_link_libraries(${name}_${target} PRIVATE sluice::target_${target})
+    target_link_options(${name}_${target} PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/module.map")
     set_target_properties(${name}_${target} PROPERTIES
       PREFIX "" OUTPUT_NAME ${name}.${target} LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/sluice
       CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
@@ -20,6 +24,22 @@ function(sluice_add_algorithms name)
       set_target_properties(${name}_${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)
     endif()
   endforeach()
+endfunction()
+
+# sluice_add_program(NAME SOURCE...) builds bin/NAME with sluice::host. Like `sluice`, it looks for modules in
+# ../lib/sluice and for data in ../share/sluice, so an installed Sluice's are linked there.
+function(sluice_add_program name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE sluice::host)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+  get_property(prefix GLOBAL PROPERTY SLUICE_PREFIX)
+  if(prefix)
+    file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/lib/sluice ${CMAKE_BINARY_DIR}/share)
+    file(GLOB modules RELATIVE ${prefix} ${prefix}/lib/sluice/sluice.*.so ${prefix}/lib/sluice/mpi.so)
+    foreach(path IN LISTS modules ITEMS share/sluice)
+      file(CREATE_LINK ${prefix}/${path} ${CMAKE_BINARY_DIR}/${path} SYMBOLIC)
+    endforeach()
+  endif()
 endfunction()
 
 # CMake gives a file one language, so CUDA compiles sources through a wrapper. CMake has no unity build for CUDA
@@ -55,14 +75,14 @@ function(sluice_target target backend)
   cmake_parse_arguments(arg "" "" "OPTIONS;DEFINITIONS;LIBRARIES" ${ARGN})
   string(TOUPPER ${backend} upper)
   add_library(sluice_target_${target} INTERFACE)
+  add_library(sluice::target_${target} ALIAS sluice_target_${target})
   target_compile_features(sluice_target_${target} INTERFACE cxx_std_20)
-  target_include_directories(sluice_target_${target} INTERFACE ${sluice_SOURCE_DIR})
+  target_include_directories(sluice_target_${target} INTERFACE $<BUILD_INTERFACE:${sluice_SOURCE_DIR}>)
   target_compile_definitions(sluice_target_${target} INTERFACE SLUICE_${upper} SLUICE_TARGET="${target}" ${arg_DEFINITIONS})
   # No contraction into fused multiply-adds: targets would differ in where they do it.
   target_compile_options(sluice_target_${target} INTERFACE
     "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-fno-trapping-math>" ${arg_OPTIONS})
   target_link_libraries(sluice_target_${target} INTERFACE ${arg_LIBRARIES})
-  target_link_options(sluice_target_${target} INTERFACE "LINKER:--version-script=${sluice_SOURCE_DIR}/cmake/module.map")
   set_property(GLOBAL APPEND PROPERTY SLUICE_TARGETS ${target})
   set(backend_of_${target} ${backend} PARENT_SCOPE)
 endfunction()

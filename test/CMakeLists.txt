@@ -30,3 +30,16 @@ set(threaded "*/simt:Threads.*")
 set(discovery NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(sluice_tests ${discovery} TEST_FILTER "${threaded}" PROPERTIES LABELS simt TIMEOUT 600)
 gtest_discover_tests(sluice_tests ${discovery} TEST_FILTER "-${threaded}" PROPERTIES TIMEOUT 600)
+
+# A sanitized Sluice cannot be linked into a program that is not.
+if(PROJECT_IS_TOP_LEVEL AND NOT SLUICE_SANITIZE)
+  add_test(NAME Install.RunsElsewhereAndBuildsTheExample COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR})
+  set_tests_properties(Install.RunsElsewhereAndBuildsTheExample PROPERTIES TIMEOUT 600
+    ENVIRONMENT "CMAKE=${CMAKE_COMMAND};CMAKE_GENERATOR=${CMAKE_GENERATOR};CXX=${CMAKE_CXX_COMPILER}")
+endif()
+
+# Never built: it tells clang-tidy how the example is compiled.
+file(GLOB sources CONFIGURE_DEPENDS ../examples/plugin/*.cpp)
+add_library(sluice_example OBJECT EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(sluice_example PRIVATE sluice::host sluice::target_simt)
+set_target_properties(sluice_example PROPERTIES UNITY_BUILD OFF)
