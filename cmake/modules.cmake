@@ -4,8 +4,16 @@
 # This file is installed too, and find_package(sluice) includes it.
 
 # sluice_add_algorithms(NAME SOURCE...) builds lib/sluice/NAME.TARGET.so for each target of this build.
-# `sluice run --plugin NAME` loads them.
-function(sluice_add_algorithms name)
+# `sluice run --plugin NAME` loads them. A macro, since CUDA must be enabled in the caller's own folder.
+macro(sluice_add_algorithms)
+  get_property(_sluice_targets GLOBAL PROPERTY SLUICE_TARGETS)
+  if("cuda" IN_LIST _sluice_targets AND NOT CMAKE_CUDA_COMPILER_LOADED)
+    enable_language(CUDA)
+  endif()
+  sluice_add_modules(${ARGV})
+endmacro()
+
+function(sluice_add_modules name)
   get_property(targets GLOBAL PROPERTY SLUICE_TARGETS)
   get_property(include GLOBAL PROPERTY SLUICE_INCLUDE_DIR)
   add_custom_target(${name}_modules ALL)
