@@ -98,7 +98,8 @@ if(MPI_CXX_FOUND AND NOT SLUICE_SANITIZE)
   set_target_properties(sluice_mpi PROPERTIES PREFIX "" OUTPUT_NAME mpi LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/sluice)
 endif()
 
-if(PROJECT_IS_TOP_LEVEL)
+# A sanitized Sluice cannot be linked into a program that is not.
+if(PROJECT_IS_TOP_LEVEL AND NOT SLUICE_SANITIZE)
   include(cmake/install.cmake)
 endif()
 

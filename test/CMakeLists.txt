@@ -31,7 +31,6 @@ set(discovery NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(sluice_tests ${discovery} TEST_FILTER "${threaded}" PROPERTIES LABELS simt TIMEOUT 600)
 gtest_discover_tests(sluice_tests ${discovery} TEST_FILTER "-${threaded}" PROPERTIES TIMEOUT 600)
 
-# A sanitized Sluice cannot be linked into a program that is not.
 if(PROJECT_IS_TOP_LEVEL AND NOT SLUICE_SANITIZE)
   add_test(NAME Install.RunsElsewhereAndBuildsTheExample COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR})
   set_tests_properties(Install.RunsElsewhereAndBuildsTheExample PROPERTIES TIMEOUT 600
