@@ -95,8 +95,9 @@ class Nightly : public Program {
       cat "$new" >>"$history"
       exec "$sluice" compare "$old" "$new" "$@")sh";
     ASSERT_EQ(shell("cd source && chmod +x sluice executable && git init"), 0) << err;
-    // Each has its own hardware, so only the physics is judged.
+    // One turn leaves a time undecided, and on other hardware only the physics is judged.
     commit("good", result("good", "A", "aa", 0.9));
+    commit("unsure", result("unsure", "A", "aa", 0.9));
     commit("better", result("better", "B", "bb", 0.95));
     commit("worse", result("worse", "C", "cc", 0.8));
     commit("crashing", "crash");
@@ -139,6 +140,12 @@ TEST_F(Nightly, OnlyAPassMovesTheBaseline) {
   EXPECT_CONTAINS(output("cut -f 4 'the nights/nights.tsv'"), "passed\nregression\n");
   EXPECT_EQ(output("git -C source status --porcelain --ignored && git -C source describe --tags"),
             "broken\n");
+}
+
+TEST_F(Nightly, AnUndecidedTimeKeepsTheBaseline) {
+  ASSERT_EQ(night("good unsure"), 0) << err;
+  EXPECT_EQ(baseline(), "good\n");
+  EXPECT_EQ(output("cut -f 4 'the nights/nights.tsv'"), "undecided\n");
 }
 
 TEST_F(Nightly, AFailureIsNoRegression) {

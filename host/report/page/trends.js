@@ -3,7 +3,7 @@
 const machineColours = [colours.blue, colours.green, colours.red, '#7d55b0', '#1a9fb0', colours.grey];
 const day = (run) => run.date.slice(0, 10);
 const machineName = (machine, {backend, device, host, cpus}) =>
-    `machine ${machine + 1}: ${backend} on ${device} (${cpus} CPUs: ${host})`;
+    `machine ${machine + 1}: ${backend} on ${device}, with ${cpus} CPUs of ${host}`;
 
 // A case's runs, oldest first, each with its own value of every series.
 function runsOf(one, results) {
@@ -63,7 +63,7 @@ function line(runs, point, colour, isOwn = () => true) {
 
 // Times and memory mean nothing across hardware, so each machine has its own line.
 function linePerMachine(runs, point) {
-  return [...new Set(runs.map((run) => run.machine))].map((machine) => {
+  return [...new Set(runs.map((run) => run.machine))].sort((a, b) => a - b).map((machine) => {
     const colour = machineColours[machine % machineColours.length];
     return {label: `machine ${machine + 1}`, ...line(runs, point, colour, (run) => run.machine === machine)};
   });
