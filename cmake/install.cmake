@@ -39,7 +39,7 @@ install(EXPORT sluice-targets NAMESPACE sluice:: DESTINATION lib/cmake/sluice)
 
 include(CMakePackageConfigHelpers)
 configure_file(cmake/sluice-config.cmake.in find_package/sluice-config.cmake @ONLY)
-write_basic_package_version_file(find_package/sluice-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(find_package/sluice-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/find_package/ DESTINATION lib/cmake/sluice)
 install(FILES cmake/modules.cmake cmake/module.map DESTINATION lib/cmake/sluice)
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cstring>
+#include <deque>
 #include <fstream>
 
 #include "stream/json_file.h"
@@ -26,8 +27,11 @@ void check_shape(const nlohmann::ordered_json& value, const nlohmann::ordered_js
   if (shape.is_array() && (value.empty() || value.size() > most_turns))
     refuse(place, fmt::format("expected 1 to {} values", most_turns));
   if (shape.is_array() || shape.contains("*")) {
-    for (const auto& [key, one] : value.items())
-      check_shape(one, shape.front(), fmt::format("{}/{}", place, key));
+    const bool holds_numbers = shape.front().is_number();
+    for (const auto& [key, one] : value.items()) {
+      if (!holds_numbers || !one.is_number())
+        check_shape(one, shape.front(), fmt::format("{}/{}", place, key));
+    }
   } else if (shape.is_object()) {
     for (const auto& [key, part] : shape.items()) {
       if (!value.contains(key)) refuse(place, fmt::format("'{}' is missing", key));
@@ -50,26 +54,29 @@ nlohmann::ordered_json parse_result(const std::string& text, const std::string& 
 }  // namespace
 
 // A brace at the start of a line begins a result, so one that was laid out over many lines is read too.
-std::vector<nlohmann::ordered_json> read_history(const std::filesystem::path& file) {
+std::vector<nlohmann::ordered_json> read_history(const std::filesystem::path& file, size_t last) {
   constexpr size_t most_result_bytes = size_t{16} << 20;
   std::ifstream stream(file, std::ios::binary);
-  std::vector<nlohmann::ordered_json> results;
-  std::string text;
-  size_t line = 1, first_line = 1;
-  const auto place = [&] { return fmt::format("{}: line {}", file.string(), first_line); };
-  const auto finish = [&] {
-    if (text.find_first_not_of(" \t\r\n") != std::string::npos)
-      results.push_back(parse_result(text, place()));
-    text.clear();
-    first_line = line;
+  struct Entry {
+    std::string place, text;
   };
-  for (char c = 0; stream.get(c); line += c == '\n' ? 1 : 0) {
-    if (c == '{' && text.ends_with('\n')) finish();
-    text += c;
-    if (text.size() > most_result_bytes) refuse(place(), "over 16 MiB, so not a result of `sluice bench`");
+  std::deque<Entry> entries;
+  std::vector<char> buffer(most_result_bytes);
+  for (size_t number = 1; stream.getline(buffer.data(), std::ssize(buffer)) || stream.gcount() > 0;
+       ++number) {
+    const std::string_view line(buffer.data(), stream.gcount() - (stream.good() ? 1 : 0));
+    if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
+    if (entries.empty() || line.starts_with('{'))
+      entries.push_back({fmt::format("{}: line {}", file.string(), number), ""});
+    if (entries.size() > last) entries.pop_front();
+    entries.back().text.append(line) += '\n';
+    if (entries.back().text.size() >= most_result_bytes)
+      refuse(entries.back().place, "over 16 MiB, so not a result of `sluice bench`");
   }
   if (!stream.is_open() || stream.bad()) refuse(file, std::strerror(errno));
-  finish();
+  std::vector<nlohmann::ordered_json> results;
+  for (; !entries.empty(); entries.pop_front())
+    results.push_back(parse_result(entries[0].text, entries[0].place));
   return results;
 }
 

@@ -10,8 +10,9 @@ namespace sluice {
 inline constexpr int history_format_version = 1;
 inline constexpr int most_turns = 1000;
 
-// Oldest first, and each with all the keys that a result must have. Throws ConfigurationError.
-std::vector<nlohmann::ordered_json> read_history(const std::filesystem::path& file);
+// The `last` results, oldest first, and each with all the keys that a result must have. Throws
+// ConfigurationError.
+std::vector<nlohmann::ordered_json> read_history(const std::filesystem::path& file, size_t last = SIZE_MAX);
 
 void append_to_history(const std::filesystem::path& file, const nlohmann::ordered_json& result);
 

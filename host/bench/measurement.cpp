@@ -68,20 +68,32 @@ Measurement::Measurement(Suite suite, const std::vector<std::filesystem::path>& 
                         {"hardware", nullptr},
                         {"cases", Json::array()}});
   }
-  for (const BenchCase& one : suite_.cases) prepare(one);
+  for (const BenchCase& one : suite_.cases) {
+    try {
+      prepare(one, 0);
+    } catch (const ConfigurationError& error) {
+      if (executables_.size() == 1) throw;
+      // A case may be younger than the old executable. If it is simply wrong, the new one says so too.
+      prepare(one, 1);
+      fmt::print(stderr, "sluice: only the new executable is measured on {}, since {}\n", one.name,
+                 error.what());
+    }
+  }
+  if (results_[0]["hardware"].is_null())
+    throw ConfigurationError("the old executable runs none of the cases");
 }
 
 // The first executable simulates, since a release reads the files of all earlier ones.
-std::vector<std::string> Measurement::inputs_of(const BenchCase& one) {
+std::vector<std::string> Measurement::inputs_of(const BenchCase& one, size_t first) {
   if (one.simulate.empty()) return one.inputs;
-  std::string& file = simulated_[one.simulate];
-  if (file.empty()) {
-    file = absolute(events_ / fmt::format("{}.mdf", simulated_.size()));
+  if (!simulated_.contains(one.simulate)) {
+    const std::string file = absolute(events_ / fmt::format("{}.mdf", simulated_.size()));
     std::vector<std::string> arguments{"simulate", "-o", file};
     arguments.insert(arguments.end(), one.simulate.begin(), one.simulate.end());
-    executables_.front()(arguments);
+    executables_[first](arguments);
+    simulated_[one.simulate] = file;
   }
-  return {file};
+  return {simulated_[one.simulate]};
 }
 
 Measurement::Json Measurement::summary_of(size_t executable, std::vector<std::string> arguments,
@@ -90,13 +102,13 @@ Measurement::Json Measurement::summary_of(size_t executable, std::vector<std::st
   return parse_ordered_json(executables_[executable](arguments), "the summary of a run");
 }
 
-void Measurement::prepare(const BenchCase& one) {
-  const std::vector<std::string> inputs = inputs_of(one);
+void Measurement::prepare(const BenchCase& one, size_t first) {
+  const std::vector<std::string> inputs = inputs_of(one, first);
   std::vector<std::string> arguments{"run", one.sequence};
   arguments.insert(arguments.end(), inputs.begin(), inputs.end());
   arguments.insert(arguments.end(), one.options.begin(), one.options.end());
   arguments.insert(arguments.end(), {"--backend", backend_, "--json", "-"});
-  for (size_t e = 0; e < executables_.size(); ++e) {
+  for (size_t e = first; e < executables_.size(); ++e) {
     const Json summary =
         summary_of(e, arguments, std::vector<std::string>(one.validate ? 1 : 0, "--validate"));
     if (summary.at("events").at("read") == 0) refuse(one.name, "this case has no events");
@@ -104,31 +116,31 @@ void Measurement::prepare(const BenchCase& one) {
                                {"device", summary.at("device")},
                                {"host", host_processor()},
                                {"cpus", granted_cpus()}};
-    results_[e]["cases"].push_back({{"name", one.name},
-                                    {"sequence", one.sequence},
-                                    {"input", hash_of_files(suite_.folder, inputs)},
-                                    {"events", summary["events"]["read"]},
-                                    {"digest", summary.at("digest")},
-                                    {"peak_megabytes", 0},
-                                    {"peak_arena_megabytes", 0},
-                                    {"events_per_second", nullptr},
-                                    {"microseconds", Json::object()},
-                                    {"physics", physics_figures(summary)}});
+    results_[e]["cases"][plans_.size()] = {{"name", one.name},
+                                           {"sequence", one.sequence},
+                                           {"input", hash_of_files(suite_.folder, inputs)},
+                                           {"events", summary["events"]["read"]},
+                                           {"digest", summary.at("digest")},
+                                           {"peak_megabytes", 0},
+                                           {"peak_arena_megabytes", 0},
+                                           {"events_per_second", nullptr},
+                                           {"microseconds", Json::object()},
+                                           {"physics", physics_figures(summary)}};
   }
 
   const auto sets_streams = [](const std::string& option) { return option.starts_with("--streams"); };
-  if (results_[0]["hardware"]["backend"] != "cuda" && std::ranges::none_of(one.options, sets_streams))
+  if (results_[first]["hardware"]["backend"] != "cuda" && std::ranges::none_of(one.options, sets_streams))
     arguments.insert(arguments.end(), {"--streams", "1"});
   // A short run is slow for its length, on a GPU very much so. Hence several steps.
   double passes = 1;
   for (double factor = 2; factor >= 2 && passes < 1e6;) {
     const double seconds =
-        summary_of(0, arguments, {"--repeat", fmt::format("{:.0f}", passes)}).at("seconds");
+        summary_of(first, arguments, {"--repeat", fmt::format("{:.0f}", passes)}).at("seconds");
     factor = std::min(suite_.turn_seconds / std::max(seconds, 1e-6), 100.);
     passes = std::max(1., std::round(passes * factor));
   }
   arguments.insert(arguments.end(), {"--repeat", fmt::format("{:.0f}", passes)});
-  plans_.push_back({arguments});
+  plans_.push_back({arguments, first});
 }
 
 void Measurement::take_turn(size_t index) {
@@ -136,6 +148,7 @@ void Measurement::take_turn(size_t index) {
   for (size_t i = 0; i < executables_.size(); ++i) {
     // Each goes first as often as the other.
     const size_t e = (i + plan.turns) % executables_.size();
+    if (e < plan.first) continue;
     const Json summary = summary_of(e, plan.arguments, {});
     Json& measured = results_[e]["cases"][index];
     if (summary.at("digest") != measured["digest"]) {
@@ -169,6 +182,7 @@ bool Measurement::has_time() const {
 
 Measurement::Json Measurement::result(size_t executable) const {
   Json result = results_[executable];
+  std::erase(result["cases"].get_ref<Json::array_t&>(), nullptr);
   for (Json& measured : result["cases"]) {
     measured["events_per_second"] = with_quartiles(measured["events_per_second"]);
     for (Json& turns : measured["microseconds"]) turns = with_quartiles(turns);

@@ -30,13 +30,14 @@ class Measurement {
  private:
   struct Plan {
     std::vector<std::string> arguments;  // of a turn
+    size_t first;                        // of the executables that can run it
     int turns = 0;
   };
 
-  std::vector<std::string> inputs_of(const BenchCase& one);
+  std::vector<std::string> inputs_of(const BenchCase& one, size_t first);
   Json summary_of(size_t executable, std::vector<std::string> arguments,
                   const std::vector<std::string>& more) const;
-  void prepare(const BenchCase& one);
+  void prepare(const BenchCase& one, size_t first);
 
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   Suite suite_;

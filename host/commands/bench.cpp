@@ -20,7 +20,7 @@ Measurement start_measuring(const SuiteChoice& choice, const std::vector<std::fi
       read_suite(choice.suite.empty() ? shipped_file("suites/nightly.json") : choice.suite, choice.cases);
   // A wrong history is better known before the minutes of work.
   if (!history.empty()) {
-    if (exists(history)) read_history(history);
+    if (exists(history)) read_history(history, 1);
     if (access((exists(history) ? history : absolute(history).parent_path()).c_str(), W_OK) != 0)
       refuse(history, std::strerror(errno));
   }
@@ -61,10 +61,10 @@ Verdict compare_stored(const CompareCommand& command) {
   if (!command.history.empty() || !choice.suite.empty() || !choice.cases.empty() || choice.backend != "auto")
     throw ConfigurationError("--suite, --case, --backend and --history are for comparing executables");
   const auto from_end = [](const std::filesystem::path& file, size_t count) {
-    const auto results = read_history(file);
+    const auto results = read_history(file, count);
     if (results.size() < count)
       refuse(file, count == 1 ? "it holds no result" : "it holds fewer than two results");
-    return results[results.size() - count];
+    return results.front();
   };
   const bool has_one_file = command.after.empty();
   const auto before = from_end(command.before, has_one_file ? 2 : 1);
