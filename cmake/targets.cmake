@@ -1,6 +1,6 @@
 # Decides which targets this build has.
 
-set(SLUICE_CPU_TARGETS auto CACHE STRING "A list of portable, avx2 and avx512, or auto for avx2 where this machine runs it")
+set(SLUICE_CPU_TARGETS auto CACHE STRING "A list of portable, avx2 and avx512, or auto for those that suit this machine")
 set(SLUICE_CUDA auto CACHE STRING "ON, OFF, or auto for only where there are a GPU and a CUDA compiler")
 
 sluice_target(simt simt LIBRARIES Threads::Threads)
@@ -15,6 +15,11 @@ if("auto" IN_LIST cpu_targets)
     list(APPEND cpu_targets avx2)
   else()
     list(APPEND cpu_targets portable)
+  endif()
+  # Beside avx2, since a cluster's other nodes may share this build.
+  check_cxx_source_runs([[int main() { return !__builtin_cpu_supports("avx512vl"); }]] SLUICE_RUNS_AVX512)
+  if(SLUICE_RUNS_AVX512 AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+    list(APPEND cpu_targets avx512)
   endif()
 endif()
 if("portable" IN_LIST cpu_targets)

@@ -62,6 +62,23 @@ TEST_F(CommandLine, EveryWayToTheSameEventsGivesOneDigest) {
   EXPECT_NE(summary_of("velo_ut in.mdf --set velo_tracks.hit_error=0.1").at("digest"), digest);
 }
 
+TEST_F(CommandLine, EveryInstructionSetGivesOneDigest) {
+  const Json best = summary_of("full -n 6 --backend cpu");
+  int targets = 0;
+  for (const std::string target : {"portable", "avx2", "avx512"}) {
+    if (sluice("run full -n 6 --json summary.json --backend " + target) == 2) {
+      EXPECT_TRUE(err.ends_with("does not include it\n") || err.ends_with("instructions of " + target + "\n"))
+          << err;
+      continue;
+    }
+    const Json summary = Json::parse(text("summary.json"));
+    EXPECT_CONTAINS(summary.at("device").get<std::string>(), target);
+    EXPECT_EQ(summary.at("digest"), best.at("digest")) << target;
+    ++targets;
+  }
+  EXPECT_GT(targets, 0);
+}
+
 TEST_F(CommandLine, DumpHoldsEveryCollection) {
   ASSERT_EQ(sluice("run velo_ut in.mdf --dump csv"), 0) << err;
   EXPECT_EQ(Csv(folder / "csv/velo_clusters.csv").columns(),
