@@ -84,9 +84,10 @@ struct IndexTable {
     const auto row_at = [&](float turn) { return grid.row(from.x - turn * from.y, from.y + turn * from.x); };
     const int last_row = row_at(region.high_turn + slack);
     for (int row = row_at(region.low_turn - slack); tried <= most; row = row + 1 == grid.rows ? 0 : row + 1) {
-      const int* bins = first + grid.first_bin(l, vertex, row);
-      tried += bins[high] - bins[low] + 1;
-      for_window(bins[low], bins[high], [&](Lanes at) {
+      // Added as integers: a GPU would keep both columns as 64-bit offsets in each of the nested searches.
+      const int bin = grid.first_bin(l, vertex, row), begin = first[bin + low], end = first[bin + high];
+      tried += end - begin + 1;
+      for_window(begin, end, [&](Lanes at) {
         for (int left = bits(at.valid() && test(at)); left != 0 && tried <= most; left &= left - 1)
           take(at.first() + lowest_bit(left));
       });

@@ -148,14 +148,17 @@ struct ItsRoadFinding {
     for_outermost(block, table, [&](int view, int source, int* noted) {
       const int count = first[source + 1] - first[source];
       const int vertex = source / n;
-      int t = first[source];
+      // Done first, so that the search has fewer pointers to hold in registers.
+      for (int t = first[source], end = t + count; t < end; ++t) {
+        out.vertex[t] = vertex;
+        out.hits[t] = {t * its::layers, (t + 1) * its::layers};
+      }
+      int* list = ids + ptrdiff_t{first[source]} * its::layers;
+      int listed = 0;
       const auto found = [&](const int* path) {
         int road[its::layers];
         for (int l = 0; l < its::layers; ++l) road[l] = table.views.source[path[l]] - vertex * n;
-        insert(ids + ptrdiff_t{first[source]} * its::layers, t - first[source], road);
-        out.vertex[t] = vertex;
-        out.hits[t] = {t * its::layers, (t + 1) * its::layers};
-        ++t;
+        insert(list, listed++, road);
       };
       if (count > noted_roads) {
         its::RoadSearch(table, cuts, vertex, found).run(view);
