@@ -34,15 +34,28 @@ void judge_physics(const BenchJson& before, const BenchJson& after, std::vector<
   }
 }
 
-void judge_time(const std::string& subject, const Slowdown& slowdown, std::vector<Finding>& findings) {
+void judge_time(const std::string& subject, const Slowdown& slowdown, std::vector<Finding>& findings,
+                bool is_suspect = false) {
   const double percent = 100 * (slowdown.estimate - 1);
   if (slowdown.is_slower()) {
     findings.push_back({regression, subject, fmt::format("{:.1f}% slower", percent)});
-  } else if (!slowdown.is_cleared()) {
+  } else if (!slowdown.is_cleared() || (is_suspect && slowdown.at_most >= 1.04)) {
     findings.push_back({undecided, subject, fmt::format("{:+.1f}% in time, but too noisy to tell", percent)});
   } else if (slowdown.at_most < 0.95) {
     findings.push_back({change, subject, fmt::format("{:.1f}% less time", -percent)});
   }
+}
+
+// Turn by turn, an algorithm's time over that of the others. A busy spell changes this far less than the
+// time.
+std::vector<double> beside_the_others(const BenchJson& times, const std::string& name) {
+  std::vector<double> own = times[name]["turns"], others(own.size(), 1e-9);
+  for (const auto& [other, time] : times.items()) {
+    for (size_t turn = 0; other != name && turn < std::min(own.size(), time["turns"].size()); ++turn)
+      others[turn] += time["turns"][turn].get<double>();
+  }
+  std::ranges::transform(own, others, own.begin(), std::divides());
+  return own;
 }
 
 void judge_cost(const BenchJson& before, const BenchJson& after, bool in_turn, CaseVerdict& verdict) {
@@ -57,10 +70,14 @@ void judge_cost(const BenchJson& before, const BenchJson& after, bool in_turn, C
 
   double total = 0;
   for (const BenchJson& time : after["microseconds"]) total += time["median"].get<double>();
-  for (const auto& [name, time] : after["microseconds"].items()) {
+  const BenchJson &old_times = before["microseconds"], &new_times = after["microseconds"];
+  for (const auto& [name, time] : new_times.items()) {
     // The time of a very short algorithm is mostly that of its cold caches.
-    if (before["microseconds"].contains(name) && time["median"] >= 0.01 * total)
-      judge_time(name, slowdown(before["microseconds"][name]["turns"], time["turns"]), verdict.findings);
+    if (!old_times.contains(name) || time["median"] < 0.01 * total) continue;
+    const Slowdown relative =
+        slowdown(beside_the_others(old_times, name), beside_the_others(new_times, name));
+    judge_time(name, slowdown(old_times[name]["turns"], time["turns"]), verdict.findings,
+               relative.estimate > 1.05);
   }
   const double old_peak = before["peak_megabytes"], new_peak = after["peak_megabytes"];
   if (new_peak > 1.1 * old_peak + 5) {

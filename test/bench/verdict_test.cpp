@@ -53,6 +53,12 @@ TEST_F(Verdicts, TheAlgorithmThatSlowedIsNamed) {
   EXPECT_CONTAINS(Verdict(before, after, true).text(), "REGRESSION  vertices: 10.0% slower");
 }
 
+TEST_F(Verdicts, AQuietSpellDoesNotClearAnAlgorithmThatGrewAgainstTheOthers) {
+  for (Json& time : velo_ut["microseconds"]) scale(time["turns"], 0.95);
+  scale(velo_ut["microseconds"]["vertices"]["turns"], 1.1);
+  EXPECT_EQ(subjects(Finding::Kind::undecided), Names{"vertices"});
+}
+
 TEST_F(Verdicts, ALowerRateAndMoreMemoryAreRegressions) {
   scale(ecal["events_per_second"]["turns"], 0.9);
   ecal["peak_megabytes"] = 40;
