@@ -95,12 +95,6 @@ struct Clue {
     return hits_by_layer(block) + layers;
   }
 
-  SLUICE_DEVICE static int sum_of_first(int n, const int* values) {
-    int sum = 0;
-    for (int i = 0; i < n; ++i) sum += values[i];
-    return sum;
-  }
-
   SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
     const int n = block.read(hits).size;
     block.reserve(points, n);

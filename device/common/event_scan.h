@@ -8,6 +8,13 @@ namespace sluice {
 // For the sums of a scan, and whatever else an algorithm keeps between its launches.
 SLUICE_COLLECTION(Integers, "integers", (int32_t, value));
 
+// By one thread, for a short array such as one value per block.
+SLUICE_DEVICE int sum_of_first(int n, const int* values) {
+  int sum = 0;
+  for (int i = 0; i < n; ++i) sum += values[i];
+  return sum;
+}
+
 // It takes two launches with the same number of blocks per event: add_up, then finish.
 struct EventScan {
   int* values;
@@ -26,10 +33,8 @@ struct EventScan {
   }
 
   SLUICE_DEVICE void finish(const Block& block) const {
-    int start = 0;
-    for (int part = 0; part < block.part(); ++part) start += sums[part];
     const Range mine = block.share(n);
-    block.scan_from(start, values + mine.begin, mine.size());
+    block.scan_from(sum_of_first(block.part(), sums), values + mine.begin, mine.size());
   }
 };
 

@@ -63,11 +63,7 @@ class PixelClusters {
     number_.add_up(block);
   }
 
-  [[nodiscard]] SLUICE_DEVICE int count(int blocks) const {
-    int total = 0;
-    for (int b = 0; b < blocks; ++b) total += number_.sums[b];
-    return total;
-  }
+  [[nodiscard]] SLUICE_DEVICE int count(int blocks) const { return sum_of_first(blocks, number_.sums); }
 
   SLUICE_DEVICE void place(const Block& block, const Barrel& barrel,
                            const ItsClusters::MutableView& out) const {

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "device/clue/collections.h"
+#include "host/detectors/labelled_validation.h"
 #include "host/io/bank_arrays.h"
 #include "host/io/calorimeter_csv.h"
 #include "host/io/calorimeter_truth.h"
@@ -32,59 +33,32 @@ int clue_points_slot(const Sequence& sequence, int stage) {
   return -1;
 }
 
-class CalorimeterValidation final : public Validation {
+struct ClusterSlots {
+  std::string stage;
+  int points;
+  int showers;  // of Clue3dPoints, or -1 to check the layer clusters
+};
+
+class CalorimeterValidation final : public LabelledValidation<int32_t, ClusterSlots, ClusterValidator> {
  public:
-  CalorimeterValidation(const Sequence& sequence, const Complaints& complaints) : damage_(complaints.damage) {
+  CalorimeterValidation(const Sequence& sequence, const Complaints& complaints)
+      : LabelledValidation(calorimeter::label_bank, calorimeter::bank_version, complaints) {
     // In GeV: about twice what a seed needs with the usual cuts.
     constexpr double least_deposit = 0.25, least_shower = 1;
     for (int s = 0; s < static_cast<int>(sequence.slots.size()); ++s) {
       const Slot& slot = sequence.slots[s];
       const std::string_view type = slot.physics ? slot.layout->name : "";
       const std::string& name = sequence.stages[slot.producer].name;
-      if (type == CluePoints::layout.name) checks_.push_back({name, s, -1, ClusterValidator(least_deposit)});
+      if (type == CluePoints::layout.name)
+        checks_.push_back({{name, s, -1}, ClusterValidator(least_deposit)});
       if (type != Clue3dPoints::layout.name) continue;
       if (const int points = clue_points_slot(sequence, slot.producer); points >= 0)
-        checks_.push_back({name, points, s, ClusterValidator(least_shower)});
+        checks_.push_back({{name, points, s}, ClusterValidator(least_shower)});
     }
-  }
-
-  void event(const EventResult& result) override {
-    if (result.flag || result.raw.banks.empty()) return;
-    std::optional<std::vector<int32_t>> labels;
-    try {
-      labels = read_bank_array<int32_t>(result.raw.banks, calorimeter::label_bank, calorimeter::bank_version);
-      if (labels) compare(result, *labels);
-    } catch (const std::runtime_error& error) {
-      return damage_(fmt::format("event {}: not validated: {}", result.position, error.what()));
-    }
-    if (!labels) {
-      throw ConfigurationError(
-          fmt::format("event {} of the input has no truth banks, which --validate needs", result.position));
-    }
-  }
-
-  [[nodiscard]] std::string tables() const override {
-    std::string text;
-    for (const Check& check : checks_) text += fmt::format("\n[{}] {}", check.name, check.validator.table());
-    return text;
-  }
-
-  [[nodiscard]] nlohmann::ordered_json summary() const override {
-    auto json = nlohmann::ordered_json::object();
-    for (const Check& check : checks_) json[check.name] = check.validator.summary();
-    return json;
   }
 
  private:
-  struct Check {
-    std::string name;
-    int points_slot;
-    int showers_slot;  // of Clue3dPoints, or -1 to check the layer clusters
-    ClusterValidator validator;
-  };
-
-  // Throws std::runtime_error if the truth does not go with the hits.
-  void compare(const EventResult& result, const std::vector<int32_t>& labels) {
+  void compare(const EventResult& result, std::vector<int32_t> labels) override {
     // From the banks, because the decoded hits need not come back from the device.
     const auto hits =
         read_bank_array<calorimeter::Hit>(result.raw.banks, calorimeter::hit_bank, calorimeter::bank_version)
@@ -93,16 +67,16 @@ class CalorimeterValidation final : public Validation {
       throw std::runtime_error(fmt::format("it has {} labels for {} hits", labels.size(), hits.size()));
     std::vector<ClusterValidator::Hit> compared(hits.size());
     for (Check& check : checks_) {
-      const auto points = result.read<CluePoints>(check.points_slot);
+      const auto points = result.read<CluePoints>(check.slots.points);
       if (points.size != std::ssize(hits))
         throw std::runtime_error(fmt::format("it has {} points for {} hits", points.size, hits.size()));
       for (int h = 0; h < points.size; ++h) {
         // In a layer, the object is the shower's deposit there. Noise stays negative.
         const int64_t deposit = int64_t{labels[h]} * calorimeter::max_layers + hits[h].layer;
-        compared[h] = {check.showers_slot < 0 ? deposit : labels[h], points.clusterId[h], hits[h].weight};
+        compared[h] = {check.slots.showers < 0 ? deposit : labels[h], points.clusterId[h], hits[h].weight};
       }
-      if (check.showers_slot >= 0) {
-        const auto layer_clusters = result.read<Clue3dPoints>(check.showers_slot);
+      if (check.slots.showers >= 0) {
+        const auto layer_clusters = result.read<Clue3dPoints>(check.slots.showers);
         for (ClusterValidator::Hit& hit : compared) {
           const bool is_clustered = hit.cluster >= 0 && hit.cluster < layer_clusters.size;
           hit.cluster = is_clustered ? layer_clusters.clusterId[hit.cluster] : -1;
@@ -111,9 +85,6 @@ class CalorimeterValidation final : public Validation {
       check.validator.add(compared);
     }
   }
-
-  std::function<void(const std::string&)> damage_;
-  std::vector<Check> checks_;
 };
 
 class CalorimeterDetector final : public Detector {

@@ -1,14 +1,13 @@
 // Feeds every collection of Hough tracks in a sequence to its validator.
-#include <nlohmann/json.hpp>
-
 #include "device/common/fit_status.h"
+#include "device/hough/collections.h"
 #include "host/detectors/hit_lists.h"
-#include "host/detectors/hough_slots.h"
+#include "host/detectors/labelled_validation.h"
 #include "host/detectors/point_barrel.h"
+#include "host/detectors/track_slots.h"
 #include "host/io/bank_arrays.h"
 #include "host/io/point_barrel_hits.h"
 #include "host/validation/hough_validator.h"
-#include "stream/error.h"
 
 namespace sluice {
 namespace {
@@ -31,51 +30,21 @@ std::vector<Kinematics> hough_kinematics_in(const EventResult& result, int slot)
   return measured;
 }
 
-class PointBarrelValidation final : public Validation {
+class PointBarrelValidation final : public LabelledValidation<hough::Label, TrackSlots, HoughValidator> {
  public:
   PointBarrelValidation(const Sequence& sequence, const PointBarrel& geometry, const Complaints& complaints)
-      : damage_(complaints.damage) {
-    for (const HoughSlots& slots : hough_slots(sequence))
+      : LabelledValidation(hough::label_bank, hough::bank_version, complaints) {
+    for (const TrackSlots& slots : track_slots<HoughTracks>(sequence))
       checks_.push_back({slots, HoughValidator(geometry)});
   }
 
   void event(const EventResult& result) override {
-    if (result.flag) {
-      for (Check& check : checks_) check.validator.add_flagged();
-      return;
-    }
-    if (result.decision.is_busy || result.raw.banks.empty()) return;
-    try {
-      auto labels = read_bank_array<hough::Label>(result.raw.banks, hough::label_bank, hough::bank_version);
-      if (labels) return compare(result, std::move(*labels));
-    } catch (const std::runtime_error& error) {
-      return damage_(fmt::format("event {}: not validated: {}", result.position, error.what()));
-    }
-    throw ConfigurationError(
-        fmt::format("event {} of the input has no truth banks, which --validate needs", result.position));
-  }
-
-  [[nodiscard]] std::string tables() const override {
-    std::string text;
-    for (const Check& check : checks_)
-      text += fmt::format("\n[{}] {}", check.slots.stage, check.validator.table());
-    return text;
-  }
-
-  [[nodiscard]] nlohmann::ordered_json summary() const override {
-    auto json = nlohmann::ordered_json::object();
-    for (const Check& check : checks_) json[check.slots.stage] = check.validator.summary();
-    return json;
+    if (!result.flag) return LabelledValidation::event(result);
+    for (Check& check : checks_) check.validator.add_flagged();
   }
 
  private:
-  struct Check {
-    HoughSlots slots;
-    HoughValidator validator;
-  };
-
-  // Throws std::runtime_error if the truth does not go with the hits.
-  void compare(const EventResult& result, std::vector<hough::Label> labels) {
+  void compare(const EventResult& result, std::vector<hough::Label> labels) override {
     const Bytes banks = result.raw.banks;
     auto particles = read_bank_array<hough::TrueParticle>(banks, hough::particle_bank, hough::bank_version);
     if (!particles) throw std::runtime_error("its truth could not be read");
@@ -88,9 +57,6 @@ class PointBarrelValidation final : public Validation {
                     hough_circles_in(result, slots.tracks), hough_kinematics_in(result, slots.tracks));
     }
   }
-
-  std::function<void(const std::string&)> damage_;
-  std::vector<Check> checks_;
 };
 
 }  // namespace

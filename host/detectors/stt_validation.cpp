@@ -1,13 +1,11 @@
 // Feeds every collection of straw tracks in a sequence to its validator.
-#include <nlohmann/json.hpp>
-
 #include "device/stt/collections.h"
 #include "host/detectors/hit_lists.h"
+#include "host/detectors/labelled_validation.h"
 #include "host/detectors/stt.h"
 #include "host/detectors/track_slots.h"
 #include "host/io/bank_arrays.h"
 #include "host/validation/straw_validator.h"
-#include "stream/error.h"
 
 namespace sluice {
 namespace {
@@ -38,52 +36,20 @@ std::vector<StrawValidator::Track> straw_tracks_in(const EventResult& result, co
   return tracks;
 }
 
-class SttValidation final : public Validation {
+class SttValidation final : public LabelledValidation<int32_t, TrackSlots, StrawValidator> {
  public:
   SttValidation(const Sequence& sequence, const std::shared_ptr<const Straws>& straws,
                 const Complaints& complaints)
-      : damage_(complaints.damage) {
+      : LabelledValidation(stt::label_bank, stt::bank_version, complaints) {
     for (const TrackSlots& slots : track_slots<SttTracks>(sequence))
       checks_.push_back({slots, StrawValidator(straws)});
   }
 
-  void event(const EventResult& result) override {
-    if (!was_reconstructed(result) || result.raw.banks.empty()) return;
-    try {
-      auto labels = read_bank_array<int32_t>(result.raw.banks, stt::label_bank, stt::bank_version);
-      if (labels) {
-        const StrawValidator::Truth truth = straw_truth(result.raw.banks, std::move(*labels));
-        for (auto& [slots, validator] : checks_) validator.add(truth, straw_tracks_in(result, slots));
-        return;
-      }
-    } catch (const std::runtime_error& error) {
-      return damage_(fmt::format("event {}: not validated: {}", result.position, error.what()));
-    }
-    throw ConfigurationError(
-        fmt::format("event {} of the input has no truth banks, which --validate needs", result.position));
-  }
-
-  [[nodiscard]] std::string tables() const override {
-    std::string text;
-    for (const Check& check : checks_)
-      text += fmt::format("\n[{}] {}", check.slots.stage, check.validator.table());
-    return text;
-  }
-
-  [[nodiscard]] nlohmann::ordered_json summary() const override {
-    auto json = nlohmann::ordered_json::object();
-    for (const Check& check : checks_) json[check.slots.stage] = check.validator.summary();
-    return json;
-  }
-
  private:
-  struct Check {
-    TrackSlots slots;
-    StrawValidator validator;
-  };
-
-  std::function<void(const std::string&)> damage_;
-  std::vector<Check> checks_;
+  void compare(const EventResult& result, std::vector<int32_t> labels) override {
+    const StrawValidator::Truth truth = straw_truth(result.raw.banks, std::move(labels));
+    for (auto& [slots, validator] : checks_) validator.add(truth, straw_tracks_in(result, slots));
+  }
 };
 
 }  // namespace

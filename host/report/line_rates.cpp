@@ -3,19 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <nlohmann/json.hpp>
+
+#include "host/validation/figures.h"
 
 namespace sluice {
 namespace {
 
 struct Rate {
   Rate(uint64_t passed, const LineRates& of) : count(passed) {
-    const auto events = static_cast<double>(std::max<uint64_t>(of.counts.events, 1));
-    const auto k = static_cast<double>(count);
-    khz = of.input_khz * k / events;
-    // Half of Wilson's interval of one standard deviation, which is not zero for a count of zero.
-    error = of.input_khz * std::sqrt(k * (1 - k / events) + 0.25) / (events + 1);
+    const uint64_t events = std::max<uint64_t>(of.counts.events, 1);
+    khz = of.input_khz * static_cast<double>(count) / static_cast<double>(events);
+    error = of.input_khz * share_error(count, events).value_or(0);
   }
   [[nodiscard]] std::string text() const {
     return fmt::format("{:>8}{:>10.1f} +-{:>7.1f}", count, khz, error);

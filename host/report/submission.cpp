@@ -8,8 +8,8 @@
 namespace sluice {
 namespace {
 
-HoughSlots submitted_slots(const Sequence& sequence) {
-  const std::vector<HoughSlots> all = hough_slots(sequence);
+TrackSlots submitted_slots(const Sequence& sequence) {
+  const std::vector<TrackSlots> all = track_slots<HoughTracks>(sequence);
   if (all.empty())
     throw ConfigurationError(
         "--submission: this sequence makes no hough_tracks, as the sequence 'hough' does");

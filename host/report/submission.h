@@ -3,8 +3,9 @@
 
 #include <unordered_set>
 
+#include "device/hough/collections.h"
 #include "host/detectors/detector.h"
-#include "host/detectors/hough_slots.h"
+#include "host/detectors/track_slots.h"
 #include "host/io/text_file.h"
 
 namespace sluice {
@@ -19,7 +20,7 @@ class Submission final : public Sink {
   void close() { file_.close(); }
 
  private:
-  HoughSlots slots_;
+  TrackSlots slots_;
   TextFile file_;
   std::function<void(const std::string&)> damage_;
   std::unordered_set<int64_t> written_;

@@ -17,6 +17,13 @@ Figure ratio(T numerator, uint64_t denominator) {
   return static_cast<double>(numerator) / static_cast<double>(denominator);
 }
 
+// Half of Wilson's 68% interval, which unlike the binomial error is not 0 when none or all pass.
+inline Figure share_error(uint64_t passed, uint64_t total) {
+  if (total == 0) return std::nullopt;
+  const auto k = static_cast<double>(passed), n = static_cast<double>(total);
+  return std::sqrt(k * (n - k) / n + 0.25) / (n + 1);
+}
+
 // Undefined figures become null in JSON and a dash in text.
 nlohmann::ordered_json as_json(Figure figure);
 std::string as_percent(Figure figure);

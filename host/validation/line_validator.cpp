@@ -7,13 +7,6 @@
 namespace sluice {
 namespace {
 
-// Half of Wilson's 68% interval, which unlike the binomial error is not 0 when none or all pass.
-Figure share_error(uint64_t passed, uint64_t total) {
-  if (total == 0) return std::nullopt;
-  const auto k = static_cast<double>(passed), n = static_cast<double>(total);
-  return std::sqrt(k * (n - k) / n + 0.25) / (n + 1);
-}
-
 std::string share_with_error(uint64_t passed, uint64_t total) {
   if (total == 0) return "-";
   return fmt::format("{} +- {:>6}", as_percent(ratio(passed, total)), as_percent(share_error(passed, total)));

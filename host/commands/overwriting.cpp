@@ -1,0 +1,50 @@
+#include "host/commands/overwriting.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "host/io/journal.h"
+#include "host/io/pending_file.h"
+#include "host/report/dump.h"
+#include "stream/error.h"
+
+namespace sluice {
+
+void refuse_overwriting(const RunCommand& command, const SequenceFile& file, const Sequence& sequence,
+                        const Detector& detector) {
+  std::vector<std::filesystem::path> taken = command.inputs;
+  taken.emplace_back(file.origin);
+  for (const auto& input : command.inputs)
+    std::ranges::copy(detector.files_beside(input), std::back_inserter(taken));
+  if (const auto described_in = detector.geometry_files(); !described_in.empty()) {
+    std::ranges::copy(described_in, std::back_inserter(taken));
+  } else if (!command.geometry.empty()) {
+    for (const auto& entry : std::filesystem::directory_iterator(command.geometry)) {
+      if (entry.path().extension() == ".bin" || entry.path().stem() == file.detector) taken.push_back(entry);
+    }
+  }
+  std::vector<std::filesystem::path> outputs;
+  if (!command.dump.empty()) outputs = Dump::files(sequence, command.dump);
+  outputs.insert(outputs.end(),
+                 {command.output, command.json, command.trace, command.submission, command.report});
+  for (const std::filesystem::path& output : std::vector(outputs)) {
+    std::error_code missing;
+    if (!output.empty() && !is_other(status(output, missing))) outputs.push_back(partial_name(output));
+  }
+  if (!command.output.empty()) outputs.push_back(journal_name(command.output));
+  for (const std::filesystem::path& output : outputs) {
+    std::error_code missing;
+    if (output.empty() || (is_character_file(output, missing) && !is_standard_output(output))) continue;
+    for (const std::filesystem::path& other : taken) {
+      if (equivalent(output, other, missing) ||
+          weakly_canonical(absolute(output), missing) == weakly_canonical(absolute(other), missing)) {
+        throw ConfigurationError(
+            fmt::format("{}: this run already reads or writes that file", output.string()));
+      }
+    }
+    taken.push_back(output);
+  }
+}
+
+}  // namespace sluice
