@@ -66,6 +66,8 @@ void add_setup(CLI::App& app, Setup& setup) {
                "Let the devices share each event's Hough sectors instead");
   app.add_flag("!--no-binding", setup.engine.binds_threads,
                "Leave the streams' threads where the system puts them");
+  app.add_flag("!--no-graph", setup.engine.replays_graphs,
+               "Launch each kernel by itself, not as part of a CUDA graph");
   app.add_option("--streams", setup.engine.streams,
                  "Batches in flight on each device (CPU: one per core; GPU: 4)")
       ->transform(whole_number(1, 1024));

@@ -85,6 +85,7 @@ RunSummary Engine::run(EventSource& source, const Conditions& conditions, const 
         all.emplace_back(backend_, sequence_, plan_, constants[s / streams_].get(), devices[s / streams_]);
     for (size_t d = takers; d < devices.size(); ++d)
       stream.add_partner(backend_, *devices[d], constants[d].get());
+    if (options_.replays_graphs && !options_.splits_events) stream.record();
     if (options.arena_fill) stream.fill_arena(*options.arena_fill);
   }
   Accountant accountant(sequence_, plan_, sinks, feeder->stored_events());

@@ -19,12 +19,10 @@ class Conditions {
   // Says why data is missing, for the refusal of a sequence that needs it.
   template <class Data>
   void withhold(const std::string& reason) {
-    const Bytes bytes = std::as_bytes(std::span(reason));
-    data_[reason_key(Data::name)].assign(bytes.begin(), bytes.end());
+    reasons_[Data::name] = reason;
   }
   [[nodiscard]] std::string why_missing(const std::string& name) const {
-    const Bytes text = find(reason_key(name));
-    return {reinterpret_cast<const char*>(text.data()), text.size()};
+    return reasons_.contains(name) ? reasons_.at(name) : "";
   }
   // Empty if there is none.
   [[nodiscard]] Bytes find(const std::string& name) const {
@@ -33,9 +31,8 @@ class Conditions {
   }
 
  private:
-  static std::string reason_key(const std::string& name) { return "why no " + name; }
-
   std::map<std::string, std::vector<std::byte>> data_;
+  std::map<std::string, std::string> reasons_;
 };
 
 struct EngineOptions {
@@ -45,6 +42,8 @@ struct EngineOptions {
   // All devices work on each batch, sharing the Hough sectors of its events, rather than taking turns.
   bool splits_events = false;
   bool binds_threads = true;
+  // On a GPU, a full batch's kernels are one CUDA graph.
+  bool replays_graphs = true;
 };
 
 struct RunOptions {

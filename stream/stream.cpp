@@ -3,6 +3,20 @@
 #include <algorithm>
 
 namespace sluice {
+namespace {
+
+class ProfilerRange {
+ public:
+  ProfilerRange(Queue& queue, const char* name) : queue_(queue) { queue.begin_range(name); }
+  ProfilerRange(const ProfilerRange&) = delete;
+  ProfilerRange& operator=(const ProfilerRange&) = delete;
+  ~ProfilerRange() { queue_.end_range(); }
+
+ private:
+  Queue& queue_;
+};
+
+}  // namespace
 
 Stream::Stream(const Backend& backend, const Sequence& sequence, const MemoryPlan& plan,
                const std::byte* constants, Device* device)
@@ -12,14 +26,22 @@ Stream::Stream(const Backend& backend, const Sequence& sequence, const MemoryPla
       plan_(plan),
       constants_(constants),
       arena_(device_.allocate(plan.arena_bytes)),
+      wanted_destinations_(device_.allocate_pinned(sequence.slots.size() * sizeof(std::byte*))),
+      destinations_(device_.allocate(sequence.slots.size() * sizeof(std::byte*))),
       queue_(device_.make_queue(static_cast<int>(sequence.stages.size()) + 3)) {}
 
 void Stream::add_partner(const Backend& backend, Device& device, const std::byte* constants) {
-  Memory state =
-      device.allocate_pinned(BatchState::bytes(static_cast<int>(sequence_.slots.size()), plan_.batch_events));
+  Memory state = device.allocate_pinned(state_bytes(plan_.batch_events));
   Memory rows = device.allocate_pinned(plan_.bytes(sequence_, sequence_.shared_slot));
   partners_.push_back({std::move(state), std::move(rows),
                        std::make_unique<Stream>(backend, sequence_, plan_, constants, &device)});
+}
+
+void Stream::record() {
+  is_recorded_ = queue_->begin_recording();
+  if (!is_recorded_) return;
+  enqueue_stages(plan_.batch_events, {});
+  queue_->end_recording();
 }
 
 void Stream::fill_arena(uint8_t value) const {
@@ -28,22 +50,34 @@ void Stream::fill_arena(uint8_t value) const {
     partner.stream->device_.fill(partner.stream->arena_.get(), plan_.arena_bytes, value);
 }
 
-Launch Stream::copy_in(const Batch& batch, int begin, int end) {
-  const auto slots = static_cast<int>(sequence_.slots.size());
-  std::byte* arena = arena_.get();
+size_t Stream::state_bytes(int events) const {
+  return BatchState::bytes(static_cast<int>(sequence_.slots.size()), events);
+}
+
+Launch Stream::launch_of(int events) const {
   Launch launch;
-  launch.arena = arena;
+  launch.arena = arena_.get();
   launch.constants = constants_;
-  launch.raw = arena + plan_.raw_at;
-  launch.raw_offsets = reinterpret_cast<const uint32_t*>(arena + plan_.offsets_at);
-  launch.state = BatchState(arena, slots);
-  launch.events = end - begin;
-  queue_->zero(arena, BatchState::bytes(slots, end - begin));
+  launch.raw = launch.arena + plan_.raw_at;
+  launch.raw_offsets = reinterpret_cast<const uint32_t*>(launch.arena + plan_.offsets_at);
+  launch.state = BatchState(launch.arena, static_cast<int>(sequence_.slots.size()));
+  launch.events = events;
+  return launch;
+}
+
+void Stream::copy_in(const Batch& batch, int begin, int end) const {
+  const ProfilerRange range(*queue_, "copy in");
+  std::byte* arena = arena_.get();
+  queue_->zero(arena, state_bytes(end - begin));
   queue_->copy_in(arena + plan_.offsets_at, reinterpret_cast<const std::byte*>(batch.offsets + begin),
                   (end - begin + 1) * sizeof(uint32_t));
   queue_->copy_in(arena + plan_.raw_at, batch.packed + batch.offsets[begin],
                   batch.offsets[end] - batch.offsets[begin]);
-  return launch;
+  auto* wanted = reinterpret_cast<std::byte**>(wanted_destinations_.get());
+  for (size_t slot = 0; slot < sequence_.slots.size(); ++slot)
+    wanted[slot] = batch.events[begin].repetition ? nullptr : batch.results.collections[slot];
+  queue_->copy_in(destinations_.get(), wanted_destinations_.get(),
+                  sequence_.slots.size() * sizeof(std::byte*));
 }
 
 void Stream::enqueue(int stage, Launch& launch, const Division& division) const {
@@ -60,36 +94,35 @@ void Stream::enqueue(int stage, Launch& launch, const Division& division) const 
   launch.scratch = {};
 }
 
-void Stream::publish(int slot, Launch& launch, std::byte* host) const {
+Publication Stream::publication_of(int slot) const {
   const Layout& layout = *sequence_.slots[slot].layout;
-  Publication publication{plan_.buffers[slot], layout.column_count, {}, host};
+  Publication publication{plan_.buffers[slot], layout.column_count, {}, nullptr};
   for (int c = 0; c < layout.column_count; ++c) publication.columns[c] = layout.columns[c].type;
-  core_.publish(*queue_, launch, publication);
+  return publication;
 }
 
 Division Stream::start_partners(const Batch& batch, int begin, int end) {
-  const auto slots = static_cast<int>(sequence_.slots.size());
   const int divided = sequence_.slots[sequence_.shared_slot].producer;
   Division own{.shares = static_cast<int>(partners_.size()) + 1};
   for (int p = 0; p + 1 < own.shares; ++p) {
     const auto& [state, rows, stream] = partners_[p];
-    Launch launch = stream->copy_in(batch, begin, end);
+    stream->copy_in(batch, begin, end);
+    Launch launch = stream->launch_of(end - begin);
     for (int stage = 0; stage <= divided; ++stage)
       stream->enqueue(stage, launch, {p + 1, stage == divided ? own.shares : 1});
-    stream->publish(sequence_.shared_slot, launch, rows.get());
-    stream->queue_->copy_out(state.get(), launch.arena, BatchState::bytes(slots, end - begin));
-    own.others[p] = {BatchState(state.get(), slots), rows.get()};
+    Publication publication = publication_of(sequence_.shared_slot);
+    publication.host = rows.get();
+    core_.publish(*stream->queue_, launch, publication);
+    stream->queue_->copy_out(state.get(), launch.arena, state_bytes(end - begin));
+    own.others[p] = {BatchState(state.get(), static_cast<int>(sequence_.slots.size())), rows.get()};
   }
   return own;
 }
 
-bool Stream::attempt(Batch& batch, int begin, int end) {
-  int mark = 0;
-  queue_->mark(mark++);
-  Division division = partners_.empty() ? Division{} : start_partners(batch, begin, end);
-  Launch launch = copy_in(batch, begin, end);
-  queue_->mark(mark++);
+void Stream::enqueue_stages(int events, Division division) const {
+  Launch launch = launch_of(events);
   for (int stage = 0; stage < static_cast<int>(sequence_.stages.size()); ++stage) {
+    const ProfilerRange range(*queue_, sequence_.stages[stage].name.c_str());
     if (partners_.empty() || stage != sequence_.slots[sequence_.shared_slot].producer) {
       enqueue(stage, launch, {});
     } else {
@@ -100,14 +133,29 @@ bool Stream::attempt(Batch& batch, int begin, int end) {
     }
     // Publishing at once lets a buffer be reused after its last reader.
     for (const int slot : sequence_.stages[stage].slots) {
-      if (sequence_.slots[slot].physics)
-        publish(slot, launch, batch.events[begin].repetition ? nullptr : batch.results.collections[slot]);
+      if (!sequence_.slots[slot].physics) continue;
+      Publication publication = publication_of(slot);
+      publication.host_at = reinterpret_cast<std::byte* const*>(destinations_.get()) + slot;
+      core_.publish(*queue_, launch, publication);
     }
-    queue_->mark(mark++);
+    queue_->mark(stage + 2);
   }
-  queue_->copy_out(batch.state_memory, launch.arena,
-                   BatchState::bytes(static_cast<int>(sequence_.slots.size()), end - begin));
-  queue_->mark(mark);
+}
+
+bool Stream::attempt(Batch& batch, int begin, int end) {
+  const ProfilerRange range(*queue_, "batch");
+  const int last_mark = static_cast<int>(sequence_.stages.size()) + 2;
+  queue_->mark(0);
+  const Division division = partners_.empty() ? Division{} : start_partners(batch, begin, end);
+  copy_in(batch, begin, end);
+  queue_->mark(1);
+  if (is_recorded_ && end - begin == plan_.batch_events) {
+    queue_->replay();
+  } else {
+    enqueue_stages(end - begin, division);
+  }
+  queue_->copy_out(batch.state_memory, arena_.get(), state_bytes(end - begin));
+  queue_->mark(last_mark);
   queue_->wait();
 
   BatchResults& results = batch.results;
@@ -117,7 +165,8 @@ bool Stream::attempt(Batch& batch, int begin, int end) {
   results.finished = Clock::now();
   results.bytes_in_use =
       plan_.bytes_in_use(sequence_, results.state, batch.offsets[end] - batch.offsets[begin]);
-  for (int step = 0; step < mark; ++step) results.seconds[step] = queue_->seconds_between(step, step + 1);
+  for (int step = 0; step < last_mark; ++step)
+    results.seconds[step] = queue_->seconds_between(step, step + 1);
   return true;
 }
 

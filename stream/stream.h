@@ -14,6 +14,9 @@ class Stream {
   // Another device, which runs every batch too, up to its share of the sequence's divisible algorithm.
   void add_partner(const Backend& backend, Device& device, const std::byte* constants);
 
+  // Records the kernels of a full batch, which from then on take one call. Not for a stream with partners.
+  void record();
+
   void fill_arena(uint8_t value) const;
 
   // Runs events [begin, end) of the batch with a single wait, and one more for each partner. False if a
@@ -26,9 +29,12 @@ class Stream {
     std::unique_ptr<Stream> stream;
   };
 
-  Launch copy_in(const Batch& batch, int begin, int end);
+  [[nodiscard]] size_t state_bytes(int events) const;
+  [[nodiscard]] Launch launch_of(int events) const;
+  void copy_in(const Batch& batch, int begin, int end) const;
+  void enqueue_stages(int events, Division division) const;
   void enqueue(int stage, Launch& launch, const Division& division) const;
-  void publish(int slot, Launch& launch, std::byte* host) const;
+  [[nodiscard]] Publication publication_of(int slot) const;
   Division start_partners(const Batch& batch, int begin, int end);
 
   const Module& core_;
@@ -37,6 +43,9 @@ class Stream {
   const MemoryPlan& plan_;
   const std::byte* constants_;
   Memory arena_;
+  // By slot, where the batch wants each collection copied: in pinned memory, and on the device.
+  Memory wanted_destinations_, destinations_;
+  bool is_recorded_ = false;
   std::vector<Partner> partners_;
   std::unique_ptr<Queue> queue_;  // after the memory that it may still be using
 };

@@ -25,6 +25,15 @@ class Queue {
   virtual double seconds_between(int first_mark, int second_mark) = 0;
   // What this back end launches kernels on.
   virtual void* native() = 0;
+
+  // Kernels and marks between these two calls do not run, but are kept for replay() to enqueue all at once.
+  // False if this back end gains nothing from that.
+  virtual bool begin_recording() { return false; }
+  virtual void end_recording() {}
+  virtual void replay() {}
+  // For a profiler: names what the calling thread does in between.
+  virtual void begin_range(const char* /*name*/) {}
+  virtual void end_range() {}
 };
 
 using Memory = std::unique_ptr<std::byte, void (*)(std::byte*)>;
@@ -77,6 +86,8 @@ struct Publication {
   int column_count;
   ColumnType columns[max_columns];
   std::byte* host;
+  // If given, `host` is read from here on the device, so that one recording serves every batch.
+  std::byte* const* host_at = nullptr;
 };
 
 struct Module {

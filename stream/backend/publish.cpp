@@ -28,6 +28,7 @@ struct Publish {
 
   SLUICE_DEVICE void run(Block& block) const {
     const Range rows = block.rows(what.buffer);
+    std::byte* host = what.host_at != nullptr ? *what.host_at : what.host;
     uint32_t total = 0;
     size_t column = 0;
     for (int c = 0; c < what.column_count; ++c) {
@@ -38,8 +39,8 @@ struct Publish {
       const uint32_t salt = static_cast<uint32_t>(what.buffer.slot * max_columns + c + 1) * 0x85EBCA6BU;
       total += what.columns[c] == ColumnType::real ? hash<true>(block, words, part, salt)
                                                    : hash<false>(block, words, part, salt);
-      if (what.host != nullptr) {
-        auto* copy = reinterpret_cast<uint32_t*>(what.host + start);
+      if (host != nullptr) {
+        auto* copy = reinterpret_cast<uint32_t*>(host + start);
         block.for_each(part.size(), [&](int i) { copy[part.begin + i] = words[part.begin + i]; });
       }
       column += what.buffer.capacity * bytes;

@@ -338,7 +338,7 @@ TEST_P(EventLoop, AllocatesNothingOnceEventsFlow) {
 // Passes everything on to a real queue and its device.
 class CountingQueue final : public Queue {
  public:
-  static inline std::atomic<uint64_t> waits;
+  static inline std::atomic<uint64_t> waits, replays;
 
   explicit CountingQueue(std::unique_ptr<Queue> real) : real_(std::move(real)) {}
   void copy_in(std::byte* to, const std::byte* from, size_t bytes) override {
@@ -355,6 +355,12 @@ class CountingQueue final : public Queue {
   }
   double seconds_between(int first, int second) override { return real_->seconds_between(first, second); }
   void* native() override { return real_->native(); }
+  bool begin_recording() override { return real_->begin_recording(); }
+  void end_recording() override { real_->end_recording(); }
+  void replay() override {
+    ++replays;
+    real_->replay();
+  }
 
  private:
   std::unique_ptr<Queue> real_;
@@ -391,7 +397,7 @@ TEST_P(EventLoop, WaitsOncePerBatch) {
   open = usual;
 
   const auto count = [&](const Events& events) {
-    CountingQueue::waits = CountingDevice::calls = 0;
+    CountingQueue::waits = CountingQueue::replays = CountingDevice::calls = 0;
     MemorySource source(events);
     Engine(counting, job.sequence, {2, 3}).run(source, conditions, job.options);
     return std::pair(CountingQueue::waits.load(), CountingDevice::calls);
@@ -400,6 +406,16 @@ TEST_P(EventLoop, WaitsOncePerBatch) {
   const auto [waits, calls] = count(simulated({.events = 10, .pile_up = 1}));
   EXPECT_EQ(waits - waits_to_start, 4);
   EXPECT_EQ(calls, calls_to_start);
+  EXPECT_EQ(CountingQueue::replays, job.backend == "cuda" || job.backend == "simt" ? 3 : 0);
+}
+
+// Enough batches for each stream's recording to meet several of the ring's result buffers.
+TEST_P(EventLoop, AGraphGivesWhatSingleLaunchesGive) {
+  const Events events = simulated({.events = 15, .pile_up = 1});
+  job.engine = {.streams = 2, .batch_events = 2};
+  const Result replayed = job.run(events);
+  job.engine.replays_graphs = false;
+  EXPECT_EQ(replayed.events, job.run(events).events);
 }
 
 TEST_P(EventLoop, AnExceptionAtEitherEndStopsTheRun) {

@@ -1,6 +1,7 @@
-// The cuda back end: device and pinned memory, streams and their timing.
+// The cuda back end: device and pinned memory, streams, their timing and their graphs.
 #include "stream/backend/device.h"
 
+#include <nvtx3/nvToolsExt.h>
 #include <thrust/device_ptr.h>
 #include <thrust/fill.h>
 
@@ -23,6 +24,7 @@ class CudaQueue final : public Queue {
   }
   ~CudaQueue() override {
     cudaStreamSynchronize(native_.stream);
+    if (graph_ != nullptr) cudaGraphExecDestroy(graph_);
     for (const cudaEvent_t mark : marks_) cudaEventDestroy(mark);
     cudaEventDestroy(done_);
     cudaStreamDestroy(native_.stream);
@@ -37,7 +39,11 @@ class CudaQueue final : public Queue {
   void zero(std::byte* device, size_t bytes) override {
     check(cudaMemsetAsync(device, 0, bytes, native_.current()), "clear memory");
   }
-  void mark(int index) override { check(cudaEventRecord(marks_[index], native_.current()), "record a time"); }
+  void mark(int index) override {
+    // A captured event only orders other work, and keeps no time, unless it is external.
+    const unsigned flags = is_capturing_ ? cudaEventRecordExternal : cudaEventRecordDefault;
+    check(cudaEventRecordWithFlags(marks_[index], native_.current(), flags), "record a time");
+  }
   void wait() override {
     check(cudaEventRecord(done_, native_.current()), "record the end of a batch");
     check(cudaEventSynchronize(done_), "finish a batch");
@@ -49,10 +55,32 @@ class CudaQueue final : public Queue {
   }
   void* native() override { return &native_; }
 
+  bool begin_recording() override {
+    // Relaxed, since a plugin's copy of the runtime starts up at its first launch.
+    check(cudaStreamBeginCapture(native_.current(), cudaStreamCaptureModeRelaxed), "begin a graph");
+    is_capturing_ = true;
+    return true;
+  }
+  void end_recording() override {
+    is_capturing_ = false;
+    cudaGraph_t captured = nullptr;
+    check(cudaStreamEndCapture(native_.current(), &captured), "capture a graph (try --no-graph)");
+    const cudaError_t status = cudaGraphInstantiateWithFlags(&graph_, captured, 0);
+    cudaGraphDestroy(captured);
+    check(status, "instantiate a graph (try --no-graph)");
+    // Or the first replay would allocate.
+    check(cudaGraphUpload(graph_, native_.stream), "upload a graph");
+  }
+  void replay() override { check(cudaGraphLaunch(graph_, native_.current()), "launch a graph"); }
+  void begin_range(const char* name) override { nvtxRangePushA(name); }
+  void end_range() override { nvtxRangePop(); }
+
  private:
   CudaStream native_;
   std::vector<cudaEvent_t> marks_;
   cudaEvent_t done_ = nullptr;
+  cudaGraphExec_t graph_ = nullptr;
+  bool is_capturing_ = false;
 };
 
 __global__ void probe() {}

@@ -58,6 +58,16 @@ class SimtQueue final : public Queue, public SimtLauncher {
   }
   void* native() override { return static_cast<SimtLauncher*>(this); }
 
+  // As in a CUDA graph, every argument stays what it was when recorded.
+  bool begin_recording() override {
+    is_recording_ = true;
+    return true;
+  }
+  void end_recording() override { is_recording_ = false; }
+  void replay() override {
+    for (const Work& work : recorded_) add(work);
+  }
+
  private:
   struct Copy {
     std::byte* to;
@@ -75,6 +85,7 @@ class SimtQueue final : public Queue, public SimtLauncher {
   static constexpr size_t max_pending = 256;
 
   void add(const Work& work) {
+    if (is_recording_) return recorded_.push_back(work);
     if (pending_.size() == max_pending) wait();
     pending_.push_back(work);
   }
@@ -110,7 +121,8 @@ class SimtQueue final : public Queue, public SimtLauncher {
   }
 
   std::vector<std::chrono::steady_clock::time_point> marks_;
-  std::vector<Work> pending_;
+  std::vector<Work> pending_, recorded_;
+  bool is_recording_ = false;
   std::minstd_rand random_;
   uint64_t first_block_ = 0;
   uint64_t stride_ = 1;
