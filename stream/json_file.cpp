@@ -5,6 +5,7 @@
 #include <cstring>
 #include <fstream>
 #include <set>
+#include <sstream>
 
 #include "stream/error.h"
 #include "stream/spelling.h"
@@ -28,22 +29,39 @@ std::string read_json_text(const std::filesystem::path& file) {
   return text;
 }
 
+// A pass that keeps nothing: given a callback, the parser searches a whole array after each object in it.
+static void check_json_limits(const std::string& text, const std::string& origin) {
+  using Event = nlohmann::json::parse_event_t;
+  constexpr size_t max_depth = 32;
+  constexpr size_t max_keys = 4096;  // an ordered object is searched for each new one
+  std::istringstream stream(text);
+  const auto refuse_here = [&](const std::string& cause) {
+    const std::string_view read = std::string_view(text).substr(0, stream.tellg());
+    refuse(origin, fmt::format("{}, at line {}, column {}", cause, std::ranges::count(read, '\n') + 1,
+                               read.size() - (read.rfind('\n') + 1)));
+  };
+  std::vector<std::set<std::string>> keys(max_depth);
+  const auto watch = [&](size_t depth, Event event, const nlohmann::json& parsed) {
+    if (event == Event::object_start || event == Event::array_start) {
+      if (depth >= max_depth) refuse_here(fmt::format("nested more than {} deep", max_depth));
+      keys[depth].clear();
+    } else if (event == Event::key) {
+      // The parser would let the last of two equal keys win, and drop the other in silence.
+      if (!keys[depth - 1].insert(parsed).second)
+        refuse_here(fmt::format("the key {} appears twice in one object", parsed.dump()));
+      if (keys[depth - 1].size() > max_keys)
+        refuse_here(fmt::format("an object has more than {} keys", max_keys));
+    }
+    return false;
+  };
+  std::ignore = nlohmann::json::parse(stream, watch, true, /*ignore_comments=*/true);
+}
+
 template <class Json>
 static Json parse_within_limits(const std::string& text, const std::string& origin) {
-  constexpr int max_depth = 32;
-  // The parser would let the last of two equal keys win, and drop the other in silence.
-  std::vector<std::set<std::string>> keys;
-  const auto watch = [&](int depth, typename Json::parse_event_t event, const Json& parsed) {
-    if (depth > max_depth) refuse(origin, fmt::format("nested more than {} deep", max_depth));
-    if (event == Json::parse_event_t::object_start) keys.emplace_back();
-    if (event == Json::parse_event_t::object_end) keys.pop_back();
-    if (event == Json::parse_event_t::key && !keys.back().insert(parsed).second) {
-      refuse(origin, fmt::format("the key {} appears twice in one object", parsed.dump()));
-    }
-    return true;
-  };
   try {
-    return Json::parse(text, watch, true, /*ignore_comments=*/true);
+    check_json_limits(text, origin);
+    return Json::parse(text, nullptr, true, /*ignore_comments=*/true);
   } catch (const typename Json::exception& error) {
     const std::string message = error.what();
     refuse(origin, "not JSON in UTF-8: " + message.substr(message.find("] ") + 2));

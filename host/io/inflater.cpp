@@ -84,6 +84,11 @@ bool Inflater::inflate_lzma(Bytes in, std::span<std::byte> out) {
   const lzma_ret status = lzma_stream_buffer_decode(
       &memory_limit, 0, &allocator, reinterpret_cast<const uint8_t*>(in.data()), &read, in.size(),
       reinterpret_cast<uint8_t*>(out.data()), &written, out.size());
+  if (status == LZMA_MEMLIMIT_ERROR) {
+    throw CompressionError(
+        fmt::format("a compressed block (XZ) asks for {} MiB of memory, past the limit of {} MiB",
+                    memory_limit >> 20, lzma_memory_bytes >> 20));
+  }
   return status == LZMA_OK && read == in.size() && written == out.size();
 }
 

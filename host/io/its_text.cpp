@@ -98,8 +98,12 @@ void ItsText::add_vertex() {
 
 void ItsText::add_cluster() {
   // As the last field is optional, an empty cell would shift the others unnoticed.
-  if (lines_.size() == its::cluster_fields && last_cluster_fields_ > lines_.size() && lines_.has_gap())
+  const bool may_lack_field = lines_.size() == its::cluster_fields && lines_.has_gap();
+  if (may_lack_field && last_cluster_fields_ > lines_.size())
     throw MalformedLine("a field between two tabs is empty");
+  if (std::exchange(last_may_lack_field_, may_lack_field) && !clusters_.empty() &&
+      lines_.size() > its::cluster_fields)
+    throw MalformedLine("in the cluster before this one, a field between two tabs is empty");
   const auto [cluster, label] = its::read_cluster_line(lines_);
   if (vertices_.empty()) throw MalformedLine("a cluster comes before any vertex line (-1 x y z)");
   if (clusters_.size() == its::max_text_clusters)

@@ -32,6 +32,7 @@ class ItsText : public EventSource {
   TextRecords lines_;
   ItsLabels particles_;
   size_t last_cluster_fields_ = 0;
+  bool last_may_lack_field_ = false;
   std::vector<its::Vertex> vertices_;
   std::vector<its::Cluster> clusters_;
   std::vector<int32_t> labels_;

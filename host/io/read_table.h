@@ -37,6 +37,8 @@ void read_table(const std::filesystem::path& file, std::span<const std::string_v
     }
   } catch (const MalformedLine& error) {
     throw DamagedFile(table.located(error.what()));
+  } catch (const std::bad_alloc&) {
+    throw std::runtime_error(table.located("out of memory for the rows so far"));
   }
   if (!table.fault().empty()) throw DamagedFile(table.located(table.fault()));
 }

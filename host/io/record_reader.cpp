@@ -96,8 +96,8 @@ bool RecordReader::has_record_by(InputWindow::Deadline deadline) {
   if (ahead.size() < header_bytes) return false;
   const auto header = load_unaligned<MdfHeader>(ahead);
   const size_t length = believed_length(header);
-  // The search for the next header may take any time.
-  if (length == 0 || length - header_bytes > header.max_body()) return false;
+  // The search for the next header may take any time, and a large packet more memory than there is.
+  if (length == 0 || length - header_bytes > max_event_bytes) return false;
   return input_.view_by(length, deadline).size() >= length;
 }
 

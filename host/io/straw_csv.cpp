@@ -90,6 +90,10 @@ uint64_t StrawCsv::read_rows() {
       if (!event->is_damaged) add_row(*event);
     } catch (const MalformedLine& error) {
       damage(error.what());
+    } catch (const std::bad_alloc&) {
+      events_.clear();
+      throw std::runtime_error(
+          table_.located("out of memory; a file of straw hits is held whole, so split it"));
     }
   }
   if (!table_.fault().empty()) {

@@ -33,8 +33,9 @@ void TextLines::open(const std::filesystem::path& path) {
 }
 
 std::optional<std::string_view> TextLines::next() {
+  if (fault_.empty() && line_ > 0) finish_line();
   if (!fault_.empty()) return std::nullopt;
-  if (line_++ > 0) finish_line();
+  ++line_;
   const std::string_view ahead = view(max_bytes + 1).substr(0, max_bytes + 1);
   std::string_view text = first_line_of(ahead);
   too_long_ = text.size() > max_bytes;
@@ -55,11 +56,18 @@ std::string_view TextLines::view(size_t size) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-// Passes what is left of a line, however long, and its ending.
+// Passes what is left of a line and its ending. It gives up, so that an endless line cannot hold up a run.
 void TextLines::finish_line() {
+  constexpr uint64_t most_skipped = uint64_t{32} << 20;
+  const uint64_t start = window_.offset();
   for (std::string_view ahead = view(2); !ahead.empty(); ahead = view(2)) {
     if (is_line_end(ahead.front())) return window_.consume(ahead.starts_with("\r\n") ? 2 : 1);
     window_.consume(first_line_of(ahead).size());
+    if (window_.offset() - start > most_skipped) {
+      fault_ =
+          fmt::format("line {} has no end within {} MiB; left the rest unread", line_, most_skipped >> 20);
+      return;
+    }
   }
 }
 

@@ -20,7 +20,11 @@ SubmittedTracks::SubmittedTracks(std::filesystem::path file, const std::set<int6
     const int64_t id = table.integer(event, 0, INT64_MAX);
     const Row row{table.line(), table.integer(track, 0, INT64_MAX), hit_id_in(table, hit)};
     event_ids_.insert(id);
-    if (events.contains(id)) rows_[id].push_back(row);
+    if (!events.contains(id)) return;
+    std::vector<Row>& rows = rows_[id];
+    if (rows.size() == hough::max_hits)
+      throw MalformedLine(fmt::format("event {} has more than {} hits", id, hough::max_hits));
+    rows.push_back(row);
   });
 }
 

@@ -155,6 +155,17 @@ TEST_F(ItsTextTest, AMalformedLineSpoilsOnlyItsEvent) {
   }
 }
 
+TEST_F(ItsTextTest, AnEmptyCellOfTheFirstClusterShiftsNoField) {
+  const Buffer sound = read(event + cluster).at(0);
+  const std::string gap =
+      replaced(replaced(event, " 19.5 1.5 -2 2.5e-07 1e-06 -1e-08 ", "\t\t1 2 0 0 0 "), " ", "\t");
+  EXPECT_THAT(read(gap + cluster + event + cluster), ElementsAre(IsEmpty(), sound));
+  EXPECT_THAT(faults, ElementsAre(AllOf(HasSubstr("line 3: "), HasSubstr("empty"))));
+  // Tabs may also align the columns of a file without sensors.
+  EXPECT_THAT(read(replaced(replaced(event + cluster, " 40\n", "\n"), " 1.5 ", "\t\t1.5\t")),
+              ElementsAre(sound));
+}
+
 TEST_F(ItsTextTest, ABadOrMissingVertexKeepsTheNumberingOfEvents) {
   const Buffer sound = read(event).at(0);
   for (const char* line : {"-1 0 0\n", "-1 0 0 x\n", "-l 0 0 0\n", "-1 0,1 0,2 0,3\n"}) {
@@ -222,6 +233,7 @@ TEST_F(ItsTextTest, BadLabelsCostOnlyTheirTruth) {
     EXPECT_THAT(faults, ElementsAre(AllOf(HasSubstr("a.labels.txt: "), HasSubstr(cause))));
   };
   check(sound + "-1\n1 2 3\n" + particle + sound, "line 4: too few fields", {1, 0, 1});
+  check(sound + replaced(sound, " 4\n", "\t\n") + sound, "line 4: too few fields", {1, 0, 1});
   check(particle + sound + sound, "line 1: a particle comes before", {0, 1, 1});
   check(sound + sound + particle + sound, "event 1 lists particle 12 twice", {1, 0, 1});
   check(sound, "only 1 events", {1, 0, 0});
