@@ -20,10 +20,10 @@ class HelixFit {
       : barrel_(barrel),
         guide_(model, HelixGuide::position(hit(0)), HelixGuide::position(hit(n / 2)),
                HelixGuide::position(hit(n - 1))) {
-    Filter forward[n];  // each before its layer's hit
+    decltype(Filter::state) forward[n];  // each before its layer's hit
     Filter running = guide_.start(hit(0), 1);
     for (int l = 0; l < n; ++l) {
-      forward[l] = running;
+      forward[l] = running.state;
       if (l + 1 == n) break;
       running.add_hit(hit(l), 1.F);
       guide_.cross(running, hit(l + 1).plane, barrel.layers[l].thickness, 1);
@@ -33,7 +33,7 @@ class HelixFit {
     const auto smooth = [&](int l, Filter others) {
       // The forward state is before the scattering in this layer, so the backward one must pass it too.
       guide_.cross(others, others.plane, barrel.layers[l].thickness, -1);
-      others.state.combine(forward[l].state);
+      others.state.combine(forward[l]);
       const Float chi2 = others.add_hit(hit(l), 1.F);
       outlier = choose(chi2 > worst, Int(l), outlier);
       worst = max(chi2, worst);

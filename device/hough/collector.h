@@ -50,10 +50,12 @@ class Collector {
       const bool is_out = way > 0;
       const int from = is_out ? inner_layer : outer_layer, to = is_out ? outer_layer : inner_layer;
       const float near = square(index_.geometry.error_z[to]), far = square(index_.geometry.error_z[from]);
-      End end{is_out ? a : b,
-              is_out ? b : a,
+      // Read again, so that a and b need no registers on the way in.
+      const Point last = index_.point(is_out ? outer : inner);
+      End end{index_.point(is_out ? inner : outer),
+              last,
               to,
-              {is_out ? b.z : a.z, slope * to_float(way), near, near / arc, (near + far) / square(arc)}};
+              {last.z, slope * to_float(way), near, near / arc, (near + far) / square(arc)}};
       if (!follow(end, way, tried)) return no_track;
     }
     return hits_ >= min(cuts_.min_hits, barrel_.layer_count) && score_ >= cuts_.min_score ? score_ : no_track;

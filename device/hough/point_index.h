@@ -53,10 +53,10 @@ struct PointIndex {
   [[nodiscard]] SLUICE_DEVICE Point point(int p) const {
     return {points.x[p], points.y[p], points.z[p], points.r[p]};
   }
-  [[nodiscard]] SLUICE_DEVICE const int* ring(int l, int slice) const {
-    const int bin = (l * grid.slices + slice) * grid.columns;
-    return first + bin;
+  [[nodiscard]] SLUICE_DEVICE int first_bin(int l, int slice) const {
+    return (l * grid.slices + slice) * grid.columns;
   }
+  [[nodiscard]] SLUICE_DEVICE const int* ring(int l, int slice) const { return first + first_bin(l, slice); }
   [[nodiscard]] SLUICE_DEVICE Range layer(int l) const { return {*ring(l, 0), *ring(l + 1, 0)}; }
 
   // A layer without a hit is passed over, as if it were not there.
@@ -80,9 +80,10 @@ struct PointIndex {
     // A window across the seam is two.
     for (int begin = low, end = high > low ? high : grid.columns;; begin = 0, end = high) {
       for (int slice = grid.slice(window.low_z, half_length); slice <= last_slice; ++slice) {
-        const int* bins = ring(l, slice);
-        tried += bins[end] - bins[begin] + 1;
-        for_window(bins[begin], bins[end], visit);
+        // Added as integers: a GPU would keep both columns as 64-bit offsets.
+        const int bin = first_bin(l, slice), from = first[bin + begin], to = first[bin + end];
+        tried += to - from + 1;
+        for_window(from, to, visit);
       }
       if (end == high) return tried;
     }

@@ -80,18 +80,25 @@ struct IndexTable {
     // The bins cover a little more than the region, so that rounding at an edge loses nothing.
     constexpr float slack = 1e-4F;
     const int low = grid.column(region.low_slope - slack * (1.F + abs(region.low_slope)));
-    const int high = max(grid.column(region.high_slope + slack * (1.F + abs(region.high_slope))), low) + 1;
-    const auto row_at = [&](float turn) { return grid.row(from.x - turn * from.y, from.y + turn * from.x); };
-    const int last_row = row_at(region.high_turn + slack);
-    for (int row = row_at(region.low_turn - slack); tried <= most; row = row + 1 == grid.rows ? 0 : row + 1) {
-      // Added as integers: a GPU would keep both columns as 64-bit offsets in each of the nested searches.
-      const int bin = grid.first_bin(l, vertex, row), begin = first[bin + low], end = first[bin + high];
+    const int width =
+        max(grid.column(region.high_slope + slack * (1.F + abs(region.high_slope))) - low, 0) + 1;
+    const auto bin_at = [&](float turn) {
+      return grid.first_bin(l, vertex, grid.row(from.x - turn * from.y, from.y + turn * from.x)) + low;
+    };
+    // Searches nest six deep, so each keeps few numbers, and no pointer, in a GPU's registers.
+    const int last = bin_at(region.high_turn + slack);
+    for (int bin = bin_at(region.low_turn - slack); tried <= most;) {
+      const int begin = first[bin], end = first[bin + width];
       tried += end - begin + 1;
       for_window(begin, end, [&](Lanes at) {
-        for (int left = bits(at.valid() && test(at)); left != 0 && tried <= most; left &= left - 1)
+        for (int left = bits(at.valid() && test(at)); left != 0 && tried <= most; left &= left - 1) {
           take(at.first() + lowest_bit(left));
+          if (Lanes::width == 1) break;  // nvcc does not see that, and would keep `left` in a register
+        }
       });
-      if (row == last_row) break;
+      if (bin == last) break;
+      bin += grid.columns;
+      if (bin >= grid.first_bin(l, vertex + 1, 0)) bin -= grid.rows * grid.columns;
     }
   }
 };

@@ -32,6 +32,10 @@ struct ItsTracking {
     int clusters[its::layers];
   };
   static constexpr int proposal_words = sizeof(Proposal) / sizeof(int32_t);
+  static constexpr int sum_words = its::blocks_per_event + 1;
+  using Stage = its::TrackSearch::Stage;
+  using Trail = its::TrackSearch::Trail;
+  static constexpr int max_threads = 128;  // of a block on any back end
 
   its::IndexInput<> index;
   Input<ItsClusters> clusters;
@@ -39,8 +43,7 @@ struct ItsTracking {
   Output<ItsTracks> tracks;
   Output<TrackHits> hits;
   Output<ItsClaims> claims;
-  Output<Integers> proposals;
-  Output<Integers> sums;  // one per block for the scan, then the budget
+  Output<Integers> proposals;  // they follow `sum_words`: one per block for the scan, then the budget
   its::FollowCuts cuts;
   float mass, energy_loss, max_hit_chi2, heavy_scattering, heavy_min_pt, first_min_pt;
   int rounds, max_combinations;
@@ -83,8 +86,13 @@ struct ItsTracking {
     d.output(hits, "hits", found * its::layers);
     d.auxiliary(claims, "claims", clusters.size + index.grid.size);
     d.auxiliary(proposals, "proposals",
-                Size{index.views.size.typical / 2, index.views.size.limit} * proposal_words);
-    d.auxiliary(sums, "sums", index.grid.size * (its::blocks_per_event + 1));
+                Size{index.views.size.typical / 2, index.views.size.limit} * proposal_words +
+                    index.grid.size * sum_words);
+    // A GPU has it in shared memory, and a CPU's blocks take turns.
+    constexpr int64_t bytes =
+        max_threads * sizeof(Trail) + its::layers * sizeof(Stage) + size_t{2} * scratch_padding;
+    static_assert(bytes <= shared_memory_bytes);
+    d.scratch({bytes, bytes * its::blocks_per_event});
   }
 
   void enqueue(Launcher& launcher) const {
@@ -109,23 +117,23 @@ struct ItsTracking {
   }
 
   [[nodiscard]] SLUICE_DEVICE EventScan scan(const Block& block) const {
-    return {block.reopen(claims).ends, block.reopen(claims).size, block.reopen(sums).value};
+    return {block.reopen(claims).ends, block.reopen(claims).size, block.reopen(proposals).value};
   }
 
   // Calls body(proposal, view) for this block's share of them.
   template <class Body>
   SLUICE_DEVICE void for_proposals(const Block& block, Body body) const {
     const Range layer = index.read(block).layer(its::layers - 1);
-    auto* all = reinterpret_cast<Proposal*>(block.reopen(proposals).value);
+    auto* all = reinterpret_cast<Proposal*>(block.reopen(proposals).value + sum_words);
     block.for_share(layer.size(), [&](int i) { body(all[i], layer.begin + i); });
   }
 
   SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
     const its::IndexTable table = index.read(block);
     block.reserve(claims, table.grid.clusters + 1);
-    block.reserve(proposals, table.layer(its::layers - 1).size() * proposal_words);
-    const auto totals = block.reserve(sums, its::blocks_per_event + 1);
-    if (!block.failed()) block.fill(totals.value, totals.size, 0);
+    int* sums =
+        block.reserve(proposals, sum_words + table.layer(its::layers - 1).size() * proposal_words).value;
+    if (!block.failed()) block.fill(sums, sum_words, 0);
   }
 
   SLUICE_DEVICE void run(Block& block, Clear /*step*/) const {
@@ -140,22 +148,29 @@ struct ItsTracking {
   SLUICE_DEVICE void run(Block& block, Propose /*step*/) const {
     const its::IndexTable table = index.read(block);
     const auto all = block.reopen(claims);
-    const its::Budget budget{block.reopen(sums).value[its::blocks_per_event], max_combinations};
+    const its::Budget budget{block.reopen(proposals).value[its::blocks_per_event], max_combinations};
+    Trail* trails = block.scratch<Trail>(max_threads);
+    Stage* stages = block.scratch<Stage>(its::layers);
+    if (block.failed()) return;
+    block.for_each(its::layers,
+                   [&](int l) { stages[l] = its::TrackSearch::stage(block.read(barrel), cuts, l); });
+    Trail own;  // faster on a CPU, where a store to scratch makes the compiler load the cuts again
+    Trail& trail = Block::is_serial ? own : trails[block.thread()];
     for_proposals(block, [&](Proposal& proposal, int view) {
       if (proposal.state == Proposal::kept || (proposal.state == Proposal::none && !is_first_round)) return;
       proposal.state = Proposal::none;
-      const int source = table.views.source[view];
+      const int source = table.views.source[view], vertex = source / table.grid.clusters;
       if (all.used[source % table.grid.clusters] != 0 || budget.is_spent()) return;
-      its::TrackSearch search(table, block.read(barrel), cuts, mass, scattering, all.used,
-                              source / table.grid.clusters);
+      its::TrackSearch search(table, block.read(barrel), stages, cuts, mass, scattering, all.used, vertex,
+                              trail);
       budget.pay(block, search.run(view));
-      if (search.best.cost == its::TrackSearch::no_track) return;
+      if (trail.best.cost == its::TrackSearch::no_track) return;
       proposal.state = Proposal::open;
       // The low bits set equal costs apart. Proposals for one cluster from different vertices differ in them.
-      proposal.claim = to_int(search.best.cost * 16.F, 0, 2046) << 20 |
-                       (source % table.grid.clusters + 4099 * (source / table.grid.clusters)) % (1 << 20);
+      proposal.claim = to_int(trail.best.cost * 16.F, 0, 2046) << 20 |
+                       (trail.best.clusters[its::layers - 1] + 4099 * vertex) % (1 << 20);
       for (int l = 0; l < its::layers; ++l) {
-        proposal.clusters[l] = search.best.clusters[l];
+        proposal.clusters[l] = trail.best.clusters[l];
         Block::atomic_min(all.claim[proposal.clusters[l]], proposal.claim);
       }
     });

@@ -23,31 +23,71 @@ struct Candidate {
 };
 
 class TrackSearch {
+  struct Segment {
+    float ux, uy;  // the chord's direction
+    float arc, slope;
+  };
+
+  // The chi2 of the kinks, as a parabola in the difference of the curvature from the seed's.
+  struct Kinks {
+    float constant = 0, linear = 0, quadratic = 0;
+
+    [[nodiscard]] SLUICE_DEVICE float shift() const { return linear / quadratic; }
+    [[nodiscard]] SLUICE_DEVICE float chi2() const { return max(constant - linear * shift(), 0.F); }
+  };
+
  public:
   static constexpr float no_track = 1e30F;
 
+  // A thread's scratch. Six nested searches need more than a GPU's registers hold.
+  struct Trail {
+    Candidate best;
+    int views[layers];
+    // By the layer being searched: the segment that ends next to it, and the kinks outside that one.
+    Segment outer[layers - 2];
+    Kinks kinks[layers - 2];
+    int unused;  // an odd number of words keeps neighbouring threads in different banks of shared memory
+  };
+
+  // What all searches share in one layer.
+  struct Stage {
+    // The thickness which, all in this layer, would bend a track about the vertex as it and those inside it
+    // do.
+    float inner_thickness;
+    float max_chi2;
+  };
+  SLUICE_DEVICE static Stage stage(const Barrel& barrel, const FollowCuts& cuts, int l) {
+    float sum = barrel.pipe_thickness * square(barrel.pipe_radius);
+    for (int j = 0; j <= l; ++j) sum += barrel.layers[j].thickness * square(barrel.layers[j].radius);
+    return {sum / square(barrel.layers[l].radius), cuts.max_chi2 * to_float(freedom(l) + 3)};
+  }
+
   // `scattering` multiplies the expected angles. Clusters that are `used` are passed over.
-  SLUICE_DEVICE TrackSearch(const IndexTable& index, const Barrel& barrel, const FollowCuts& cuts, float mass,
-                            float scattering, const int* used, int vertex)
+  SLUICE_DEVICE TrackSearch(const IndexTable& index, const Barrel& barrel, const Stage* stages,
+                            const FollowCuts& cuts, float mass, float scattering, const int* used, int vertex,
+                            Trail& trail)
       : index_(index),
         barrel_(barrel),
+        stages_(stages),
         cuts_(cuts),
         mass_(mass),
         scattering_(scattering),
         used_(used),
-        vertex_(vertex) {}
+        vertex_(vertex),
+        trail_(trail) {}
 
-  // Returns how many clusters it tried.
+  // Leaves the best track in the trail, and returns how many clusters it tried.
   SLUICE_DEVICE int run(int outermost) {
     constexpr int next = layers - 2;
-    path_[layers - 1] = cluster(outermost);
+    trail_.best = {{}, no_track};
+    trail_.views[layers - 1] = outermost;
     const Point b = index_.point(outermost);
     const float most = min(field() / cuts_.min_pt, 1.F / b.r);
     set_helix(most, b);
     // The curvature is unknown but for its bound, and the arc's length with it.
     const float step = b.r - barrel_.layers[next].radius + barrel_.layers[next].half_depth;
     const float turn = 0.6F * most * step;
-    const float reach = cuts_.max_pull * sqrt(dip_variance_ * inner_thickness(next)) * step +
+    const float reach = cuts_.max_pull * sqrt(dip_variance_ * stages_[next].inner_thickness) * step +
                         0.03F * most * step * abs(b.z) + 0.1F;
     const float slope = b.z / b.r;
     const auto is_near = [&](Lanes at) {
@@ -62,40 +102,20 @@ class TrackSearch {
                         2.F * (a.x * b.y - a.y * b.x) / (a.r * b.r * sqrt(norm2(b.x - a.x, b.y - a.y)));
                     if (!(abs(curvature) < most)) return;
                     set_helix(curvature, b);
-                    take<next>(view, b, {}, {});
+                    take<next>(view);
                   });
     return tried_;
   }
 
-  Candidate best{{}, no_track};
-
  private:
-  struct Segment {
-    float ux, uy;  // the chord's direction
-    float arc, slope;
-  };
-
-  // The chi2 of the kinks, as a parabola in the difference of the curvature from the seed's.
-  struct Kinks {
-    float constant = 0, linear = 0, quadratic = 0;
-
-    [[nodiscard]] SLUICE_DEVICE float shift() const { return linear / quadratic; }
-    [[nodiscard]] SLUICE_DEVICE float chi2() const { return max(constant - linear * shift(), 0.F); }
-  };
-
+  // Of a track that has come as far as this layer.
+  SLUICE_DEVICE static constexpr int freedom(int layer) { return 2 * (layers - 1 - layer) - 1; }
   [[nodiscard]] SLUICE_DEVICE float field() const { return curvature_per_tesla * abs(barrel_.tesla); }
   [[nodiscard]] SLUICE_DEVICE int cluster(int view) const {
     return index_.views.source[view] - vertex_ * index_.grid.clusters;
   }
   [[nodiscard]] SLUICE_DEVICE Float cross(Lanes at, Point b) const {
     return at.load(index_.views.y) * b.x - at.load(index_.views.x) * b.y;
-  }
-
-  // The thickness which, all at layer l, would bend a track about the vertex as it and those inside it do.
-  [[nodiscard]] SLUICE_DEVICE float inner_thickness(int l) const {
-    float sum = barrel_.pipe_thickness * square(barrel_.pipe_radius);
-    for (int j = 0; j <= l; ++j) sum += barrel_.layers[j].thickness * square(barrel_.layers[j].radius);
-    return sum / square(barrel_.layers[l].radius);
   }
 
   SLUICE_DEVICE void set_helix(float curvature, Point outermost) {
@@ -134,16 +154,16 @@ class TrackSearch {
     return kinks;
   }
 
-  // The path reaches b, in `layer` + 1. `kinks` are those outside b, and `all` has the way to the vertex too.
+  // The path reaches b, in `layer` + 1. `all` has the kinks outside b, and the way to the vertex.
   template <int layer>
-  SLUICE_DEVICE void grow(Point b, Segment outer, Kinks kinks, Kinks all) {
+  SLUICE_DEVICE void grow(Point b, Kinks all) {
     const float half_curvature = 0.5F * (curvature_ + all.shift());
     const float b_arc = b.r * arc_over_chord(half_curvature * b.r);
     const float tan_lambda = b.z / b_arc;
     const float radius = barrel_.layers[layer].radius, depth = barrel_.layers[layer].half_depth + 0.2F;
     // How far the cluster can be from the helix through the vertex and b, over its radius.
     const float lever = cuts_.max_pull * (b.r - radius + depth) / b.r;
-    const float thickness = inner_thickness(layer);
+    const float thickness = stages_[layer].inner_thickness;
     const float unsure =
         square(cuts_.vertex_error / radius) + 2.F * square(cuts_.hit_error / (radius * (b.r - radius) / b.r));
     const float turn_reach =
@@ -164,48 +184,59 @@ class TrackSearch {
     const float turns = 1.1F * (turn_reach + abs(half_curvature) * depth);
     const float slope = tan_lambda * stretch;
     index_.search(layer, vertex_, b, {turn - turns, turn + turns, slope - slope_reach, slope + slope_reach},
-                  tried_, max_tried, is_near, [&](int view) { take<layer>(view, b, outer, kinks); });
+                  tried_, max_tried, is_near, [&](int view) { take<layer>(view); });
   }
 
   template <int layer>
-  SLUICE_DEVICE void take(int view, Point b, Segment outer, Kinks kinks) {
-    path_[layer] = cluster(view);
-    if (used_[path_[layer]] != 0) return;
-    const Point a = index_.point(view);
+  SLUICE_DEVICE void take(int view) {
+    if (used_[cluster(view)] != 0) return;
+    trail_.views[layer] = view;
+    // Otherwise nvcc keeps a copy of the trail in registers, and spills that.
+    if constexpr (!Block::is_serial) asm volatile("" ::: "memory");
+    const Point a = index_.point(view), b = index_.point(trail_.views[layer + 1]);
     const Segment inner = segment(a, b);
-    if constexpr (layer < layers - 2)
-      kinks = with_kink(kinks, inner, outer, barrel_.layers[layer + 1].thickness, cuts_.hit_error);
-    const Kinks all = with_kink(kinks, segment({}, a), inner, inner_thickness(layer), cuts_.vertex_error);
-    constexpr int freedom = 2 * (layers - 1 - layer) - 1;
-    if (!(all.chi2() < cuts_.max_chi2 * (freedom + 3))) return;
+    Kinks kinks;
+    if constexpr (layer < layers - 2) {
+      kinks = with_kink(trail_.kinks[layer], inner, trail_.outer[layer], barrel_.layers[layer + 1].thickness,
+                        cuts_.hit_error);
+    }
+    const Kinks all =
+        with_kink(kinks, segment({}, a), inner, stages_[layer].inner_thickness, cuts_.vertex_error);
+    if (!(all.chi2() < stages_[layer].max_chi2)) return;
     if constexpr (layer > 0) {
-      grow<layer - 1>(a, inner, kinks, all);
+      trail_.outer[layer - 1] = inner;
+      trail_.kinks[layer - 1] = kinks;
+      grow<layer - 1>(a, all);
     } else {
       // Student's distribution, for the tails of scattering and for heavier particles. The second term is its
       // width: a slow track has wide windows, and fills them by chance more easily.
       constexpr float tails = 8, narrowest = 3e-4F;
-      keep(0.5F * (freedom + tails) * rough_log(1.F + all.chi2() * square(scattering_) / tails) +
-           0.5F * freedom * rough_log(1.F + turn_variance_ / (square(scattering_) * narrowest)));
+      keep(0.5F * (freedom(0) + tails) * rough_log(1.F + all.chi2() * square(scattering_) / tails) +
+           0.5F * freedom(0) * rough_log(1.F + turn_variance_ / (square(scattering_) * narrowest)));
     }
   }
 
   // Equal costs are settled by the clusters' numbers, since the order of the search is left to chance.
   SLUICE_DEVICE void keep(float cost) {
+    Candidate& best = trail_.best;
+    if (!(cost <= best.cost)) return;
+    Candidate found{{}, cost};
     bool is_better = false;
-    for (int l = 0; l < layers; ++l)
-      is_better = path_[l] == best.clusters[l] ? is_better : path_[l] < best.clusters[l];
-    if (cost == best.cost ? !is_better : !(cost < best.cost)) return;
-    best.cost = cost;
-    for (int l = 0; l < layers; ++l) best.clusters[l] = path_[l];
+    for (int l = 0; l < layers; ++l) {
+      found.clusters[l] = cluster(trail_.views[l]);
+      if (found.clusters[l] != best.clusters[l]) is_better = found.clusters[l] < best.clusters[l];
+    }
+    if (cost < best.cost || is_better) best = found;
   }
 
   const IndexTable& index_;
   const Barrel& barrel_;
+  const Stage* stages_;  // by layer
   const FollowCuts& cuts_;
   float mass_, scattering_;
   const int* used_;
   int vertex_;
-  int path_[layers]{};
+  Trail& trail_;
   int tried_ = 0;
   // Of the seed. The variances are per radiation length, of the azimuth and of dz over the arc.
   float curvature_ = 0, turn_variance_ = 0, dip_variance_ = 0;

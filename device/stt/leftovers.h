@@ -30,7 +30,8 @@ SLUICE_DEVICE bool is_fragment_of(const Track& later, const Track& track, float 
   const float longest_gap = any(BeamSide(own).holds(later.circle.x, later.circle.y))
                                 ? 1.5F * (track.end - track.begin + later.end - later.begin)
                                 : 0;
-  for (const float way : {-1.F, 1.F}) {
+  for (int side = -1; side <= 1; side += 2) {
+    const float way = to_float(side);
     const Circle end = own.after(way < 0 ? track.begin : track.end);
     for (const float later_way : {-1.F, 1.F}) {
       const Circle start = later.circle.after(later_way > 0 ? later.begin : later.end);
