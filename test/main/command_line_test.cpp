@@ -265,7 +265,8 @@ TEST_F(CommandLine, TheItsRefusesTheWrongIndexOrGeometry) {
   ASSERT_EQ(sluice("simulate its --system pp -n 1 --geometry . -o other.mdf"), 0) << err;
   expect_refusal("run its other.mdf", "not simulated with the built-in geometry");
   EXPECT_EQ(sluice("run its other.mdf --geometry ."), 0) << err;
-  EXPECT_EQ(sluice(fmt::format("run its {} --validate", (source_folder / "input/its_pp.mdf.gz").string())), 0)
+  EXPECT_EQ(sluice(fmt::format("run its '{}' --validate", (source_folder / "input/its_pp.mdf.gz").string())),
+            0)
       << err;
 }
 

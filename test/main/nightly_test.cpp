@@ -78,7 +78,7 @@ class Nightly : public Program {
   void SetUp() override {
     if (shell("command -v git") != 0) GTEST_SKIP() << "git is not installed";
     create_directories(folder / "source/benchmarks");
-    std::filesystem::copy(SLUICE_SOURCE_DIR "/benchmarks/nightly", folder / "source/benchmarks");
+    std::filesystem::copy(source_folder / "benchmarks/nightly", folder / "source/benchmarks");
     std::ofstream(folder / "source/sluice") << R"sh(#!/bin/sh -e
       cd "$(dirname "$0")"
       [ -s result ] || { echo 'error: no result'; exit 1; }

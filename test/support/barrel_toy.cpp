@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "host/io/barrel_file.h"
+#include "test/support/job.h"
 
 namespace sluice::test {
 namespace {
@@ -141,7 +142,7 @@ double dot(const std::vector<double>& a, const std::vector<double>& b) {
 }  // namespace
 
 BarrelToy::BarrelToy(unsigned seed)
-    : barrel(read_barrel(SLUICE_SOURCE_DIR "/configuration/its.json")), random_(seed) {}
+    : barrel(read_barrel(source_folder / "configuration/its.json")), random_(seed) {}
 
 // The standard distributions differ between libraries.
 double BarrelToy::uniform(double from, double to) {

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "host/io/shipped_sequences.h"
@@ -19,7 +20,11 @@
 
 namespace sluice::test {
 
-inline const std::filesystem::path source_folder = SLUICE_SOURCE_DIR;
+// The environment's SLUICE_SOURCE_DIR lets the tests run away from the checkout that built them.
+inline const std::filesystem::path source_folder = [] {
+  const char* folder = std::getenv("SLUICE_SOURCE_DIR");
+  return std::filesystem::absolute(folder != nullptr ? folder : SLUICE_SOURCE_DIR);
+}();
 
 // With the test plugin.
 Backend open_backend(const std::string& name);
