@@ -112,3 +112,7 @@ if(SLUICE_TESTS)
   enable_testing()
   add_subdirectory(test)
 endif()
+
+if(SLUICE_TESTS OR SLUICE_SANITIZE MATCHES fuzzer)
+  add_subdirectory(test/fuzz)
+endif()

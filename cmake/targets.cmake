@@ -3,7 +3,10 @@
 set(SLUICE_CPU_TARGETS auto CACHE STRING "A list of portable, avx2 and avx512, or auto for those that suit this machine")
 set(SLUICE_CUDA auto CACHE STRING "ON, OFF, or auto for only where there are a GPU and a CUDA compiler")
 
-sluice_target(simt simt LIBRARIES Threads::Threads)
+# Too slow to be fuzzed.
+if(NOT SLUICE_SANITIZE MATCHES fuzzer)
+  sluice_target(simt simt LIBRARIES Threads::Threads)
+endif()
 
 set(cpu_targets ${SLUICE_CPU_TARGETS})
 if("auto" IN_LIST cpu_targets)

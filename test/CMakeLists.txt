@@ -9,7 +9,7 @@ sluice_add_algorithms(test_algorithms plugin/probes.cpp plugin/displaced_tracks.
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp stream/*.cpp device/*.cpp)
 if(SLUICE_HOST_TESTS)
   file(GLOB more CONFIGURE_DEPENDS io/*.cpp simulation/*.cpp validation/*.cpp main/*.cpp bench/*.cpp benchmarks/*.cpp)
-  list(APPEND sources ${more})
+  list(APPEND sources ${more} fuzz/corpus_test.cpp fuzz/targets.cpp)
 endif()
 add_executable(sluice_tests ${sources})
 add_dependencies(sluice_tests test_algorithms_modules)

@@ -1,0 +1,104 @@
+// Runs a sequence on one event after another, without the threads and allocations of Engine::run.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "host/detectors/detector.h"
+#include "host/io/shipped_sequences.h"
+#include "stream/packer.h"
+#include "stream/stream.h"
+#include "test/fuzz/inputs.h"
+
+namespace sluice::test::fuzz {
+
+inline const Backend& cpu_backend() {
+  static const Backend backend({.name = "cpu"});
+  return backend;
+}
+
+inline const Complaints unheard{[](const std::string&) {}, [](const std::string&) {}};
+
+class Chain {
+ public:
+  // `limits` are assignments that keep the arena small.
+  Chain(const std::string& name, const std::vector<std::string>& limits)
+      : file_(load_sequence(name, limits)),
+        sequence_(resolve(file_, cpu_backend())),
+        plan_(small_plan(sequence_)),
+        constants_(cpu_backend().device().allocate(sequence_.constants_bytes)),
+        packed_(cpu_backend().device().allocate_pinned(2 * plan_.raw_capacity)),
+        packer_(sequence_),
+        batch_(cpu_backend().device(), sequence_, plan_, true),
+        stream_(cpu_backend(), sequence_, plan_, constants_.get()) {}
+
+  // With the built-in geometry.
+  void run(Bytes banks) {
+    if (!built_in_) built_in_ = make_detector(file_.detector, {}, "fuzz");
+    if (!std::exchange(holds_built_in_, true)) upload(built_in_->conditions());
+    check(banks, *built_in_);
+  }
+
+  void run(Bytes banks, const Detector& detector) {
+    holds_built_in_ = false;
+    if (upload(detector.conditions())) check(banks, detector);
+  }
+
+ private:
+  static MemoryPlan small_plan(Sequence& sequence) {
+    for (Slot& slot : sequence.slots) slot.size.typical = std::min(slot.size.typical, slot.size.limit / 2);
+    return plan_memory(sequence, 2, 0);
+  }
+
+  // False if some are missing.
+  bool upload(const Conditions& conditions) {
+    for (const Stage& stage : sequence_.stages) {
+      for (const Stage::ConstantsPort& port : stage.constants) {
+        const Bytes data = conditions.find(port.name);
+        if (data.size() != port.bytes) return false;
+        std::memcpy(constants_.get() + port.offset, data.data(), data.size());
+      }
+    }
+    return true;
+  }
+
+  // AddressSanitizer sees the arena as one allocation. So a kernel that strays within it has to show by its
+  // result, which must depend neither on what the arena held nor on the event beside it.
+  void check(Bytes banks, const Detector& detector) {
+    const Flag flag = packer_.choose({banks});
+    batch_.packed = packed_.get();
+    batch_.events.assign(2, {0, false, flag, {banks}, banks.size()});
+    for (int i = 0; i <= 2; ++i) batch_.offsets[i] = i * packer_.packed_bytes();
+    for (int i = 0; i < 2; ++i) packer_.write(packed_.get() + batch_.offsets[i]);
+
+    stream_.fill_arena(0xFF);
+    require(stream_.attempt(batch_, 0, 1), "the arena holds any one event");
+    const EventResult alone(plan_, batch_, 0);
+    if (alone.flag) require(!sequence_.explain(alone.flag).empty(), "a flag has a reason");
+    may_refuse([&] { validate(alone, detector); });
+
+    stream_.fill_arena(0x00);
+    if (batch_.offsets[2] > plan_.raw_capacity || !stream_.attempt(batch_, 0, 2)) return;
+    for (int i = 0; i < 2; ++i)
+      require(EventResult(plan_, batch_, i).hash == alone.hash,
+              "an event's result depends only on its banks");
+  }
+
+  void validate(const EventResult& result, const Detector& detector) const {
+    if (result.flag) return;
+    const auto validation = detector.validation(sequence_, unheard);
+    validation->event(result);
+    require(validation->summary().is_object(), "a validation has a summary");
+  }
+
+  SequenceFile file_;
+  Sequence sequence_;
+  MemoryPlan plan_;
+  Memory constants_, packed_;
+  Packer packer_;
+  Batch batch_;
+  Stream stream_;
+  std::unique_ptr<Detector> built_in_;
+  bool holds_built_in_ = false;
+};
+
+}  // namespace sluice::test::fuzz

@@ -1,0 +1,301 @@
+#include "test/fuzz/targets.h"
+
+#include <cstdlib>
+#include <sstream>
+
+#include "device/clue/readout.h"
+#include "device/hough/readout.h"
+#include "host/bench/history.h"
+#include "host/bench/suite.h"
+#include "host/bench/verdict.h"
+#include "host/io/calorimeter_csv.h"
+#include "host/io/its_text.h"
+#include "host/io/journal.h"
+#include "host/io/lhcb_truth.h"
+#include "host/io/odin.h"
+#include "host/io/pending_file.h"
+#include "host/io/read_table.h"
+#include "host/io/signal_bank.h"
+#include "host/io/trackml_events.h"
+#include "host/io/trackml_submission.h"
+#include "host/report/stored_decisions.h"
+#include "host/validation/trackml_score.h"
+#include "test/fuzz/chain.h"
+
+namespace sluice::test::fuzz {
+namespace {
+
+using Banks = std::vector<std::byte>;
+
+// A few bytes may stand for thousands of empty events.
+constexpr size_t most_events = 20;
+
+Chain& lhcb_chain() {
+  static Chain chain("hlt1", {"velo_decode.max_clusters=1500", "velo_tracks.max_tracks=300",
+                              "ut_decode.max_hits=1000", "two_track_vertices.max_tracks=30"});
+  return chain;
+}
+
+Chain& its_chain() {
+  static Chain chain(
+      "its", {"its_decode.max_clusters=500", "its_decode.max_vertices=8", "its_vertices.max_vertices=8",
+              "beam_index.max_views=1000", "its_index.max_views=2000", "its_tracks.max_tracks=100"});
+  return chain;
+}
+
+Chain& classic_chain() {
+  static Chain chain("its_classic", {"its_decode.max_clusters=500", "its_decode.max_vertices=8",
+                                     "its_index.max_views=2000", "its_roads.max_roads=200"});
+  return chain;
+}
+
+Chain& calorimeter_chain() {
+  static Chain chain("clue3d", {"calorimeter_decode.max_points=500", "layer_clusters.max_clusters=200"});
+  return chain;
+}
+
+Chain& barrel_chain() {
+  static Chain chain("hough", {"barrel_decode.max_hits=400"});
+  return chain;
+}
+
+Chain& straw_chain() {
+  static Chain chain("stt", {"stt_decode.max_records=1000", "stt_tracks.max_hits=300"});
+  return chain;
+}
+
+// Reads what `open(complaints)` gives twice, the second time skipping as a rank of two does. Returns the
+// events' banks.
+template <class Open>
+std::vector<Banks> read_twice(Open open) {
+  bool has_complained = false;
+  const Complaints complaints{[&](const std::string&) { has_complained = true; }, unheard.warning};
+  std::vector<Banks> events;
+  const auto source = open(complaints);
+  while (events.size() < most_events) {
+    const std::optional<RawEvent> event = source->next();
+    if (!event) break;
+    const bool is_framed = !for_each_bank(event->banks, [](const RawBank&) {});
+    require(event->damage == Damage::none ? is_framed : has_complained, "an event is sound or reported");
+    events.emplace_back(event->banks.begin(), event->banks.end());
+  }
+  if (events.size() < 2) return events;
+  const auto again = open(unheard);
+  for (size_t e = 1; e < events.size(); e += 2) {
+    const std::optional<RawEvent> event = again->skip() ? again->next() : std::nullopt;
+    require(event && std::ranges::equal(event->banks, events[e]), "skipping changes no other event");
+  }
+  return events;
+}
+
+void records(std::string_view input) {
+  const ScratchFolder folder;
+  const std::vector files{folder / "events.mdf"};
+  put_file(files[0], input);
+  read_twice([&](const Complaints& to) { return std::make_unique<EventFiles>(files, to.damage); });
+  EventFiles file(files, unheard.damage);
+  StoredDecisions decisions(file);
+  std::optional<RawEvent> event;
+  for (size_t e = 0; e < most_events && (event = file.next()); ++e) {
+    may_refuse<std::runtime_error>([&] { decisions.explain(*event), decisions.count(*event); });
+  }
+  may_refuse<std::runtime_error>([&] { decisions.totals(); });
+}
+
+void read_host_banks(Bytes banks) {
+  read_odin(banks);
+  read_decision_header(banks);
+  may_refuse<std::runtime_error>([&] { read_decision(banks); });
+  may_refuse<std::runtime_error>([&] { read_signal_mark(banks); });
+  may_refuse<std::runtime_error>([&] { read_truth(banks); });
+}
+
+// The reader's window is mapped memory, in which AddressSanitizer sees no bounds. Here it sees them.
+void bodies(std::string_view input) {
+  static Inflater inflater;
+  static MepPacket packet;
+  const Bytes body = as_bytes(input);
+  read_host_banks(body);
+  read_host_banks(frame_banks(input));
+  may_refuse<CompressionError>([&] { read_host_banks(inflater.inflate_body(body, 1 << 16)); });
+  packet.open(body);
+  for (size_t e = 0; e < most_events && packet.events_left() > 0; ++e)
+    require(!for_each_bank(packet.next().banks, [](const RawBank&) {}), "a packet's events are well framed");
+}
+
+void lhcb_banks(std::string_view input) { lhcb_chain().run(frame_banks(input)); }
+
+void its_banks(std::string_view input) {
+  const Banks banks = frame_banks(input);
+  its_chain().run(banks);
+  classic_chain().run(banks);
+}
+
+// The first bank chooses the detector.
+void point_banks(std::string_view input) {
+  const Banks banks = frame_banks(input);
+  if (banks.empty()) return;
+  const uint8_t type = load_unaligned<BankHeader>(banks).type;
+  const bool is_calorimeter = type == calorimeter::hit_bank || type == calorimeter::layer_cluster_bank;
+  (is_calorimeter            ? calorimeter_chain()
+   : type == hough::hit_bank ? barrel_chain()
+                             : straw_chain())
+      .run(banks);
+}
+
+void its_text(std::string_view input) {
+  const ScratchFolder folder;
+  if (!put_part(folder, input, "events.txt")) return;
+  put_part(folder, input, "labels.txt");
+  const std::vector files{folder / "events.txt"};
+  read_twice([&](const Complaints& to) { return std::make_unique<ItsText>(files, to.damage); });
+}
+
+void score_submission(const ScratchFolder& folder) {
+  const trackml::SubmittedTracks submitted(folder / "submission.csv", {1});
+  const trackml::TruthTable truth = trackml::read_truth(folder / "event1-truth.csv");
+  const Figure score = trackml::score(truth.labels, submitted.tracks_of(1, truth));
+  require(!score || (*score >= 0 && *score < 1.001), "a score is from 0 to 1");
+}
+
+void tables(std::string_view input) {
+  const ScratchFolder folder;
+  if (put_part(folder, input, "calorimeter.csv")) {
+    const std::vector files{folder / "calorimeter.csv"};
+    read_twice([&](const Complaints& to) { return std::make_unique<CalorimeterCsv>(files, to.damage); });
+  }
+  const bool has_truth = put_part(folder, input, "event1-truth.csv");
+  if (has_truth && put_part(folder, input, "submission.csv"))
+    may_refuse<DamagedFile>([&] { score_submission(folder); });
+  if (!put_part(folder, input, "event1-hits.csv")) return;
+  static const std::filesystem::path barrel = shipped_file("configuration/trackml.json");
+  static const PointBarrel geometry = read_point_barrel(barrel);
+  static const std::vector<LayerName> names = read_layer_names(barrel);
+  const auto with_truth =
+      std::make_shared<bool>(has_truth && put_part(folder, input, "event1-particles.csv"));
+  const std::vector files{folder / "event1-hits.csv"};
+  read_twice([&](const Complaints& to) {
+    return std::make_unique<trackml::Events>(files, geometry, names, with_truth, to.damage);
+  });
+}
+
+void straws(std::string_view input) {
+  const ScratchFolder folder;
+  for (const char* name : {"stt.csv", "wires.csv", "neighbours.csv", "hits.csv"})
+    put_part(folder, input, name);
+  may_refuse([&] {
+    const auto detector = make_detector("stt", folder.path(), "fuzz");
+    static const Sequence sequence = resolve(load_sequence("stt"), cpu_backend());
+    const auto events = read_twice([&](const Complaints& to) {
+      auto source = detector->read({folder / "hits.csv"}, to);
+      // Only then is the truth read.
+      if (input.find("track_id") != std::string_view::npos) (void)detector->validation(sequence, to);
+      return source;
+    });
+    if (!events.empty()) straw_chain().run(events[0], *detector);
+  });
+}
+
+void sequences(std::string_view input) {
+  std::string configuration;
+  may_refuse([&] {
+    SequenceFile file = parse_sequence(std::string(part_of(input, "sequence.json").value_or("")), "fuzz");
+    std::istringstream assignments{std::string(part_of(input, "--set").value_or(""))};
+    for (std::string line; std::getline(assignments, line);) file.set(line);
+    Sequence sequence = resolve(file, cpu_backend());
+    plan_memory(sequence, 16, 0);
+    configuration = describe_configuration(file.detector, sequence);
+  });
+  if (configuration.empty()) return;
+  const SequenceFile stored = parse_sequence(StoredConfiguration(configuration).sequence, "stored");
+  require(describe_configuration(stored.detector, resolve(stored, cpu_backend())) == configuration,
+          "an output's configuration gives the same sequence again");
+}
+
+// The files are too large for the corpus, so the input holds changes to those of the reference data.
+bool put_lhcb_geometry(const ScratchFolder& folder, std::string_view input) {
+  const char* reference = std::getenv("SLUICE_REFERENCE_DATA");
+  if (reference == nullptr || input.find(".bin\n") == std::string_view::npos) return false;
+  for (const auto& file : std::filesystem::directory_iterator(std::string(reference) + "/lhcb/geometry")) {
+    const std::string name = file.path().filename();
+    if (const auto patches = part_of(input, name)) {
+      std::ofstream(folder / name, std::ios::binary) << std::ifstream(file.path(), std::ios::binary).rdbuf();
+      patch_file(folder / name, *patches);
+    } else {
+      create_symlink(absolute(file.path()), folder / name);
+    }
+  }
+  return true;
+}
+
+// A geometry that is accepted also has to do for the kernels.
+void geometry(std::string_view input) {
+  const ScratchFolder folder;
+  const Banks banks = frame_banks(part_of(input, "banks").value_or(""));
+  const auto run = [&](const char* name, Chain& (*chain)()) {
+    may_refuse([&] {
+      const auto detector = make_detector(name, folder.path(), "fuzz");
+      chain().run(banks, *detector);
+    });
+  };
+  if (put_part(folder, input, "its.json")) run("its", its_chain);
+  if (put_part(folder, input, "calorimeter.json")) run("calorimeter", calorimeter_chain);
+  if (put_lhcb_geometry(folder, input)) run("lhcb", lhcb_chain);
+  if (!put_part(folder, input, "barrel.json")) return;
+  may_refuse([&] { read_layer_names(folder / "barrel.json"); });
+  run("barrel12", barrel_chain);
+}
+
+// A run of four checkpoints is damaged. What is resumed must be a start of what it wrote.
+void resume(const ScratchFolder& folder, std::string_view input) {
+  constexpr std::string_view written = "the first piece.the second one..and the third...and the last....";
+  constexpr size_t piece = 16;
+  const std::filesystem::path output = folder / "output", partial = partial_name(output);
+  {
+    Journal journal(output, {});
+    put_file(partial, "");
+    journal.watch();
+    for (uint64_t n = 1; n <= 4; ++n) {
+      put_file(partial, written.substr(0, n * piece));
+      journal.add({.position = n, .is_end = n == 4 ? 1U : 0U});
+    }
+  }
+  patch_file(journal_name(output), *part_of(input, "journal"));
+  patch_file(partial, part_of(input, "output").value_or(""));
+  if (part_of(input, "closed")) rename(partial, output);
+  may_refuse([&] {
+    Journal journal(output, {});
+    journal.recall();
+    if (!journal.is_finished() && !journal.rewind()) return;
+    std::ostringstream kept;
+    kept << std::ifstream(journal.is_finished() ? output : partial, std::ios::binary).rdbuf();
+    require(kept.str() == written.substr(0, journal.last().position * piece),
+            "a run resumes from sound bytes");
+  });
+}
+
+void bookkeeping(std::string_view input) {
+  const ScratchFolder folder;
+  if (part_of(input, "journal")) resume(folder, input);
+  if (put_part(folder, input, "suite.json")) may_refuse([&] { read_suite(folder / "suite.json"); });
+  if (!put_part(folder, input, "history.jsonl")) return;
+  may_refuse([&] {
+    const auto results = read_history(folder / "history.jsonl");
+    if (results.empty()) return;
+    const Verdict verdict(results.front(), results.back(), false);
+    require(!verdict.text().empty() && !verdict.markdown().empty(), "any two results have a verdict");
+  });
+}
+
+}  // namespace
+
+std::span<const Target> targets() {
+  static constexpr Target all[]{
+      {"records", records},     {"bodies", bodies},           {"lhcb_banks", lhcb_banks},
+      {"its_banks", its_banks}, {"point_banks", point_banks}, {"its_text", its_text},
+      {"tables", tables},       {"straws", straws},           {"sequences", sequences},
+      {"geometry", geometry},   {"bookkeeping", bookkeeping}};
+  return all;
+}
+
+}  // namespace sluice::test::fuzz
