@@ -122,14 +122,15 @@ TEST(Clue3d, TheSignOfZTellsTheEndcap) {
   EXPECT_EQ(job.run_one(calorimeter_event(pair)).read<Showers>().size, 1);
 }
 
-TEST(Clue3d, BadAndCrowdedEventsAreFlagged) {
+TEST_P(Clue3dOn, BadAndCrowdedEventsAreFlagged) {
   const LayerCluster good = cluster_at(3, 2, 1, 5);
-  const Result result = Job{.sequence = small_sequence("clue3d.max_pairs=1000")}.run(
-      {{},
-       calorimeter_event(Clusters{cluster_at(3, 2, NAN, 5)}),
-       calorimeter_event(Clusters{cluster_at(100, 2, 1, 5)}),
-       calorimeter_event(Clusters(40, good)),
-       calorimeter_event(Clusters{good})});
+  job.sequence = small_sequence("clue3d.max_pairs=1000");
+  job.sequence.set("clue.layers=1");
+  const Result result = job.run({{},
+                                 calorimeter_event(Clusters{cluster_at(3, 2, NAN, 5)}),
+                                 calorimeter_event(Clusters{cluster_at(100, 2, 1, 5)}),
+                                 calorimeter_event(Clusters(40, good)),
+                                 calorimeter_event(Clusters{good})});
   std::vector<Cause> causes;
   causes.reserve(result.events.size());
   for (const Outcome& outcome : result.events) causes.push_back(outcome.cause);

@@ -122,6 +122,19 @@ TEST_P(Ecal, FlagsDamagedBanksAndSparesTheOtherEvents) {
   EXPECT_EQ(result.events.back().read<EcalDigits>().size, 0);
 }
 
+TEST_P(Ecal, OneCellOrEveryCellFired) {
+  std::vector<int> one(32);
+  one[5] = 3839;
+  Words all;
+  for (int k = 0; k < 188; ++k) all = all + card(129 + k, std::vector(32, 3839));
+  const Events events{join({bank_of(1, card(129, one))}), join({bank_of(1, all)})};
+  const Result result = job.run(events);
+  EXPECT_EQ(result.events[0].read<ClueClusters>().size, 1);
+  EXPECT_EQ(result.events[1].read<CluePoints>().size, ecal::cells) << result.events[1].reason;
+  EXPECT_EQ(result.events, (Job{.sequence = job.sequence}.run(events).events));
+  expect_finite(result.events[1]);
+}
+
 TEST_P(Ecal, SimulatedEventsGiveTheSameBitsAsOnTheCpu) {
   const Events events = simulated({.events = 3});
   const Result result = job.run(events);

@@ -1,4 +1,4 @@
-// Inputs of the kinds that have crashed other triggers, or made them lose data in silence.
+// Inputs of the kinds that have crashed other triggers, or made them lose data in silence, for LHCb's chain.
 #include <fmt/format.h>
 
 #include <cmath>
@@ -42,29 +42,11 @@ void add_collision(Readout& readout, double z, int tracks) {
     readout.cross_velo(from_origin(2 * pi * t / tracks + 0.011 * z + 0.1, 0.15, z));
 }
 
-template <class Collection>
-void expect_finite(const Outcome& outcome) {
-  const auto table = std::ranges::find(outcome.tables, Collection::layout.name, &Outcome::Table::type);
-  ASSERT_TRUE(table != outcome.tables.end());
-  const std::byte* column = table->columns.data();
-  for (int c = 0; c < Collection::layout.column_count; ++c) {
-    const ColumnInfo info = Collection::layout.columns[c];
-    for (int row = 0; info.type == ColumnType::real && row < table->size; ++row) {
-      ASSERT_TRUE(std::isfinite(reinterpret_cast<const float*>(column)[row]))
-          << table->type << '.' << info.name << " of row " << row;
-    }
-    column += table->size * width(info.type);
-  }
-}
-
 // What holds for any input whatever.
 void expect_sound(const Outcome& outcome) {
-  expect_finite<VeloTracks>(outcome);
-  expect_finite<Vertices>(outcome);
-  expect_finite<UtTracks>(outcome);
+  expect_finite(outcome);
   const auto tracks = outcome.read<VeloTracks>();
   for (int t = 0; t < tracks.size; ++t) {
-    ASSERT_GE(tracks.chi2[t], 0);
     ASSERT_GT(tracks.var_position[t], 0);
     ASSERT_GT(tracks.var_slope[t], 0);
     ASSERT_GE(tracks.hits[t].size(), 3);
@@ -87,6 +69,13 @@ void expect_sound(const Outcome& outcome) {
 
 class HardInputs : public OnBackend {
  protected:
+  // Both start with all of velo_ut. These events have no ECAL, whose many blocks take simt long.
+  HardInputs() {
+    job.sequence = job.backend == "simt" ? sequence_of({"velo_decode", "velo_tracks", "vertices", "ut_decode",
+                                                        "ut_tracks", "fitted_tracks", "two_track_vertices"})
+                                         : load_sequence("hlt1", {"busy_event_cut.max_bytes=2000000000"});
+  }
+
   // Runs the events between two ordinary ones, which must not notice. Every result must be sound, and equal
   // to that of the cpu back end with each event alone.
   [[nodiscard]] std::vector<Outcome> run(Events events) const {
@@ -127,16 +116,8 @@ class HardInputs : public OnBackend {
 };
 SLUICE_ON_EVERY_BACKEND(HardInputs);
 
-TEST_P(HardInputs, EmptyEventsAnywhere) {
-  const Event full = simulated({.events = 1})[0];
-  const Event empty_banks = Readout{{{0, {}}}, {}, {{0, {}}}}.event();
-  const Outcome expected = job.run_one(full);
-  const Outcome nothing = job.run_one({});
-  EXPECT_EQ(nothing.cause, Cause::none);
-  for (const Outcome::Table& table : nothing.tables) EXPECT_EQ(table.size, 0) << table.type;
-  EXPECT_EQ(job.run({{}, full, {}, empty_banks, full, {}}).events,
-            (std::vector{nothing, expected, nothing, nothing, expected, nothing}));
-  EXPECT_EQ(job.run(Events(20)).summary.accepted, 20);
+TEST_P(HardInputs, EmptyBanksAndNoEvents) {
+  EXPECT_EQ(run(Readout{{{0, {}}}, {}, {{0, {}}}}), job.run_one({}));
   for (const uint64_t repeat : {0, 3}) {
     job.options.repeat = repeat;
     EXPECT_EQ(job.run({}).summary.batches, 0);

@@ -170,6 +170,21 @@ TEST_P(SttFinder, RecoversHelicesFromTheBeamLine) {
   }
 }
 
+TEST_P(SttFinder, AnyMomentumGivesATrackAndAnyLayerMayBeEmpty) {
+  Events events;
+  for (const double pt : {50., 1e6}) events.push_back(event_of(muon({200, 0, 0}, pt, 0.1, 0.2, 2)));
+  for (int dead = 0; dead < 26; dead += few_on_simt(1, 9)) {
+    Hits hits = muon({0, 0, 0}, 600, 0.9, 0.5, 2);
+    std::erase_if(hits, [&](const stt::Isochrone& hit) { return straws().layers[hit.tube] == dead; });
+    events.push_back(event_of(hits));
+  }
+  for (int e = 0; const Outcome& outcome : job.run(events).events) {
+    SCOPED_TRACE(e++);
+    EXPECT_EQ(outcome.read<SttTracks>().size, 1) << "from " << outcome.read<SttHits>().size << " hits";
+    expect_finite(outcome);
+  }
+}
+
 TEST_P(SttFinder, ChordsCurlersAndRingsAreOneTrackEach) {
   const std::vector<Hits> particles{
       muon({-300, 300, 0}, 1000, -0.5, 0.1, 0),  // across the pipe's gap

@@ -1,5 +1,7 @@
 #include "test/support/job.h"
 
+#include <cfloat>
+
 #include "device/ut/collections.h"
 #include "device/velo/collections.h"
 #include "host/detectors/lhcb.h"
@@ -25,6 +27,7 @@ class Recorder final : public Sink {
         const std::byte* first = from.column + from.first_row * bytes;
         table.columns.insert(table.columns.end(), first, first + table.size * bytes);
         from.column += from.capacity * bytes;
+        table.kinds.emplace_back(layout.columns[c].name, layout.columns[c].type);
       }
     }
   }
@@ -84,6 +87,31 @@ std::vector<Ids> Outcome::hit_lists(const Layout& layout, std::span<const Range>
 
 std::vector<Ids> Outcome::velo_tracks() const { return hit_lists<VeloTracks>(); }
 std::vector<Ids> Outcome::ut_tracks() const { return hit_lists<UtTracks>(); }
+
+std::map<std::string, std::vector<float>> Outcome::Table::reals() const {
+  std::map<std::string, std::vector<float>> all;
+  const std::byte* column = columns.data();
+  for (const auto& [name, kind] : kinds) {
+    const auto* values = reinterpret_cast<const float*>(column);
+    if (kind == ColumnType::real) all[name].assign(values, values + size);
+    column += size * width(kind);
+  }
+  return all;
+}
+
+void expect_finite(const Outcome& outcome) {
+  for (const Outcome::Table& table : outcome.tables) {
+    if (table.type == "its_clusters")
+      continue;  // their errors pass as they came, and a bad one fails its fit
+    for (const auto& [name, values] : table.reals()) {
+      if (name == "delta") continue;  // CLUE's is infinite where no point is higher
+      const float least = name.ends_with("chi2") ? 0 : -FLT_MAX;
+      for (const float value : values) {
+        if (!(value >= least && value <= FLT_MAX)) FAIL() << table.type << '.' << name << " is " << value;
+      }
+    }
+  }
+}
 
 void PrintTo(const Outcome& outcome, std::ostream* out) {
   *out << outcome.reason << ", hash " << outcome.hash;

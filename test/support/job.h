@@ -53,7 +53,11 @@ struct Outcome {
     std::string type;
     int size;
     std::vector<std::byte> columns;
+    std::vector<std::pair<std::string, ColumnType>> kinds{};
+
     bool operator==(const Table&) const = default;
+    // Its columns of floats, by name.
+    [[nodiscard]] std::map<std::string, std::vector<float>> reals() const;
   };
 
   Cause cause;
@@ -82,6 +86,9 @@ struct Outcome {
   static ColumnCursor cursor(const Table& table);
   [[nodiscard]] std::vector<Ids> hit_lists(const Layout& layout, std::span<const Range> ranges) const;
 };
+
+// No collection holds a NaN, an infinity or a negative chi2.
+void expect_finite(const Outcome& outcome);
 
 void PrintTo(const Outcome& outcome, std::ostream* out);
 
