@@ -128,6 +128,7 @@ calorimeter::LayerCluster layer_cluster(int layer, float eta, float phi, float e
 
 Event layer_clusters(int showers) {
   std::vector<calorimeter::LayerCluster> clusters;
+  clusters.reserve(size_t{3} * showers);
   for (int c = 0; c < 3 * showers; ++c)
     clusters.push_back(
         layer_cluster(c % 3, 2, 0.3F * static_cast<float>(c - c % 3) / 3, static_cast<float>(1 + c)));
