@@ -35,7 +35,7 @@ foreach(command IN LISTS commands)
   string(APPEND page ".SS sluice ${command}\n${roff}")
 endforeach()
 file(WRITE sluice.1 "${page}.SH EXIT STATUS
-0 when done, 1 if the run failed or an input was damaged, and 2 for wrong usage or configuration.
+0 when done, 1 if the run failed, an input was damaged or compare found a regression, and 2 for wrong usage or configuration.
 .SH FILES
 Below the prefix of the installation,
 .I share/doc/sluice

@@ -6,6 +6,7 @@
 #include <deque>
 #include <fstream>
 
+#include "stream/error.h"
 #include "stream/json_file.h"
 
 namespace sluice {
@@ -42,7 +43,12 @@ void check_shape(const nlohmann::ordered_json& value, const nlohmann::ordered_js
 
 nlohmann::ordered_json parse_result(const std::string& text, const std::string& place) {
   static const auto shape = nlohmann::ordered_json::parse(result_shape);
-  auto result = parse_ordered_json(text, place);
+  nlohmann::ordered_json result;
+  try {
+    result = parse_ordered_json(text.substr(0, text.size() - 1), place);
+  } catch (const ConfigurationError& error) {
+    throw ConfigurationError(std::string(error.what()) + ". If that result was cut short, delete its line");
+  }
   if (!result.contains("version") || !result.contains("hardware"))
     refuse(place, "not a result of `sluice bench`");
   if (result["version"] != history_format_version)

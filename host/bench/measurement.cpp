@@ -118,6 +118,7 @@ void Measurement::prepare(const BenchCase& one, size_t first) {
                                {"cpus", granted_cpus()}};
     results_[e]["cases"][plans_.size()] = {{"name", one.name},
                                            {"sequence", one.sequence},
+                                           {"options", one.options},
                                            {"input", hash_of_files(suite_.folder, inputs)},
                                            {"events", summary["events"]["read"]},
                                            {"digest", summary.at("digest")},

@@ -13,8 +13,6 @@ using BenchJson = nlohmann::ordered_json;
 using enum Finding::Kind;
 
 void judge_physics(const BenchJson& before, const BenchJson& after, std::vector<Finding>& findings) {
-  if (before["input"] != after["input"])
-    findings.push_back({change, "input", "other events, so its figures may move by chance"});
   bool has_truth = false;
   for (const auto& [figure, value] : before["physics"].items()) {
     has_truth |= is_efficiency(figure);
@@ -27,7 +25,7 @@ void judge_physics(const BenchJson& before, const BenchJson& after, std::vector<
     }
   }
   if (before["digest"] == after["digest"]) return;
-  if (has_truth || before["input"] != after["input"]) {
+  if (has_truth) {
     findings.insert(findings.begin(), {change, "digest", "the results differ"});
   } else {
     findings.push_back({regression, "digest", "the results differ, and no truth says which are better"});
@@ -40,7 +38,7 @@ void judge_time(const std::string& subject, const Slowdown& slowdown, std::vecto
   if (slowdown.is_slower()) {
     findings.push_back({regression, subject, fmt::format("{:.1f}% slower", percent)});
   } else if (!slowdown.is_cleared() || (is_suspect && slowdown.at_most >= 1.04)) {
-    findings.push_back({undecided, subject, fmt::format("{:+.1f}% in time, but too noisy to tell", percent)});
+    findings.push_back({undecided, subject, fmt::format("{:+.1f}% in time", percent)});
   } else if (slowdown.at_most < 0.95) {
     findings.push_back({change, subject, fmt::format("{:.1f}% less time", -percent)});
   }
@@ -118,12 +116,20 @@ Verdict::Verdict(const nlohmann::ordered_json& before, const nlohmann::ordered_j
   }
   for (const BenchJson& now : after["cases"]) {
     CaseVerdict& verdict = cases.emplace_back(CaseVerdict{now["name"]});
-    if (const BenchJson* old = case_named(before, now["name"])) {
+    const BenchJson* old = case_named(before, now["name"]);
+    if (old == nullptr) {
+      verdict.findings.push_back({change, "case", "only in the new result"});
+    } else if (old->at("input") != now["input"]) {
+      verdict.findings.push_back({undecided, "input", "not compared, since the events differ"});
+    } else {
+      if (const auto then = old->value("options", BenchJson::array()),
+          options = now.value("options", BenchJson::array());
+          then != options)
+        verdict.findings.push_back(
+            {change, "options", fmt::format("from {} to {}", then.dump(), options.dump())});
       if (is_timed) judge_cost(*old, now, in_turn, verdict);
       judge_physics(*old, now, verdict.findings);
       std::ranges::stable_sort(verdict.findings, {}, &Finding::kind);
-    } else {
-      verdict.findings.push_back({change, "case", "only in the new result"});
     }
   }
   for (const BenchJson& old : before["cases"]) {

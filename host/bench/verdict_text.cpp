@@ -16,8 +16,21 @@ const char* label_of(Finding::Kind kind) {
 
 const char* conclusion_of(const Verdict& verdict) {
   if (verdict.has(Finding::Kind::regression)) return "Regression";
-  return verdict.has(Finding::Kind::undecided) ? "No regression found, but some times are undecided"
+  return verdict.has(Finding::Kind::undecided) ? "No regression found, but some cases are undecided"
                                                : "No regression";
+}
+
+// On a busy machine most times may be undecided, so those share a line.
+std::vector<Finding> lines_of(const CaseVerdict& verdict) {
+  std::vector<Finding> lines;
+  for (const Finding& finding : verdict.findings) {
+    if (finding.kind == Finding::Kind::undecided && !lines.empty() && lines.back().kind == finding.kind) {
+      lines.back().text += fmt::format("; {}: {}", finding.subject, finding.text);
+    } else {
+      lines.push_back(finding);
+    }
+  }
+  return lines;
 }
 
 // Names come from users, and must not become markup.
@@ -37,13 +50,14 @@ std::string Verdict::text() const {
   for (const CaseVerdict& one : cases) {
     text += fmt::format("{:<14}", one.name);
     if (one.slowdown) {
-      text += fmt::format("{:>9.5g} to {:.5g} events/s, {:+.1f}% in time over {} turns", one.rate_before,
-                          one.rate_after, 100 * (one.slowdown->estimate - 1), one.turns);
+      text += fmt::format("{:>9.5g} to {:.5g} events/s, {:+.1f}% in time over {} turn{}", one.rate_before,
+                          one.rate_after, 100 * (one.slowdown->estimate - 1), one.turns,
+                          one.turns == 1 ? "" : "s");
     } else if (one.findings.empty()) {
       text += " the same physics";
     }
     text += "\n";
-    for (const Finding& finding : one.findings)
+    for (const Finding& finding : lines_of(one))
       text += fmt::format("  {:<12}{}: {}\n", label_of(finding.kind), finding.subject, finding.text);
   }
   return fmt::format("{}\n{}.\n", text, conclusion_of(*this));
@@ -58,7 +72,7 @@ std::string Verdict::markdown() const {
                            one.rate_before, one.rate_after, 100 * (one.slowdown->estimate - 1), one.turns);
     }
     if (!one.findings.empty()) findings += fmt::format("\n## {}\n\n", as_markdown(one.name));
-    for (const Finding& finding : one.findings) {
+    for (const Finding& finding : lines_of(one)) {
       findings += fmt::format("- **{}** {}: {}\n", label_of(finding.kind), as_markdown(finding.subject),
                               finding.text);
     }

@@ -16,6 +16,8 @@ namespace {
 
 Measurement start_measuring(const SuiteChoice& choice, const std::vector<std::filesystem::path>& executables,
                             const std::filesystem::path& history) {
+  if (!choice.suite.empty() && !exists(choice.suite))
+    refuse(choice.suite, "no such suite; --case picks a sequence of the shipped one");
   const Suite suite =
       read_suite(choice.suite.empty() ? shipped_file("suites/nightly.json") : choice.suite, choice.cases);
   // A wrong history is better known before the minutes of work.
@@ -24,8 +26,8 @@ Measurement start_measuring(const SuiteChoice& choice, const std::vector<std::fi
     if (access((exists(history) ? history : absolute(history).parent_path()).c_str(), W_OK) != 0)
       refuse(history, std::strerror(errno));
   }
-  fmt::print(stderr, "sluice: measuring {} case{}, with {} turns or more\n", suite.cases.size(),
-             suite.cases.size() == 1 ? "" : "s", suite.turns);
+  fmt::print(stderr, "sluice: measuring {} case{}, for up to about {:.0f} s\n", suite.cases.size(),
+             suite.cases.size() == 1 ? "" : "s", suite.most_seconds);
   return {suite, executables, choice.backend};
 }
 
@@ -51,6 +53,9 @@ Verdict compare_in_turn(const CompareCommand& command) {
       has_news = true;
     }
     if (has_news) continue;
+    if (!measurement.has_time() && verdict.has(Finding::Kind::undecided))
+      verdict.preamble.emplace_back(
+          "The suite's most_seconds ran out, before enough turns to decide every time.");
     if (!command.history.empty()) append_to_history(command.history, measurement.result(1));
     return verdict;
   }
@@ -106,7 +111,8 @@ int bench(const BenchCommand& command) {
 int compare(const CompareCommand& command) {
   const Interruption interruption;
   for (const auto& file : {command.before, command.after}) {
-    if (!file.empty() && !is_regular_file(file)) refuse(file, "no such file");
+    if (!file.empty() && !is_regular_file(file))
+      refuse(file, "no such file; give the path of a history, or of a build's bin/sluice");
   }
   if (is_program(command.before) != is_program(command.after))
     throw ConfigurationError("compare takes two executables, two histories or one history");
@@ -116,6 +122,8 @@ int compare(const CompareCommand& command) {
       if (!file.empty() && weakly_canonical(absolute(file)) == weakly_canonical(absolute(command.markdown)))
         refuse(command.markdown, "this command already reads or writes that file");
     }
+    if (command.markdown.extension() == ".jsonl")
+      refuse(command.markdown, "that is a history's name; is --history meant?");
     markdown.emplace(command.markdown);
   }
   const Verdict verdict = is_program(command.before) ? compare_in_turn(command) : compare_stored(command);

@@ -28,6 +28,11 @@ std::filesystem::path shipped_file(const std::filesystem::path& name) {
 }
 
 std::vector<std::string> shipped_sequences() {
+  if (!is_directory(shipped_folder())) {
+    throw ConfigurationError(
+        shipped_folder().string() +
+        " is missing. Sluice needs the folders bin, lib and share side by side, so copy all three");
+  }
   std::vector<std::string> names;
   for (const auto& entry : std::filesystem::directory_iterator(shipped_folder())) {
     if (entry.path().extension() == ".json") names.push_back(entry.path().stem());

@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "host/bench/history.h"
+#include "host/bench/physics.h"
 #include "host/io/scratch_folder.h"
 #include "test/support/job.h"
 #include "test/support/reference.h"
@@ -89,6 +90,29 @@ TEST_F(Verdicts, EveryEfficiencyIsGuardedAgainstALossOfOnePercent) {
   EXPECT_GT(efficiencies, 30);
   velo_ut["physics"].erase("vertices.efficiency");
   EXPECT_EQ(subjects(), Names{"vertices.efficiency"});
+}
+
+TEST_F(Verdicts, WrongPullsAndResponsesAndDeadLinesAreRegressions) {
+  EXPECT_TRUE(is_clearly_worse("vertices.pull_width.z", 1.2, 1.35));
+  EXPECT_TRUE(is_clearly_worse("vertices.pull_width.z", 1.2, 0.6));
+  EXPECT_FALSE(is_clearly_worse("vertices.pull_width.z", 1.2, 1));
+  EXPECT_TRUE(is_clearly_worse("its_tracks.fit.all.pull_mean.phi", 0.01, -0.2));
+  EXPECT_TRUE(is_clearly_worse("clue.energy_response.mean", 0.95, 0.47));
+  EXPECT_FALSE(is_clearly_worse("clue.energy_response.mean", 0.95, 1.01));
+  const auto figures = physics_figures(Json::parse(R"({"events": {}, "algorithms": [],
+      "trigger": {"lines": [{"name": "muon", "after_prescale": {"count": 4}}]}})"));
+  EXPECT_EQ(figures.dump(), R"({"kept_by.muon":4})");
+  EXPECT_TRUE(is_clearly_worse("kept_by.muon", 4, 0));
+  EXPECT_FALSE(is_clearly_worse("kept_by.muon", 4, 3));
+}
+
+TEST_F(Verdicts, OtherEventsAreNotComparedAndOtherOptionsAreNamed) {
+  velo_ut["input"] = "1";
+  velo_ut["physics"]["ut_tracks.fake_rate"] = 0.5;
+  ecal["options"] = Names{"--streams", "2"};
+  EXPECT_EQ(subjects(), Names{});
+  EXPECT_EQ(subjects(Finding::Kind::undecided), Names{"input"});
+  EXPECT_EQ(subjects(Finding::Kind::change), Names{"options"});
 }
 
 TEST_F(Verdicts, AnotherDigestFailsOnlyWithoutTruth) {
