@@ -39,6 +39,7 @@ void append_without_decision(std::vector<std::byte>& to, const RawEvent& event) 
 
 StoredDecision decode_decision(ByteCursor in) {
   StoredDecision decision{in.read<DecisionHeader>(), {}, {}};
+  if (decision.header.lines > max_stages) throw std::out_of_range("too many lines");
   const size_t bit_bytes = 4 * words_for_bits(decision.header.lines);
   const Bytes fired = in.take(bit_bytes);
   const Bytes passed = in.take(bit_bytes);

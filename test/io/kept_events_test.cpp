@@ -233,5 +233,17 @@ TEST_F(Output, AMillionEventsAreAccountedForAtConstantMemory) {
   EXPECT_TRUE(read_file(folder / "1") == read_file(folder / "3"));
 }
 
+TEST(StoredDecision, HasNoMoreLinesThanASequence) {
+  const auto read_with = [](uint16_t lines) {
+    const DecisionHeader header{0, 0, 0, 0, lines, 0, 0};
+    std::vector<std::byte> payload(1024), banks;
+    std::memcpy(payload.data(), &header, sizeof header);
+    append_bank(banks, {bank::decision, bank::output_version, 0, payload});
+    return read_decision(banks);
+  };
+  EXPECT_EQ(read_with(max_stages)->header.lines, max_stages);
+  EXPECT_THROW(read_with(max_stages + 1), std::runtime_error);
+}
+
 }  // namespace
 }  // namespace sluice::test::kept_events_test
