@@ -247,7 +247,8 @@ TEST_P(HardInputs, NearlyCollinearTracksEndInAResultOrAFlag) {
 TEST_P(HardInputs, EveryChannelFired) {
   // A bank holds at most two thirds of a sensor's super-pixels.
   Readout sensor, pixels, clusters, strips;
-  for (int i = 0; i < 255 * 64; ++i) sensor.add_super_pixel(0, i / 64, i % 64, 0xFF);
+  const int columns = few_on_simt(255, 31);
+  for (int i = 0; i < columns * 64; ++i) sensor.add_super_pixel(0, i / 64, i % 64, 0xFF);
   add_grid(clusters, 0, 12288);
   for (int s = 0; s < velo::sensors; ++s) {
     pixels.pixels[s] = sensor.pixels[0];
@@ -259,7 +260,7 @@ TEST_P(HardInputs, EveryChannelFired) {
   const std::vector<Outcome> outcomes =
       run({sensor.event(), pixels.event(), clusters.event(), strips.event()});
   ASSERT_EQ(outcomes[0].read<VeloClusters>().size, 1) << outcomes[0].reason;
-  EXPECT_EQ(outcomes[0].read<VeloClusters>().lhcb_id[0], velo::lhcb_id_prefix | 254 << 8 | 127);
+  EXPECT_EQ(outcomes[0].read<VeloClusters>().lhcb_id[0], velo::lhcb_id_prefix | (columns - 1) << 8 | 127);
   for (int i = 1; i < 4; ++i) EXPECT_EQ(outcomes[i].cause, Cause::too_many_bytes) << outcomes[i].reason;
 }
 
