@@ -77,8 +77,9 @@ target_link_libraries(sluice_host PUBLIC sluice::sluice PkgConfig::codecs PkgCon
 # Asked anew whenever code is rebuilt or committed, so that a benchmark names the commit that it measured.
 file(GLOB commit_log .git/logs/HEAD)
 list(TRANSFORM targets PREPEND sluice_ OUTPUT_VARIABLE core_modules)
-add_custom_command(OUTPUT commit.cpp DEPENDS sluice_host sluice_engine ${core_modules} main/main.cpp ${commit_log}
-  COMMAND ${CMAKE_COMMAND} -Dsource=${PROJECT_SOURCE_DIR} -P ${PROJECT_SOURCE_DIR}/cmake/commit.cmake)
+set(write_commit COMMAND ${CMAKE_COMMAND} -Dsource=${PROJECT_SOURCE_DIR} -P ${PROJECT_SOURCE_DIR}/cmake/commit.cmake)
+add_custom_command(OUTPUT commit.cpp DEPENDS sluice_host sluice_engine ${core_modules} main/main.cpp ${commit_log} ${write_commit})
+execute_process(${write_commit} WORKING_DIRECTORY ${PROJECT_BINARY_DIR})  # for linters, which build nothing
 add_executable(sluice main/main.cpp commit.cpp)
 target_compile_options(sluice PRIVATE -O0)
 target_compile_definitions(sluice PRIVATE SLUICE_VERSION="${PROJECT_VERSION}"
