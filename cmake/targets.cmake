@@ -14,15 +14,15 @@ if("auto" IN_LIST cpu_targets)
   check_cxx_source_runs([[
     int main() { return !(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")); }
     ]] SLUICE_RUNS_AVX2)
-  if(SLUICE_RUNS_AVX2)
-    list(APPEND cpu_targets avx2)
-  else()
-    list(APPEND cpu_targets portable)
-  endif()
-  # Beside avx2, since a cluster's other nodes may share this build.
   check_cxx_source_runs([[int main() { return !__builtin_cpu_supports("avx512vl"); }]] SLUICE_RUNS_AVX512)
   if(SLUICE_RUNS_AVX512 AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
     list(APPEND cpu_targets avx512)
+  endif()
+  # A cluster's other nodes may share this build, so avx512 never stands alone.
+  if(NOT SLUICE_RUNS_AVX2)
+    list(APPEND cpu_targets portable)
+  elseif(NOT ("avx512" IN_LIST cpu_targets AND "portable" IN_LIST cpu_targets))
+    list(APPEND cpu_targets avx2)
   endif()
 endif()
 if("portable" IN_LIST cpu_targets)
