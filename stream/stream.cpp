@@ -98,6 +98,8 @@ Publication Stream::publication_of(int slot) const {
   const Layout& layout = *sequence_.slots[slot].layout;
   Publication publication{plan_.buffers[slot], layout.column_count, {}, nullptr};
   for (int c = 0; c < layout.column_count; ++c) publication.columns[c] = layout.columns[c].type;
+  for (int earlier = 0; earlier < slot; ++earlier)
+    publication.rank += sequence_.slots[earlier].physics ? 1 : 0;
   return publication;
 }
 

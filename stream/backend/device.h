@@ -88,6 +88,8 @@ struct Publication {
   std::byte* host;
   // If given, `host` is read from here on the device, so that one recording serves every batch.
   std::byte* const* host_at = nullptr;
+  // Its place among the sequence's physics outputs, which seeds the hash. A new work buffer does not move it.
+  int rank = 0;
 };
 
 struct Module {

@@ -36,7 +36,7 @@ struct Publish {
       const size_t start = column + rows.begin * bytes;
       const auto* words = reinterpret_cast<const uint32_t*>(block.memory(what.buffer) + start);
       const Range part = block.share(rows.size() * static_cast<int>(bytes / sizeof(uint32_t)));
-      const uint32_t salt = static_cast<uint32_t>(what.buffer.slot * max_columns + c + 1) * 0x85EBCA6BU;
+      const uint32_t salt = static_cast<uint32_t>(what.rank * max_columns + c + 1) * 0x85EBCA6BU;
       total += what.columns[c] == ColumnType::real ? hash<true>(block, words, part, salt)
                                                    : hash<false>(block, words, part, salt);
       if (host != nullptr) {
