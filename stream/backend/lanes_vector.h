@@ -185,10 +185,8 @@ class Lanes {
     hn::StoreU(hn::DemoteTo(Tag<uint16_t>(), blended.raw), Tag<uint16_t>(), array + first_);
   }
   void atomic_add(int* array, Int value) const { store(array, load(array) + value); }
-  Float gather(const float* array, Int at) const {
-    return hn::GatherIndex(Tag<float>(), array, masked(at).raw);
-  }
-  Int gather(const int* array, Int at) const { return hn::GatherIndex(Tag<int>(), array, masked(at).raw); }
+  Float gather(const float* array, Int at) const { return one_by_one(array, at); }
+  Int gather(const int* array, Int at) const { return one_by_one(array, at); }
 
   [[nodiscard]] Keep keep(Mask passed, int row) const {
     return {static_cast<uint8_t>(bits(passed && valid_)), row};
@@ -205,6 +203,17 @@ class Lanes {
   template <class T>
   [[nodiscard]] Vector<T> masked(Vector<T> value) const {
     return hn::IfThenElseZero(hn::RebindMask(Tag<T>(), valid_.raw), value.raw);
+  }
+  // The gather instruction is slow on AMD's processors, and on Intel's since their microcode was made safe.
+  template <class T>
+  [[nodiscard]] Vector<T> one_by_one(const T* array, Int at) const {
+    alignas(32) int rows[width];
+    hn::Store(masked(at).raw, Tag<int>(), rows);
+    asm("" : "+m"(rows));  // loads are cheaper than taking the lanes out of a register
+    using Raw __attribute__((vector_size(32))) = T;
+    const Raw values{array[rows[0]], array[rows[1]], array[rows[2]], array[rows[3]],
+                     array[rows[4]], array[rows[5]], array[rows[6]], array[rows[7]]};
+    return std::bit_cast<hn::Vec<Tag<T>>>(values);
   }
   // Faster than a masked store, and safe because one thread runs the whole stream.
   template <class T>
