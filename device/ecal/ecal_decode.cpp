@@ -73,6 +73,29 @@ struct EcalDecode {
     return value - (is_long ? ecal::long_offset : ecal::short_offset);
   }
 
+  // The same for a channel in each lane, from `first` on.
+  SLUICE_DEVICE static Int unpack_lanes(const uint32_t* block, int first) {
+#ifdef SLUICE_VECTORS
+    const Mask is_long =
+        (Int(hn::Shr(Int(static_cast<int>(block[0])).raw, Lanes::full(first).index().raw)) & 1) == 1;
+    const Int bits = choose(is_long, ecal::long_bits, ecal::short_bits);
+    const int start = first_bit(block[0], first);
+    const Int bit = running_sum(bits) - bits + start % 32;
+    const Int words = Lanes::full(1 + start / 32).load(reinterpret_cast<const int*>(block));
+    const auto word = [&](Int at) {
+      return Int(hn::TableLookupLanes(words.raw, hn::IndicesFromVec(Tag<int>(), at.raw)));
+    };
+    // The half word in which a channel begins, and the next.
+    const Int low = word(bit >> 5);
+    const Int both = choose((bit & 16) == 0, low, (low >> 16 & 0xFFFF) | word((bit >> 5) + 1) << 16);
+    const Int value = hn::Shr(both.raw, (bit & 15).raw);
+    return choose(is_long, (value & ((1 << ecal::long_bits) - 1)) - ecal::long_offset,
+                  (value & ((1 << ecal::short_bits) - 1)) - ecal::short_offset);
+#else
+    return unpack(block, first);
+#endif
+  }
+
   SLUICE_DEVICE void run(Block& block) const {
     const EcalGeometry& detector = block.read(geometry);
     const BankList banks = block.read(raw);
@@ -102,25 +125,38 @@ struct EcalDecode {
       const Bank bank = banks[places[card] >> word_bits];
       if (copies[card] > 1) block.flag(Cause::repeated_bank, bank);
       const auto* words = reinterpret_cast<const uint32_t*>(bank.words) + places[card] % (1 << word_bits);
-      for (uint32_t left = skips_short ? words[0] : UINT32_MAX; left != 0; left &= left - 1) {
-        const int channel = lowest_bit(static_cast<int>(left));
+      const auto keep = [&](int channel, int count) {
         const int cell = detector.cell_of[card][channel];
-        if (cell >= 0) adc[cell] = unpack(words, channel);
+        if (cell >= 0) adc[cell] = count;
+      };
+      if (skips_short) {
+        for (uint32_t left = words[0]; left != 0; left &= left - 1) {
+          const int channel = lowest_bit(static_cast<int>(left));
+          keep(channel, unpack(words, channel));
+        }
+        return;
+      }
+      for (int first = 0; first < ecal::channels; first += Lanes::width) {
+        int counts[Lanes::width]{};
+        Lanes::full(0).store(counts, unpack_lanes(words, first));
+        for (int lane = 0; lane < Lanes::width; ++lane) keep(first + lane, counts[lane]);
       }
     });
     if (block.failed()) return;
 
-    const auto energy = [&](int cell) {
-      return detector.gain[cell] * (to_float(adc[cell]) - detector.pedestal);
-    };
     const auto all =
         block.reserve(digits, block.select(skips_digits != 0 ? 0 : ecal::cells, chosen,
                                            [&](Lanes at) { return at.load(adc) > int{unread}; }));
     if (block.failed()) return;
-    block.for_each(all.size, [&](int i) {
-      all.cell[i] = chosen[i];
-      all.adc[i] = adc[chosen[i]];
-      all.energy[i] = energy(chosen[i]);
+    block.for_lanes(all.size, [&](Lanes at) {
+      const Int cell = at.load(chosen);
+      const auto of_cell = [&](const auto* column) {
+        return all.size == ecal::cells ? at.load(column) : at.gather(column, cell);
+      };
+      const Int counts = of_cell(adc);
+      at.store(all.cell, cell);
+      at.store(all.adc, counts);
+      at.store(all.energy, of_cell(detector.gain) * (to_float(counts) - detector.pedestal));
     });
 
     const int n = block.select(ecal::cells, chosen, [&](Lanes at) {
@@ -135,7 +171,7 @@ struct EcalDecode {
       out.x[i] = detector.x[cell];
       out.y[i] = detector.y[cell];
       out.layer[i] = 0;
-      out.weight[i] = energy(cell);
+      out.weight[i] = detector.gain[cell] * (to_float(adc[cell]) - detector.pedestal);
       cells.hit[i] = i;
       cells.cell[i] = cell;
       widths.fraction[i] = detector.fraction[cell];
