@@ -17,6 +17,7 @@ SLUICE_COLLECTION(ClueDrafts, "clue_drafts", (float, energy), (float, along), (f
 struct Clue {
   struct Reserve {};
   struct Count {};
+  struct Split {};
   struct Deal {};
   struct Cluster {};
   struct Collect {};
@@ -26,14 +27,16 @@ struct Clue {
 
   // Records rather than columns, so that shuffled hits touch one cache line per layer.
   using Record = clue::Point;
-  // It takes its point's place. A union would cost the compiler its knowledge of what a store may change.
+  // It takes its point's place among the records.
   struct Verdict {
-    float rho, delta;
-    int label;  // twice the draft, which is -1 for none, plus one for a seed
-    int nearest_row;
+    Float rho, delta;
+    Int label;  // twice the draft, which is -1 for none, plus one for a seed
+    Int nearest_row;
 
-    [[nodiscard]] SLUICE_DEVICE Record record() const { return {rho, delta, as_float(label), nearest_row}; }
-    SLUICE_DEVICE static Verdict from(const Record& r) {
+    [[nodiscard]] SLUICE_DEVICE clue::PointLanes record() const {
+      return {rho, delta, as_float(label), nearest_row};
+    }
+    SLUICE_DEVICE static Verdict from(const clue::PointLanes& r) {
       return {r.along, r.across, as_int(r.weight), r.row};
     }
   };
@@ -78,7 +81,9 @@ struct Clue {
 
   void enqueue(Launcher& launcher) const {
     launcher.launch<Reserve>(*this);
-    launcher.launch_each<Count, Deal>(*this, parts());
+    launcher.launch<Count>(*this, parts());
+    if constexpr (Block::is_serial) launcher.launch<Split>(*this);
+    launcher.at_place(3).launch<Deal>(*this, parts());  // so that flags are the same with and without Split
     launcher.launch<Cluster>(*this, layers);
     launcher.launch<Collect>(*this, parts());
     launcher.launch<ReserveClusters>(*this);
@@ -117,10 +122,58 @@ struct Clue {
       if (any(layer < 0 || layer >= layers)) block.flag(Cause::channel);
     });
     if (block.failed()) return;
-    block.fill(mine, layers, 0);
-    block.for_share(in.size, [&](int i) { place[i] = Block::atomic_add(mine[in.layer[i]], 1); });
-    block.for_each(layers, [&](int l) { mine[l] = Block::atomic_add(all[l], mine[l]); });
-    block.for_share(in.size, [&](int i) { place[i] += mine[in.layer[i]]; });
+    // One thread has no rivals for the event's counters.
+    int* counts = Block::is_serial ? all : mine;
+    if constexpr (!Block::is_serial) block.fill(mine, layers, 0);
+    clue::for_share_of_lanes(block, in.size, [&](Lanes at) {
+      const int first = at.first();
+      const int n = count(at.valid());
+      if (any(at.valid() && at.load(in.layer) != in.layer[first])) {
+        for (int i = first; i < first + n; ++i) place[i] = Block::atomic_add(counts[in.layer[i]], 1);
+      } else {
+        at.store(place, at.index() + (Block::atomic_add(counts[in.layer[first]], n) - first));
+      }
+    });
+    if constexpr (!Block::is_serial) {
+      block.for_each(layers, [&](int l) { mine[l] = Block::atomic_add(all[l], mine[l]); });
+      block.for_share(in.size, [&](int i) { place[i] += mine[in.layer[i]]; });
+    }
+  }
+
+  // How a layer's ring is cut into arcs. A small layer has just one.
+  struct Arcs {
+    static constexpr int most = 128;
+    clue::TileRing ring;
+    int bits;
+    int next[most];  // the size of each, and then its next free place
+  };
+
+  // Orders a layer too large for a CPU's cache by arcs, so that its sort works on one at a time.
+  SLUICE_DEVICE void run(Block& block, Split /*step*/) const {
+    constexpr int large = 4 << clue::Layer::arc_bits;
+    const int* all = hits_by_layer(block);
+    bool has_large = false;
+    block.for_each(layers, [&](int l) { has_large = has_large || all[l] > large; });
+    if (!block.vote(has_large)) return;
+    auto* of_layer = block.scratch<Arcs>(layers);
+    if (block.failed()) return;
+    block.for_each(layers, [&](int l) {
+      const clue::TileRing ring = clue::Layer::ring_for(all[l] > large ? all[l] : 0);
+      of_layer[l] = {ring, max(clue::Layer::arc_bits, lowest_bit(max(ring.bins / Arcs::most, 1))), {}};
+    });
+    const auto in = block.read(hits);
+    const float* along = is_x_across != 0 ? in.y : in.x;
+    const float* across = is_x_across != 0 ? in.x : in.y;
+    int* place = block.reopen(places).value;
+    const clue::Settings s = settings;
+    block.for_each(in.size, [&](int i) {
+      Arcs& arcs = of_layer[in.layer[i]];
+      place[i] = arcs.ring.bin_of(s.strip_of(s.wrapped(across[i])), s.tile_of(along[i])) >> arcs.bits;
+      Block::atomic_add(arcs.next[place[i]], 1);
+    });
+    for (int l = 0; l < layers; ++l) block.scan_from(0, of_layer[l].next, Arcs::most);
+    block.for_each(in.size,
+                   [&](int i) { place[i] = Block::atomic_add(of_layer[in.layer[i]].next[place[i]], 1); });
   }
 
   SLUICE_DEVICE void run(Block& block, Deal /*step*/) const {
@@ -134,83 +187,103 @@ struct Clue {
     block.scan_from(0, first, layers);
     const float* along = is_x_across != 0 ? in.y : in.x;
     const float* across = is_x_across != 0 ? in.x : in.y;
-    block.for_share(in.size, [&](int i) {
-      const int to = place[i] += first[in.layer[i]];
-      out[to] = {along[i], across[i], in.weight[i], i};
+    clue::for_share_of_lanes(block, in.size, [&](Lanes at) {
+      const Int to = at.load(place) + at.gather(first, at.load(in.layer));
+      at.store(place, to);
+      prefetch(out, in.size, place[at.first()] + 16);
+      clue::PointLanes{at.load(along), at.load(across), at.load(in.weight), at.index()}.scatter(at, out, to);
     });
   }
+
+  // A layer's clusters. The searches are done by now, so their columns serve again.
+  struct Trees {
+    int* end;      // of each point's chain
+    int* cluster;  // of each point, or -1
+    int* seeds;
+    int size;
+  };
 
   SLUICE_DEVICE void run(Block& block, Cluster /*step*/) const {
     const int n = hits_by_layer(block)[block.part()];
     if (n == 0) return;
     const int first = sum_of_first(block.part(), hits_by_layer(block));
-    Record* mine = records(block) + first;
     const auto cells = block.read(sizes);
     block.share_scratch_unevenly();
     const clue::Layer layer(block, settings, n, cells.size > 0 ? cells.fraction : nullptr);
     if (block.failed()) return;
-    layer.arrange(block, mine, max_pairs);
+    layer.arrange(block, records(block) + first, max_pairs);
     if (block.failed()) return;
     layer.search(block);
+    const Trees trees = find_trees(block, layer, n);
+    write_verdicts(block, layer, trees, {first, first + n});
+    write_drafts(block, layer, trees, {first, first + n});
+  }
 
-    // The tiles are done with, so their columns serve again.
-    int* end = layer.bin;
-    int* cluster = layer.strip;  // of the point at the end of a chain
-    int* seeds = layer.sort.bin;
-    const auto is_seed = [&](Lanes at) {
+  [[nodiscard]] SLUICE_DEVICE Trees find_trees(const Block& block, const clue::Layer& layer, int n) const {
+    Trees trees{layer.higher, layer.bin, layer.sort.bin, 0};
+    trees.size = block.select(n, trees.seeds, [&](Lanes at) {
       return at.load(layer.rho) >= settings.rhoc && at.load(layer.delta) > settings.seed_distance;
-    };
-    int* sorted_place = layer.sort.key;
-    [[maybe_unused]] const int* place = block.reopen(places).value;
-    block.for_each(n, [&](int i) { sorted_place[layer.sort.order[i]] = i; });
-    block.for_lanes(n, [&](Lanes at) {
-      const Int higher = at.load(layer.nearest);
-      const Mask stays = is_seed(at) || higher < 0;
-      Int dealt_at = max(higher, Int(0));
-      if constexpr (Block::is_serial) {
-        at.store(layer.nearest, choose(higher < 0, higher, at.gather(&mine->row, dealt_at * record_words)));
-      } else {
-        dealt_at = unless(higher < 0, at.gather(place, dealt_at) - first);
-      }
-      at.store(end, choose(stays, at.index(), at.gather(sorted_place, dealt_at)));
-      at.store(cluster, Int(-1));
     });
-    const int found = block.select(n, seeds, is_seed);
-    auto* sums = block.scratch<clue::Moments<2>>(found);
+    int* cluster_of_end = layer.strip;
+    block.fill(cluster_of_end, n, -1);
+    block.for_each(trees.size, [&](int c) {
+      const int seed = trees.seeds[c];
+      trees.end[seed] = seed;
+      cluster_of_end[seed] = c;
+    });
+    clue::follow_links(block, trees.end, n, trees.cluster);
+    block.for_lanes(
+        n, [&](Lanes at) { at.store(trees.cluster, at.gather(cluster_of_end, at.load(trees.end))); });
+    return trees;
+  }
+
+  // `mine` is the layer's part of the records.
+  SLUICE_DEVICE void write_verdicts(const Block& block, const clue::Layer& layer, const Trees& trees,
+                                    Range mine) const {
+    Record* out = records(block) + mine.begin;
+    block.for_lanes(mine.size(), [&](Lanes at) {
+      prefetch(out, mine.size(), at.first() + (1 << clue::Layer::arc_bits));
+      const Int c = at.load(trees.cluster);
+      const Int label =
+          choose(c < 0, Int(-2), ((c + mine.begin) << 1) + ones(at.load(trees.end) == at.index()));
+      const Verdict verdict{at.load(layer.rho), at.load(layer.delta), label, at.load(layer.nearest)};
+      verdict.record().scatter(at, out, at.load(layer.sort.order));
+    });
+  }
+
+  SLUICE_DEVICE void write_drafts(Block& block, const clue::Layer& layer, const Trees& trees,
+                                  Range mine) const {
+    auto* sums = block.scratch<clue::Moments<2>>(trees.size);
     if (block.failed()) return;
-    block.for_each(found, [&](int c) {
-      cluster[seeds[c]] = c;
+    const auto out = block.reopen(drafts);
+    float* energy = out.energy + mine.begin;
+    float* along = out.along + mine.begin;
+    float* across = out.across + mine.begin;
+    // Until its sums are done, a draft holds their unit and origin. No point outweighs its seed's density,
+    // nor is it farther from it than all points in a row.
+    block.for_each(trees.size, [&](int c) {
+      const int seed = trees.seeds[c];
+      energy[c] = clue::Moments<2>::unit(layer.rho[seed]);
+      along[c] = layer.along[seed];
+      across[c] = layer.across[seed];
       sums[c] = {};
     });
-    clue::follow_links(block, end, n, layer.sort.key);
-
-    int* label = layer.sort.key;
-    int* clustered = layer.earliness;
-    block.for_lanes(n, [&](Lanes at) {
-      const Int c = at.gather(cluster, at.load(end));
-      at.store(label, choose(c < 0, Int(-2), (c + first) * 2 + ones(at.load(end) == at.index())));
-    });
-    block.for_each(n, [&](int i) {
-      mine[layer.sort.order[i]] = Verdict{layer.rho[i], layer.delta[i], label[i], layer.nearest[i]}.record();
-    });
-
-    // No point outweighs its seed's density, nor is it farther from it than all points in a row.
-    const auto unit = [&](int seed) { return clue::Moments<2>::unit(layer.rho[seed]); };
-    const float span = sqrt(settings.dense_reach2) * to_float(n) + 1e-30F;
+    const float span = sqrt(settings.dense_reach2) * to_float(mine.size()) + 1e-30F;
     const float per_span = 1 / span;
-    const int members = block.select(n, clustered, [&](Lanes at) { return at.load(label) >= 0; });
+    int* clustered = layer.earliness;
+    const int members =
+        block.select(mine.size(), clustered, [&](Lanes at) { return at.load(trees.cluster) >= 0; });
     block.for_each(members, [&](int k) {
       const int i = clustered[k];
-      const int seed = end[i];
-      sums[cluster[seed]].add(layer.weight[i] / unit(seed), {(layer.along[i] - layer.along[seed]) * per_span,
-                                                             layer.offset_across(seed, i) * per_span});
+      const int c = trees.cluster[i];
+      sums[c].add(layer.weight[i] / energy[c], {(layer.along[i] - along[c]) * per_span,
+                                                settings.shortest(layer.across[i] - across[c]) * per_span});
     });
-    const auto out = block.reopen(drafts);
-    block.for_each(found, [&](int c) {
-      out.energy[first + c] = sums[c].total() * unit(seeds[c]);
-      out.along[first + c] = sums[c].mean(0) * span;
-      out.across[first + c] = sums[c].mean(1) * span;
-      out.points[first + c] = sums[c].points;
+    block.for_each(trees.size, [&](int c) {
+      energy[c] *= sums[c].total();
+      along[c] = sums[c].mean(0) * span;
+      across[c] = sums[c].mean(1) * span;
+      out.points[mine.begin + c] = sums[c].points;
     });
   }
 
@@ -218,17 +291,18 @@ struct Clue {
     const auto out = block.reopen(points);
     const int* place = block.reopen(places).value;
     const Record* in = records(block);
-    int mine = 0;
-    block.for_share(out.size, [&](int i) {
-      const Verdict verdict = Verdict::from(in[place[i]]);
-      out.rho[i] = verdict.rho;
-      out.delta[i] = verdict.delta;
-      out.nearestHigher[i] = verdict.nearest_row;
-      out.isSeed[i] = verdict.label & 1;
-      out.clusterId[i] = verdict.label >> 1;
-      mine += verdict.label & 1;
+    Int mine = 0;
+    clue::for_share_of_lanes(block, out.size, [&](Lanes at) {
+      prefetch(in, out.size, place[at.first()] + 16);
+      const Verdict verdict = Verdict::from(clue::PointLanes::gather(in, at.load(place)));
+      at.store(out.rho, verdict.rho);
+      at.store(out.delta, verdict.delta);
+      at.store(out.nearestHigher, verdict.nearest_row);
+      at.store(out.isSeed, verdict.label & 1);
+      at.store(out.clusterId, verdict.label >> 1);
+      mine = mine + unless(!at.valid(), verdict.label & 1);
     });
-    const auto seeds = static_cast<int>(block.sum(mine));
+    const auto seeds = static_cast<int>(block.sum(total(mine)));
     if (block.thread() == 0) seeds_by_part(block)[block.part()] = seeds;
   }
 
@@ -265,10 +339,10 @@ struct Clue {
   SLUICE_DEVICE void run(Block& block, Label /*step*/) const {
     const auto out = block.reopen(points);
     const int* number = block.reopen(drafts).number;
-    const Range mine = block.share(out.size);
-    block.for_lanes(mine.size(), [&](Lanes at) {
-      const Int draft = at.load(out.clusterId + mine.begin);
-      at.store(out.clusterId + mine.begin, choose(draft < 0, draft, at.gather(number, max(draft, Int(0)))));
+    clue::for_share_of_lanes(block, out.size, [&](Lanes at) {
+      const Int draft = at.load(out.clusterId);
+      if (any(draft >= 0))
+        at.store(out.clusterId, choose(draft < 0, draft, at.gather(number, max(draft, Int(0)))));
     });
   }
 };

@@ -1,6 +1,7 @@
 // CLUE's two searches on one layer: each point's density, and its nearest point of higher density.
 #pragma once
 
+#include "device/clue/point.h"
 #include "device/clue/tile_ring.h"
 #include "device/common/bin_sort.h"
 #include "device/common/math.h"
@@ -20,18 +21,37 @@ struct Settings {
   int density_tiles;
   int strips;
   double per_strip, per_tile;
+
+  [[nodiscard]] SLUICE_DEVICE float wrapped(float across) const {
+    return strips == 0 ? across : static_cast<float>(across - period * ::floor(double{across} / period));
+  }
+  // An offset across the strips, the short way round.
+  [[nodiscard]] SLUICE_DEVICE float shortest(float offset) const {
+    if (strips == 0 || abs(offset) <= period / 2) return offset;
+    return offset > 0 ? offset - period : offset + period;
+  }
+  [[nodiscard]] SLUICE_DEVICE int strip_of(float wrapped_across) const {
+    const int far = count_from(wrapped_across * per_strip);
+    return strips == 0 ? far : min(max(far - middle, 0), strips - 1);
+  }
+  [[nodiscard]] SLUICE_DEVICE int tile_of(float along) const { return count_from(along * per_tile); }
+
+ private:
+  static constexpr int middle = 1 << 30;
+
+  // Tiles counted from far away. In double precision, or distant neighbours might land tiles apart.
+  SLUICE_DEVICE static int count_from(double tiles) {
+    constexpr double most = middle - (1 << 20);
+    const double low = tiles < most ? tiles : most;
+    return static_cast<int>((low > -most ? low : -most) + middle);
+  }
 };
 
-// A hit among the others of its layer. `across` is the periodic coordinate, if there is one.
-struct alignas(16) Point {
-  float along, across, weight;
-  int row;
-};
-
-// A point's name is its row or, where one thread has kept the order of the rows, its place among the layer's
-// points. That decides ties alike, and spares a look at memory outside the layer.
 class Layer {
  public:
+  // The points of so many bins fit a CPU's cache. Those of a larger ring are best given arc by arc.
+  static constexpr int arc_bits = 14;
+
   // `sizes` is by row, or null.
   SLUICE_DEVICE Layer(Block& block, const Settings& settings, int n, const float* sizes)
       : along(block.scratch<float>(n)),
@@ -43,13 +63,16 @@ class Layer {
         nearest(block.scratch<int>(n)),
         strip(block.scratch<int>(n)),
         bin(block.scratch<int>(n)),
-        sort(block, n, bins_for(n)),
+        sort(block, n, ring_for(n).bins),
+        higher(sort.key),
         size_(sizes != nullptr ? block.scratch<float>(n) : nullptr),
         settings_(settings),
         sizes_(sizes),
-        // By the golden ratio, so that any number of strips spread evenly round the ring.
-        ring_{sort.offsets,   bin, n, bins_for(n), to_int(to_float(bins_for(n)) * 0.618034F, 0, 1e9F) | 1,
-              settings.strips} {}
+        ring_(ring_for(n)) {
+    ring_.offsets = sort.offsets;
+    ring_.bin = bin;
+    ring_.strips = settings.strips;
+  }
 
   static constexpr Size scratch(Size points, int layers) {
     const Size bins = points * 2 + int64_t{layers} * min_bins;
@@ -57,36 +80,40 @@ class Layer {
            (BinSort::scratch({}, 0) + 10 * int64_t{scratch_padding}) * layers;
   }
 
-  // Fills the first columns in the order of the bins, and within a bin in that of the rows.
+  // The shape of the ring for n points, without its tables.
+  SLUICE_DEVICE static TileRing ring_for(int n) {
+    int bins = min_bins;
+    while (bins < n) bins *= 2;
+    // By the golden ratio, so that any number of strips spread evenly round the ring.
+    return {nullptr, nullptr, n, bins, to_int(to_float(bins) * 0.618034F, 0, 1e9F) | 1, 0};
+  }
+
+  // Fills the first columns in the order of the bins, and within a bin in that of the rows. Where one thread
+  // runs the block, the points of a bin must come in that order.
   SLUICE_DEVICE void arrange(Block& block, const Point* points, float max_pairs) const {
     const Settings s = settings_;
     const TileRing ring = ring_;
-    const auto wrapped = [&](float value) {
-      return s.strips == 0 ? value : static_cast<float>(value - s.period * ::floor(double{value} / s.period));
-    };
     block.for_each(ring.points, [&](int i) {
-      const int far = count_from(wrapped(points[i].across) * s.per_strip);
-      nearest[i] = s.strips == 0 ? far : min(max(far - middle, 0), s.strips - 1);
-      sort.bin[i] = ring.bin_of(nearest[i], count_from(points[i].along * s.per_tile));
+      sort.bin[i] = ring.bin_of(s.strip_of(s.wrapped(points[i].across)), s.tile_of(points[i].along));
       if constexpr (!Block::is_serial) sort.key[i] = points[i].row;
     });
     sort.group_unless_crowded(block, max_pairs);
     if (block.failed()) return;
-    // Short loops, so that many scattered reads are under way at once in a layer too large for the cache.
     block.for_lanes(ring.points, [&](Lanes at) {
-      at.store(strip, at.gather(nearest, at.load(sort.order)));
-      at.store(bin, at.gather(sort.bin, at.load(sort.order)));
+      prefetch(points, ring.points, at.first() + (1 << arc_bits));
+      const auto point = PointLanes::gather(points, at.load(sort.order));
+      at.store(along, point.along);
+      at.store(across, point.across);
+      at.store(weight, point.weight);
+      at.store(earliness, Int(INT32_MAX) - point.row);
+      if (sizes_ != nullptr) at.store(size_, at.gather(sizes_, point.row));
     });
+    if (s.strips > 0) block.for_each(ring.points, [&](int i) { across[i] = s.wrapped(across[i]); });
+    // Computing these again is cheaper than fetching them.
     block.for_each(ring.points, [&](int i) {
-      const Point point = points[sort.order[i]];
-      along[i] = point.along;
-      across[i] = point.across;
-      weight[i] = point.weight;
-      earliness[i] = INT32_MAX - (Block::is_serial ? sort.order[i] : point.row);
+      strip[i] = s.strip_of(across[i]);
+      bin[i] = ring.bin_of(strip[i], s.tile_of(along[i]));
     });
-    if (sizes_ != nullptr)
-      block.for_each(ring.points, [&](int i) { size_[i] = sizes_[points[sort.order[i]].row]; });
-    if (s.strips > 0) block.for_each(ring.points, [&](int i) { across[i] = wrapped(across[i]); });
   }
 
   SLUICE_DEVICE void search(const Block& block) const {
@@ -101,38 +128,23 @@ class Layer {
 
   // From one point to another, the short way round.
   [[nodiscard]] SLUICE_DEVICE float offset_across(int from, int to) const {
-    const float offset = across[to] - across[from];
-    if (settings_.strips == 0 || abs(offset) <= settings_.period / 2) return offset;
-    return offset > 0 ? offset - settings_.period : offset + settings_.period;
+    return settings_.shortest(across[to] - across[from]);
   }
 
   float* along;
   float* across;
   float* rho;
-  int* earliness;  // INT32_MAX less the point's name
+  int* earliness;  // INT32_MAX less the point's row
   float* weight;
   float* delta;
-  int* nearest;  // a name, or -1
+  int* nearest;  // a row, or -1
   int* strip;
   int* bin;
   BinSort sort;
+  int* higher;  // the place of that row in these columns, or the point's own
 
  private:
   static constexpr int min_bins = 64;
-  static constexpr int middle = 1 << 30;
-
-  SLUICE_DEVICE static int bins_for(int n) {
-    int bins = min_bins;
-    while (bins < n) bins *= 2;
-    return bins;
-  }
-
-  // Tiles counted from far away. In double precision, or distant neighbours might land tiles apart.
-  SLUICE_DEVICE static int count_from(double tiles) {
-    constexpr double most = middle - (1 << 20);
-    const double low = tiles < most ? tiles : most;
-    return static_cast<int>((low > -most ? low : -most) + middle);
-  }
 
   // The square of the distance from each lane's point to point j.
   template <bool is_plain>
@@ -158,7 +170,7 @@ class Layer {
   }
 
   template <bool is_plain>
-  SLUICE_DEVICE void find_density(const Block& block) const {
+  SLUICE_SEARCH void find_density(const Block& block) const {
     TileRing ring = ring_;
     if (is_plain) ring.strips = 0;
     // Until the next search, delta holds what a point gives to its neighbours.
@@ -169,14 +181,16 @@ class Layer {
       const Int own = at.load(strip);
       const Int me = at.load(earliness);
       Float sum = 0.F;
+      // Where the windows of two strips overlap on the ring, a neighbour must still count once.
+      const bool overlaps = !is_plain || ring.span(at, settings_.density_tiles) > 2 * ring.stride - ring.bins;
       ring.for_steps(at, own, 1, [&](int step) {
-        // Strips may overlap on the ring, and a neighbour must count once.
-        const Int wanted = own + step;
         ring.for_strip(at, step, settings_.density_tiles, [&](int j) {
           const Float distance2 = measure(j);
           const Float term = is_plain ? Float(delta[j]) : falloff(distance2) * delta[j];
-          const Mask counts = distance2 <= dc2 && wanted == strip[j];
-          sum = sum + where(step == 0 ? counts && me != earliness[j] : counts, term);
+          Mask counts = distance2 <= dc2;
+          if (overlaps) counts = counts && own + step == strip[j];
+          if (step == 0) counts = counts && me != earliness[j];
+          sum = sum + where(counts, term);
         });
       });
       at.store(rho, sum + at.load(weight));
@@ -184,7 +198,7 @@ class Layer {
   }
 
   template <bool is_plain>
-  SLUICE_DEVICE void find_nearest_higher(const Block& block) const {
+  SLUICE_SEARCH void find_nearest_higher(const Block& block) const {
     TileRing ring = ring_;
     if (is_plain) ring.strips = 0;
     block.for_lanes(ring.points, [&](Lanes at) {
@@ -192,9 +206,11 @@ class Layer {
       const Int density = as_int(at.load(rho));
       const Int me = at.load(earliness);
       Nearest best{as_int(choose(at.load(rho) >= settings_.rhoc, settings_.dense_reach2, settings_.reach2))};
+      Int place = at.index();
       const auto meet = [&](int j) {
         // Of equal densities the later row is the higher, and of equal distances the earlier is the nearer.
-        best.offer(density - ones(me > earliness[j]) < as_int(rho[j]), measure(j), earliness[j]);
+        const Mask is_higher = density - ones(me > earliness[j]) < as_int(rho[j]);
+        place = choose(best.offer(is_higher, measure(j), earliness[j]), Int(j), place);
       };
       // The window doubles for as long as a closer point might lie outside it.
       for (int reach = 1;; reach *= 2) {
@@ -205,6 +221,7 @@ class Layer {
         if (is_whole || !any(at.valid() && as_float(best.distance2) > searched2)) break;
       }
       at.store(delta, best.distance());
+      at.store(higher, place);
       at.store(nearest, choose(best.priority == 0, Int(-1), Int(INT32_MAX) - best.priority));
     });
   }

@@ -5,7 +5,23 @@
 
 #include "stream/backend/block.h"
 
+// For a search. Inlined in a long kernel, its innermost loop would fetch its pointers from the stack.
+#if defined(SLUICE_VECTORS) && !defined(SLUICE_SANITIZED)
+#define SLUICE_SEARCH __attribute__((noinline, flatten))
+#else
+#define SLUICE_SEARCH SLUICE_DEVICE
+#endif
+
 namespace sluice::clue {
+
+// Block::for_share for a body(Lanes).
+template <class Body>
+SLUICE_DEVICE void for_share_of_lanes(const Block& block, int n, Body body) {
+  const Range mine = block.share(n);
+  block.for_lanes(mine.size(), [&](Lanes at) {
+    body(Lanes(mine.begin + at.first(), mine.begin + min(at.first() + Lanes::width, mine.size())));
+  });
+}
 
 struct TileRing {
   const int* offsets;  // where each bin's points begin, and the last one's end
@@ -19,20 +35,56 @@ struct TileRing {
     return static_cast<int>(static_cast<unsigned>(strip) * stride + tile) & (bins - 1);
   }
 
-  // Calls meet(j) in rising order for the points `step` strips on from any of the lanes, and at most `margin`
-  // tiles to the side. All lanes meet the same points, so each can add up as a single thread would.
-  template <class Meet>
-  SLUICE_DEVICE void for_strip(Lanes at, int step, int margin, Meet meet) const {
-    const int first = bin[at.first()];
-    const int length = bin[min(at.first() + Lanes::width, points) - 1] - first + 2 * margin + 1;
-    const int from = length < bins ? bin_of(step, first - margin) : 0;
+  // How many bins the lanes' points span, with `margin` more on each side.
+  [[nodiscard]] SLUICE_DEVICE int span(Lanes at, int margin) const {
+    return bin[min(at.first() + Lanes::width, points) - 1] - bin[at.first()] + 2 * margin + 1;
+  }
+
+  // Calls visit(Range) in rising order for the points `step` strips on from any of the lanes, and at most
+  // `margin` tiles to the side. All lanes meet the same points, so each can add up as a single thread would.
+  template <class Visit>
+  SLUICE_DEVICE void for_ranges(Lanes at, int step, int margin, Visit visit) const {
+    const int length = span(at, margin);
+    const int from = length < bins ? bin_of(step, bin[at.first()] - margin) : 0;
     const int to = from + min(length, bins);
     Range part{0, to > bins ? offsets[to - bins] : 0};
     const Range last{offsets[from], offsets[min(to, bins)]};
     for (bool is_last = to <= bins;; is_last = true) {
       if (is_last) part = last;
-      for (int j = part.begin; j < part.end; ++j) meet(j);
+      visit(part);
       if (is_last) break;
+    }
+  }
+
+  // Calls meet(j) for each of those points.
+  template <class Meet>
+  SLUICE_DEVICE void for_strip(Lanes at, int step, int margin, Meet meet) const {
+    for_ranges(at, step, margin, [&](Range part) {
+      for (int j = part.begin; j < part.end; ++j) meet(j);
+    });
+  }
+
+  // The same for only those that pass test(Lanes), which a CPU lists first.
+  template <class Test, class Meet>
+  SLUICE_DEVICE void for_strip_if(Lanes at, int step, int margin, Test test, Meet meet) const {
+    if constexpr (Lanes::width == 1) {
+      for_strip(at, step, margin, [&](int j) {
+        if (any(test(Lanes::full(j)))) meet(j);
+      });
+    } else {
+      for_ranges(at, step, margin, [&](Range part) {
+        constexpr int room = 256;
+        int passed[room + Lanes::width];
+        for (; part.begin < part.end; part.begin += room) {
+          int size = 0;
+          for_window(part.begin, min(part.begin + room, part.end), [&](Lanes others) {
+            const Keep keep = others.keep(test(others), size);
+            keep(passed, others.index());
+            size += keep.size;
+          });
+          for (int k = 0; k < size; ++k) meet(passed[k]);
+        }
+      });
     }
   }
 
@@ -54,11 +106,12 @@ struct Nearest {
   Int distance2;  // the bits of a float, which order as it does
   Int priority = 0;
 
-  // With min and max, the next candidate need not wait for a chain of comparisons.
-  SLUICE_DEVICE void offer(Mask valid, Float its_distance2, int its_priority) {
-    const Int bits = as_int(its_distance2) | unless(valid, Int(INT32_MAX));
-    priority = max(unless(bits < distance2, priority), unless(bits > distance2, Int(its_priority)));
-    distance2 = min(distance2, bits);
+  // Returns the lanes in which it is now the closest.
+  SLUICE_DEVICE Mask offer(Mask valid, Float its_distance2, int its_priority) {
+    const Mask wins = valid && as_int(its_distance2) - ones(priority < its_priority) < distance2;
+    distance2 = choose(wins, as_int(its_distance2), distance2);
+    priority = choose(wins, Int(its_priority), priority);
+    return wins;
   }
 
   [[nodiscard]] SLUICE_DEVICE Float distance() const {

@@ -172,6 +172,17 @@ TEST_P(ClueOn, NothingLimitsAChainATileOrFollowers) {
   EXPECT_NEAR(result.events[0].read<ClueClusters>().y[0], 2 * (n - 1), 0.1);
 }
 
+// Only a CPU deals such a layer out by arcs.
+TEST_P(ClueOn, ALargeLayerAmongSmallOnesGivesTheSameBits) {
+  Hits hits = random_hits(1, 70000, 1000);
+  for (size_t i = 0; i < hits.size(); ++i) hits[i].layer = i % 50 == 0 ? hits[i].layer : 1;
+  job.sequence = Cuts{}.sequence(70000, "clue.layers=3");
+  const Event event = calorimeter_event(hits);
+  const Outcome outcome = job.run_one(event);
+  EXPECT_GT(outcome.read<ClueClusters>().size, 100);
+  EXPECT_TRUE(outcome == Job{.sequence = job.sequence}.run_one(event));
+}
+
 TEST_P(ClueOn, BadAndExcessiveEventsAreFlaggedAlone) {
   job.sequence = Cuts{}.sequence(300, "clue.max_pairs=5000");
   job.sequence.algorithms.at(1).parameters["layers"] = {3., "test"};
