@@ -3,7 +3,6 @@
 #include "device/clue/collections.h"
 #include "device/clue/readout.h"
 #include "device/clue/tile_ring.h"
-#include "device/common/bin_sort.h"
 #include "device/common/event_scan.h"
 #include "device/common/math.h"
 #include "stream/kernel.h"
@@ -18,6 +17,7 @@ SLUICE_COLLECTION(Clue3dSorted, "clue3d_sorted", (int32_t, bin), (int32_t, row),
 
 struct Clue3d {
   struct Sort {};
+  struct Arrange {};
   struct Density {};
   struct Higher {};
   struct Assign {};
@@ -28,6 +28,8 @@ struct Clue3d {
   static constexpr int stride = 128, bins = 128 * stride;
   static constexpr int row_bits = 24;
   static constexpr float pi = 3.14159265F;
+  static constexpr double half_turn = 3.141592653589793;
+  static constexpr auto per_radian = static_cast<float>(phi_bins / (2 * half_turn));
 
   Input<LayerClusters> clusters;
   Output<Clue3dPoints> points;
@@ -59,19 +61,16 @@ struct Clue3d {
     d.output(showers, "showers", {clusters.size.typical / 4, clusters.size.limit});
     d.auxiliary(sorted, "sorted", clusters.size);
     d.auxiliary(offsets, "offsets", Size{16, 1} * (bins + 1));
-    d.scratch(BinSort::scratch(clusters.size, bins) +
-              clusters.size * (4 * sizeof(int) + sizeof(clue::Moments<3>)) + 5 * int64_t{scratch_padding});
+    d.scratch(clusters.size * (6 * sizeof(int) + sizeof(clue::Moments<3>)) + 7 * int64_t{scratch_padding});
   }
 
   void enqueue(Launcher& launcher) const {
     launcher.launch<Sort>(*this);
-    launcher.launch_each<Density, Higher>(*this, 128);
+    launcher.launch_each<Arrange, Density, Higher>(*this, 128);
     launcher.launch<Assign>(*this);
   }
 
   SLUICE_DEVICE static int bin_of(float eta, float phi, bool is_forward) {
-    constexpr double half_turn = 3.141592653589793;
-    constexpr auto per_radian = static_cast<float>(phi_bins / (2 * half_turn));
     const int strip = (static_cast<int>(::floor((phi + half_turn) * per_radian)) + phi_bins) % phi_bins;
     return strip * stride + ones(is_forward) * (stride / 2) +
            to_int((abs(eta) - 1.5F) * (eta_bins / (3.2F - 1.5F)), 0, eta_bins - 1);
@@ -86,18 +85,42 @@ struct Clue3d {
     const auto in = block.read(clusters);
     const auto out = block.reserve(sorted, in.size);
     int* first = block.reserve(offsets, bins + 1).value;
-    const BinSort sort(block, in.size, bins);
+    block.reserve(points, in.size);
+    int* bin = block.scratch<int>(in.size);
+    int* place = block.scratch<int>(in.size);
     if (block.failed()) return;
+    block.fill(first, bins, 0);
     block.for_each(in.size, [&](int i) {
-      sort.bin[i] = bin_of(in.eta[i], in.phi[i], in.z[i] > 0);
-      sort.key[i] = i;
+      bin[i] = bin_of(in.eta[i], in.phi[i], in.z[i] > 0);
+      place[i] = Block::atomic_add(first[bin[i]], 1);
     });
-    sort.group_unless_crowded(block, max_pairs);
-    if (block.failed()) return;
-    block.for_each(bins + 1, [&](int b) { first[b] = sort.offsets[b]; });
+    uint64_t mine = 0;
+    block.for_each(in.size, [&](int i) { mine += 2 * place[i] + 1; });  // adds up to each bin's square
+    const uint64_t pairs = block.sum(mine);
+    if (block.thread() == 0 && pairs > static_cast<uint64_t>(max_pairs))
+      block.flag(Cause::too_many_combinations);
+    block.exclusive_scan(first, bins);
     block.for_each(in.size, [&](int i) {
-      const int row = out.row[i] = sort.order[i];
-      out.bin[i] = sort.bin[row];
+      const int to = first[bin[i]] + place[i];
+      out.bin[to] = bin[i];
+      out.nearest[to] = i;  // until there is one
+    });
+  }
+
+  SLUICE_DEVICE void run(Block& block, Arrange /*step*/) const {
+    const auto in = block.read(clusters);
+    const auto out = block.reopen(sorted);
+    [[maybe_unused]] const int* first = block.reopen(offsets).value;
+    block.for_share(in.size, [&](int k) {
+      const int row = out.nearest[k];
+      int i = k;
+      // Many threads leave the order within a bin to chance.
+      if constexpr (!Block::is_serial) {
+        const Range mates{first[out.bin[k]], first[out.bin[k] + 1]};
+        i = mates.begin;
+        for (int j = mates.begin; j < mates.end; ++j) i += ones(out.nearest[j] < row);
+      }
+      out.row[i] = row;
       out.layer[i] = in.layer[row];
       out.z[i] = in.z[row];
       out.slope[i] = in.r_over_absz[row];
@@ -107,47 +130,77 @@ struct Clue3d {
     });
   }
 
-  template <class Body>
-  SLUICE_DEVICE void for_share_of_lanes(const Block& block, Body body) const {
-    const Range mine = block.share(block.reopen(sorted).size);
-    block.for_lanes(mine.size(), [&](Lanes at) { body(Lanes(mine.begin + at.first(), mine.end)); });
-  }
+  // Holds all points within some distance of any lane, with a margin for rounding. Testing a vector of points
+  // against it costs less than testing one point against the lanes.
+  struct Box {
+    Range layers;
+    float low_slope, high_slope, phi, half_phi;
+    int strips;  // the most by which a point's is from its lane's
 
-  // Calls meet(j, is_candidate, distance2). Candidates are on other layers, and at most `reach` bins away.
-  template <class Meet>
-  SLUICE_DEVICE void for_candidates(const Block& block, Lanes at, int reach, Meet meet) const {
+    SLUICE_DEVICE Box(const Clue3dSorted::MutableView& s, Lanes at, int layer_reach, Float distance2) {
+      // The bits of floats that are not negative order as they do.
+      const auto lowest = [&](Int value) { return least(choose(at.valid(), value, Int(INT32_MAX))); };
+      const auto highest = [&](Int value) { return -lowest(-value); };
+      const auto low = [&](Float value) { return as_float(lowest(as_int(max(value, Float(0.F))))); };
+      const auto high = [&](Float value) { return as_float(highest(as_int(value))); };
+      layers = {lowest(at.load(s.layer)) - layer_reach, highest(at.load(s.layer)) + layer_reach + 1};
+      const Float z = abs(at.load(s.z));
+      const Float r = at.load(s.slope) * z;
+      const Float distance = sqrt(distance2) * 1.001F + (r + 1.F) * 1e-5F;
+      low_slope = low(at.load(s.slope) - distance / z);
+      high_slope = high(at.load(s.slope) + distance / z);
+      const Float turn = min(distance / max(r - distance, Float(0.F)), Float(4 * pi)) + 1e-4F;
+      const Float lifted = at.load(s.phi) + 8 * pi;
+      const float low_phi = low(lifted - turn);
+      half_phi = (high(lifted + turn) - low_phi) / 2;
+      phi = low_phi + half_phi - 8 * pi;
+      strips = to_int(high(turn) * per_radian, 0, phi_bins) + 1;
+    }
+
+    [[nodiscard]] SLUICE_DEVICE Mask holds(const Clue3dSorted::MutableView& s, Lanes at) const {
+      const Float apart = abs(at.load(s.phi) - phi);
+      return at.load(s.layer) > layers.begin - 1 && at.load(s.layer) < layers.end &&
+             at.load(s.slope) >= low_slope && at.load(s.slope) <= high_slope &&
+             min(apart, abs(apart - 2 * pi)) <= half_phi;
+    }
+  };
+
+  // Calls meet(j, is_candidate, distance2) for the points `step` strips on for which may_matter(Lanes) holds.
+  // Candidates are on other layers, and at most `reach` bins away.
+  template <class Test, class Meet>
+  SLUICE_DEVICE void for_candidates(const Block& block, Lanes at, int step, int reach, Test may_matter,
+                                    Meet meet) const {
     const auto s = block.reopen(sorted);
-    const clue::TileRing tiles = ring(block);
-    const Int bin = at.load(s.bin);
+    const Int first_bin = at.load(s.bin) + (step * stride - reach);
+    const Int last_bin = first_bin + 2 * reach;
     const Int layer = at.load(s.layer);
-    const Int too_low = layer - (layer_reach + 1);
-    const Int too_high = layer + (layer_reach + 1);
+    const Int first_layer = layer - layer_reach;
+    const Int last_layer = layer + layer_reach;
     const Float z = at.load(s.z);
     const Float a = at.load(s.slope) * z;
     const Float phi = at.load(s.phi);
-    tiles.for_steps(at, bin >> 7, reach, [&](int step) {
-      const Int before = bin + (step * stride - reach - 1);
-      const Int after = bin + (step * stride + reach + 1);
-      tiles.for_strip(at, step, reach, [&](int j) {
-        const Float b = z * s.slope[j];
-        const Float apart = abs(phi - s.phi[j]);
-        const Float turn = min(apart, 2 * pi - apart);
-        meet(j,
-             before < s.bin[j] && after > s.bin[j] && too_low < s.layer[j] && too_high > s.layer[j] &&
-                 layer != s.layer[j],
-             square(a - b) + b * b * turn * turn);
-      });
+    ring(block).for_strip_if(at, step, reach, may_matter, [&](int j) {
+      const Float b = z * s.slope[j];
+      const Float apart = abs(phi - s.phi[j]);
+      const Float turn = min(apart, 2 * pi - apart);
+      const Int signs = (s.bin[j] - first_bin) | (last_bin - s.bin[j]) | (s.layer[j] - first_layer) |
+                        (last_layer - s.layer[j]);
+      meet(j, choose(layer == s.layer[j], Int(-1), signs) > -1, square(a - b) + b * b * turn * turn);
     });
   }
 
   SLUICE_DEVICE void run(Block& block, Density /*step*/) const {
     const auto s = block.reopen(sorted);
-    for_share_of_lanes(block, [&](Lanes at) {
+    clue::for_share_of_lanes(block, s.size, [&](Lanes at) {
       const Float radius = at.load(s.own_radius);
       const Float radius2 = choose(radius < 0.F, Float(dc2), square(radius));
       Float sum = 0.F;
-      for_candidates(block, at, 2, [&](int j, Mask is_candidate, Float distance2) {
-        sum = sum + where(is_candidate && distance2 < radius2, Float(s.energy[j]) * amplitude);
+      const Box box(s, at, layer_reach, radius2);
+      const auto is_near = [&](Lanes others) { return box.holds(s, others); };
+      ring(block).for_steps(at, at.load(s.bin) >> 7, min(2, box.strips), [&](int step) {
+        for_candidates(block, at, step, 2, is_near, [&](int j, Mask is_candidate, Float distance2) {
+          sum = sum + where(is_candidate && distance2 < radius2, Float(s.energy[j]) * amplitude);
+        });
       });
       at.store(s.rho, sum + where(radius2 > 0.F, at.load(s.energy)));
     });
@@ -156,23 +209,35 @@ struct Clue3d {
   SLUICE_DEVICE void run(Block& block, Higher /*step*/) const {
     const auto s = block.reopen(sorted);
     const int skipped = skips_layer_47 != 0 ? 47 : -1;
-    for_share_of_lanes(block, [&](Lanes at) {
+    clue::for_share_of_lanes(block, s.size, [&](Lanes at) {
       const Float rho = at.load(s.rho);
       clue::Nearest best{as_int(3e38F)};
-      for_candidates(block, at, 1, [&](int j, Mask is_candidate, Float distance2) {
-        // Of equally near points the last wins, by layer and then by row.
-        if (s.layer[j] != skipped)
-          best.offer(is_candidate && rho < s.rho[j], distance2, (s.layer[j] << row_bits | s.row[j]) + 1);
-      });
+      const float least_rho = as_float(least(choose(at.valid(), as_int(rho), Int(INT32_MAX))));
+      // What the lanes find in their own strip narrows the box for the other two.
+      for (int reach = 0; reach < 2; ++reach) {
+        const Box box(s, at, layer_reach, as_float(best.distance2));
+        const auto may_win = [&](Lanes others) {
+          return box.holds(s, others) && others.load(s.rho) > least_rho && others.load(s.layer) != skipped;
+        };
+        ring(block).for_steps(at, at.load(s.bin) >> 7, reach, [&](int step) {
+          if (step == 0 && reach > 0) return;
+          for_candidates(block, at, step, 1, may_win, [&](int j, Mask is_candidate, Float distance2) {
+            // Of equally near points the last wins, by layer and then by row.
+            best.offer(is_candidate && rho < s.rho[j], distance2, (s.layer[j] << row_bits | s.row[j]) + 1);
+          });
+        });
+      }
       at.store(s.delta, best.distance());
       at.store(s.nearest, best.priority - 1);
     });
+    give_roles(block);
   }
 
-  // Writes each point's results but its shower, and whom it follows.
-  SLUICE_DEVICE void give_roles(const Block& block, const Clue3dPoints::MutableView& out, int* link) const {
+  // Writes each point's results but its shower, in whose place goes the row that it follows.
+  SLUICE_DEVICE void give_roles(const Block& block) const {
     const auto s = block.reopen(sorted);
-    block.for_each(s.size, [&](int i) {
+    const auto out = block.reopen(points);
+    block.for_share(s.size, [&](int i) {
       const int row = s.row[i];
       const int higher = s.nearest[i] < 0 ? -1 : s.nearest[i] % (1 << row_bits);
       const int step = (s.nearest[i] >> row_bits) - s.layer[i];
@@ -186,18 +251,18 @@ struct Clue3d {
       out.deltaLayers[row] = layers;
       out.nearestHigher[row] = higher;
       out.isSeed[row] = ones(is_seed);
-      link[row] = is_seed || is_outlier || higher < 0 ? row : higher;
+      out.clusterId[row] = is_seed || is_outlier || higher < 0 ? row : higher;
     });
   }
 
   SLUICE_DEVICE void run(Block& block, Assign /*step*/) const {
     const auto in = block.read(clusters);
-    const auto out = block.reserve(points, in.size);
+    const auto out = block.reopen(points);
     int* end = block.scratch<int>(in.size);
     int* shower = block.scratch<int>(in.size);  // of the point at the end of a chain
     int* seeds = block.scratch<int>(in.size);
     if (block.failed()) return;
-    give_roles(block, out, end);
+    block.for_each(in.size, [&](int i) { end[i] = out.clusterId[i]; });
     clue::follow_links(block, end, in.size, seeds);
     const int found = block.select(in.size, seeds, [&](Lanes at) { return at.load(out.isSeed) != 0; });
     const auto result = block.reserve(showers, found);

@@ -8,6 +8,8 @@
 namespace sluice {
 
 struct LayerClustering {
+  struct Reserve {};
+  struct Fill {};
   using Cluster = calorimeter::LayerCluster;
   using Records = BankRecords<Cluster, calorimeter::layer_clusters_per_bank>;
 
@@ -26,6 +28,12 @@ struct LayerClustering {
     d.input(found, "clusters");
     d.constants(geometry);
     d.output(clusters, "clusters", n);
+  }
+
+  void enqueue(Launcher& launcher) const {
+    launcher.launch<Reserve>(*this);
+    // Flags keep their place. An event that got no rows gives this launch nothing to do.
+    launcher.at_place(1).launch<Fill>(*this, 64);
   }
 
   // False for a NaN too.
@@ -54,13 +62,15 @@ struct LayerClustering {
             ones(is_silicon)};
   }
 
-  SLUICE_DEVICE void run(Block& block) const {
+  SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
+    const int n = Records{block.read(raw)}.count(block, calorimeter::bank_version);
+    if (!block.failed()) block.reserve(clusters, n > 0 ? n : block.read(found).size);
+  }
+
+  SLUICE_DEVICE void run(Block& block, Fill /*step*/) const {
     const Records given{block.read(raw)};
     const auto in = block.read(found);
-    const int n = given.count(block, calorimeter::bank_version);
-    if (block.failed()) return;
-    const auto out = block.reserve(clusters, n > 0 ? n : in.size);
-    if (block.failed()) return;
+    const auto out = block.reopen(clusters);
     const auto keep = [&](int i, const Cluster& c) {
       out.x[i] = c.x;
       out.y[i] = c.y;
@@ -74,9 +84,9 @@ struct LayerClustering {
       out.isSilicon[i] = c.is_silicon;
       return is_sound(c);
     };
-    given.unpack(block, n, keep);
+    if (given.banks.size > 0 && given.banks[0].bytes > 0) return given.unpack(block, out.size, keep);
     const Calorimeter& detector = block.read(geometry);
-    block.for_each(n > 0 ? 0 : in.size, [&](int i) {
+    block.for_share(out.size, [&](int i) {
       const int layer = in.layer[i];
       if (layer >= detector.layer_count || !keep(i, place(detector, in.x[i], in.y[i], layer, in.energy[i])))
         block.flag(Cause::channel);

@@ -31,16 +31,18 @@ LayerCluster cluster_at(int layer, double eta, double phi, double energy, bool i
           is_silicon ? 1 : 0};
 }
 
-// Round the seam in phi and the last bin in eta, where the two endcaps' layer numbers meet.
-Clusters random_clusters(unsigned seed, int n) {
+// Round the seam in phi and the last bin in eta, where the two endcaps' layer numbers meet. Every
+// seventh has its phi a turn away.
+Clusters random_clusters(unsigned seed, int n, double least_eta) {
   std::mt19937 random(seed);
   std::uniform_real_distribution<double> uniform;
   Clusters clusters;
   for (int i = 0; i < n; ++i) {
     const int layer = 42 + static_cast<int>(random() % 10);
-    const double eta = 2.9 + 0.4 * uniform(random);
+    const double eta = least_eta + 0.4 * uniform(random);
     const double phi = pi + 0.5 * (uniform(random) - 0.5);
     clusters.push_back(cluster_at(layer, eta, phi, 0.7 * uniform(random), i % 5 != 0));
+    if (i % 7 == 0) clusters.back().phi -= std::copysign(static_cast<float>(2 * pi), clusters.back().phi);
   }
   return clusters;
 }
@@ -49,7 +51,7 @@ bool is_candidate(const LayerCluster& i, const LayerCluster& j, int reach) {
   const auto eta_bin = [](float eta) {
     return std::clamp(static_cast<int>((std::abs(eta) - 1.5F) * (34 / (3.2F - 1.5F))), 0, 33);
   };
-  const auto phi_bin = [](float phi) { return static_cast<int>((phi + pi) * static_cast<float>(63 / pi)); };
+  const auto phi_bin = [](float phi) { return std::floor((phi + pi) * static_cast<float>(63 / pi)); };
   return i.layer / 47 == j.layer / 47 && i.layer != j.layer && std::abs(i.layer - j.layer) <= 3 &&
          std::abs(eta_bin(i.eta) - eta_bin(j.eta)) <= reach &&
          std::abs(std::remainder(phi_bin(i.phi) - phi_bin(j.phi), 126)) <= reach;
@@ -60,16 +62,9 @@ double distance(const LayerCluster& i, const LayerCluster& j) {
   return std::hypot(double{i.r_over_absz} * i.z - b, b * std::remainder(double{i.phi} - j.phi, 2 * pi));
 }
 
-class Clue3dOn : public OnBackend {};
-SLUICE_ON_EVERY_BACKEND(Clue3dOn);
-
-TEST_P(Clue3dOn, AgreesWithAllPairs) {
-  job.sequence = small_sequence();
-  const Clusters in = random_clusters(1, 700);
-  const Outcome outcome = job.run_one(calorimeter_event(in));
-  EXPECT_EQ(outcome, Job{.sequence = job.sequence}.run_one(calorimeter_event(in)));
+void expect_all_pairs_agree(const Clusters& in, const Outcome& outcome) {
   const auto got = outcome.read<Clue3dPoints>();
-  ASSERT_EQ(got.size, 700);
+  ASSERT_EQ(got.size, std::ssize(in));
   std::vector<int> link(got.size), label(got.size, -1);
   int seeds = 0;
   for (int i = 0; i < got.size; ++i) {
@@ -92,7 +87,6 @@ TEST_P(Clue3dOn, AgreesWithAllPairs) {
   }
   const auto showers = outcome.read<Showers>();
   ASSERT_EQ(showers.size, seeds);
-  EXPECT_GT(seeds, 10);
   std::vector<double> energy(seeds), moment(seeds);
   for (int i = 0; i < got.size; ++i) {
     int end = i;
@@ -105,6 +99,22 @@ TEST_P(Clue3dOn, AgreesWithAllPairs) {
   for (int s = 0; s < seeds; ++s) {
     EXPECT_NEAR(showers.energy[s], energy[s], 1e-5);
     EXPECT_NEAR(showers.z[s], moment[s] / energy[s], 1e-3);
+  }
+}
+
+class Clue3dOn : public OnBackend {};
+SLUICE_ON_EVERY_BACKEND(Clue3dOn);
+
+// Far from the beam a point's radius is a fraction of a bin, and close to it many bins.
+TEST_P(Clue3dOn, AgreesWithAllPairs) {
+  job.sequence = small_sequence();
+  for (const double eta : {1.4, 2.9, 5.5}) {
+    SCOPED_TRACE(eta);
+    const Clusters in = random_clusters(1, 700, eta);
+    const Outcome outcome = job.run_one(calorimeter_event(in));
+    EXPECT_EQ(outcome, Job{.sequence = job.sequence}.run_one(calorimeter_event(in)));
+    expect_all_pairs_agree(in, outcome);
+    EXPECT_TRUE(eta > 5 || outcome.read<Showers>().size > 10);
   }
 }
 
