@@ -7,6 +7,7 @@
 #include "host/bench/verdict.h"
 #include "host/commands/commands.h"
 #include "host/io/interruption.h"
+#include "host/io/pending_file.h"
 #include "host/io/shipped_sequences.h"
 #include "host/io/text_file.h"
 #include "stream/json_file.h"
@@ -119,7 +120,7 @@ int compare(const CompareCommand& command) {
   std::optional<TextFile> markdown;
   if (!command.markdown.empty()) {
     for (const auto& file : {command.before, command.after, command.history, command.choice.suite}) {
-      if (!file.empty() && weakly_canonical(absolute(file)) == weakly_canonical(absolute(command.markdown)))
+      if (is_same_file(file, command.markdown))
         refuse(command.markdown, "this command already reads or writes that file");
     }
     if (command.markdown.extension() == ".jsonl")

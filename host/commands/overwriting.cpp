@@ -36,13 +36,9 @@ void refuse_overwriting(const RunCommand& command, const SequenceFile& file, con
   for (const std::filesystem::path& output : outputs) {
     std::error_code missing;
     if (output.empty() || (is_character_file(output, missing) && !is_standard_output(output))) continue;
-    for (const std::filesystem::path& other : taken) {
-      if (equivalent(output, other, missing) ||
-          weakly_canonical(absolute(output), missing) == weakly_canonical(absolute(other), missing)) {
-        throw ConfigurationError(
-            fmt::format("{}: this run already reads or writes that file", output.string()));
-      }
-    }
+    if (std::ranges::any_of(taken, [&](const auto& other) { return is_same_file(output, other); }))
+      throw ConfigurationError(
+          fmt::format("{}: this run already reads or writes that file", output.string()));
     taken.push_back(output);
   }
 }

@@ -4,6 +4,7 @@
 #include "host/bench/history.h"
 #include "host/bench/physics.h"
 #include "host/commands/commands.h"
+#include "host/io/pending_file.h"
 #include "host/report/html_page.h"
 #include "stream/json_file.h"
 
@@ -91,8 +92,7 @@ class Trends {
 }  // namespace
 
 int trends(const TrendsCommand& command) {
-  std::error_code missing;
-  if (equivalent(command.history, command.output, missing))
+  if (is_same_file(command.history, command.output))
     refuse(command.output, "this command already reads that file");
   HtmlPage page("report/trends.html", command.output);
   const auto results = read_history(command.history);

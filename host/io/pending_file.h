@@ -7,6 +7,15 @@ namespace sluice {
 
 inline bool is_standard_output(const std::filesystem::path& path) { return path == "/dev/stdout"; }
 
+// Under any name or link, and whether or not it exists yet.
+inline bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b) {
+  if (a.empty() || b.empty()) return false;
+  std::error_code missing;
+  if (equivalent(a, b, missing)) return true;
+  const auto resolved = weakly_canonical(absolute(a), missing);
+  return !missing && resolved == weakly_canonical(absolute(b), missing);
+}
+
 inline bool is_written_directly(const std::filesystem::path& output) {
   std::error_code missing;
   return is_standard_output(output) || (exists(output, missing) && !is_regular_file(output, missing));

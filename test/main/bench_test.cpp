@@ -79,6 +79,8 @@ TEST_F(Bench, WrongUsageIsRefusedBeforeAnyWork) {
   expect_refusal("compare suite.json missing", "missing: no such file");
   expect_refusal(fmt::format("compare suite.json '{}'", executable), "two executables, two histories or one");
   expect_refusal("compare suite.json --markdown suite.json", "already reads or writes");
+  create_hard_link(folder / "suite.json", folder / "twin");
+  expect_refusal("compare suite.json --markdown twin", "already reads or writes");
   write_suite(R"({"sequence": "its", "simulat": []})");
   expect_refusal("bench suite.json", "suite.json: /cases/0/simulat");
   write_suite(R"({"sequence": "its", "inputs": ["a"]}, {"sequence": "its", "inputs": ["b"]})");
