@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "host/simulation/vector3.h"
+#include "host/io/vector3.h"
 #include "stream/error.h"
 
 namespace sluice {

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "host/simulation/vector3.h"
+#include "host/io/vector3.h"
 
 namespace sluice {
 

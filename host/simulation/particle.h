@@ -6,7 +6,7 @@
 #include <limits>
 #include <vector>
 
-#include "host/simulation/vector3.h"
+#include "host/io/vector3.h"
 
 namespace sluice {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "device/stt/geometry.h"
-#include "host/simulation/vector3.h"
+#include "host/io/vector3.h"
 
 namespace sluice::stt {
 

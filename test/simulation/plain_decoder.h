@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "host/io/lhcb_geometry.h"
-#include "host/simulation/vector3.h"
+#include "host/io/vector3.h"
 #include "stream/raw_event.h"
 
 namespace sluice::test {
