@@ -57,22 +57,28 @@ nlohmann::ordered_json parse_result(const std::string& text, const std::string& 
   return result;
 }
 
-}  // namespace
+struct HistoryEntry {
+  std::string place, text;
 
-// A brace at the start of a line begins a result, so one that was laid out over many lines is read too.
-std::vector<nlohmann::ordered_json> read_history(const std::filesystem::path& file, size_t last) {
+  // A brace at the start of a line begins a result, so one that was laid out over many lines is read too.
+  // A line that lost its brace must not spoil a whole result before it, which only a comment may follow.
+  [[nodiscard]] bool ends_before(std::string_view line) const {
+    if (line.starts_with('{')) return true;
+    return text.find('\n') == text.size() - 1 && line[line.find_first_not_of(" \t\r")] != '/' &&
+           nlohmann::json::accept(text);
+  }
+};
+
+std::deque<HistoryEntry> history_entries(const std::filesystem::path& file, size_t last) {
   constexpr size_t most_result_bytes = size_t{16} << 20;
   std::ifstream stream(file, std::ios::binary);
-  struct Entry {
-    std::string place, text;
-  };
-  std::deque<Entry> entries;
+  std::deque<HistoryEntry> entries;
   std::vector<char> buffer(most_result_bytes);
   for (size_t number = 1; stream.getline(buffer.data(), std::ssize(buffer)) || stream.gcount() > 0;
        ++number) {
     const std::string_view line(buffer.data(), stream.gcount() - (stream.good() ? 1 : 0));
     if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
-    if (entries.empty() || line.starts_with('{'))
+    if (entries.empty() || entries.back().ends_before(line))
       entries.push_back({fmt::format("{}: line {}", file.string(), number), ""});
     if (entries.size() > last) entries.pop_front();
     entries.back().text.append(line) += '\n';
@@ -80,9 +86,28 @@ std::vector<nlohmann::ordered_json> read_history(const std::filesystem::path& fi
       refuse(entries.back().place, "over 16 MiB, so not a result of `sluice bench`");
   }
   if (!stream.is_open() || stream.bad()) refuse(file, std::strerror(errno));
+  return entries;
+}
+
+}  // namespace
+
+std::vector<nlohmann::ordered_json> read_history(const std::filesystem::path& file, size_t last) {
   std::vector<nlohmann::ordered_json> results;
-  for (; !entries.empty(); entries.pop_front())
+  for (auto entries = history_entries(file, last); !entries.empty(); entries.pop_front())
     results.push_back(parse_result(entries[0].text, entries[0].place));
+  return results;
+}
+
+std::vector<nlohmann::ordered_json> salvage_history(
+    const std::filesystem::path& file, const std::function<void(const std::string&)>& on_damage) {
+  std::vector<nlohmann::ordered_json> results;
+  for (auto entries = history_entries(file, SIZE_MAX); !entries.empty(); entries.pop_front()) {
+    try {
+      results.push_back(parse_result(entries[0].text, entries[0].place));
+    } catch (const ConfigurationError& error) {
+      on_damage(error.what());
+    }
+  }
   return results;
 }
 

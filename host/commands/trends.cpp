@@ -95,7 +95,11 @@ int trends(const TrendsCommand& command) {
   if (is_same_file(command.history, command.output))
     refuse(command.output, "this command already reads that file");
   HtmlPage page("report/trends.html", command.output);
-  const auto results = read_history(command.history);
+  bool is_damaged = false;
+  const auto results = salvage_history(command.history, [&](const std::string& fault) {
+    is_damaged = true;
+    fmt::print(stderr, "sluice: {}\n", fault);
+  });
   if (results.empty()) refuse(command.history, "it holds no result");
   Trends gathered(command.figures);
   for (const auto& result : results) gathered.add(result);
@@ -104,7 +108,7 @@ int trends(const TrendsCommand& command) {
       refuse(command.history, fmt::format("no physics figure has '{}' in its name", text));
   }
   page.close(gathered.json());
-  return 0;
+  return is_damaged ? 1 : 0;
 }
 
 }  // namespace sluice

@@ -38,6 +38,19 @@ TEST_F(TrendsPage, HoldsTheChosenFiguresWhereTheyChange) {
   EXPECT_CONTAINS(out, R"("physics":{"events.read":[[0,9]]})");
 }
 
+TEST_F(TrendsPage, NamesDamagedLinesAndDrawsTheOthers) {
+  const std::string lost = result("lost", "A", "cc", 0.1);
+  std::ofstream(folder / "history", std::ios::app) << lost.substr(50) << lost.substr(0, 50) << '\n'
+                                                   << result("last", "A", "bb", 0.7);
+  EXPECT_EQ(sluice("trends history -o page"), 1);
+  for (const char* line : {"history: line 4: ", "history: line 5: "}) EXPECT_CONTAINS(err, line);
+  EXPECT_CONTAINS(text("page"), R"("tracks.efficiency":[[0,0.9],[2,0.8],[3,0.7]])");
+
+  std::ofstream(folder / "history") << lost.substr(0, 50);
+  expect_refusal("trends history -o other", "it holds no result");
+  EXPECT_FALSE(exists(folder / "other"));
+}
+
 TEST_F(TrendsPage, RefusesWithoutWriting) {
   const std::string before = text("history");
   ASSERT_EQ(shell("ln -s history link && touch empty"), 0);
