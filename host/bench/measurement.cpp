@@ -108,29 +108,32 @@ void Measurement::prepare(const BenchCase& one, size_t first) {
   arguments.insert(arguments.end(), inputs.begin(), inputs.end());
   arguments.insert(arguments.end(), one.options.begin(), one.options.end());
   arguments.insert(arguments.end(), {"--backend", backend_, "--json", "-"});
+  const std::string input = hash_of_files(suite_.folder, inputs);
+  static const std::string host = host_processor();
+  std::vector<Json> measured, hardware;
   for (size_t e = first; e < executables_.size(); ++e) {
     const Json summary =
         summary_of(e, arguments, std::vector<std::string>(one.validate ? 1 : 0, "--validate"));
     if (summary.at("events").at("read") == 0) refuse(one.name, "this case has no events");
-    results_[e]["hardware"] = {{"backend", summary.at("backend")},
-                               {"device", summary.at("device")},
-                               {"host", host_processor()},
-                               {"cpus", granted_cpus()}};
-    results_[e]["cases"][plans_.size()] = {{"name", one.name},
-                                           {"sequence", one.sequence},
-                                           {"options", one.options},
-                                           {"input", hash_of_files(suite_.folder, inputs)},
-                                           {"events", summary["events"]["read"]},
-                                           {"digest", summary.at("digest")},
-                                           {"peak_megabytes", 0},
-                                           {"peak_arena_megabytes", 0},
-                                           {"events_per_second", nullptr},
-                                           {"microseconds", Json::object()},
-                                           {"physics", physics_figures(summary)}};
+    hardware.push_back({{"backend", summary.at("backend")},
+                        {"device", summary.at("device")},
+                        {"host", host},
+                        {"cpus", granted_cpus()}});
+    measured.push_back({{"name", one.name},
+                        {"sequence", one.sequence},
+                        {"options", one.options},
+                        {"input", input},
+                        {"events", summary["events"]["read"]},
+                        {"digest", summary.at("digest")},
+                        {"peak_megabytes", 0},
+                        {"peak_arena_megabytes", 0},
+                        {"events_per_second", nullptr},
+                        {"microseconds", Json::object()},
+                        {"physics", physics_figures(summary)}});
   }
 
   const auto sets_streams = [](const std::string& option) { return option.starts_with("--streams"); };
-  if (results_[first]["hardware"]["backend"] != "cuda" && std::ranges::none_of(one.options, sets_streams))
+  if (hardware.front()["backend"] != "cuda" && std::ranges::none_of(one.options, sets_streams))
     arguments.insert(arguments.end(), {"--streams", "1"});
   // A short run is slow for its length, on a GPU very much so. Hence several steps.
   double passes = 1;
@@ -141,7 +144,10 @@ void Measurement::prepare(const BenchCase& one, size_t first) {
     passes = std::max(1., std::round(passes * factor));
   }
   arguments.insert(arguments.end(), {"--repeat", fmt::format("{:.0f}", passes)});
-  plans_.push_back({arguments, first});
+
+  // Only now, so that a refusal leaves nothing of the case behind.
+  for (size_t e = first; e < executables_.size(); ++e) results_[e]["hardware"] = hardware[e - first];
+  plans_.push_back({.arguments = arguments, .first = first, .measured = std::move(measured)});
 }
 
 void Measurement::take_turn(size_t index) {
@@ -151,7 +157,7 @@ void Measurement::take_turn(size_t index) {
     const size_t e = (i + plan.turns) % executables_.size();
     if (e < plan.first) continue;
     const Json summary = summary_of(e, plan.arguments, {});
-    Json& measured = results_[e]["cases"][index];
+    Json& measured = plan.measured[e - plan.first];
     if (summary.at("digest") != measured["digest"]) {
       throw std::runtime_error(
           fmt::format("{}: the digest differs from one run to the next", suite_.cases[index].name));
@@ -183,8 +189,9 @@ bool Measurement::has_time() const {
 
 Measurement::Json Measurement::result(size_t executable) const {
   Json result = results_[executable];
-  std::erase(result["cases"].get_ref<Json::array_t&>(), nullptr);
-  for (Json& measured : result["cases"]) {
+  for (const Plan& plan : plans_) {
+    if (executable < plan.first) continue;
+    Json& measured = result["cases"].emplace_back(plan.measured[executable - plan.first]);
     measured["events_per_second"] = with_quartiles(measured["events_per_second"]);
     for (Json& turns : measured["microseconds"]) turns = with_quartiles(turns);
   }

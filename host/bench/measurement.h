@@ -32,6 +32,7 @@ class Measurement {
     std::vector<std::string> arguments;  // of a turn
     size_t first;                        // of the executables that can run it
     int turns = 0;
+    std::vector<Json> measured{};  // by each of those
   };
 
   std::vector<std::string> inputs_of(const BenchCase& one, size_t first);
@@ -45,7 +46,7 @@ class Measurement {
   ScratchFolder events_;
   std::map<std::vector<std::string>, std::string> simulated_;  // files, by what made them
   std::deque<Executable> executables_;
-  std::vector<Json> results_;
+  std::vector<Json> results_;  // without their cases
   std::vector<Plan> plans_;
 };
 

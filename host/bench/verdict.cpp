@@ -44,16 +44,21 @@ void judge_time(const std::string& subject, const Slowdown& slowdown, std::vecto
   }
 }
 
+std::vector<double> sum_of_each_turn(const BenchJson& times) {
+  std::vector<double> sums;
+  for (const BenchJson& time : times) {
+    const std::vector<double> turns = time["turns"];
+    sums.resize(std::max(sums.size(), turns.size()));
+    std::ranges::transform(turns, sums, sums.begin(), std::plus());
+  }
+  return sums;
+}
+
 // Turn by turn, an algorithm's time over that of the others. A busy spell changes this far less than the
 // time.
-std::vector<double> beside_the_others(const BenchJson& times, const std::string& name) {
-  std::vector<double> own = times[name]["turns"], others(own.size(), 1e-9);
-  for (const auto& [other, time] : times.items()) {
-    for (size_t turn = 0; other != name && turn < std::min(own.size(), time["turns"].size()); ++turn)
-      others[turn] += time["turns"][turn].get<double>();
-  }
-  std::ranges::transform(own, others, own.begin(), std::divides());
-  return own;
+std::vector<double> beside_the_others(std::vector<double> turns, const std::vector<double>& sums) {
+  for (size_t turn = 0; turn < turns.size(); ++turn) turns[turn] /= sums[turn] - turns[turn] + 1e-9;
+  return turns;
 }
 
 void judge_cost(const BenchJson& before, const BenchJson& after, bool in_turn, CaseVerdict& verdict) {
@@ -69,13 +74,13 @@ void judge_cost(const BenchJson& before, const BenchJson& after, bool in_turn, C
   double total = 0;
   for (const BenchJson& time : after["microseconds"]) total += time["median"].get<double>();
   const BenchJson &old_times = before["microseconds"], &new_times = after["microseconds"];
+  const std::vector<double> old_sums = sum_of_each_turn(old_times), new_sums = sum_of_each_turn(new_times);
   for (const auto& [name, time] : new_times.items()) {
     // The time of a very short algorithm is mostly that of its cold caches.
     if (!old_times.contains(name) || time["median"] < 0.01 * total) continue;
-    const Slowdown relative =
-        slowdown(beside_the_others(old_times, name), beside_the_others(new_times, name));
-    judge_time(name, slowdown(old_times[name]["turns"], time["turns"]), verdict.findings,
-               relative.estimate > 1.05);
+    const std::vector<double> then = old_times[name]["turns"], now = time["turns"];
+    const Slowdown relative = slowdown(beside_the_others(then, old_sums), beside_the_others(now, new_sums));
+    judge_time(name, slowdown(then, now), verdict.findings, relative.estimate > 1.05);
   }
   const double old_peak = before["peak_megabytes"], new_peak = after["peak_megabytes"];
   if (new_peak > 1.1 * old_peak + 5) {

@@ -67,9 +67,13 @@ TEST_F(Bench, AnExecutableThatFindsFewerTracksFails) {
 TEST_F(Bench, ACaseThatTheOldExecutableLacksDoesNotStopTheOthers) {
   write_suite(
       R"({"sequence": "stt", "simulate": ["stt", "-n", 2]}, {"sequence": "hough", "simulate": ["barrel12", "-n", 1]})");
-  write_executable("older", R"([ "$2" = stt ] && exit 2)", "");
-  EXPECT_EQ(sluice(fmt::format("compare older '{}' --suite suite.json", executable)), 0) << err;
-  EXPECT_CONTAINS(out, "stt           \n  changed     case: only in the new result\nhough ");
+  // Refused only when it is timed, and at once.
+  for (const char* refusal :
+       {R"(case "$*" in "run stt "*--repeat*) exit 2 ;; esac)", R"([ "$2" = stt ] && exit 2)"}) {
+    write_executable("older", refusal, "");
+    EXPECT_EQ(sluice(fmt::format("compare older '{}' --suite suite.json", executable)), 0) << err;
+    EXPECT_CONTAINS(out, "stt           \n  changed     case: only in the new result\nhough ");
+  }
   expect_refusal(fmt::format("compare '{}' older --suite suite.json --case stt", executable), "failed");
 }
 
