@@ -47,6 +47,32 @@ std::string first_built(const std::filesystem::path& stem, const std::vector<std
   return built == targets.end() ? targets.front() : *built;
 }
 
+// The back end's target, and then the lower ones. All CPU targets lay out memory alike, so a plugin may have
+// been built for any of these.
+std::vector<std::string> targets_of(const std::string& backend, const std::filesystem::path& core) {
+  const std::vector<std::string> runnable = cpu_targets();
+  const std::string target = backend == "cpu" ? first_built(core, runnable) : backend;
+  if (const auto own = std::ranges::find(runnable, target); own != runnable.end())
+    return {own, runnable.end()};
+  if (target.starts_with("avx"))
+    throw ConfigurationError(fmt::format("this processor lacks the instructions of {}", target));
+  return {target};
+}
+
+std::filesystem::path plugin_file(const std::string& plugin, const std::filesystem::path& folder,
+                                  const std::vector<std::string>& targets) {
+  const std::filesystem::path named = plugin;
+  const auto stem = named.has_parent_path() ? named : folder / named;
+  auto file = module_file(stem, first_built(stem, targets));
+  if (exists(file)) return file;
+  if (named.extension() == ".so") {
+    throw ConfigurationError(
+        fmt::format("plugin {}: name it without .TARGET.so, as {}; the back end picks the target", plugin,
+                    (named.parent_path() / named.stem().stem()).string()));
+  }
+  throw ConfigurationError(fmt::format("plugin {}: there is no {}", plugin, file.string()));
+}
+
 }  // namespace
 
 std::filesystem::path default_module_folder() {
@@ -67,24 +93,15 @@ Backend::Backend(const BackendChoice& choice) {
     }
   }
   add_algorithms(*core_);
-  for (const std::string& plugin : choice.plugins) {
-    const auto stem =
-        plugin.find('/') != std::string::npos ? std::filesystem::path(plugin) : choice.folder / plugin;
-    add_algorithms(load(module_file(stem, first_built(stem, targets_))));
-  }
+  for (const std::string& plugin : choice.plugins)
+    add_algorithms(load(plugin_file(plugin, choice.folder, targets_)));
   std::ranges::sort(algorithms_, {}, [](const AlgorithmType* type) { return std::string_view(type->name); });
 }
 
 void Backend::open(const std::string& name, const BackendChoice& choice) {
   name_ = name;
-  targets_ = cpu_targets();
-  const std::string target = name == "cpu" ? first_built(choice.folder / "sluice", targets_) : name;
-  // All CPU targets lay out memory alike, so a plugin may have been built for a lower one.
-  targets_.erase(targets_.begin(), std::ranges::find(targets_, target));
-  if (targets_.empty() && target.starts_with("avx"))
-    throw ConfigurationError(fmt::format("this processor lacks the instructions of {}", target));
-  if (targets_.empty()) targets_ = {target};
-  const auto file = module_file(choice.folder / "sluice", target);
+  targets_ = targets_of(name, choice.folder / "sluice");
+  const auto file = module_file(choice.folder / "sluice", targets_.front());
   std::vector<int> indices{choice.device};
   indices.insert(indices.end(), choice.more_devices.begin(), choice.more_devices.end());
   for (const int index : indices) {

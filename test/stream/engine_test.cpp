@@ -144,7 +144,9 @@ TEST_F(Sequences, MissingConstantsAndPluginsAreRefused) {
   const Events none;
   MemorySource source(none);
   EXPECT_CONTAINS(refusal([&] { engine.run(source, {}, {}); }), "velo_geometry");
-  EXPECT_CONTAINS(refusal([] { Backend({.name = "cpu", .plugins = {"absent"}}); }), "absent");
+  EXPECT_CONTAINS(refusal([] { Backend({.name = "cpu", .plugins = {"absent"}}); }), "absent: there is no");
+  EXPECT_CONTAINS(refusal([] { Backend({.name = "cpu", .plugins = {"lib/mine.avx2.so"}}); }),
+                  "without .TARGET.so, as lib/mine;");
   EXPECT_CONTAINS(
       refusal([] { Backend({.name = "cpu", .plugins = {"test_algorithms", "test_algorithms"}}); }),
       "defined twice");
