@@ -1,7 +1,8 @@
 # Bash completion for sluice. It asks the executable, so it knows every subcommand and option.
 
 # Not the command as typed, which may be a checkout's launcher and would start a build.
-_sluice_executable=$(dirname "$(realpath "${BASH_SOURCE[0]}")")/../../../bin/sluice
+_sluice_prefix=$(dirname "$(realpath "${BASH_SOURCE[0]}")")/../../..
+_sluice_executable=$_sluice_prefix/bin/sluice
 
 _sluice() {
   local word=$2 previous=$3 command=() help entry words=
@@ -11,6 +12,9 @@ _sluice() {
     words=$(grep -oE -- '^ +(-[a-z], *)?--[a-z-]+' <<<"$help")
   elif ((COMP_CWORD == 1)); then
     words=$(sed '1,/^subcommands:/Id' <<<"$help" | grep -oE '^  [a-z-]+')
+  elif [[ $previous == --case ]]; then
+    # Those of the shipped suite, which are named after their sequences.
+    words=$(grep -soE '"sequence": *"[^"]+' "$_sluice_prefix/share/sluice/suites/nightly.json" | sed 's/.*"//')
   elif [[ $previous == --* ]]; then
     entry=$(grep -E -- "^ +(-[a-z], *)?$previous " <<<"$help")
     [[ $entry =~ :\{([^}]*)\} ]] && words=${BASH_REMATCH[1]}
