@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "host/commands/shared_run.h"
 #include "host/io/output_configuration.h"
 #include "stream/error.h"
 
@@ -71,6 +72,16 @@ std::string why_not_resumable(const RunCommand& command) {
 }
 
 }  // namespace
+
+void Recovery::check_ranks(const RunCommand& whole, int ranks) {
+  if (!whole.resume) return;
+  std::filesystem::path own = whole.output, other = name_for_rank(whole.output, 0);
+  if (ranks > 1) own.swap(other);
+  if (exists(journal_name(other)) && !exists(journal_name(own))) {
+    throw ConfigurationError(
+        fmt::format("--resume: this job was begun with another number of ranks, as {}", other.string()));
+  }
+}
 
 Recovery::Recovery(const RunCommand& command, const std::string& detector_name, const Detector& detector,
                    const Sequence& sequence, const InputShare& share)

@@ -9,6 +9,10 @@ namespace sluice {
 
 class Recovery final : public Sink {
  public:
+  // Throws ConfigurationError if the command, before it is divided, resumes a job that a single process began
+  // and several now run, or the reverse. Its outputs have other names then, so the job would be done twice.
+  static void check_ranks(const RunCommand& whole, int ranks);
+
   // Changes no file. Throws ConfigurationError if the command asks to resume and cannot.
   Recovery(const RunCommand& command, const std::string& detector_name, const Detector& detector,
            const Sequence& sequence, const InputShare& share);

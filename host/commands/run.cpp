@@ -68,6 +68,82 @@ RunOptions run_options(const RunCommand& command, const Ranks& ranks) {
   return options;
 }
 
+// What a run says on standard error while it goes on.
+class RunMessages {
+ public:
+  // Says how many faults went untold, and returns the exit status.
+  [[nodiscard]] int conclude(const RunSummary& summary) const {
+    if (faults_ > most_told) tell(fmt::format("and {} more faults in the input", faults_ - most_told));
+    if (summary.interrupted) return Interruption::exit_status();
+    return faults_ > 0 ? 1 : 0;
+  }
+
+  ProgressBar progress;
+  const Complaints complaints{[this](const std::string& message) { tell_fault(message); },
+                              [this](const std::string& message) { tell("warning: " + message); }};
+
+ private:
+  static constexpr uint64_t most_told = 100;
+
+  void tell(const std::string& message) const {
+    progress.erase();
+    fmt::print(stderr, "sluice: {}\n", message);
+  }
+  void tell_fault(const std::string& message) {
+    // An interruption cuts a pipe short, in an event that is then left unread.
+    if (++faults_ <= most_told && !Interruption::requested) tell(message);
+  }
+
+  std::atomic<uint64_t> faults_ = 0;
+};
+
+// All that the command asks for beside the printed summary. Opened before the run, so that a wrong name is
+// refused at once.
+struct RunOutputs {
+  RunOutputs(const RunCommand& command, const std::string& detector_name, const Detector& detector,
+             const Engine& engine, RunMessages& messages, Recovery& recovery, bool is_first_rank)
+      : sinks{&messages.progress, &flagged} {
+    const Sequence& sequence = engine.sequence();
+    if (command.validate) validation = detector.validation(sequence, messages.complaints);
+    if (command.metrics) metrics = serve_metrics(*command.metrics, sequence, engine.plan());
+    if (metrics) sinks.push_back(metrics.get());
+    if (validation) sinks.push_back(validation.get());
+    if (!command.submission.empty())
+      sinks.push_back(&submission.emplace(sequence, command.submission, messages.complaints));
+    if (!command.dump.empty()) sinks.push_back(&dump.emplace(sequence, command.dump));
+    if (!command.output.empty() && !recovery.is_finished())
+      sinks.push_back(&kept.emplace(command.output, detector_name, sequence, codec_named(command.compress),
+                                    recovery.journal()));
+    if (!command.trace.empty()) sinks.push_back(&trace.emplace(sequence, engine.streams(), command.trace));
+    if (!command.report.empty()) sinks.push_back(&page.emplace(sequence, command.report));
+    if (!command.json.empty() && is_first_rank) json.emplace(command.json);
+    sinks.push_back(&recovery);
+  }
+
+  // Those that need no summary, except `kept`, which Recovery closes.
+  void close_listings() {
+    if (submission) submission->close();
+    if (dump) dump->close();
+    if (trace) trace->close();
+  }
+
+  FirstFlagged flagged;
+  std::vector<Sink*> sinks;
+  std::unique_ptr<Validation> validation;
+  std::optional<Submission> submission;
+  std::optional<Dump> dump;
+  std::optional<KeptEvents> kept;
+  std::optional<Trace> trace;
+  std::optional<TextFile> json;
+  std::optional<HtmlReport> page;
+  std::unique_ptr<Sink> metrics;
+};
+
+std::FILE* stream_for_summary(const RunCommand& command) {
+  const std::array outputs{command.output, command.json, command.trace, command.submission, command.report};
+  return std::ranges::any_of(outputs, is_standard_output) ? stderr : stdout;
+}
+
 }  // namespace
 
 int run(const RunCommand& command) {
@@ -76,6 +152,7 @@ int run(const RunCommand& command) {
 }
 
 int run(const RunCommand& whole, Ranks& ranks) {
+  Recovery::check_ranks(whole, ranks.count());
   const RunCommand command = command_for_rank(whole, ranks);
   const Interruption interruption;
   const SequenceFile file = load_sequence(command.setup.sequence, command.setup.assignments);
@@ -90,78 +167,41 @@ int run(const RunCommand& whole, Ranks& ranks) {
   options.share.first = recovery.first();
   if (!backend.fallback_reason().empty())
     ranks.note(fmt::format("running on the CPU ({})", backend.fallback_reason()));
-
-  ProgressBar progress;
-  std::atomic<uint64_t> faults = 0;
-  constexpr uint64_t most_told = 100;
-  const auto tell = [&](const std::string& message) {
-    progress.erase();
-    fmt::print(stderr, "sluice: {}\n", message);
-  };
-  const Complaints complaints{[&](const std::string& message) {
-                                // An interruption cuts a pipe short, in an event that is then left unread.
-                                if (++faults <= most_told && !Interruption::requested) tell(message);
-                              },
-                              [&](const std::string& message) { tell("warning: " + message); }};
-  auto source = open_source(command, *detector, complaints, ranks);
+  RunMessages messages;
+  auto source = open_source(command, *detector, messages.complaints, ranks);
   if (NumberedEvents::are_needed(engine.sequence(), !command.output.empty()))
     source = std::make_unique<NumberedEvents>(std::move(source));
 
   ranks.meet();  // before any file is touched
   if (std::ranges::count(ranks.gather(recovery.is_finished() ? "finished" : "busy"), "busy") == 0) return 0;
-  FirstFlagged flagged;
-  std::vector<Sink*> sinks{&progress, &flagged};
-  const auto validation = command.validate ? detector->validation(engine.sequence(), complaints) : nullptr;
-  std::optional<Submission> submission;
-  std::optional<Dump> dump;
-  std::optional<KeptEvents> kept;
-  std::optional<Trace> trace;
-  std::optional<TextFile> json;
-  std::optional<HtmlReport> page;
-  const auto metrics =
-      command.metrics ? serve_metrics(*command.metrics, engine.sequence(), engine.plan()) : nullptr;
-  if (metrics) sinks.push_back(metrics.get());
-  if (validation) sinks.push_back(validation.get());
-  if (!command.submission.empty())
-    sinks.push_back(&submission.emplace(engine.sequence(), command.submission, complaints));
-  if (!command.dump.empty()) sinks.push_back(&dump.emplace(engine.sequence(), command.dump));
-  if (!command.output.empty() && !recovery.is_finished())
-    sinks.push_back(&kept.emplace(command.output, file.detector, engine.sequence(),
-                                  codec_named(command.compress), recovery.journal()));
-  if (!command.trace.empty())
-    sinks.push_back(&trace.emplace(engine.sequence(), engine.streams(), command.trace));
-  if (!command.report.empty()) sinks.push_back(&page.emplace(engine.sequence(), command.report));
-  if (!command.json.empty() && ranks.index() == 0) json.emplace(command.json);
-  sinks.push_back(&recovery);
-
+  RunOutputs outputs(command, file.detector, *detector, engine, messages, recovery, ranks.index() == 0);
   ranks.start();
-  RunSummary summary =
-      recovery.guard(kept, [&] { return engine.run(*source, detector->conditions(), options, sinks); });
+  RunSummary summary = recovery.guard(
+      outputs.kept, [&] { return engine.run(*source, detector->conditions(), options, outputs.sinks); });
+  messages.progress.erase();
+  outputs.close_listings();
 
-  progress.erase();
-  if (submission) submission->close();
-  if (dump) dump->close();
-  if (trace) trace->close();
   uint64_t resumed_from = recovery.first();
-  merge_ranks(ranks, summary, flagged, resumed_from);
-  const RunReport report{backend,           engine,           summary,
-                         flagged,           validation.get(), std::max<uint64_t>(command.repeat, 1),
-                         command.input_khz, resumed_from,     ranks.count()};
-  const bool stdout_is_taken = std::ranges::any_of(
-      std::array{command.output, command.json, command.trace, command.submission, command.report},
-      is_standard_output);
+  merge_ranks(ranks, summary, outputs.flagged, resumed_from);
+  const RunReport report{backend,
+                         engine,
+                         summary,
+                         outputs.flagged,
+                         outputs.validation.get(),
+                         std::max<uint64_t>(command.repeat, 1),
+                         command.input_khz,
+                         resumed_from,
+                         ranks.count()};
   if (ranks.index() == 0) {
-    fmt::print(stdout_is_taken ? stderr : stdout, "{}", report.text());
-    warn_of_idle_decoders(engine.sequence(), summary, complaints);
+    fmt::print(stream_for_summary(command), "{}", report.text());
+    warn_of_idle_decoders(engine.sequence(), summary, messages.complaints);
   }
-  if (json) {
-    json->write(report.json());
-    json->close();
+  if (outputs.json) {
+    outputs.json->write(report.json());
+    outputs.json->close();
   }
-  if (page) page->close(report, file, command.inputs, detector->conditions());
-  if (faults > most_told) tell(fmt::format("and {} more faults in the input", faults - most_told));
-  if (summary.interrupted) return Interruption::exit_status();
-  return faults > 0 ? 1 : 0;
+  if (outputs.page) outputs.page->close(report, file, command.inputs, detector->conditions());
+  return messages.conclude(summary);
 }
 
 }  // namespace sluice

@@ -45,12 +45,6 @@ std::filesystem::path name_for_rank(const std::filesystem::path& output, int ran
 }
 
 RunCommand command_for_rank(RunCommand command, const Ranks& ranks) {
-  // Its outputs have other names, so the job would be done twice.
-  const std::filesystem::path other = ranks.count() == 1 ? name_for_rank(command.output, 0) : command.output;
-  const std::filesystem::path own = ranks.count() == 1 ? command.output : name_for_rank(command.output, 0);
-  if (command.resume && exists(hidden_name(".journal.", other)) && !exists(hidden_name(".journal.", own)))
-    throw ConfigurationError(
-        fmt::format("--resume: this job was begun with another number of ranks, as {}", other.string()));
   if (ranks.count() == 1) return command;
   if (command.validate || !command.report.empty()) {
     throw ConfigurationError(fmt::format("{} cannot be merged over ranks; run it as a single process",
