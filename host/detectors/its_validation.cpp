@@ -8,10 +8,10 @@
 #include "device/its/readout.h"
 #include "host/detectors/hit_lists.h"
 #include "host/detectors/its.h"
+#include "host/detectors/validation_text.h"
 #include "host/io/bank_arrays.h"
 #include "host/validation/barrel_validator.h"
 #include "host/validation/collision_validator.h"
-#include "stream/error.h"
 
 namespace sluice {
 namespace {
@@ -91,12 +91,9 @@ class ItsValidation final : public Validation {
       truth = read_its_truth(result.raw.banks, result.size(clusters_slot_));
       collisions = read_bank_array<its::Vertex>(result.raw.banks, its::vertex_bank, its::bank_version);
     } catch (const std::runtime_error& error) {
-      return damage_(fmt::format("event {}: not validated: {}", result.position, error.what()));
+      return damage_(not_validated(result, error));
     }
-    if (!truth) {
-      throw ConfigurationError(
-          fmt::format("event {} of the input has no truth banks, which --validate needs", result.position));
-    }
+    if (!truth) refuse_without_truth(result);
     for (Check& check : checks_) {
       check.validator.add(*truth, check.lists(result, check.slot, check.hits_slot),
                           its_fits_in(result, check.slot, check.vertex_slot));
@@ -108,9 +105,8 @@ class ItsValidation final : public Validation {
 
   [[nodiscard]] std::string tables() const override {
     std::string text;
-    for (const VertexCheck& check : vertex_checks_)
-      text += fmt::format("\n[{}] {}", check.name, check.validator.table());
-    for (const Check& check : checks_) text += fmt::format("\n[{}] {}", check.name, check.validator.table());
+    for (const VertexCheck& check : vertex_checks_) text += titled_table(check.name, check.validator.table());
+    for (const Check& check : checks_) text += titled_table(check.name, check.validator.table());
     return text;
   }
 

@@ -1,13 +1,11 @@
 // What the validations share whose truth is a bank with a label for each hit.
 #pragma once
 
-#include <fmt/format.h>
-
 #include <nlohmann/json.hpp>
 
 #include "host/detectors/detector.h"
+#include "host/detectors/validation_text.h"
 #include "host/io/bank_arrays.h"
-#include "stream/error.h"
 
 namespace sluice {
 
@@ -21,16 +19,14 @@ class LabelledValidation : public Validation {
       if (auto labels = read_bank_array<Label>(result.raw.banks, label_bank_, version_))
         return compare(result, std::move(*labels));
     } catch (const std::runtime_error& error) {
-      return damage_(fmt::format("event {}: not validated: {}", result.position, error.what()));
+      return damage_(not_validated(result, error));
     }
-    throw ConfigurationError(
-        fmt::format("event {} of the input has no truth banks, which --validate needs", result.position));
+    refuse_without_truth(result);
   }
 
   [[nodiscard]] std::string tables() const override {
     std::string text;
-    for (const auto& [slots, validator] : checks_)
-      text += fmt::format("\n[{}] {}", slots.stage, validator.table());
+    for (const auto& [slots, validator] : checks_) text += titled_table(slots.stage, validator.table());
     return text;
   }
 

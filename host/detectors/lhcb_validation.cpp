@@ -1,6 +1,4 @@
 // Feeds every track and vertex collection of a sequence to its validator.
-#include <fmt/format.h>
-
 #include <nlohmann/json.hpp>
 
 #include "device/ecal/collections.h"
@@ -9,6 +7,7 @@
 #include "device/vertex/collections.h"
 #include "host/detectors/hit_lists.h"
 #include "host/detectors/lhcb.h"
+#include "host/detectors/validation_text.h"
 #include "host/validation/track_validator.h"
 #include "host/validation/vertex_validator.h"
 #include "stream/error.h"
@@ -78,12 +77,11 @@ class LhcbValidation final : public Validation {
     try {
       truth = read_truth(result.raw.banks);
     } catch (const std::runtime_error& error) {
-      return damage_(fmt::format("event {}: not validated: {}", result.position, error.what()));
+      return damage_(not_validated(result, error));
     }
     if (!truth) {
       if (result.raw.banks.empty()) return;
-      throw ConfigurationError(
-          fmt::format("event {} of the input has no truth banks, which --validate needs", result.position));
+      refuse_without_truth(result);
     }
     for (TrackCheck& check : tracks_) {
       check.validator.add(*truth, check.lists(result, check.slot, check.hits_slot),
@@ -97,7 +95,7 @@ class LhcbValidation final : public Validation {
   [[nodiscard]] std::string tables() const override {
     std::string text;
     const auto add = [&](const auto& checks) {
-      for (const auto& check : checks) text += fmt::format("\n[{}] {}", check.name, check.validator.table());
+      for (const auto& check : checks) text += titled_table(check.name, check.validator.table());
     };
     add(tracks_);
     add(vertices_);

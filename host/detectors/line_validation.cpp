@@ -1,9 +1,8 @@
 #include "host/detectors/line_validation.h"
 
-#include <fmt/format.h>
-
 #include <nlohmann/json.hpp>
 
+#include "host/detectors/validation_text.h"
 #include "host/validation/line_validator.h"
 
 namespace sluice {
@@ -24,7 +23,7 @@ class LineValidation final : public Validation {
     try {
       validator_->add(read_signal_mark(result.raw.banks), result.decision);
     } catch (const std::runtime_error& error) {
-      damage_(fmt::format("event {}: not validated: {}", result.position, error.what()));
+      damage_(not_validated(result, error));
     }
   }
 

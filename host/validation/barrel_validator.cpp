@@ -68,14 +68,11 @@ void BarrelValidator::compare(const FittedHelix& fit, const its::TrueParticle& p
 }
 
 std::string BarrelValidator::table() const {
-  constexpr std::string_view row = "  {:<32} {:>8} {:>9} {:>10}\n";
   std::string text = fmt::format("tracks: {}, of which {} correct, {} duplicates ({}) and {} fakes ({})\n",
                                  tracks(), correct_, duplicates_, as_percent(ratio(duplicates_, tracks())),
                                  fakes_, as_percent(ratio(fakes_, tracks())));
-  text += fmt::format(row, "primaries in all layers", "found", "of", "efficiency");
-  for (const Bin& bin : bins_)
-    text +=
-        fmt::format(row, bin.label, bin.found, bin.particles, as_percent(ratio(bin.found, bin.particles)));
+  text += efficiency_heading("primaries in all layers");
+  for (const Bin& bin : bins_) text += efficiency_row(bin.label, bin.found, bin.particles);
   return all_species_.empty() ? text : text + all_species_.table();
 }
 

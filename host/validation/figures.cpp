@@ -17,4 +17,14 @@ std::string as_decimal(Figure figure, int digits) {
   return figure ? fmt::format("{:.{}f}", *figure, digits) : "-";
 }
 
+constexpr std::string_view efficiency_columns = "  {:<32} {:>8} {:>9} {:>10}\n";
+
+std::string efficiency_heading(std::string_view particles) {
+  return fmt::format(efficiency_columns, particles, "found", "of", "efficiency");
+}
+
+std::string efficiency_row(std::string_view label, uint64_t found, uint64_t particles) {
+  return fmt::format(efficiency_columns, label, found, particles, as_percent(ratio(found, particles)));
+}
+
 }  // namespace sluice

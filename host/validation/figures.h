@@ -29,6 +29,10 @@ nlohmann::ordered_json as_json(Figure figure);
 std::string as_percent(Figure figure);
 std::string as_decimal(Figure figure, int digits);
 
+// A table of efficiencies.
+std::string efficiency_heading(std::string_view particles);
+std::string efficiency_row(std::string_view label, uint64_t found, uint64_t particles);
+
 // Running mean and spread, by Welford's method.
 class Moments {
  public:

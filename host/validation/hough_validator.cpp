@@ -49,10 +49,6 @@ bool is_selected_particle(const hough::TrueParticle& particle, const ParticleTal
          std::hypot(particle.x, particle.y) <= 1;
 }
 
-nlohmann::ordered_json spread_summary(const ResidualSpread& spread) {
-  return {{"mean", as_json(spread.mean())}, {"rms", as_json(spread.rms())}, {"core", as_json(spread.core())}};
-}
-
 }  // namespace
 
 void HoughValidator::add(const Truth& truth, const std::vector<std::vector<uint32_t>>& tracks,
@@ -114,12 +110,9 @@ std::string HoughValidator::table() const {
   std::string text = fmt::format("tracks: {}, of which {} clones ({}) and {} fakes ({}); TrackML score {}\n",
                                  tracks_, clones_, as_percent(ratio(clones_, tracks_)), fakes_,
                                  as_percent(ratio(fakes_, tracks_)), as_decimal(score_.mean(), 6));
-  constexpr std::string_view row = "  {:<32} {:>8} {:>9} {:>10}\n";
-  text += fmt::format(row, fmt::format("{}+ hits, from the beam line", least_hits()), "found", "of",
-                      "efficiency");
+  text += efficiency_heading(fmt::format("{}+ hits, from the beam line", least_hits()));
   for (const Category& category : categories_) {
-    text += fmt::format(row, category.label, category.found, category.particles,
-                        as_percent(ratio(category.found, category.particles)));
+    text += efficiency_row(category.label, category.found, category.particles);
   }
   if (compared_ == 0) return text;
   constexpr std::string_view spreads = "  {:<32} {:>11} {:>7} {:>15} {:>7}\n";
@@ -149,8 +142,8 @@ nlohmann::ordered_json HoughValidator::summary() const {
   result["histograms"]["residual"] = {{"radius", radius_bins_.summary()}, {"phi", phi_bins_.summary()}};
   result["resolution"]["particles"] = compared_;
   for (const Resolution& one : resolutions_)
-    result["resolution"][std::string(one.key)] = {{"radius", spread_summary(one.radius)},
-                                                  {"phi", spread_summary(one.phi)}};
+    result["resolution"][std::string(one.key)] = {{"radius", one.radius.summary()},
+                                                  {"phi", one.phi.summary()}};
   return result;
 }
 

@@ -28,6 +28,7 @@ class ResidualSpread {
     }
     return std::nullopt;
   }
+  [[nodiscard]] nlohmann::ordered_json summary() const;
 
  private:
   static constexpr double bins_per_fold = 500;

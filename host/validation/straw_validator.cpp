@@ -119,10 +119,9 @@ std::string StrawValidator::table() const {
   std::string text =
       fmt::format("tracks: {}, of which {} clones ({}) and {} ghosts ({})\n", tracks_, clones_,
                   as_percent(ratio(clones_, tracks_)), ghosts_, as_percent(ratio(ghosts_, tracks_)));
-  constexpr std::string_view row = "  {:<32} {:>8} {:>9} {:>10}\n";
-  text += fmt::format(row, "6+ cells, 3+ of them axial", "found", "of", "efficiency");
-  text += fmt::format(row, "loose", loose_, findable_, as_percent(ratio(loose_, findable_)));
-  text += fmt::format(row, "strict", strict_, findable_, as_percent(ratio(strict_, findable_)));
+  text += efficiency_heading("6+ cells, 3+ of them axial");
+  text += efficiency_row("loose", loose_, findable_);
+  text += efficiency_row("strict", strict_, findable_);
   if (selected_ == 0) return text;
   constexpr std::string_view spreads = "  {:<32} {:>8} {:>9} {:>10} {:>8}\n";
   const auto add_row = [&](const char* label, uint64_t count, const ResidualSpread& spread, auto as_text) {
@@ -137,9 +136,6 @@ std::string StrawValidator::table() const {
 }
 
 nlohmann::ordered_json StrawValidator::summary() const {
-  const auto spread = [](const ResidualSpread& one) -> nlohmann::ordered_json {
-    return {{"mean", as_json(one.mean())}, {"rms", as_json(one.rms())}, {"core", as_json(one.core())}};
-  };
   return {{"tracks", tracks_},
           {"clones", clones_},
           {"fakes", ghosts_},
@@ -160,8 +156,8 @@ nlohmann::ordered_json StrawValidator::summary() const {
             {"with_curvature", with_curvature_},
             {"with_tan_lambda", with_tan_lambda_},
             {"wrong_sign", wrong_sign_},
-            {"tracks", {{"curvature", spread(curvature_)}, {"tan_lambda", spread(tan_lambda_)}}},
-            {"tube_centres", {{"curvature", spread(centres_curvature_)}}}}}};
+            {"tracks", {{"curvature", curvature_.summary()}, {"tan_lambda", tan_lambda_.summary()}}},
+            {"tube_centres", {{"curvature", centres_curvature_.summary()}}}}}};
 }
 
 }  // namespace sluice
