@@ -3,44 +3,16 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include <csignal>
 #include <fstream>
 #include <thread>
 
 #include "host/io/event_files.h"
-#include "host/io/scratch_folder.h"
-#include "test/support/job.h"
-#include "test/support/reference.h"
+#include "test/support/program.h"
 
 namespace sluice::test::live_test {
 namespace {
-
-// A shell command, which is killed if it outlives the test.
-class Process {
- public:
-  Process(const ScratchFolder& folder, const std::string& command) {
-    const std::string line = fmt::format("cd '{}' && exec {}", folder.path().string(), command);
-    id_ = fork();
-    if (id_ != 0) return;
-    execl("/bin/sh", "sh", "-c", line.c_str(), nullptr);
-    _exit(127);
-  }
-  Process(const Process&) = delete;
-  Process& operator=(const Process&) = delete;
-  ~Process() {
-    if (id_ > 0 && kill(id_, SIGKILL) == 0) wait();
-  }
-  int wait() {
-    int status = -1;
-    if (id_ > 0) waitpid(std::exchange(id_, 0), &status, 0);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-  }
-
- private:
-  pid_t id_;
-};
 
 // Listens on a loopback port that the system picks.
 struct Port {
@@ -70,7 +42,7 @@ bool eventually(const std::function<bool()>& holds) {
   return false;
 }
 
-class LongRun : public testing::Test {
+class LongRun : public Program {
  protected:
   LongRun() {
     std::ofstream(folder / "s.json")
@@ -82,11 +54,9 @@ class LongRun : public testing::Test {
   }
   ~LongRun() override { end_input(); }
 
-  static std::string sluice(const std::string& arguments) {
-    const auto executable = std::filesystem::read_symlink("/proc/self/exe").replace_filename("sluice");
-    return fmt::format("'{}' {} --backend cpu >stdout 2>stderr", executable.string(), arguments);
+  [[nodiscard]] std::string on_cpu(const std::string& arguments) const {
+    return fmt::format("'{}' {} --backend cpu >stdout 2>stderr", executable, arguments);
   }
-  [[nodiscard]] std::string text(const std::string& file) const { return read_text(folder / file); }
   void send(std::string_view bytes) const {
     ASSERT_EQ(write(pipe, bytes.data(), bytes.size()), std::ssize(bytes));
   }
@@ -100,14 +70,13 @@ class LongRun : public testing::Test {
     });
   }
 
-  const ScratchFolder folder;
   int pipe = -1;
 };
 
 TEST_F(LongRun, WholeEventsGoOnWhileThePipeIsSilent) {
-  ASSERT_EQ(Process(folder, sluice("run s.json three.mdf -o kept.mdf")).wait(), 0) << text("stderr");
+  ASSERT_EQ(sluice("run s.json three.mdf -o kept.mdf --backend cpu"), 0) << err;
   const std::string kept = text("kept.mdf");
-  Process run(folder, sluice("run s.json three.mdf - --batch 100 --max-wait 10 -o out.mdf <pipe"));
+  Process run(folder, on_cpu("run s.json three.mdf - --batch 100 --max-wait 10 -o out.mdf <pipe"));
   ASSERT_TRUE(has_written(3)) << "before the pipe's first byte";
   send(kept);
   ASSERT_TRUE(has_written(6)) << "after a record that is no event";
@@ -137,21 +106,19 @@ TEST_F(LongRun, AGzippedPipeMayStallAtAnyByte) {
 TEST_F(LongRun, MetricsRefuseABusyOrMalformedPort) {
   const Port busy;
   // The second rank on a node takes the next port.
-  const std::string run = sluice(fmt::format("run s.json three.mdf --metrics {}", busy.number - 1));
+  const std::string run = on_cpu(fmt::format("run s.json three.mdf --metrics {}", busy.number - 1));
   EXPECT_EQ(Process(folder, "env SLURM_LOCALID=1 " + run).wait(), 2);
   EXPECT_CONTAINS(text("stderr"), fmt::format("cannot listen on 127.0.0.1:{}", busy.number));
-  EXPECT_EQ(Process(folder, sluice("run s.json three.mdf --metrics 70000")).wait(), 2);
-  EXPECT_CONTAINS(text("stderr"), "is not PORT or ADDRESS:PORT");
+  expect_refusal("run s.json three.mdf --backend cpu --metrics 70000", "is not PORT or ADDRESS:PORT");
 }
 
 TEST_F(LongRun, PrometheusScrapesTheMetrics) {
 #ifdef SLUICE_SANITIZED
   GTEST_SKIP() << "the build without sanitizers runs Prometheus";
 #endif
-  if (Process(folder, "prometheus --version >log 2>&1").wait() != 0)
-    GTEST_SKIP() << "needs Debian's package prometheus";
+  if (shell("prometheus --version") != 0) GTEST_SKIP() << "needs Debian's package prometheus";
   const auto [ours, theirs] = std::pair(Port().number, Port().number);
-  Process run(folder, sluice(fmt::format("run s.json pipe --metrics {}", ours)));
+  Process run(folder, on_cpu(fmt::format("run s.json pipe --metrics {}", ours)));
   std::string damaged = text("three.mdf");
   damaged.back() ^= 1;
   send(damaged);
@@ -183,10 +150,9 @@ TEST_F(LongRun, PrometheusScrapesTheMetrics) {
 }
 
 TEST_F(LongRun, TuneNamesTheBestSetting) {
-  ASSERT_EQ(Process(folder, sluice("tune s.json three.mdf --streams 1 --seconds 1")).wait(), 0)
-      << text("stderr");
+  ASSERT_EQ(sluice("tune s.json three.mdf --backend cpu --streams 1 --seconds 1"), 0) << err;
   for (const char* part : {"3 stored events", "1  default", "Best: --streams 1", "The defaults are"})
-    EXPECT_CONTAINS(text("stdout"), part);
+    EXPECT_CONTAINS(out, part);
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include <csignal>
 #include <fstream>
@@ -10,14 +9,12 @@
 #include <thread>
 
 #include "host/io/event_files.h"
-#include "host/io/scratch_folder.h"
-#include "test/support/job.h"
-#include "test/support/reference.h"
+#include "test/support/program.h"
 
 namespace sluice::test::output_test {
 namespace {
 
-class OutputFile : public testing::Test {
+class OutputFile : public Program {
  protected:
   OutputFile() {
     std::ofstream(folder / "s.json")
@@ -26,33 +23,17 @@ class OutputFile : public testing::Test {
         {"type": "no_bias"}, {"type": "no_bias", "name": "never", "prescale": 0}]})";
     write_events(folder / "empty.mdf", Events(5000));
   }
-  ~OutputFile() override {
-    if (child != 0) finish(SIGKILL);
-  }
 
   // `before` is for the shell.
   void start(const std::string& arguments, const std::string& before = "true") {
-    const auto executable = std::filesystem::read_symlink("/proc/self/exe").replace_filename("sluice");
-    const std::string command = fmt::format("cd '{}' && {} && exec '{}' {} >stdout 2>stderr",
-                                            folder.path().string(), before, executable.string(), arguments);
-    child = fork();
-    ASSERT_GE(child, 0);
-    if (child != 0) return;
-    execl("/bin/sh", "sh", "-c", command.c_str(), nullptr);
-    _exit(127);
+    child.emplace(folder, fmt::format("'{}' {} >stdout 2>stderr", executable, arguments), before);
   }
-  // Returns the exit status, or -1 if a signal ended it.
+  // As Process::wait, and sets `out` and `err`.
   int finish(int signal = 0) {
-    int status = -1;
-    if (child > 0 && kill(child, signal) == 0) waitpid(child, &status, 0);
-    child = 0;
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    const int status = child->wait(signal);
+    read_streams();
+    return status;
   }
-  int sluice(const std::string& arguments) {
-    start(arguments);
-    return finish();
-  }
-  [[nodiscard]] std::string text(const std::string& file) const { return read_text(folder / file); }
 
   // Until a run's unfinished output has its configuration and so many events.
   [[nodiscard]] bool await(const std::string& output, size_t events) const {
@@ -68,24 +49,23 @@ class OutputFile : public testing::Test {
     return false;
   }
 
-  const ScratchFolder folder;
-  pid_t child = 0;
+  std::optional<Process> child;
 };
 
 TEST_F(OutputFile, InspectSaysWhyAndGivesTheConfigurationBack) {
   const std::string run = " -n 2 --pile-up 12 --backend cpu --compress zstd -o ";
-  ASSERT_EQ(sluice("run s.json --set far.min_count=2" + run + "a.mdf"), 0) << text("stderr");
-  ASSERT_EQ(sluice("inspect a.mdf"), 0) << text("stderr");
+  ASSERT_EQ(sluice("run s.json --set far.min_count=2" + run + "a.mdf"), 0) << err;
+  ASSERT_EQ(sluice("inspect a.mdf"), 0) << err;
   for (const char* part : {"2 events", "finished: 2 read, 2 accepted", "2          0  never"})
-    EXPECT_CONTAINS(text("stdout"), part);
-  ASSERT_EQ(sluice("inspect a.mdf --event 1"), 0) << text("stderr");
+    EXPECT_CONTAINS(out, part);
+  ASSERT_EQ(sluice("inspect a.mdf --event 1"), 0) << err;
   for (const char* part : {"as event 1 of its input", "far: fired with", "row        value",
                            "never: fired, but was dropped by its prescale of 0"})
-    EXPECT_CONTAINS(text("stdout"), part);
+    EXPECT_CONTAINS(out, part);
 
-  ASSERT_EQ(sluice("inspect a.mdf --configuration"), 0) << text("stderr");
+  ASSERT_EQ(sluice("inspect a.mdf --configuration"), 0) << err;
   rename(folder / "stdout", folder / "again.json");
-  ASSERT_EQ(sluice("run again.json --streams 3 --batch 1" + run + "b.mdf"), 0) << text("stderr");
+  ASSERT_EQ(sluice("run again.json --streams 3 --batch 1" + run + "b.mdf"), 0) << err;
   EXPECT_TRUE(text("a.mdf") == text("b.mdf"));
   EXPECT_EQ(sluice("inspect empty.mdf --configuration"), 2);
 }
@@ -105,8 +85,8 @@ TEST_F(OutputFile, ASignalDrainsTheStreamsAndLeavesAFinishedFile) {
                                               {"pipe", SIGTERM, 0}}) {
     start(fmt::format("run s.json {} --backend cpu -o out.mdf --json summary.json", input));
     ASSERT_TRUE(await("out.mdf", events)) << text("stderr");
-    ASSERT_EQ(finish(signal), 128 + signal) << input << text("stderr");
-    EXPECT_CONTAINS(text("stdout"), "interrupted");
+    ASSERT_EQ(finish(signal), 128 + signal) << input << err;
+    EXPECT_CONTAINS(out, "interrupted");
     const auto summary = nlohmann::json::parse(text("summary.json"));
     EXPECT_EQ(summary.at("interrupted"), true);
     const size_t accepted = summary.at("events").at("accepted");
@@ -115,7 +95,7 @@ TEST_F(OutputFile, ASignalDrainsTheStreamsAndLeavesAFinishedFile) {
   }
   close(pipe);
   EXPECT_EQ(sluice("inspect out.mdf"), 0);
-  EXPECT_CONTAINS(text("stdout"), "finished after an interruption");
+  EXPECT_CONTAINS(out, "finished after an interruption");
 }
 
 TEST_F(OutputFile, AKilledRunLeavesItsRecordsButNoFinishedFile) {
@@ -126,18 +106,18 @@ TEST_F(OutputFile, AKilledRunLeavesItsRecordsButNoFinishedFile) {
     EXPECT_FALSE(exists(folder / name));
     rename(folder / (".partial." + name), folder / name);
     EXPECT_EQ(sluice("inspect " + name), 1);
-    EXPECT_CONTAINS(text("stdout"), "events, 0 damaged");
-    EXPECT_CONTAINS(text("stdout"), "unfinished");
-    EXPECT_CONTAINS(text("stderr"), "the end record is missing");
+    EXPECT_CONTAINS(out, "events, 0 damaged");
+    EXPECT_CONTAINS(out, "unfinished");
+    EXPECT_CONTAINS(err, "the end record is missing");
   }
 }
 
 TEST_F(OutputFile, AFullDiskIsAnErrorAndAnInputIsNeverOverwritten) {
   EXPECT_EQ(sluice("run s.json empty.mdf --backend cpu -o /dev/full"), 1);
-  EXPECT_CONTAINS(text("stderr"), "No space left");
+  EXPECT_CONTAINS(err, "No space left");
   rename(folder / "empty.mdf", folder / ".partial.out.mdf");
   EXPECT_EQ(sluice("run s.json .partial.out.mdf --backend cpu -o out.mdf"), 2);
-  EXPECT_CONTAINS(text("stderr"), "already reads or writes");
+  EXPECT_CONTAINS(err, "already reads or writes");
   EXPECT_EQ(read_events(folder / ".partial.out.mdf").size(), 5000);
 }
 
@@ -160,17 +140,13 @@ class Resume : public OutputFile {
   }
   // The bytes of an undisturbed run.
   std::string undisturbed(const std::string& arguments, const std::string& output) {
-    EXPECT_EQ(sluice(job(arguments + " -o whole." + output)), 0) << text("stderr");
+    EXPECT_EQ(sluice(job(arguments + " -o whole." + output)), 0) << err;
     return text("whole." + output);
   }
   [[nodiscard]] uintmax_t size_of(const std::string& name) const {
     std::error_code missing;
     const uintmax_t size = file_size(folder / name, missing);
     return missing ? 0 : size;
-  }
-  [[nodiscard]] bool has_ended() const {
-    siginfo_t info{};
-    return waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
   }
 
   std::mt19937 random{8};
@@ -189,16 +165,16 @@ TEST_F(Resume, KilledAtRandomMomentsItGivesTheBytesOfAnUndisturbedRun) {
   const std::string resume = job("some.json in.mdf --batch 1 -o out.mdf --resume");
   for (const size_t bytes : moments) {
     start(resume);
-    while (!has_ended() && (size_of(".partial.out.mdf") < bytes || size_of("stderr") == 0))
+    while (!child->has_ended() && (size_of(".partial.out.mdf") < bytes || size_of("stderr") == 0))
       std::this_thread::sleep_for(std::chrono::microseconds(200));
     const int status = finish(bytes % 4 == 0 ? SIGTERM : SIGKILL);
-    ASSERT_TRUE(status == -1 || status == 0 || status == 128 + SIGTERM) << text("stderr");
+    ASSERT_TRUE(status == -1 || status == 0 || status == 128 + SIGTERM) << err;
     remove(folder / "stderr");
   }
-  ASSERT_EQ(sluice(resume), 0) << text("stderr");
+  ASSERT_EQ(sluice(resume), 0) << err;
   EXPECT_TRUE(text("out.mdf") == whole);
-  ASSERT_EQ(sluice(resume), 0) << text("stderr");
-  EXPECT_CONTAINS(text("stderr"), "already finished");
+  ASSERT_EQ(sluice(resume), 0) << err;
+  EXPECT_CONTAINS(err, "already finished");
   EXPECT_TRUE(text("out.mdf") == whole);
 }
 
@@ -210,16 +186,16 @@ TEST_F(Resume, ADeviceErrorSaysWhatWasFinishedAndTornFilesAreMended) {
     const std::string whole = undisturbed(arguments, output);
     const std::string command = job(fmt::format("{} --batch 100 -o {}", arguments, output));
     start(command, "export SLUICE_TEST_SOUND_BATCHES=50");
-    ASSERT_EQ(finish(), 1) << text("stderr");
+    ASSERT_EQ(finish(), 1) << err;
     for (const char* part : {"the device is lost", "failed after finishing", ".partial.", "--resume"})
-      EXPECT_CONTAINS(text("stderr"), part);
+      EXPECT_CONTAINS(err, part);
     EXPECT_FALSE(exists(folder / output));
 
     for (const std::string& name : {".partial." + output, ".journal." + output}) {
       if (output == "b.mdf") resize_file(folder / name, random() % size_of(name));
     }
     std::ofstream(folder / (".partial." + output), std::ios::app) << "half a record";
-    ASSERT_EQ(sluice(command + " --resume --json summary.json"), 0) << text("stderr");
+    ASSERT_EQ(sluice(command + " --resume --json summary.json"), 0) << err;
     EXPECT_TRUE(text(output) == whole) << output;
     const auto summary = nlohmann::json::parse(text("summary.json"));
     const int first = summary.value("resumed_from", 0);
@@ -231,12 +207,12 @@ TEST_F(Resume, ADeviceErrorSaysWhatWasFinishedAndTornFilesAreMended) {
 TEST_F(Resume, AFailedWriteIsTakenUpByTheSameJobOnly) {
   const std::string whole = undisturbed("some.json in.mdf", "out.mdf");
   start(job("some.json in.mdf -o out.mdf"), "ulimit -f 64");
-  ASSERT_EQ(finish(), 1) << text("stderr");
+  ASSERT_EQ(finish(), 1) << err;
   for (const char* part : {"cannot write out.mdf: File too large", ".partial.out.mdf holds"})
-    EXPECT_CONTAINS(text("stderr"), part);
+    EXPECT_CONTAINS(err, part);
   // So that there is a journal, however early the write failed.
   start(job("some.json in.mdf -o out.mdf --resume"), "export SLUICE_TEST_SOUND_BATCHES=50");
-  ASSERT_EQ(finish(), 1) << text("stderr");
+  ASSERT_EQ(finish(), 1) << err;
 
   write_events(folder / "other.mdf", numbered(1));
   const std::string partial = text(".partial.out.mdf");
@@ -247,16 +223,16 @@ TEST_F(Resume, AFailedWriteIsTakenUpByTheSameJobOnly) {
                                        {"some.json in.mdf -o -", "needs an --output"},
                                        {"some.json in.mdf -o other.mdf", "it has no .journal.other.mdf"}}) {
     EXPECT_EQ(sluice(job(arguments) + " --resume"), 2) << arguments;
-    EXPECT_CONTAINS(text("stderr"), why);
+    EXPECT_CONTAINS(err, why);
   }
   EXPECT_TRUE(text(".partial.out.mdf") == partial);
 
   rename(folder / "in.mdf", folder / "moved.mdf");
-  ASSERT_EQ(sluice(job("some.json moved.mdf -o out.mdf --resume")), 0) << text("stderr");
+  ASSERT_EQ(sluice(job("some.json moved.mdf -o out.mdf --resume")), 0) << err;
   EXPECT_TRUE(text("out.mdf") == whole);
   resize_file(folder / "out.mdf", whole.size() - 1);
   EXPECT_EQ(sluice(job("some.json moved.mdf -o out.mdf --resume")), 2);
-  EXPECT_CONTAINS(text("stderr"), "not the file that the job left");
+  EXPECT_CONTAINS(err, "not the file that the job left");
 }
 
 }  // namespace

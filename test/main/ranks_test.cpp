@@ -1,16 +1,12 @@
 // Several ranks under mpirun, on this machine alone.
 #include <fmt/format.h>
-#include <sys/wait.h>
 
 #include <fstream>
 
 #include "host/io/event_files.h"
 #include "host/io/mdf_writer.h"
-#include "host/io/scratch_folder.h"
 #include "stream/modules.h"
-#include "test/io/file_bytes.h"
-#include "test/support/job.h"
-#include "test/support/reference.h"
+#include "test/support/program.h"
 
 namespace sluice::test::ranks_test {
 namespace {
@@ -55,7 +51,7 @@ TEST(Skipping, SharesHoldTheEventsAndFaultsOfOneReader) {
   for (const size_t count : {2, 3, 17}) EXPECT_TRUE(read_in_shares(count) == whole) << count;
 }
 
-class SeveralRanks : public testing::Test {
+class SeveralRanks : public Program {
  protected:
   void SetUp() override {
     if (!exists(default_module_folder() / "mpi.so") || shell("command -v mpirun") != 0)
@@ -65,11 +61,6 @@ class SeveralRanks : public testing::Test {
         {"type": "no_bias", "prescale": 0.3}, {"type": "no_bias", "name": "other", "prescale": 0.5}]})";
   }
 
-  [[nodiscard]] int shell(const std::string& command) const {
-    const auto line =
-        fmt::format("cd '{}' && {{ {}; }} </dev/null >stdout 2>stderr", folder.path().string(), command);
-    return WEXITSTATUS(std::system(line.c_str()));
-  }
   // Shared memory between the ranks, and loopback to mpirun.
   static std::string mpirun(int ranks) {
     return fmt::format(
@@ -78,10 +69,8 @@ class SeveralRanks : public testing::Test {
         "--mca orte_tmpdir_base \"$PWD\" --mca odls_base_sigkill_timeout 0 ",
         ranks);
   }
-  [[nodiscard]] std::string text(const std::string& file) const { return read_text(folder / file); }
   [[nodiscard]] bool is_told_once(const std::string& part) const {
-    const std::string told = text("stderr");
-    return told.find(part) != std::string::npos && told.find(part) == told.rfind(part);
+    return err.find(part) != std::string::npos && err.find(part) == err.rfind(part);
   }
   [[nodiscard]] std::vector<Buffer> kept(const std::vector<std::filesystem::path>& names) const {
     std::vector<Buffer> events;
@@ -93,21 +82,18 @@ class SeveralRanks : public testing::Test {
     return events;
   }
 
-  const ScratchFolder folder;
-  const std::string sluice = fmt::format(
-      "'{}' ", std::filesystem::read_symlink("/proc/self/exe").replace_filename("sluice").string());
-  const std::string run = sluice + "run s.json --backend cpu --streams 1 ";
+  const std::string run = fmt::format("'{}' run s.json --backend cpu --streams 1 ", executable);
 };
 
 TEST_F(SeveralRanks, FourGiveTheSummaryAndTheEventsOfOne) {
-  ASSERT_EQ(shell(sluice + "simulate lhcb -n 31 --pile-up 1 -o in.mdf"), 0);
+  ASSERT_EQ(sluice("simulate lhcb -n 31 --pile-up 1 -o in.mdf"), 0);
   Buffer bytes = read_file(folder / "in.mdf");
   for (const size_t quarter : {1, 2, 3}) flip_bit(bytes, 2 * quarter * bytes.size());
   write_file(folder / "in.mdf", bytes);
   ASSERT_EQ(shell(run + "in.mdf -o one.mdf --json one.json"), 1);
-  const std::string fault = text("stderr").substr(0, text("stderr").find('\n'));
-  ASSERT_EQ(shell(mpirun(4) + run + "in.mdf -o k.mdf --json four.json"), 1) << text("stderr");
-  EXPECT_TRUE(is_told_once(fault)) << text("stderr");
+  const std::string fault = err.substr(0, err.find('\n'));
+  ASSERT_EQ(shell(mpirun(4) + run + "in.mdf -o k.mdf --json four.json"), 1) << err;
+  EXPECT_TRUE(is_told_once(fault)) << err;
   const auto one = nlohmann::json::parse(text("one.json")), four = nlohmann::json::parse(text("four.json"));
   EXPECT_EQ(four.at("ranks"), 4);
   for (const char* key : {"digest", "events", "trigger", "flagged_by_cause", "first_flagged"})
@@ -116,22 +102,22 @@ TEST_F(SeveralRanks, FourGiveTheSummaryAndTheEventsOfOne) {
   EXPECT_TRUE(kept({"k.0.mdf", "k.1.mdf", "k.2.mdf", "k.3.mdf"}) == kept({"one.mdf"}));
 
   ASSERT_EQ(shell(run + "-n 11 --pile-up 1 --json one.json"), 0);
-  ASSERT_EQ(shell(mpirun(3) + run + "-n 11 --pile-up 1"), 0) << text("stderr");
-  EXPECT_CONTAINS(text("stdout"), nlohmann::json::parse(text("one.json")).at("digest").get<std::string>());
+  ASSERT_EQ(shell(mpirun(3) + run + "-n 11 --pile-up 1"), 0) << err;
+  EXPECT_CONTAINS(out, nlohmann::json::parse(text("one.json")).at("digest").get<std::string>());
 }
 
 TEST_F(SeveralRanks, EachResumesItsOwnOutput) {
   const std::string job = run + "-n 9 --pile-up 1 -o k.mdf --resume";
-  ASSERT_EQ(shell(mpirun(2) + job), 0) << text("stderr");
+  ASSERT_EQ(shell(mpirun(2) + job), 0) << err;
   const std::string whole = text("k.0.mdf") + text("k.1.mdf");
   rename(folder / "k.1.mdf", folder / ".partial.k.1.mdf");
   resize_file(folder / ".partial.k.1.mdf", file_size(folder / ".partial.k.1.mdf") - 9);
   EXPECT_EQ(shell(mpirun(3) + job), 2);
-  EXPECT_CONTAINS(text("stderr"), "begun by rank 1 of 2");
+  EXPECT_CONTAINS(err, "begun by rank 1 of 2");
   EXPECT_EQ(shell(job), 2);
-  EXPECT_CONTAINS(text("stderr"), "another number of ranks");
-  ASSERT_EQ(shell(mpirun(2) + job), 0) << text("stderr");
-  EXPECT_CONTAINS(text("stderr"), "k.0.mdf is already finished");
+  EXPECT_CONTAINS(err, "another number of ranks");
+  ASSERT_EQ(shell(mpirun(2) + job), 0) << err;
+  EXPECT_CONTAINS(err, "k.0.mdf is already finished");
   EXPECT_TRUE(text("k.0.mdf") + text("k.1.mdf") == whole);
 }
 
@@ -140,7 +126,7 @@ TEST_F(SeveralRanks, ARefusalIsToldOnceAndStopsAll) {
   for (const auto& [arguments, message] :
        {std::pair{"--validate", "cannot be merged"}, {"in.1.mdf -o in.mdf", "already reads"}}) {
     EXPECT_EQ(shell(mpirun(2) + run + arguments), 2);
-    EXPECT_TRUE(is_told_once(message)) << text("stderr");
+    EXPECT_TRUE(is_told_once(message)) << err;
   }
   EXPECT_FALSE(exists(folder / "in.0.mdf"));
 }
@@ -152,8 +138,8 @@ TEST_F(SeveralRanks, AKilledRankEndsTheJob) {
       shell(mpirun(2) +
             "sh rank.sh & until grep -qs simulating stderr || ! kill -0 $!; do sleep 0.02; done; "
             "kill -KILL $(cat pid.1); wait $!");
-  EXPECT_EQ(status, 137) << text("stderr");
-  EXPECT_CONTAINS(text("stderr"), "rank 1");
+  EXPECT_EQ(status, 137) << err;
+  EXPECT_CONTAINS(err, "rank 1");
 }
 
 }  // namespace

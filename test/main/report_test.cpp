@@ -1,12 +1,9 @@
 // The HTML report, as a user writes it and a browser shows it.
 #include <fmt/format.h>
-#include <sys/wait.h>
 
 #include <fstream>
 
-#include "host/io/scratch_folder.h"
-#include "test/support/job.h"
-#include "test/support/reference.h"
+#include "test/support/program.h"
 
 namespace sluice::test::report_test {
 namespace {
@@ -17,25 +14,13 @@ constexpr bool is_sanitized = true;
 constexpr bool is_sanitized = false;
 #endif
 
-class Report : public testing::Test {
+class Report : public Program {
  protected:
   Report() {
     std::ofstream(folder / "lines.json") << R"({"detector": "lhcb",
       "algorithms": [{"type": "velo_decode"}, {"type": "velo_tracks"}, {"type": "vertices"}],
       "lines": [{"type": "no_bias", "name": "</script><b>"}, {"type": "no_bias", "name": "<!--<script>"}]})";
   }
-
-  // These run in the scratch folder, and return the exit status.
-  [[nodiscard]] int shell(const std::string& command) const {
-    const int status =
-        std::system(fmt::format("cd '{}' && {} >stdout 2>stderr", folder.path().string(), command).c_str());
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-  }
-  [[nodiscard]] int run(const std::string& arguments) const {
-    const auto executable = std::filesystem::read_symlink("/proc/self/exe").replace_filename("sluice");
-    return shell(fmt::format("'{}' run {}", executable.string(), arguments));
-  }
-  [[nodiscard]] std::string text(const std::string& file) const { return read_text(folder / file); }
 
   // From the first `from` up to the next `to`, without either.
   static std::string between(const std::string& page, const std::string& from, const std::string& to) {
@@ -44,12 +29,10 @@ class Report : public testing::Test {
     const size_t begin = found + from.size();
     return page.substr(begin, page.find(to, begin) - begin);
   }
-
-  const ScratchFolder folder;
 };
 
 TEST_F(Report, HoldsTheSummaryAndBoundedData) {
-  ASSERT_EQ(run("lines.json -n 8 --validate --json summary.json --report out.html"), 0) << text("stderr");
+  ASSERT_EQ(sluice("run lines.json -n 8 --validate --json summary.json --report out.html"), 0) << err;
   const std::string data = between(text("out.html"), R"(type="application/json">)", "</script>");
   EXPECT_EQ(data.find('<'), std::string::npos);
   const auto json = nlohmann::json::parse(data);
@@ -75,20 +58,20 @@ TEST_F(Report, HoldsTheSummaryAndBoundedData) {
 
 TEST_F(Report, DoesNotOverwriteWhatTheRunReads) {
   const std::string before = text("lines.json");
-  EXPECT_EQ(run("lines.json -n 1 --report lines.json"), 2);
+  EXPECT_EQ(sluice("run lines.json -n 1 --report lines.json"), 2);
   EXPECT_EQ(text("lines.json"), before);
 }
 
 TEST_F(Report, DrawsInChromium) {
   if (is_sanitized) GTEST_SKIP() << "the builds without sanitizers test the page";
   if (shell("command -v chromium") != 0) GTEST_SKIP() << "chromium is not installed";
-  ASSERT_EQ(run("lines.json -n 8 --validate --report out.html"), 0) << text("stderr");
+  ASSERT_EQ(sluice("run lines.json -n 8 --validate --report out.html"), 0) << err;
   // Its sandbox does not start for root, as in a container.
   ASSERT_EQ(shell("chromium --headless --no-sandbox --disable-gpu --disable-background-networking "
                   "--user-data-dir=profile --dump-dom out.html"),
             0)
-      << text("stderr");
-  const std::string page = text("stdout");
+      << err;
+  const std::string& page = out;
   const std::string shown = between(page, "<main>", "</main>");
   EXPECT_EQ(between(page, "<body data-errors=\"", "\""), "0") << shown;
   EXPECT_GE(std::stoi("0" + between(page, "data-charts=\"", "\"")), 20);
