@@ -132,6 +132,7 @@ TEST_F(ItsTextTest, AMalformedLineSpoilsOnlyItsEvent) {
            {replaced(cluster, "\n", " 1\n"), "too many fields"},
            {replaced(cluster, "19.5", "19.5cm"), "x is '19.5cm', which is not a number"},
            {replaced(cluster, "19.5", "nan"), "not finite"},
+           {replaced(cluster, "0.75", "nan"), "alpha is 'nan', which is not finite"},
            {replaced(cluster, "0.75", "-inf"), "not finite"},
            {replaced(cluster, "19.5", "10001"), "outside -10000 to 10000"},
            {replaced(cluster, "3 ", "7 "), "layer is '7', which is outside 0 to 6"},
