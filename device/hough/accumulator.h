@@ -18,8 +18,7 @@ struct Binning {
   int min_votes;                // layers, the pivot's among them
   float vote_width;             // half a box, in standard deviations
 
-  // One more stays zero, and keeps neighbouring threads in different banks of shared memory.
-  [[nodiscard]] SLUICE_ANYWHERE int words() const { return max_voters * curvature_bins + 1; }
+  [[nodiscard]] SLUICE_ANYWHERE int words() const { return max_voters * curvature_bins; }
 };
 
 // What is the same for all pivots of one layer in one pass.
@@ -80,48 +79,76 @@ SLUICE_DEVICE void plan_round(Round& round, const PointIndex& index, int layer, 
   }
 }
 
+// One pivot per CUDA thread or vector lane.
 class Accumulator {
  public:
-  // `words` are this thread's own. Hits that are `used` do not vote.
+  // `own` counts from 0. A lane's words begin at `words + lane`, and are `stride` apart. Hits that are `used`
+  // do not vote.
   SLUICE_DEVICE Accumulator(const PointIndex& index, const Round& round, const Binning& binning,
-                            const uint16_t* used, int* words, Point pivot)
+                            const uint16_t* used, int* words, int stride, Lanes own,
+                            const BasicPoint<Float>& pivot)
       : index_(index),
         round_(round),
         binning_(binning),
         used_(used),
         words_(words),
+        stride_(stride),
+        own_(own),
         pivot_(pivot),
         secant_(sqrt(1.F + square(pivot.z / pivot.r))),
         lengthening_(sqrt(secant_)) {}
+  // For a single pivot.
+  SLUICE_DEVICE Accumulator(const PointIndex& index, const Round& round, const Binning& binning,
+                            const uint16_t* used, int* words, Point pivot)
+      : Accumulator(index, round, binning, used, words, 1, Lanes(0, 1),
+                    {pivot.x, pivot.y, pivot.z, pivot.r}) {}
 
-  // Calls take(point, layer) for the hits that stand for a local maximum: its voters in the nearest layer.
+  // Calls take(lane, point, layer) for the hits that stand for a local maximum: its voters in the nearest
+  // layer. Returns how many hits it tried.
   template <class Take>
-  SLUICE_DEVICE void find_maxima(int& tried, Take take) {
+  SLUICE_DEVICE Int find_maxima(Take take) const {
     const int needed = min(binning_.min_votes - 1, round_.voter_count);
-    for_window(0, binning_.words(), [&](Lanes at) { at.store(words_, Int(0)); });
-    Backlog votes([words = words_](int /*point*/, int packed) {
-      const Box box(packed);
-      words[box.first_row] |= box.cells;
-      words[box.last_row] |= box.cells;
-      for (int row = box.first_row + 1; row < box.last_row; ++row) words[row] |= box.cells;
-    });
-    for (int v = 0; v < round_.voter_count; ++v) tried += list_votes(v, votes);
-    votes.flush();
-
-    for (int planes = keep_maxima(needed); planes != 0; planes &= planes - 1) {
-      const int v = lowest_bit(planes);
-      Backlog voters([&](int point, int packed) {
-        const Box box(packed);
-        int maxima = words_[box.first_row] | words_[box.last_row];
-        for (int row = box.first_row + 1; row < box.last_row; ++row) maxima |= words_[row];
-        if ((maxima & box.cells) != 0) take(point, round_.voters[v].layer);
-      });
-      tried += list_votes(v, voters);
-      voters.flush();
+    for (int row = 0; row < binning_.words(); ++row) store(0, row, 0);
+    Int tried = 0;
+    for (int v = 0; v < round_.voter_count; ++v) {
+      // The last layer cannot make up for two.
+      const Mask is_open = v == max_voters - 1 && needed > 2 ? has_a_pair() : own_.valid();
+      tried = tried +
+              list_votes(is_open, v, [words = words_, stride = stride_](int lane, int /*point*/, int packed) {
+                const Box box(packed);
+                const auto word = [&](int l, int row) -> int& { return words[row * stride + l]; };
+                word(lane, box.first_row) |= box.cells;
+                word(lane, box.last_row) |= box.cells;
+                for (int row = box.first_row + 1; row < box.last_row; ++row) word(lane, row) |= box.cells;
+              });
     }
+
+    const Int planes = keep_maxima(needed);
+    for (int v = 0; any((planes >> v) != 0); ++v) {
+      const Mask has_maxima = (planes >> v & 1) != 0;
+      if (!any(has_maxima)) continue;
+      tried = tried + list_votes(has_maxima, v, [&](int lane, int point, int packed) {
+                const Box box(packed);
+                int maxima = word(lane, box.first_row) | word(lane, box.last_row);
+                for (int row = box.first_row + 1; row < box.last_row; ++row) maxima |= word(lane, row);
+                if ((maxima & box.cells) != 0) take(lane, point, round_.voters[v].layer);
+              });
+    }
+    return tried;
+  }
+  // The same for a single pivot, with take(point, layer).
+  template <class Take>
+  SLUICE_DEVICE void find_maxima(int& tried, Take take) const {
+    tried += total(find_maxima([&](int /*lane*/, int point, int layer) { take(point, layer); }));
   }
 
  private:
+  // From the pivot to another hit. The first is over its length and that hit's radius, which the next two
+  // lack.
+  struct Chord {
+    Float per_lengths, area, rise, sag;
+  };
+
   // A vote. Its rows count through all planes.
   struct Box {
     int first_row, last_row, cells;
@@ -134,82 +161,101 @@ class Accumulator {
       return first_row << 20 | last_row << 10 | first_cell << 5 | last_cell;
     }
   };
-  [[nodiscard]] SLUICE_DEVICE int* plane(int voter) const {
-    const int first = voter * binning_.curvature_bins;
-    return words_ + first;
+
+  [[nodiscard]] SLUICE_DEVICE int& word(int lane, int row) const { return words_[row * stride_ + lane]; }
+  [[nodiscard]] SLUICE_DEVICE Int load(int plane, int row) const {
+    return own_.load(&word(0, plane * binning_.curvature_bins + row));
+  }
+  SLUICE_DEVICE void store(int plane, int row, Int cells) const {
+    own_.store(&word(0, plane * binning_.curvature_bins + row), cells);
   }
 
-  // Adds the votes of a layer's hits to a Backlog. Returns how many hits it tried.
-  template <class Votes>
-  SLUICE_DEVICE int list_votes(int v, Votes& votes) const {
+  // Calls take(lane, point, packed Box) for the votes of a layer's hits. Returns how many hits it tried.
+  template <class Take>
+  [[nodiscard]] SLUICE_DEVICE Int list_votes(Mask wanted, int v, Take take) const {
     const Round::Voter& voter = round_.voters[v];
-    const Point p = pivot_;
+    const BasicPoint<Float>& p = pivot_;
     const auto [cosine, sine] = voter.wedge;
-    const float z_a = fma(p.z - round_.max_z0, voter.near, round_.max_z0);
-    const float z_b = fma(p.z - round_.max_z0, voter.far, round_.max_z0);
-    const float z_c = fma(p.z + round_.max_z0, voter.near, -round_.max_z0);
-    const float z_d = fma(p.z + round_.max_z0, voter.far, -round_.max_z0);
-    const Window window{pseudo_azimuth(p.x * cosine + p.y * sine, p.y * cosine - p.x * sine),
-                        pseudo_azimuth(p.x * cosine - p.y * sine, p.y * cosine + p.x * sine),
-                        min(min(z_a, z_b), min(z_c, z_d)), max(max(z_a, z_b), max(z_c, z_d))};
+    const Float max_z0 = round_.max_z0, near = voter.near, far = voter.far;
+    const Float z_a = fma(p.z - max_z0, near, max_z0), z_b = fma(p.z - max_z0, far, max_z0);
+    const Float z_c = fma(p.z + max_z0, near, -max_z0), z_d = fma(p.z + max_z0, far, -max_z0);
+    const BasicWindow<Float> window{pseudo_azimuth(p.x * cosine + p.y * sine, p.y * cosine - p.x * sine),
+                                    pseudo_azimuth(p.x * cosine - p.y * sine, p.y * cosine + p.x * sine),
+                                    min(min(z_a, z_b), min(z_c, z_d)), max(max(z_a, z_b), max(z_c, z_d))};
     // The curvature is in rows from the middle one, and z0 in cells from the middle one.
     const float half_rows = 0.5F * to_float(binning_.curvature_bins),
                 half_cells = 0.5F * to_float(binning_.z0_bins);
     const float rows = half_rows / round_.max_curvature, cells = half_cells / round_.max_z0;
-    const float way = voter.layer > round_.layer ? 1.F : -1.F, per_area = 2.F * way * rows / p.r;
-    const Float px = p.x, py = p.y, pz = p.z, across_x = -p.y * per_area, across_y = p.x * per_area;
-    const Float own_z = p.z * cells, lever = -way * p.r * cells, r2 = square(p.r),
-                sagging = 1.F / (24.F * square(rows));
-    const Float per_k = voter.per_k * lengthening_, fixed = voter.fixed * rows;
-    const Float z_per_k = voter.z_per_k * secant_ * lengthening_ * cells / rows,
+    const float way = voter.layer > round_.layer ? 1.F : -1.F;
+    const Float per_area = 2.F * way * rows / p.r;
+    const EachLane px(p.x), py(p.y), pz(p.z), across_x(-p.y * per_area), across_y(p.x * per_area);
+    const EachLane own_z(p.z * cells), lever(-way * p.r * cells), r2(square(p.r));
+    const EachLane per_k(voter.per_k * lengthening_),
+        z_per_k(voter.z_per_k * secant_ * lengthening_ * cells / rows);
+    const Float sagging = 1.F / (24.F * square(rows)), fixed = voter.fixed * rows,
                 z_fixed = voter.z_fixed * cells;
     const Int planes_before = Box::pack(v * binning_.curvature_bins, v * binning_.curvature_bins, 0, 0);
-    return index_.search(voter.layer, window, [=, &votes, points = index_.points, used = used_](Lanes at) {
+    const auto measure = [&, points = index_.points](int lane, Lanes at) {
       const Float x = at.load(points.x), y = at.load(points.y), r = at.load(points.r);
-      const Float chord2 = norm2(x - px, y - py), per_lengths = 1.F / (r * sqrt(chord2));
-      const Float k = fma(x, across_x, y * across_y) * per_lengths;
+      const Float chord2 = norm2(x - px[lane], y - py[lane]);
+      return Chord{1.F / (r * sqrt(chord2)), fma(x, across_x[lane], y * across_y[lane]),
+                   (at.load(points.z) - pz[lane]) * lever[lane] * r, (r2[lane] - chord2) * sagging};
+    };
+    const auto vote = [&, used = used_](int lane, Lanes at, const Chord& chord) {
+      const Float k = chord.area * chord.per_lengths;
       // Arcs over chords, to first order.
-      const Float arcs = fma(square(k), (r2 - chord2) * sagging, Float(1.F));
-      const Float z0 = fma((at.load(points.z) - pz) * lever * r * per_lengths, arcs, own_z);
-      const Float k_width = fma(abs(k), per_k, fixed), z_width = fma(abs(k), z_per_k, z_fixed);
+      const Float arcs = fma(square(k), chord.sag, Float(1.F));
+      const Float z0 = fma(chord.rise * chord.per_lengths, arcs, own_z[lane]);
+      const Float k_width = fma(abs(k), per_k[lane], fixed), z_width = fma(abs(k), z_per_k[lane], z_fixed);
       const Mask is_inside =
           at.load(used) == 0 && abs(k) - k_width < half_rows && abs(z0) - z_width < half_cells;
       const auto row = [&](Float value) { return to_int(value, 0, 2 * half_rows - 1); };
       const auto cell = [&](Float value) { return to_int(value, 0, 2 * half_cells - 1); };
       const Float middle_row = k + half_rows, middle_cell = z0 + half_cells;
-      votes.add(at, is_inside,
-                planes_before + Box::pack(row(middle_row - k_width), row(middle_row + k_width),
-                                          cell(middle_cell - z_width), cell(middle_cell + z_width)));
-    });
+      return Verdict{is_inside,
+                     planes_before + Box::pack(row(middle_row - k_width), row(middle_row + k_width),
+                                               cell(middle_cell - z_width), cell(middle_cell + z_width))};
+    };
+    return index_.search(wanted, voter.layer, window, measure, vote, take);
+  }
+
+  // Whether two of the first three planes share a cell.
+  [[nodiscard]] SLUICE_DEVICE Mask has_a_pair() const {
+    Int shared = 0;
+    for (int row = 0; row < binning_.curvature_bins; ++row) {
+      const Int a = load(0, row), b = load(1, row);
+      shared = shared | (a & b) | ((a | b) & load(2, row));
+    }
+    return shared != 0;
   }
 
   // A maximum has enough layers, and no neighbour with more unless it has more itself. Each stays in the
   // nearest plane that voted for it, which cannot be the last. Returns a bit for each plane that has any.
-  [[nodiscard]] SLUICE_DEVICE int keep_maxima(int needed) const {
-    constexpr int last = max_voters - 1;
-    int* higher = plane(last);
-    Mask has_any = false;
-    for_window(0, binning_.curvature_bins, [&](Lanes at) {
-      const Int a = at.load(plane(0)), b = at.load(plane(1)), c = at.load(plane(2)), d = at.load(plane(3));
+  [[nodiscard]] SLUICE_DEVICE Int keep_maxima(int needed) const {
+    constexpr int higher = max_voters - 1;
+    const int rows = binning_.curvature_bins;
+    Int all = 0;
+    for (int row = 0; row < rows; ++row) {
+      const Int a = load(0, row), b = load(1, row), c = load(2, row), d = load(3, row);
       const Int two = (a & b) | (c & d) | ((a | b) & (c | d)), three = (a & b & (c | d)) | (c & d & (a | b));
       const Int four = a & b & c & d, enough = needed > 3 ? four : (needed == 3 ? three : two);
-      at.store(plane(0), enough & a);
-      at.store(plane(1), enough & b & ~a);
-      at.store(plane(2), enough & c & ~(a | b));
-      at.store(higher, needed > 2 ? four : three);
-      has_any = has_any || enough != 0;
-    });
-    if (!any(has_any)) return 0;
-    int planes = 0;
-    for_window(0, binning_.curvature_bins, [&](Lanes at) {
-      const Int rows = unless(at.index() == 0, at.load(higher - 1)) | at.load(higher) | at.load(higher + 1);
-      const Int slopes = (rows | rows << 1 | (rows >> 1 & INT32_MAX)) & ~at.load(higher);
-      for (int v = 0; v < last; ++v) {
-        const Int maxima = at.load(plane(v)) & ~slopes;
-        at.store(plane(v), maxima);
-        planes |= ones(any(maxima != 0)) << v;
+      store(0, row, enough & a);
+      store(1, row, enough & b & ~a);
+      store(2, row, enough & c & ~(a | b));
+      store(higher, row, needed > 2 ? four : three);
+      all = all | enough;
+    }
+    Int planes = 0;
+    for (int row = 0; row < rows && any(all != 0); ++row) {
+      const Int here = load(higher, row);
+      const Int around = load(higher, max(row - 1, 0)) | here | load(higher, min(row + 1, rows - 1));
+      const Int slopes = (around | around << 1 | (around >> 1 & INT32_MAX)) & ~here;
+      for (int v = 0; v < higher; ++v) {
+        const Int maxima = load(v, row) & ~slopes;
+        store(v, row, maxima);
+        planes = planes | ones(maxima != 0) << v;
       }
-    });
+    }
     return planes;
   }
 
@@ -218,8 +264,10 @@ class Accumulator {
   const Binning& binning_;
   const uint16_t* used_;
   int* words_;
-  Point pivot_;
-  float secant_, lengthening_;
+  int stride_;
+  Lanes own_;
+  BasicPoint<Float> pivot_;
+  Float secant_, lengthening_;
 };
 
 }  // namespace sluice::hough

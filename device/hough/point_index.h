@@ -1,6 +1,9 @@
 // An event's hits by layer, by slice of the polar angle and by azimuth.
 #pragma once
 
+#include <cstddef>
+
+#include "device/common/lane_windows.h"
 #include "device/common/math.h"
 #include "device/hough/geometry.h"
 #include "stream/backend/block.h"
@@ -18,9 +21,17 @@ SLUICE_COLLECTION(BarrelGrid, "barrel_grid", (int32_t, slices), (int32_t, column
 
 namespace hough {
 
-struct Point {
-  float x, y, z, r;
+template <class F>
+struct BasicPoint {
+  F x, y, z, r;
 };
+using Point = BasicPoint<float>;
+
+// The field at this offset in each lane's Barrel::Layer.
+SLUICE_DEVICE Float field_of(Lanes at, const Barrel& barrel, Int layer, size_t offset) {
+  constexpr int fields = sizeof(Barrel::Layer) / sizeof(float);
+  return at.gather(reinterpret_cast<const float*>(barrel.layers) + offset / sizeof(float), layer * fields);
+}
 
 // A layer's slices are equally long, and each is a ring of `columns` bins.
 struct Grid {
@@ -39,10 +50,12 @@ struct Grid {
 };
 
 // From one pseudo-azimuth anticlockwise to another, less than half a turn away.
-struct Window {
-  float low_azimuth, high_azimuth;
-  float low_z, high_z;
+template <class F>
+struct BasicWindow {
+  F low_azimuth, high_azimuth;
+  F low_z, high_z;
 };
+using Window = BasicWindow<float>;
 
 struct PointIndex {
   BarrelPoints::View points;
@@ -52,6 +65,9 @@ struct PointIndex {
 
   [[nodiscard]] SLUICE_DEVICE Point point(int p) const {
     return {points.x[p], points.y[p], points.z[p], points.r[p]};
+  }
+  [[nodiscard]] SLUICE_DEVICE BasicPoint<Float> point(Lanes at, Int p) const {
+    return {at.gather(points.x, p), at.gather(points.y, p), at.gather(points.z, p), at.gather(points.r, p)};
   }
   [[nodiscard]] SLUICE_DEVICE int first_bin(int l, int slice) const {
     return (l * grid.slices + slice) * grid.columns;
@@ -63,30 +79,48 @@ struct PointIndex {
   [[nodiscard]] SLUICE_DEVICE bool is_live(int l) const { return layer(l).size() > 0; }
 
   // Hits per mm^2 of a layer near z. Never zero.
-  [[nodiscard]] SLUICE_DEVICE float density(int l, float z) const {
+  [[nodiscard]] SLUICE_DEVICE Float density(Lanes at, int l, Float z) const {
     const Barrel::Layer& layer = geometry.barrel.layers[l];
-    const int* bins = ring(l, grid.slice(z, layer.half_length));
-    return to_float((bins[grid.columns] - bins[0] + 1) * grid.slices) /
+    const Int bin = grid.slice(z, Float(layer.half_length)) * grid.columns + first_bin(l, 0);
+    return to_float((at.gather(first, bin + grid.columns) - at.gather(first, bin) + 1) * grid.slices) /
            (12.566371F * layer.radius * layer.half_length);
   }
+  [[nodiscard]] SLUICE_DEVICE float density(int l, float z) const {
+    return PerLane<float>(density(Lanes::full(0), l, z))[0];
+  }
 
-  // One thread calls visit(Lanes) for the points in the window's bins. It returns how many those are.
+  // search_windows() over the points in the bins of each wanted lane's window. Returns how many those are.
+  template <class Measure, class Judge, class Take>
+  SLUICE_DEVICE Int search(Mask wanted, int l, const BasicWindow<Float>& window, Measure measure, Judge judge,
+                           Take take) const {
+    const Float half_length = geometry.barrel.layers[l].half_length;
+    const Int low = grid.column(window.low_azimuth), high = grid.column(window.high_azimuth) + 1;
+    const Int first_ring = grid.slice(window.low_z, half_length) * grid.columns + first_bin(l, 0);
+    const Int last_ring = grid.slice(window.high_z, half_length) * grid.columns + first_bin(l, 0);
+    Int bin = first_ring, begin = low, end = choose(high > low, high, Int(grid.columns)), tried = 0;
+    const auto next = [&](LaneWindows& run) {
+      wanted = wanted && bin <= last_ring;
+      if (!any(wanted)) return false;
+      run = {Lanes::full(0).gather(first, unless(!wanted, bin + begin)),
+             Lanes::full(0).gather(first, unless(!wanted, bin + end))};
+      tried = tried + run.end - run.begin + ones(wanted);
+      // A window across the seam is two.
+      const Mask wraps = bin == last_ring && end != high;
+      bin = choose(wraps, first_ring, bin + grid.columns);
+      begin = unless(wraps, begin);
+      end = choose(wraps, high, end);
+      return true;
+    };
+    search_windows(next, measure, judge, take);
+    return tried;
+  }
+  // For a single window, with visit(Lanes).
   template <class Visit>
   SLUICE_DEVICE int search(int l, const Window& window, Visit visit) const {
-    const float half_length = geometry.barrel.layers[l].half_length;
-    const int low = grid.column(window.low_azimuth), high = grid.column(window.high_azimuth) + 1;
-    const int last_slice = grid.slice(window.high_z, half_length);
-    int tried = 0;
-    // A window across the seam is two.
-    for (int begin = low, end = high > low ? high : grid.columns;; begin = 0, end = high) {
-      for (int slice = grid.slice(window.low_z, half_length); slice <= last_slice; ++slice) {
-        // Added as integers: a GPU would keep both columns as 64-bit offsets.
-        const int bin = first_bin(l, slice), from = first[bin + begin], to = first[bin + end];
-        tried += to - from + 1;
-        for_window(from, to, visit);
-      }
-      if (end == high) return tried;
-    }
+    return total(search(
+        Lanes(0, 1).valid(), l, {window.low_azimuth, window.high_azimuth, window.low_z, window.high_z},
+        [](int, Lanes) { return 0; }, [](int, Lanes, int) { return Verdict{true, 0}; },
+        [&](int /*lane*/, int p, int /*value*/) { visit(Lanes(p, p + 1)); }));
   }
 };
 

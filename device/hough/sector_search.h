@@ -5,6 +5,8 @@
 // of the hits in use, so its result does not depend on which others are searched.
 #pragma once
 
+#include <new>
+
 #include "device/common/budget.h"
 #include "device/hough/accumulator.h"
 #include "device/hough/collector.h"
@@ -34,43 +36,45 @@ class SectorSearch {
   SLUICE_DEVICE SectorSearch(Block& block, const PointIndex& index, const SearchSettings& settings,
                              int sector)
       : block_(block),
-        index_(index),
+        given_index_(index),
         barrel_(index.geometry.barrel),
         settings_(settings),
         sector_(sector),
-        round_(block.scratch<Round>(1)),
-        counts_(block.scratch<int>(2)),
-        planes_(block.scratch<int>(max_threads * settings.binning.words())),
-        trials_(block.scratch<Path>(max_threads)),
+        shared_(block.scratch<Shared>(1)),
+        words_(block.scratch<int>(max_threads * max(settings.binning.words(), Barrel::max_layers))),
         used_(block.scratch<uint16_t>(index.points.size)),
         claims_(block.scratch<uint64_t>(index.points.size)),
+        candidates_(block.scratch<Candidate>(index.points.size)),
         pivots_(block.scratch<int>(largest_layer())),
+        places_(block.scratch<int>(largest_layer())),
         proposals_(block.scratch<Proposal>(largest_layer())) {}
 
   static Size scratch(Size hits, const Binning& binning) {
-    return hits * (sizeof(uint16_t) + sizeof(uint64_t) + sizeof(int) + sizeof(Proposal)) +
-           static_cast<int64_t>(sizeof(Round) + max_threads * (binning.words() * sizeof(int) + sizeof(Path)) +
+    return hits * (sizeof(uint16_t) + sizeof(uint64_t) + sizeof(Candidate) + 2 * sizeof(int) +
+                   sizeof(Proposal)) +
+           static_cast<int64_t>(sizeof(Shared) +
+                                max_threads * (binning.words() * sizeof(int) + sizeof(Path)) +
                                 size_t{9} * scratch_padding);
   }
 
   // Any thread calls keep(Path, owner) for each of the sector's tracks. No other track has the same owner.
   template <class Keep>
   SLUICE_DEVICE void run(Keep keep) {
-    block_.fill(used_, index_.points.size, uint16_t{0});
-    block_.fill(counts_, 2, 0);
-    const PointBarrel& geometry = index_.geometry;
+    block_.for_each(1, [&](int) { new (&shared_->index) PointIndex(given_index_); });
+    block_.fill(used_, index().points.size, uint16_t{0});
+    block_.fill(&shared_->spent, 1, 0);
+    const PointBarrel& geometry = index().geometry;
     const float least = settings_.min_pt > 0 ? settings_.min_pt : geometry.min_pt;
     for (float pt = max(geometry.min_pt, least);; pt = pt > 2.6F * least ? 0.5F * pt : least) {
       int layers = pt < geometry.min_pt ? settings_.soft_pivot_layers : settings_.pivot_layers;
       for (int l = main_layer(); l >= 0 && layers > 0; --l) {
-        if (!index_.is_live(l)) continue;
+        if (!index().is_live(l)) continue;
         --layers;
         int pivots = choose_pivots(l, curvature_per_tesla * abs(barrel_.tesla) / pt);
         // Those that lost a hit try once more.
         for (int attempt = 0; attempt < 2 && pivots > 0; ++attempt) {
-          const int proposed = propose(pivots);
-          if (block_.failed()) return;
-          pivots = settle(proposed, keep);
+          if (!propose(pivots)) return;
+          pivots = settle(shared_->proposed, keep);
         }
       }
       if (pt == least) return;
@@ -78,17 +82,35 @@ class SectorSearch {
   }
 
  private:
+  static constexpr int layer_bits = 4;
+  static_assert(Barrel::max_layers == 1 << layer_bits);
+
+  struct Shared {
+    PointIndex index;  // a GPU would else hold its pointers in registers throughout
+    Round round;
+    int listed;  // the length of a list that is being filled
+    int proposed;
+    int spent;  // of the budget
+  };
+
+  struct Candidate {
+    int pivot_and_layer;  // the pivot's place in their list, times max_layers, plus the other point's layer
+    int other;
+  };
+
   struct Proposal {
     uint64_t claim;
     Path path;
   };
+
+  [[nodiscard]] SLUICE_DEVICE const PointIndex& index() const { return shared_->index; }
 
   // Far enough out to measure the curvature, and far enough in for soft and forward tracks.
   [[nodiscard]] SLUICE_DEVICE int main_layer() const { return 2 * barrel_.layer_count / 5; }
 
   [[nodiscard]] SLUICE_DEVICE int largest_layer() const {
     int most = 0;
-    for (int l = 0; l <= main_layer(); ++l) most = max(index_.layer(l).size(), most);
+    for (int l = 0; l <= main_layer(); ++l) most = max(given_index_.layer(l).size(), most);
     return most;
   }
 
@@ -110,107 +132,156 @@ class SectorSearch {
 
   // They reach past the sector's borders, for its own tracks and for the neighbours' that compete with them.
   SLUICE_DEVICE int choose_pivots(int l, float curvature) {
-    const PointBarrel& geometry = index_.geometry;
+    const PointBarrel& geometry = index().geometry;
     block_.for_each(1, [&](int) {
-      plan_round(*round_, index_, l, curvature,
+      plan_round(shared_->round, index(), l, curvature,
                  settings_.max_z0 > 0 ? settings_.max_z0 : 3.5F * geometry.beam_length + 10.F,
                  settings_.binning.vote_width);
     });
     const float margin = 0.02F + turn_at(barrel_.layers[main_layer()].radius, curvature) -
                          turn_at(barrel_.layers[l].radius, curvature);
     const float all = to_float(settings_.sectors), reach = 0.5F + 0.15915494F * all * margin;
-    const Range layer = index_.layer(l);
+    const Range layer = index().layer(l);
     return block_.compact(
         layer.size(),
         [&](Lanes at) {
           const Float apart =
-              abs(place_of(at.load(index_.points.x + layer.begin), at.load(index_.points.y + layer.begin)) -
+              abs(place_of(at.load(index().points.x + layer.begin), at.load(index().points.y + layer.begin)) -
                   (to_float(sector_) + 0.5F));
           return at.load(used_ + layer.begin) == 0 && min(apart, all - apart) <= reach;
         },
         [&](Lanes at, const sluice::Keep& write) { write(pivots_, at.index() + layer.begin); });
   }
 
-  // Returns how many proposals there are.
-  SLUICE_DEVICE int propose(int pivots) {
-    const Budget budget{counts_[1], settings_.max_combinations};
-    Path& trial = trials_[block_.thread()];
-    const int first_word = block_.thread() * settings_.binning.words(), layer = round_->layer;
-    block_.fill(counts_, 1, 0);
-    block_.for_each(pivots, [&](int i) {
-      if (budget.is_spent()) return;
-      const int pivot = pivots_[i];
-      Proposal* best = nullptr;
-      uint64_t best_rank = 0;
-      int tried = 0;
-      Accumulator(index_, *round_, settings_.binning, used_, planes_ + first_word, index_.point(pivot))
-          .find_maxima(tried, [&](int other, int other_layer) {
-            if (tried > Budget::max_tried) return;
-            const bool is_inside = other_layer < layer;
-            const float score = Collector(index_, settings_.cuts, used_, trial.points)
-                                    .collect(is_inside ? other : pivot, min(other_layer, layer),
-                                             is_inside ? pivot : other, max(other_layer, layer), tried);
-            if (score == Collector::no_track || rank(score, other) < best_rank) return;
-            best_rank = rank(score, other);
-            if (best == nullptr) best = proposals_ + Block::atomic_add(counts_[0], 1);
-            *best = {rank(score, pivot), trial};
-          });
-      budget.pay(block_, tried);
+  // False if the event is flagged.
+  SLUICE_DEVICE bool propose(int pivots) {
+    block_.fill(&shared_->proposed, 1, 0);
+    block_.for_each(pivots, [&](int i) { claims_[pivots_[i]] = 0, places_[i] = -1; });
+    for (int first = 0, step = pivots; first < pivots;) {
+      const int candidates = vote({first, min(first + step, pivots)});
+      if (block_.failed()) return false;
+      // There is always room for those of one pivot.
+      if (candidates > index().points.size) {
+        step = (step + 1) / 2;
+        continue;
+      }
+      for (int c = 0; c < candidates; c += stride()) collect(c + first_lane(), candidates);
+      if (block_.failed()) return false;
+      first += step;
+    }
+    return true;
+  }
+
+  // The lanes of all threads are side by side in `words_`.
+  [[nodiscard]] SLUICE_DEVICE int stride() const { return block_.threads() * Lanes::width; }
+  [[nodiscard]] SLUICE_DEVICE int first_lane() const { return block_.thread() * Lanes::width; }
+
+  [[nodiscard]] SLUICE_DEVICE Budget budget() const { return {shared_->spent, settings_.max_combinations}; }
+  SLUICE_DEVICE void pay(Lanes at, Int tried) {
+    PerLane<int> each(tried);
+    for_passed(at.valid(), [&](int lane) { budget().pay(block_, each[lane]); });
+  }
+
+  // Lists the candidates of some pivots while there is room. Returns how many they have.
+  SLUICE_DEVICE int vote(Range pivots) {
+    block_.fill(&shared_->listed, 1, 0);
+    for (int i = pivots.begin + first_lane(); i < pivots.end && !budget().is_spent(); i += stride()) {
+      const Lanes own(0, pivots.end - i);
+      const Accumulator votes(index(), shared_->round, settings_.binning, used_, words_ + first_lane(),
+                              stride(), own, index().point(own, own.load(pivots_ + i)));
+      pay(own, votes.find_maxima([&](int lane, int other, int layer) {
+        const int c = Block::atomic_add(shared_->listed, 1);
+        if (c < index().points.size) candidates_[c] = {(i + lane) * Barrel::max_layers + layer, other};
+      }));
+    }
+    block_.sync();
+    return shared_->listed;
+  }
+
+  // A candidate for each lane, from `first` on. One that is its pivot's best so far becomes its proposal.
+  SLUICE_DEVICE void collect(int first, int end) {
+    int* paths = words_ + first_lane();
+    Float scores = Collector::no_track;
+    if (first < end && !budget().is_spent()) {
+      const Lanes own(0, end - first);
+      const int* fields = reinterpret_cast<const int*>(candidates_ + first);
+      const Int both = own.gather(fields, own.index() * 2), other = own.gather(fields + 1, own.index() * 2);
+      const Int pivot = own.gather(pivots_, both >> layer_bits), layer = both & (Barrel::max_layers - 1);
+      const Int own_layer = shared_->round.layer;
+      Collector collector(index(), settings_.cuts, used_, paths, stride(), own);
+      scores = collector.collect(choose(layer < own_layer, other, pivot), min(layer, own_layer),
+                                 choose(layer < own_layer, pivot, other), max(layer, own_layer));
+      pay(own, collector.tried());
+    }
+    PerLane<float> score(scores);
+    const auto for_tracks = [&](auto body) {
+      for_passed(scores != Collector::no_track, [&](int lane) {
+        const Candidate candidate = candidates_[first + lane];
+        body(lane, candidate.pivot_and_layer >> layer_bits, rank(score[lane], candidate.other));
+      });
+      block_.sync();
+    };
+    for_tracks([&](int /*lane*/, int i, uint64_t mine) { Block::atomic_max(claims_[pivots_[i]], mine); });
+    for_tracks([&](int lane, int i, uint64_t mine) {
+      if (claims_[pivots_[i]] != mine) return;
+      if (places_[i] < 0) places_[i] = Block::atomic_add(shared_->proposed, 1);
+      Proposal& proposal = proposals_[places_[i]];
+      proposal.claim = rank(score[lane], pivots_[i]);
+      for (int l = 0; l < Barrel::max_layers; ++l) proposal.path.points[l] = paths[l * stride() + lane];
     });
-    return counts_[0];
   }
 
   // Scores are not negative, so they order as their bits do. A point's row sets equal ones apart.
   [[nodiscard]] SLUICE_DEVICE uint64_t rank(float score, int point) const {
     return static_cast<uint64_t>(as_int(abs(score))) << 32 |
-           static_cast<uint32_t>(INT32_MAX - index_.points.row[point]);
+           static_cast<uint32_t>(INT32_MAX - index().points.row[point]);
   }
 
   // Returns how many pivots lost, and lists them anew.
   template <class Keep>
-  SLUICE_DEVICE int settle(int proposed, Keep keep) {
+  SLUICE_DEVICE int settle(int proposals, Keep keep) {
     const auto for_points = [&](const Proposal& proposal, auto body) {
       for (int l = 0; l < barrel_.layer_count; ++l) {
         if (proposal.path.points[l] >= 0) body(proposal.path.points[l]);
       }
     };
-    block_.for_each(proposed, [&](int i) {
+    block_.for_each(proposals, [&](int i) {
       for_points(proposals_[i], [&](int p) { Block::atomic_store(claims_[p], uint64_t{0}); });
     });
-    block_.fill(counts_, 1, 0);
-    block_.for_each(proposed, [&](int i) {
+    block_.fill(&shared_->listed, 1, 0);
+    block_.for_each(proposals, [&](int i) {
       for_points(proposals_[i], [&](int p) { Block::atomic_max(claims_[p], proposals_[i].claim); });
     });
-    block_.for_each(proposed, [&](int i) {
+    block_.for_each(proposals, [&](int i) {
       const Proposal& proposal = proposals_[i];
       bool has_lost = false;
       for_points(proposal, [&](int p) { has_lost = has_lost || claims_[p] != proposal.claim; });
       if (has_lost) {
-        pivots_[Block::atomic_add(counts_[0], 1)] = proposal.path.points[round_->layer];
+        pivots_[Block::atomic_add(shared_->listed, 1)] = proposal.path.points[shared_->round.layer];
         return;
       }
       for_points(proposal, [&](int p) { used_[p] = 1; });
       const int owner = owner_of(proposal.path);
-      const float place = place_of(index_.points.x[owner], index_.points.y[owner]);
+      const float place = place_of(index().points.x[owner], index().points.y[owner]);
       if (to_int(place, 0, to_float(settings_.sectors - 1)) == sector_) keep(proposal.path, owner);
     });
-    const int lost = counts_[0];
+    const int lost = shared_->listed;
     block_.sync();
     return lost;
   }
 
   Block& block_;
-  const PointIndex& index_;
+  const PointIndex& given_index_;
   const Barrel& barrel_;
   const SearchSettings& settings_;
   int sector_;
-  Round* round_;
-  int* counts_;  // the length of a list that is being filled, and the budget spent
-  int* planes_;
-  Path* trials_;
+  Shared* shared_;
+  int* words_;  // the planes while hits vote, and then the paths being collected
   uint16_t* used_;
   uint64_t* claims_;
+  Candidate* candidates_;
   int* pivots_;
+  int* places_;  // of each pivot's proposal, or -1
   Proposal* proposals_;
 };
 

@@ -267,6 +267,16 @@ TEST_P(HoughFinder, ASecondHitInALayerIsLeftFree) {
   EXPECT_EQ(tracks_of(job.run_one(event_of(hits))), std::multiset{track});
 }
 
+TEST_P(HoughFinder, PivotsWithMoreCandidatesThanTheEventHasHitsFindTheirTracks) {
+  Hits hits;
+  for (int t = 0; t < 20; ++t) add_track(hits, 5000, 1 + 1e-6 * t, 0.2);
+  const Ids before = add_track(hits, 700, 0.3, 0.2), after = add_track(hits, 700, 1.5, 0.2);
+  const auto tracks = tracks_of(job.run_one(event_of(hits)));
+  EXPECT_TRUE(tracks.contains(before));
+  EXPECT_TRUE(tracks.contains(after));
+  EXPECT_GT(tracks.size(), 2);
+}
+
 TEST_P(HoughFinder, ATrackAfter70000HitsIsFound) {
   Hits hits;
   for (int i = 0; i < 70000; ++i) add_hit(hits, 9 + i % 3, 1 + 1e-5 * i, i % 1000);

@@ -1,0 +1,118 @@
+// One thread's searches with a seed in each lane, or for the few items that pass a test.
+#pragma once
+
+#include "stream/backend/loops.h"
+
+namespace sluice {
+
+// A vector whose lanes are read or changed one by one.
+template <class T>
+class PerLane {
+ public:
+  template <class Values>
+  SLUICE_DEVICE explicit PerLane(Values values) {
+    Lanes::full(0).store(values_, values);
+  }
+  // A GPU keeps an array in registers only if its index is a constant.
+  SLUICE_DEVICE T& operator[](int lane) { return values_[Lanes::width > 1 ? lane : 0]; }
+  [[nodiscard]] SLUICE_DEVICE auto all() const { return Lanes::full(0).load(values_); }
+
+ private:
+  T values_[Lanes::width]{};
+};
+
+// Calls body(lane) for the lanes that pass.
+template <class Body>
+SLUICE_DEVICE void for_passed(Mask passed, Body body) {
+  for (int left = bits(passed); left != 0; left &= left - 1) body(Lanes::width > 1 ? lowest_bit(left) : 0);
+}
+
+// One thread's walk over n rows of three columns: body(Mask is_valid, x, y, z) gets those that pass
+// test(Lanes, x, y, z). A CPU packs them into full vectors first.
+template <class Test, class Body>
+SLUICE_DEVICE void for_passing(int n, const float* x, const float* y, const float* z, Test test, Body body) {
+#ifdef SLUICE_VECTORS
+  constexpr int usual = 64;
+  float xs[usual + Lanes::width], ys[usual + Lanes::width], zs[usual + Lanes::width];
+  for (int i = 0; i < n;) {
+    int size = 0;
+    for (; i < n && size <= usual; i += Lanes::width) {
+      const Lanes at = Lanes::full(i);
+      const Keep keep = at.keep(test(at, at.load(x), at.load(y), at.load(z)) && at.index() < n, size);
+      keep(xs, at.load(x));
+      keep(ys, at.load(y));
+      keep(zs, at.load(z));
+      size += keep.size;
+    }
+    for_window(0, size, [&](Lanes at) { body(at.valid(), at.load(xs), at.load(ys), at.load(zs)); });
+  }
+#else
+  for (int i = 0; i < n; ++i) {
+    if (test(Lanes::full(i), x[i], y[i], z[i])) body(true, x[i], y[i], z[i]);
+  }
+#endif
+}
+
+// A window of items for each lane. A lane whose window is empty is idle.
+struct LaneWindows {
+  Int begin, end;
+};
+
+// Which of some items pass a test, and a value for each.
+struct Verdict {
+  Mask passed;
+  Int value;
+};
+
+// One thread's search of the windows that next(LaneWindows&) sets, until that returns false. For their items,
+// which are below 2^24, judge(lane, Lanes, measure(lane, Lanes)) gives a Verdict. take(lane, item, value) is
+// called for those that pass, in any order. A vector's idle lanes see the items after the window.
+//
+// A CPU makes each of these steps a long loop over a list. A loop for each short window would be
+// mispredicted, and one long chain of arithmetic would keep the next vector from starting.
+template <class Next, class Measure, class Judge, class Take>
+SLUICE_DEVICE void search_windows(Next next, Measure measure, Judge judge, Take take) {
+  LaneWindows left{0, 0};
+#ifdef SLUICE_VECTORS
+  constexpr int width = Lanes::width, usual = 64, most = usual + width, item_bits = 24,
+                item_mask = (1 << item_bits) - 1;
+  const Lanes all = Lanes::full(0);
+  int firsts[most], sizes[most], items[most * width], values[most * width];
+  decltype(measure(0, all)) measured[most];
+  for (bool has_more = true; has_more;) {
+    int vectors = 0, passed = 0;
+    while (vectors <= usual) {
+      const Mask is_open = left.begin < left.end;
+      if (!any(is_open)) {
+        has_more = next(left);
+        if (!has_more) break;
+        continue;
+      }
+      const Keep keep = all.keep(is_open, vectors);
+      keep(firsts, all.index() << item_bits | left.begin);
+      keep(sizes, min(left.end - left.begin, Int(width)));
+      vectors += keep.size;
+      left.begin = left.begin + width;
+    }
+    const auto items_of = [&](int i) { return Lanes::full(firsts[i] & item_mask); };
+    for (int i = 0; i < vectors; ++i) measured[i] = measure(firsts[i] >> item_bits, items_of(i));
+    for (int i = 0; i < vectors; ++i) {
+      const Verdict verdict = judge(firsts[i] >> item_bits, items_of(i), measured[i]);
+      const Keep keep = all.keep(verdict.passed && all.index() < sizes[i], passed);
+      keep(items, all.index() + firsts[i]);
+      keep(values, verdict.value);
+      passed += keep.size;
+    }
+    for (int i = 0; i < passed; ++i) take(items[i] >> item_bits, items[i] & item_mask, values[i]);
+  }
+#else
+  while (next(left)) {
+    for (int item = left.begin; item < left.end; ++item) {
+      const Verdict verdict = judge(0, Lanes::full(item), measure(0, Lanes::full(item)));
+      if (verdict.passed) take(0, item, verdict.value);
+    }
+  }
+#endif
+}
+
+}  // namespace sluice
