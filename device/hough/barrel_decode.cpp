@@ -8,6 +8,8 @@
 namespace sluice {
 
 struct BarrelDecode {
+  struct Reserve {};
+  struct Unpack {};
   using Records = BankRecords<hough::Hit, hough::hits_per_bank>;
 
   Banks raw;
@@ -24,14 +26,20 @@ struct BarrelDecode {
     d.output(hits, "hits", n);
   }
 
-  SLUICE_DEVICE void run(Block& block) const {
-    const Records records{block.read(raw)};
-    const int n = records.count(block, hough::bank_version);
-    if (block.failed()) return;
-    const auto out = block.reserve(hits, n);
-    if (block.failed()) return;
+  void enqueue(Launcher& launcher) const {
+    launcher.launch<Reserve>(*this);
+    launcher.launch<Unpack>(*this, hough::blocks_per_event);
+  }
+
+  SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
+    const int n = Records{block.read(raw)}.count(block, hough::bank_version);
+    if (!block.failed()) block.reserve(hits, n);
+  }
+
+  SLUICE_DEVICE void run(Block& block, Unpack /*step*/) const {
+    const auto out = block.reopen(hits);
     const Barrel& barrel = block.read(geometry).barrel;
-    records.unpack(block, n, [&](int i, const hough::Hit& hit) {
+    Records{block.read(raw)}.unpack(block, out.size, [&](int i, const hough::Hit& hit) {
       out.id[i] = hit.id;
       out.layer[i] = hit.layer;
       out.x[i] = hit.x;

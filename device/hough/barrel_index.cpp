@@ -6,6 +6,11 @@
 namespace sluice {
 
 struct BarrelIndex {
+  struct Reserve {};
+  struct Count {};
+  struct Scan {};
+  struct Place {};
+
   static constexpr int max_slices = 64, least_columns = 8;
 
   Input<BarrelHits> hits;
@@ -23,7 +28,6 @@ struct BarrelIndex {
     d.auxiliary(points, "points", hits.size);
     d.auxiliary(bins, "bins", hits.size + (int64_t{Barrel::max_layers} * max_slices * least_columns + 1));
     d.auxiliary(grid, "grid", {1, 1});
-    d.scratch(hits.size * (2 * sizeof(int)) + 4 * int64_t{scratch_padding});
   }
 
   // One or two hits in a bin. Each slice costs a search a step, so a sparse event gets few.
@@ -34,38 +38,68 @@ struct BarrelIndex {
     return chosen;
   }
 
-  SLUICE_DEVICE void run(Block& block) const {
-    const auto in = block.read(hits);
-    const Barrel& barrel = block.read(geometry).barrel;
-    const hough::Grid shape = grid_for(in.size, barrel.layer_count);
-    const int bin_count = barrel.layer_count * shape.slices * shape.columns;
-    auto* half_lengths = block.scratch<float>(Barrel::max_layers);
-    int* bin = block.scratch<int>(in.size);
-    int* place = block.scratch<int>(in.size);
-    const auto out = block.reserve(points, in.size);
-    int* first = block.reserve(bins, bin_count + 1).first;
+  void enqueue(Launcher& launcher) const {
+    launcher.launch<Reserve>(*this);
+    launcher.launch<Count>(*this, hough::blocks_per_event);
+    launcher.launch<Scan>(*this);
+    launcher.launch<Place>(*this, hough::blocks_per_event);
+  }
+
+  SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
+    const int n = block.read(hits).size, layers = block.read(geometry).barrel.layer_count;
+    const hough::Grid shape = grid_for(n, layers);
+    block.reserve(points, n);
+    const auto table = block.reserve(bins, layers * shape.slices * shape.columns + 1);
     const auto chosen = block.reserve(grid, 1);
     if (block.failed()) return;
-
-    block.for_each(barrel.layer_count, [&](int l) { half_lengths[l] = barrel.layers[l].half_length; });
     block.fill(chosen.slices, 1, shape.slices);
     block.fill(chosen.columns, 1, shape.columns);
-    block.fill(first, bin_count, 0);
-    block.for_lanes(in.size, [&](Lanes at) {
-      const Int layer = at.load(in.layer);
-      const Int ring = layer * shape.slices + shape.slice(at.load(in.z), at.gather(half_lengths, layer));
-      at.store(bin, ring * shape.columns + shape.column(pseudo_azimuth(at.load(in.x), at.load(in.y))));
+    block.fill(table.first, table.size, 0);
+  }
+
+  // Calls body(hit, counter) for this block's share. A bin's counter is the next bin's `first`: it counts the
+  // hits, is scanned to where they begin, and ends where they end.
+  template <class Body>
+  SLUICE_DEVICE void for_hits(const Block& block, Body body) const {
+    constexpr int most = Lanes::width > 1 ? 32 * Lanes::width : 1;
+    const auto in = block.read(hits);
+    const Barrel& barrel = block.read(geometry).barrel;
+    const hough::Grid shape{block.reopen(grid).slices[0], block.reopen(grid).columns[0]};
+    int* counters = block.reopen(bins).first + 1;
+    block.for_share((in.size + most - 1) / most, [&](int group) {
+      const int begin = group * most, size = min(in.size - begin, most);
+      int bin[most]{};
+      for_window(0, size, [&](Lanes at) {
+        const Int layer = at.load(in.layer + begin);
+        const Float half_length = hough::field_of(at, barrel, layer, offsetof(Barrel::Layer, half_length));
+        const Int ring = layer * shape.slices + shape.slice(at.load(in.z + begin), half_length);
+        at.store(bin, ring * shape.columns +
+                          shape.column(pseudo_azimuth(at.load(in.x + begin), at.load(in.y + begin))));
+      });
+      for (int i = 0; i < size; ++i) body(begin + i, counters[bin[i]]);
     });
-    block.for_each(in.size, [&](int i) { place[i] = Block::atomic_add(first[bin[i]], 1); });
-    block.exclusive_scan(first, bin_count);
-    block.for_each(in.size, [&](int i) {
-      const int p = first[bin[i]] + place[i];
+  }
+
+  SLUICE_DEVICE void run(Block& block, Count /*step*/) const {
+    for_hits(block, [](int /*hit*/, int& counter) { Block::atomic_add(counter, 1); });
+  }
+
+  SLUICE_DEVICE void run(Block& block, Scan /*step*/) const {
+    const auto table = block.reopen(bins);
+    block.scan_from(0, table.first + 1, table.size - 1);
+  }
+
+  SLUICE_DEVICE void run(Block& block, Place /*step*/) const {
+    const auto in = block.read(hits);
+    const auto out = block.reopen(points);
+    for_hits(block, [&](int i, int& counter) {
+      const int p = Block::atomic_add(counter, 1);
       out.x[p] = in.x[i];
       out.y[p] = in.y[i];
       out.z[p] = in.z[i];
+      out.r[p] = sqrt(norm2(in.x[i], in.y[i]));
       out.row[p] = i;
     });
-    block.for_lanes(in.size, [&](Lanes at) { at.store(out.r, sqrt(norm2(at.load(out.x), at.load(out.y)))); });
   }
 };
 

@@ -5,6 +5,13 @@
 
 namespace sluice {
 
+namespace hough {
+
+// The blocks that share an event's hits, where each needs little work.
+inline constexpr int blocks_per_event = 8;
+
+}  // namespace hough
+
 struct PointBarrel {
   static constexpr const char* name = "point_barrel";
 
