@@ -1,6 +1,7 @@
 // Grows a seed into the circle of all the free axial cells that fit it.
 #pragma once
 
+#include "device/common/lane_windows.h"
 #include "device/stt/cells.h"
 
 namespace sluice::stt {
@@ -17,29 +18,30 @@ SLUICE_DEVICE Mask is_on_circle(Lanes at, const Cells& cells, const Cuts& cuts, 
          (error2 < square(0.5F * cells.straws.tube_radius) || leverage < 1.5F) && side.holds(x, y);
 }
 
-// One thread fits, takes the cells on the new circle and decides their sides anew, until no more come. It
-// leaves in `axial_hits` how many there are, or 0 if they make no circle.
-SLUICE_DEVICE void grow_circle(Track& track, const Cells& cells, const Cuts& cuts) {
+// Fits, takes the cells on the new circle and decides their sides anew, until no more come. It leaves in
+// `axial_hits` how many there are, or 0 if they make no circle. for_cells(test, take) calls take(cell) for
+// those that pass test(Lanes), in rising order.
+template <class ForCells>
+SLUICE_DEVICE void grow_circle(Track& track, const Cells& cells, const Cuts& cuts, ForCells for_cells) {
   constexpr int most_steps = 6;
   for (int step = 0; step < most_steps; ++step) {
     CircleFit fit;
     int hits = 0, open = 0;
     float squares = 0;
-    Backlog taken([&](int c, int /*value*/) {
-      const Lifted<float> wire = track.circle.lifted(cells.x[c], cells.y[c], cells.isochrone[c]);
-      const float r = cells.isochrone[c], off2 = square(abs(wire.distance) - r);
-      // While the circle is too vague there to tell the side, the cell counts as its wire.
-      const bool is_open = r * abs(wire.distance) < 1.F * track.variance * track.covariance.between(wire);
-      const float target = is_open ? 0 : (wire.distance < 0 ? -r : r);
-      fit.add(wire, target, track.variance / (track.variance + (is_open ? square(r) : 0.1F * off2)));
-      open += ones(is_open && square(r) > track.variance);
-      squares += off2;
-      ++hits;
-    });
     const BeamSide side(track.circle);
-    for_window(0, cells.size,
-               [&](Lanes at) { taken.add(at, is_on_circle(at, cells, cuts, track, side), Int(0)); });
-    taken.flush();
+    for_cells(
+        [&](Lanes at) { return is_on_circle(at, cells, cuts, track, side); },
+        [&](int c) {
+          const Lifted<float> wire = track.circle.lifted(cells.x[c], cells.y[c], cells.isochrone[c]);
+          const float r = cells.isochrone[c], off2 = square(abs(wire.distance) - r);
+          // While the circle is too vague there to tell the side, the cell counts as its wire.
+          const bool is_open = r * abs(wire.distance) < 1.F * track.variance * track.covariance.between(wire);
+          const float target = is_open ? 0 : (wire.distance < 0 ? -r : r);
+          fit.add(wire, target, track.variance / (track.variance + (is_open ? square(r) : 0.1F * off2)));
+          open += ones(is_open && square(r) > track.variance);
+          squares += off2;
+          ++hits;
+        });
     const bool is_settled = hits <= track.axial_hits && open == 0;
     track.axial_hits = hits;
     if (hits < 3) break;
@@ -51,6 +53,15 @@ SLUICE_DEVICE void grow_circle(Track& track, const Cells& cells, const Cuts& cut
   // False for a NaN too.
   if (!(abs(track.circle.curvature) < 1.F / cells.straws.tube_radius && track.covariance.one > 0))
     track.axial_hits = 0;
+}
+
+// By one thread.
+SLUICE_DEVICE void grow_circle(Track& track, const Cells& cells, const Cuts& cuts) {
+  grow_circle(track, cells, cuts, [&](auto test, auto take) {
+    for_window(0, cells.size, [&](Lanes at) {
+      for_passed(at.valid() && test(at), [&](int lane) { take(at.first() + lane); });
+    });
+  });
 }
 
 }  // namespace sluice::stt

@@ -16,17 +16,19 @@ struct Lifted {
   F distance;  // to the left of the circle. Where the isochrone touches, it is that radius or its negative
 };
 
-struct Circle {
-  float x, y;       // a point on it
-  float ux, uy;     // the direction there
-  float curvature;  // positive if it turns left
+// One circle, or one in each lane.
+template <class T>
+struct BasicCircle {
+  T x, y;       // a point on it
+  T ux, uy;     // the direction there
+  T curvature;  // positive if it turns left
 
   // From `a` by way of `middle` to `b`.
   template <class Point>
-  SLUICE_DEVICE static Circle through(const Point& a, const Point& middle, const Point& b) {
-    const float ax = middle.x - a.x, ay = middle.y - a.y, bx = b.x - middle.x, by = b.y - middle.y;
-    const float a2 = norm2(ax, ay), b2 = norm2(bx, by), tx = ax * b2 + bx * a2, ty = ay * b2 + by * a2;
-    const float per_length = 1.F / sqrt(norm2(tx, ty) + 1e-20F);
+  SLUICE_DEVICE static BasicCircle through(const Point& a, const Point& middle, const Point& b) {
+    const T ax = middle.x - a.x, ay = middle.y - a.y, bx = b.x - middle.x, by = b.y - middle.y;
+    const T a2 = norm2(ax, ay), b2 = norm2(bx, by), tx = ax * b2 + bx * a2, ty = ay * b2 + by * a2;
+    const T per_length = 1.F / sqrt(norm2(tx, ty) + 1e-20F);
     return {middle.x, middle.y, tx * per_length, ty * per_length, 2.F * (ax * by - ay * bx) * per_length};
   }
 
@@ -51,7 +53,7 @@ struct Circle {
     return azimuth_of(1.F - (dy * ux - dx * uy) * curvature, (dx * ux + dy * uy) * size) * (1.F / size);
   }
 
-  [[nodiscard]] SLUICE_DEVICE Circle after(float path) const {
+  [[nodiscard]] SLUICE_DEVICE BasicCircle after(float path) const {
     const auto [cosine, sine] = direction_of(0.5F * curvature * path);
     const float chord = abs(curvature * path) < 1e-3F ? path : 2.F * sine / curvature;
     const float cx = ux * cosine - uy * sine, cy = uy * cosine + ux * sine;
@@ -59,13 +61,14 @@ struct Circle {
   }
 
   // The one from which every wire is farther left by lift * a + along * b + c.
-  [[nodiscard]] SLUICE_DEVICE Circle moved(float a, float b, float c) const {
+  [[nodiscard]] SLUICE_DEVICE BasicCircle moved(float a, float b, float c) const {
     const float bend = a - 0.5F * curvature, slope = sqrt(fma(b, b, 1.F));
     const float norm = sqrt(abs(fma(b, b, 1.F) - 4.F * bend * c)), step = -2.F * c / (slope + norm);
     const float tx = (ux + b * uy) / slope, ty = (uy - b * ux) / slope;
     return {x - step * ty, y + step * tx, tx, ty, -2.F * bend / norm};
   }
 };
+using Circle = BasicCircle<float>;
 
 // A symmetric matrix over a wire's lift, its `along` and 1.
 struct LiftedMatrix {

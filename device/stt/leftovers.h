@@ -30,11 +30,16 @@ SLUICE_DEVICE bool is_fragment_of(const Track& later, const Track& track, float 
   const float longest_gap = any(BeamSide(own).holds(later.circle.x, later.circle.y))
                                 ? 1.5F * (track.end - track.begin + later.end - later.begin)
                                 : 0;
+  // Most pairs end here: no gap allows for a start this far from the circle.
+  const Circle first = later.circle.after(later.begin), last = later.circle.after(later.end);
+  const float widest_miss = 1.1F * tube_radius + max(2.4F * tube_radius, 0.02F * longest_gap);
+  if (min(abs(own.distance_of(first.x, first.y)), abs(own.distance_of(last.x, last.y))) > widest_miss)
+    return false;
   for (int side = -1; side <= 1; side += 2) {
     const float way = to_float(side);
     const Circle end = own.after(way < 0 ? track.begin : track.end);
     for (const float later_way : {-1.F, 1.F}) {
-      const Circle start = later.circle.after(later_way > 0 ? later.begin : later.end);
+      const Circle start = later_way > 0 ? first : last;
       const float gap = end.path_to(start.x, start.y);
       const bool is_close = gap * way < 30.F * tube_radius;
       if (!(gap * way > -4.F * tube_radius && (is_close || gap * way < longest_gap))) continue;

@@ -44,7 +44,7 @@ struct SttTracking {
     d.constants(geometry);
     d.output(tracks, "tracks", {hits.size.typical / 16 + 1, hits.size.limit / least_axial_hits + 1});
     d.output(track_hits, "hits", hits.size);
-    d.scratch((hits.size + 3) * (24 * sizeof(int) + sizeof(stt::Track) / least_axial_hits + 1) +
+    d.scratch((hits.size + 3) * (26 * sizeof(int) + sizeof(stt::Track) / least_axial_hits + 1) +
               24 * int64_t{scratch_padding});
   }
 
@@ -63,10 +63,11 @@ struct SttTracking {
 
   struct Work {
     stt::Cells cells;
+    float *open_x, *open_y, *open_isochrone;  // of the axial cells that are free as a round begins
+    int *list, *spare;
+    uint64_t* offers;  // by piece: the best that it is part of
     stt::Pieces pieces;
     stt::SkewedFit skewed;
-    uint64_t* offers;  // by piece: the best that it is part of
-    int *list, *spare;
     stt::Track* found;
     int found_count = 0;
   };
@@ -77,11 +78,14 @@ struct SttTracking {
     if (n > max_hits) return block.flag(Cause::too_many_combinations);
     Work work{{n, block.scratch<float>(n), block.scratch<float>(n), block.scratch<int>(n), in.isochrone,
                in.tube_id, block.read(link_ranges).first, block.read(links).cell, block.read(geometry)},
-              {block, n},
-              {block, n},
+              block.scratch<float>(n),
+              block.scratch<float>(n),
+              block.scratch<float>(n),
+              block.scratch<int>(n + 1),
+              block.scratch<int>(n + 1),
               block.scratch<uint64_t>(n),
-              block.scratch<int>(n + 1),
-              block.scratch<int>(n + 1),
+              {block, n},
+              {block, n},
               block.scratch<stt::Track>(n / least_axial_hits + 1)};
     if (block.failed()) return;
     const stt::Cells& cells = work.cells;
@@ -94,37 +98,50 @@ struct SttTracking {
     float combinations = 0;
     for (int round = 0, before = -1; round < rounds && work.found_count > before; ++round) {
       before = work.found_count;
-      if (block.select(n, work.list, [&](Lanes at) {
-            return at.load(cells.owner) == stt::Cells::free_axial;
-          }) < cuts.min_axial_hits)
-        break;
+      const int open = block.compact(
+          n, [&](Lanes at) { return at.load(cells.owner) == stt::Cells::free_axial; },
+          [&](Lanes at, const Keep& keep) {
+            keep(work.open_x, at.load(cells.x));
+            keep(work.open_y, at.load(cells.y));
+            keep(work.open_isochrone, at.load(cells.isochrone));
+          });
+      if (open < cuts.min_axial_hits) break;
       const int pieces = work.pieces.find(block, cells);
       combinations += 0.5F * to_float(pieces) * to_float(pieces + 3) * to_float(n);
       if (combinations > to_float(max_combinations)) return block.flag(Cause::too_many_combinations);
-      make_offers(block, work, pieces);
+      make_offers(block, work, pieces, {open, work.open_x, work.open_y, work.open_isochrone});
       take_offers(block, work, pieces);
     }
     adopt_leftovers(block, cells, work.found, work.list, work.spare);
     write(block, work);
   }
 
-  SLUICE_DEVICE void make_offers(const Block& block, const Work& work, int pieces) const {
+  SLUICE_DEVICE void make_offers(const Block& block, const Work& work, int pieces,
+                                 const stt::OpenCells& open) const {
     block.fill(work.offers, pieces, uint64_t{0});
     // Each piece with the beam line, itself, and the half of the others that follow it round the list.
     const int partners = pieces / 2 + 2;
-    block.for_each(pieces * partners, [&](int i) {
-      const int first = i / partners, step = i % partners - 1;
-      if (2 * step == pieces && first >= step) return;
-      const int second = step < 0 ? -1 : (first + step) % pieces;
-      const stt::Seed seed(work.cells, work.pieces, first, second);
-      if (!seed.is_sound) return;
-      const uint64_t offer = Offer{seed.score(work.cells, cuts), first, second}.word();
-      Block::atomic_max(work.offers[first], offer);
-      if (second >= 0) Block::atomic_max(work.offers[second], offer);
+    const int pairs = pieces * partners;
+    block.for_each((pairs + Lanes::width - 1) / Lanes::width, [&](int group) {
+      const Lanes at(group * Lanes::width, pairs);
+      // Exact, since the budget keeps the pairs far below 2^22.
+      const Int first = to_int((to_float(at.index()) + 0.5F) / to_float(partners), 0, to_float(pieces - 1));
+      const Int step = at.index() - first * partners - 1, further = first + step;
+      const Int second = choose(step < 0, step, choose(further >= pieces, further - pieces, further));
+      const auto anchors = stt::Anchors::of(at, work.cells, work.pieces, first, second);
+      PerLane<int> a(anchors.a), middle(anchors.middle), b(anchors.b), one(first), other(second);
+      for_passed(at.valid() && anchors.is_sound && !(step * 2 == pieces && first >= step), [&](int lane) {
+        const stt::Seed seed(work.cells, a[lane], middle[lane], b[lane]);
+        const uint64_t offer =
+            Offer{seed.score(open, work.cells.straws.tube_radius, cuts), one[lane], other[lane]}.word();
+        Block::atomic_max(work.offers[one[lane]], offer);
+        if (other[lane] >= 0) Block::atomic_max(work.offers[other[lane]], offer);
+      });
     });
   }
 
-  // Every thread works out the same fits, which spares the barriers that handing them on would take.
+  // The threads share the tests of the cells. Each then works out the same fit to those few that pass, which
+  // spares the barriers that handing it on would take.
   SLUICE_DEVICE void take_offers(const Block& block, Work& work, int pieces) const {
     const stt::Cells& cells = work.cells;
     for (uint64_t last = UINT64_MAX;;) {
@@ -136,7 +153,11 @@ struct SttTracking {
       const stt::Seed seed(cells, work.pieces, offer.first, offer.second);
       if (!seed.is_free) continue;
       stt::Track track = seed.start(cuts, offer.score % stt::Seed::side_choices);
-      grow_circle(track, cells, cuts);
+      grow_circle(track, cells, cuts, [&](auto test, auto take) {
+        const int taken = block.select(cells.size, work.list, test);
+        for (int i = 0; i < taken; ++i) take(work.list[i]);
+        block.sync();
+      });
       if (track.axial_hits < cuts.min_axial_hits) continue;
 
       list_axial_hits(block, work, track);

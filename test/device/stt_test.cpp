@@ -185,6 +185,23 @@ TEST_P(SttFinder, AnyMomentumGivesATrackAndAnyLayerMayBeEmpty) {
   }
 }
 
+TEST_P(SttFinder, ATrackAlongARowOfWiresIsFoundThoughNoTwoOfItsAxialCellsTouch) {
+  Events events{event_of(muon({200, 0, 0}, 1e6, 0, 0.2, 2))};
+  for (int row = 0; row < 6; row += few_on_simt(1, 4)) {
+    const double phi = row * std::numbers::pi / 3;
+    for (const double aside : {0., -3 * 5.05, 10 * 5.05, 45 * 5.05})
+      events.push_back(event_of(muon(aside * Vector3{-std::sin(phi), std::cos(phi), 0}, 1e6, phi, 0.2, 2)));
+  }
+  for (int e = 0; const Outcome& outcome : job.run(events).events) {
+    SCOPED_TRACE(e++);
+    const auto tracks = outcome.read<SttTracks>();
+    ASSERT_EQ(tracks.size, 1);
+    EXPECT_GE(tracks.hits[0].size(), 0.9 * outcome.read<SttHits>().size);
+    EXPECT_LT(std::abs(tracks.curvature[0]), 1e-5);
+    expect_finite(outcome);
+  }
+}
+
 TEST_P(SttFinder, ChordsCurlersAndRingsAreOneTrackEach) {
   const std::vector<Hits> particles{
       muon({-300, 300, 0}, 1000, -0.5, 0.1, 0),  // across the pipe's gap
