@@ -46,16 +46,17 @@ struct KalmanFit {
       const auto* ranges = reinterpret_cast<const int*>(velo.hits);
       const Int first = at.gather(ranges, track * 2), size = at.gather(ranges + 1, track * 2) - first;
       const Float qop = at.load(in.qop), per_p2 = fma(qop, qop, Float(1.F / square(max_p)));
-      const auto hit = [&](const float* column, int h) {
-        return at.gather(column, at.gather(lists, first + min(size - 1, Int(h))));
-      };
+      const auto cluster = [&](int h) { return at.gather(lists, first + min(size - 1, Int(h))); };
       // Against the flight, so that it ends at the beam line.
-      LineFilter<Float> line{hit(hits.x, 0), hit(hits.y, 0), hit(hits.z, 0), at.gather(velo.tx, track),
-                             at.gather(velo.ty, track)};
+      const Int start = cluster(0);
+      LineFilter<Float> line{at.gather(hits.x, start), at.gather(hits.y, start), at.gather(hits.z, start),
+                             at.gather(velo.tx, track), at.gather(velo.ty, track)};
       const int longest = -least(-size);
-      for (int h = 0; h < longest; ++h)
-        line.add_hit(size > h, hit(hits.x, h), hit(hits.y, h), hit(hits.z, h), square(hit_error),
-                     square(scattering) * per_p2);
+      for (int h = 0; h < longest; ++h) {
+        const Int c = cluster(h);
+        line.add_hit(size > h, at.gather(hits.x, c), at.gather(hits.y, c), at.gather(hits.z, c),
+                     square(hit_error), square(scattering) * per_p2);
+      }
       line.scatter(square(foil_scattering) * per_p2);
       line.move_to(at.gather(velo.z, track));
 

@@ -24,9 +24,14 @@ struct TwoTrackFit {
                 "An event is flagged if more tracks pass those cuts.");
     d.input(tracks, "tracks");
     d.input(primaries, "vertices");
-    d.output(vertices, "vertices", {16, int64_t{max_tracks} * (max_tracks - 1) / 2});
-    d.scratch((tracks.size + 1) * (2 * sizeof(int)) + 2 * int64_t{scratch_padding});
+    const Size pairs{128, int64_t{max_tracks} * (max_tracks - 1) / 2};
+    d.output(vertices, "vertices", {16, pairs.limit});
+    d.scratch((tracks.size + pairs * 2) * sizeof(int) + 3 * int64_t{scratch_padding});
   }
+
+  struct Pair {
+    int first, second;
+  };
 
   struct Fit {
     float x, y, z;
@@ -81,7 +86,6 @@ struct TwoTrackFit {
     const auto in = block.read(tracks);
     const auto from = block.read(primaries);
     int* chosen = block.scratch<int>(in.size);
-    int* offsets = block.scratch<int>(in.size + 1);
     if (block.failed()) return;
     const int n = block.select(in.size, chosen, [&](Lanes at) {
       return at.load(in.vertex) >= 0 && at.load(in.pt) >= min_pt && at.load(in.ip_chi2) >= min_ip_chi2 &&
@@ -89,26 +93,31 @@ struct TwoTrackFit {
     });
     if (n > max_tracks) return block.flag(Cause::too_many_combinations);
 
-    const auto for_partners = [&](int i, auto body) {
-      const int a = chosen[i];
-      for (int j = i + 1; j < n; ++j) {
-        const Fit vertex = fit(in, a, chosen[j]);
-        if (!(vertex.chi2 <= max_chi2)) continue;
-        const int v = origin_of(vertex, momentum_of(in, a, chosen[j]), from);
-        if (vertex.z > from.z[v]) body(a, chosen[j], v, vertex);
-      }
-    };
-    block.for_each(n, [&](int i) {
-      offsets[i] = 0;
-      for_partners(i, [&](int /*a*/, int /*b*/, int /*v*/, const Fit& /*vertex*/) { ++offsets[i]; });
-    });
-    const auto out = block.reserve(vertices, block.exclusive_scan(offsets, n));
+    const int pairs = n * (n - 1) / 2;
+    int* origins = block.scratch<int>(pairs);  // or -1 for a pair that makes no vertex
+    int* kept = block.scratch<int>(pairs);
     if (block.failed()) return;
-    block.for_each(n, [&](int i) {
-      int row = offsets[i];
-      for_partners(i, [&](int a, int b, int v, const Fit& vertex) {
-        describe(in, from, a, b, v, vertex, out, row++);
-      });
+
+    // In the order (0, 1), (0, 2) and so on. A float holds the square exactly for up to 2,048 tracks.
+    const auto pair_of = [&](int pair) {
+      const int odd = 2 * n - 1;
+      const int i = to_int(0.5F * (to_float(odd) - sqrt(to_float(odd * odd - 8 * pair))), 0, to_float(n));
+      return Pair{chosen[i], chosen[pair - i * (odd - i) / 2 + i + 1]};
+    };
+    block.for_each(pairs, [&](int pair) {
+      const auto [a, b] = pair_of(pair);
+      const Fit vertex = fit(in, a, b);
+      origins[pair] = -1;
+      if (!(vertex.chi2 <= max_chi2)) return;
+      const int v = origin_of(vertex, momentum_of(in, a, b), from);
+      if (vertex.z > from.z[v]) origins[pair] = v;
+    });
+    const auto out =
+        block.reserve(vertices, block.select(pairs, kept, [&](Lanes at) { return at.load(origins) >= 0; }));
+    if (block.failed()) return;
+    block.for_each(out.size, [&](int row) {
+      const auto [a, b] = pair_of(kept[row]);
+      describe(in, from, a, b, origins[kept[row]], fit(in, a, b), out, row);
     });
   }
 
