@@ -49,20 +49,15 @@ class Pieces {
     // A track along a row of wires slips between the tubes of every other layer, and no two of its cells
     // touch.
     const auto apart = [&](int a, int b) { return norm2(cells.x[a] - cells.x[b], cells.y[a] - cells.y[b]); };
+    const float radius = cells.straws.tube_radius;
     const int loners = block.select(cells.size, roots_, [&](Lanes at) {
-      return at.load(cells.owner) == Cells::free_axial && at.load(kind_) == lone;
+      return at.load(cells.owner) == Cells::free_axial && at.load(kind_) == lone &&
+             at.load(cells.isochrone) < on_the_wire * radius;
     });
     block.for_each(loners, [&](int i) {
-      const int c = roots_[i];
-      // Two in a row are often chance, so it takes three.
-      for (int j = 0, first = -1; j < loners; ++j) {
-        if (j == i || !(apart(c, roots_[j]) < square(lone_reach * cells.straws.tube_radius))) continue;
-        if (first < 0) {
-          first = roots_[j];
-          continue;
-        }
-        join_sets(group_, first, c);
-        join_sets(group_, roots_[j], c);
+      for (int j = 0; j < i; ++j) {
+        if (apart(roots_[i], roots_[j]) < square(two_layers * radius))
+          join_sets(group_, roots_[j], roots_[i]);
       }
     });
     // One end is the cell farthest from the first, the other the farthest from that, and the middle from
@@ -94,7 +89,7 @@ class Pieces {
 
  private:
   static constexpr int lone = 0, plain = 1, ambiguous = 2;
-  static constexpr float lone_reach = 4.2F;  // in tube radii: across one tube that did not fire
+  static constexpr float on_the_wire = 0.15F, two_layers = 3.7F;  // in tube radii
   static constexpr int cell_mask = (1 << cell_bits) - 1;
 
   [[nodiscard]] SLUICE_DEVICE int cell(int root, int which) const {
