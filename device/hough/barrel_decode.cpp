@@ -39,7 +39,7 @@ struct BarrelDecode {
   SLUICE_DEVICE void run(Block& block, Unpack /*step*/) const {
     const auto out = block.reopen(hits);
     const Barrel& barrel = block.read(geometry).barrel;
-    Records{block.read(raw)}.unpack(block, out.size, [&](int i, const hough::Hit& hit) {
+    Records{block.read(raw)}.unpack(block, out.size, [out, &barrel](int i, const hough::Hit& hit) {
       out.id[i] = hit.id;
       out.layer[i] = hit.layer;
       out.x[i] = hit.x;
