@@ -150,7 +150,7 @@ struct Clue {
 
   // Orders a layer too large for a CPU's cache by arcs, so that its sort works on one at a time.
   SLUICE_DEVICE void run(Block& block, Split /*step*/) const {
-    constexpr int large = 4 << clue::Layer::arc_bits;
+    constexpr int large = 1 << 16;
     const int* all = hits_by_layer(block);
     bool has_large = false;
     block.for_each(layers, [&](int l) { has_large = has_large || all[l] > large; });

@@ -50,7 +50,7 @@ struct Settings {
 class Layer {
  public:
   // The points of so many bins fit a CPU's cache. Those of a larger ring are best given arc by arc.
-  static constexpr int arc_bits = 14;
+  static constexpr int arc_bits = 13;
 
   // `sizes` is by row, or null.
   SLUICE_DEVICE Layer(Block& block, const Settings& settings, int n, const float* sizes)
