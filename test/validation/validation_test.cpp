@@ -123,7 +123,7 @@ TEST(Validators, UndefinedFiguresAreNullOrADash) {
     const Json flat = summary.flatten();
     for (const auto& [key, value] : flat.items()) {
       const bool is_binning = key.find("/edges/") != std::string::npos || key.ends_with("/limit");
-      EXPECT_TRUE(is_binning || value.is_null() || value == 0) << key;
+      EXPECT_TRUE(is_binning || value.is_null() || value == 0.) << key;
     }
     EXPECT_TRUE(summary["fake_rate"].is_null());
   }
