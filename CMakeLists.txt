@@ -4,6 +4,7 @@ project(sluice VERSION 0.1.0 LANGUAGES CXX)
 option(SLUICE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SLUICE_WERROR "Treat warnings as errors" OFF)
 option(SLUICE_UNITY_KERNELS "Compile several kernels at a time, which shortens a fresh build" OFF)
+set(SLUICE_UNIT_FILES 12 CACHE STRING "How many files of the libraries or the tests are compiled at a time")
 set(SLUICE_SANITIZE "" CACHE STRING "For -fsanitize, such as thread or address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -26,7 +27,9 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-ffp-contr
 if(SLUICE_WERROR)
   add_compile_options($<IF:$<COMPILE_LANGUAGE:CUDA>,--Werror=all-warnings,-Werror>)
 endif()
+set(quickest_compilation -O0)
 if(SLUICE_SANITIZE)
+  set(quickest_compilation -Og)  # it leaves less to instrument
   add_compile_options(-fsanitize=${SLUICE_SANITIZE} -fno-sanitize-recover=all)
   add_compile_definitions(SLUICE_SANITIZED)
   add_link_options(-fsanitize=${SLUICE_SANITIZE})
@@ -60,6 +63,11 @@ endforeach()
 
 # What runs once per job is not optimised, to keep the first build short.
 file(GLOB once CONFIGURE_DEPENDS stream/sequence*.cpp stream/json_file.cpp stream/cut_text.cpp host/io/barrel_file.cpp host/io/output_configuration.cpp host/commands/*.cpp host/bench/*.cpp host/report/html_report.cpp host/report/catalogue.cpp host/report/stored_decisions.cpp host/report/summary.cpp)
+if(SLUICE_SANITIZE)
+  # These are full of JSON, and the tests spend little time in them.
+  file(GLOB more CONFIGURE_DEPENDS host/detectors/*.cpp host/report/*.cpp host/validation/*.cpp)
+  list(APPEND once ${more})
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS stream/*.cpp)
 sluice_add_library(sluice_engine SOURCES ${sources} UNOPTIMISED ${once})
@@ -81,7 +89,7 @@ set(write_commit COMMAND ${CMAKE_COMMAND} -Dsource=${PROJECT_SOURCE_DIR} -P ${PR
 add_custom_command(OUTPUT commit.cpp DEPENDS sluice_host sluice_engine ${core_modules} main/main.cpp ${commit_log} ${write_commit})
 execute_process(${write_commit} WORKING_DIRECTORY ${PROJECT_BINARY_DIR})  # for linters, which build nothing
 add_executable(sluice main/main.cpp commit.cpp)
-target_compile_options(sluice PRIVATE -O0)
+target_compile_options(sluice PRIVATE ${quickest_compilation})
 target_compile_definitions(sluice PRIVATE SLUICE_VERSION="${PROJECT_VERSION}"
   SLUICE_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 target_link_libraries(sluice PRIVATE sluice::host CLI11::CLI11)
@@ -107,6 +115,9 @@ endif()
 # The tests use the baselines as a cross-check.
 if(PROJECT_IS_TOP_LEVEL OR SLUICE_TESTS)
   add_subdirectory(benchmarks)
+  if(SLUICE_SANITIZE)
+    set_target_properties(dense_hough map_straw_finder PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
 endif()
 
 if(SLUICE_TESTS)

@@ -15,11 +15,11 @@ namespace {
 constexpr double full_turn = 2 * std::numbers::pi;
 constexpr double error_u = 0.005, error_z = 0.006, correlation = 0.3;
 
-struct Particle {
+struct ToyParticle {
   double x, y, z, phi, tan_lambda, q_over_pt;
   double tesla;
 
-  Particle(const Helix& helix, const Barrel& barrel)
+  ToyParticle(const Helix& helix, const Barrel& barrel)
       : x(BarrelToy::vertex.x - helix[0] * std::sin(helix[2])),
         y(BarrelToy::vertex.y + helix[0] * std::cos(helix[2])),
         z(BarrelToy::vertex.z + helix[1]),
@@ -102,8 +102,8 @@ using Matrix = std::array<Unknowns, unknowns>;
 std::vector<double> residuals(const Unknowns& at, const Helix& expected, const ToyHits& hits,
                               const Barrel& barrel) {
   std::vector<double> all(at.begin() + 5, at.end());
-  Particle p({at[0], at[1], at[2], at[3], at[4]}, barrel);
-  Particle unscattered(expected, barrel);
+  ToyParticle p({at[0], at[1], at[2], at[3], at[4]}, barrel);
+  ToyParticle unscattered(expected, barrel);
   p.to_cylinder(barrel.pipe_radius);
   unscattered.to_cylinder(barrel.pipe_radius);
   double alpha = std::atan2(p.y, p.x), thickness = barrel.pipe_thickness;
@@ -113,7 +113,7 @@ std::vector<double> residuals(const Unknowns& at, const Helix& expected, const T
     unscattered.cross(alpha, thickness, 0, 0);
     alpha = hit.alpha;
     thickness = barrel.layers[hit.layer].thickness;
-    for (Particle* one : {&p, &unscattered})
+    for (ToyParticle* one : {&p, &unscattered})
       one->to_plane(alpha, hit.x * std::cos(alpha) + hit.y * std::sin(alpha));
     const double first = ((p.y - hit.y) * std::cos(alpha) - (p.x - hit.x) * std::sin(alpha)) / error_u;
     all.push_back(first);
@@ -161,7 +161,7 @@ Helix BarrelToy::draw(double min_pt, double max_pt) {
 }
 
 ToyHits BarrelToy::shoot(const Helix& helix) {
-  Particle p(helix, barrel);
+  ToyParticle p(helix, barrel);
   p.to_cylinder(barrel.pipe_radius);
   double alpha = std::atan2(p.y, p.x), thickness = barrel.pipe_thickness;
   ToyHits hits{};
@@ -177,7 +177,7 @@ ToyHits BarrelToy::shoot(const Helix& helix) {
 }
 
 ToyHits BarrelToy::ideal(const Helix& helix) const {
-  Particle p(helix, barrel);
+  ToyParticle p(helix, barrel);
   ToyHits hits{};
   for (int l = 0; l < its::layers; ++l) {
     const double alpha = p.to_sensor(l, barrel.layers[l].radius);
