@@ -49,13 +49,14 @@ class Cheapest {
 
   // Costs are not negative. Any NaN ranks last.
   SLUICE_DEVICE void offer(Float cost, Int number) {
-    best_ = min(best_, (as_int(cost) & cost_bits) | number);
+    best_ = min(best_, and_or(as_int(cost), cost_bits, number));
   }
   SLUICE_DEVICE void offer(Mask valid, Float cost, Int number) {
-    offer(cost, choose(valid, number, Int(INT32_MAX)));
+    best_ = choose(valid, min(best_, and_or(as_int(cost), cost_bits, number)), best_);
   }
 
   [[nodiscard]] SLUICE_DEVICE int rank() const { return least(best_); }
+  [[nodiscard]] SLUICE_DEVICE Int rank_by_lane() const { return best_; }
 
   // Where nothing was offered the cost is NaN, which passes no cut.
   template <class I>

@@ -15,9 +15,25 @@ SLUICE_DEVICE F student_cost(F chi2, float dimensions) {
   return rough_log(fma(chi2, F(0.25F), F(1.F))) * (2.F + 0.5F * dimensions);
 }
 
+// Its exponential, in one or two dimensions. The search compares such odds, so that only its result needs a
+// logarithm.
+template <int dimensions, class F>
+SLUICE_DEVICE F student_odds(F chi2) {
+  const F base = fma(chi2, F(0.25F), F(1.F));
+  return square(base) * (dimensions == 1 ? sqrt(base) : base);
+}
+
 struct MatchCuts {
   float missing_hit_cost;
   float max_cost;
+};
+
+// The same as odds.
+struct MatchOdds {
+  float missing_hit, most;
+
+  SLUICE_DEVICE explicit MatchOdds(const MatchCuts& cuts)
+      : missing_hit(1.F / exp_of_minus(cuts.missing_hit_cost)), most(1.F / exp_of_minus(cuts.max_cost)) {}
 };
 
 // A line through the UT, as its difference from the VELO track's straight line at the middle of the UT.
@@ -41,12 +57,13 @@ struct Deflection {
   }
   [[nodiscard]] SLUICE_DEVICE auto points_back() const { return pointing2() < scale2() * square(5.F); }
 
-  // Minus the logarithm of the likelihood, with the long tails of scattering. The larger the deflection, the
-  // more chance matches there are, so that costs too.
-  [[nodiscard]] SLUICE_DEVICE F cost() const {
+  // Against this being the track, with the long tails of scattering. The larger the deflection, the more
+  // chance matches there are, so that counts too.
+  [[nodiscard]] SLUICE_DEVICE F odds() const {
     const F chi2 = (pointing2() + square(dy * (1.F / y_spread))) / scale2();
-    return student_cost(chi2, 2) + rough_log(scale2() * (1.F / velo_resolution2));
+    return student_odds<2>(chi2) * (scale2() * (1.F / velo_resolution2));
   }
+  [[nodiscard]] SLUICE_DEVICE F cost() const { return rough_log(odds()); }
 };
 
 struct Match {
@@ -59,15 +76,16 @@ class MatchSearch {
  public:
   static constexpr int max_candidates = 64;  // per layer, so that two of them number one Cheapest candidate
 
-  // `dxdy` is the tilt of layer 1. Layer 2 leans the other way. `prior_cost` is added to any match's.
-  SLUICE_DEVICE MatchSearch(const Candidates* candidates, float dxdy, const MatchCuts& cuts, float prior_cost)
-      : best{{0, 0, 0}, cuts.max_cost - prior_cost, {-1, -1, -1, -1}},
+  // `dxdy` is the tilt of layer 1. Layer 2 leans the other way. `prior_odds` multiply any match's.
+  SLUICE_DEVICE MatchSearch(const Candidates* candidates, float dxdy, const MatchOdds& cuts, float prior_odds)
+      : best{{0, 0, 0}, 0, {-1, -1, -1, -1}},
         layer_(candidates),
         per_dxdy_(1.F / dxdy),
-        cuts_(cuts) {
-    for_outer_pairs(0, [&](int first, int last) { try_four(first, last); });
-    if (best.cost > cuts.missing_hit_cost) {
-      for_outer_pairs(cuts.missing_hit_cost, [&](int first, int last) {
+        missing_hit_(cuts.missing_hit),
+        best_odds_(cuts.most / prior_odds) {
+    for_outer_pairs(1, [&](int first, int last) { try_four(first, last); });
+    if (best_odds_ > missing_hit_) {
+      for_outer_pairs(missing_hit_, [&](int first, int last) {
         try_three<0, 3, 1>(first, last);
         try_three<0, 3, 2>(first, last);
       });
@@ -76,8 +94,10 @@ class MatchSearch {
         try_three<1, 2, 3>(u, v);
       });
     }
-    best.cost += prior_cost;
+    best.cost = rough_log(best_odds_ * prior_odds);
   }
+  SLUICE_DEVICE MatchSearch(const Candidates* candidates, float dxdy, const MatchCuts& cuts, float prior_cost)
+      : MatchSearch(candidates, dxdy, MatchOdds(cuts), 1.F / exp_of_minus(prior_cost)) {}
 
   Match best;
 
@@ -119,7 +139,7 @@ class MatchSearch {
   template <int a, int b, class Test, class Visit>
   SLUICE_DEVICE void for_pairs(Test test, Visit visit) const {
     for (int i = 0; i < layer_[a].size; ++i) {
-      const float to_beat = best.cost;  // held for the whole row, or the vector width would matter
+      const float to_beat = best_odds_;  // held for the whole row, or the vector width would matter
       for_window(0, layer_[b].size, [&](Lanes at) {
         for (int left = bits(at.valid() && test(point(a, i), points(b, at), to_beat)); left != 0;
              left &= left - 1) {
@@ -129,13 +149,13 @@ class MatchSearch {
     }
   }
 
-  // The stereo hits can only add to the cost of the line through the x layers.
+  // The stereo hits can only raise the odds against the line through the x layers.
   template <class Visit>
-  SLUICE_DEVICE void for_outer_pairs(float least_added, Visit visit) const {
+  SLUICE_DEVICE void for_outer_pairs(float least_factor, Visit visit) const {
     for_pairs<0, 3>(
         [&](Point<float> a, Point<Float> b, float to_beat) {
           const Deflection<Float> line = through(a, b);
-          return line.points_back() && line.cost() + least_added < to_beat;
+          return line.points_back() && line.odds() * least_factor < to_beat;
         },
         visit);
   }
@@ -174,9 +194,10 @@ class MatchSearch {
     const float u_offset = offset(line, point(1, u));
     const float v_offset = offset(line, point(2, v));
     line.dy = 0.5F * (v_offset - u_offset) * per_dxdy_;
-    const float cost = line.cost() + student_cost(square(u_offset + v_offset) * line_weight, 1);
-    if (cost < best.cost)
-      best = {line, cost, {layer_[0].hit[first], layer_[1].hit[u], layer_[2].hit[v], layer_[3].hit[last]}};
+    const float odds = line.odds() * student_odds<1>(square(u_offset + v_offset) * line_weight);
+    if (!(odds < best_odds_)) return;
+    best_odds_ = odds;
+    best = {line, 0, {layer_[0].hit[first], layer_[1].hit[u], layer_[2].hit[v], layer_[3].hit[last]}};
   }
 
   // Three hits for three unknowns: both x layers and a stereo layer `c`, or both stereo layers and an x
@@ -199,12 +220,13 @@ class MatchSearch {
     for_window(0, layer_[c].size, [&](Lanes at) {
       const Deflection<Float> lines = solve<c>(point(a, i), point(b, j), points(c, at));
       const Mask is_possible = at.valid() && lines.points_back() && square(lines.dy) < lines.scale2() * 4.F;
-      if (any(is_possible)) cheapest.offer(is_possible, lines.cost(), at.index());
+      cheapest.offer(is_possible, lines.odds(), at.index());
     });
-    const float cost = Cheapest::cost(cheapest.rank()) + cuts_.missing_hit_cost;
-    if (!(cost < best.cost)) return;
+    const float odds = Cheapest::cost(cheapest.rank()) * missing_hit_;
+    if (!(odds < best_odds_)) return;
+    best_odds_ = odds;
     const int k = Cheapest::number(cheapest.rank());
-    best = {solve<c>(point(a, i), point(b, j), point(c, k)), cost, {-1, -1, -1, -1}};
+    best = {solve<c>(point(a, i), point(b, j), point(c, k)), 0, {-1, -1, -1, -1}};
     best.hits[a] = layer_[a].hit[i];
     best.hits[b] = layer_[b].hit[j];
     best.hits[c] = layer_[c].hit[k];
@@ -212,7 +234,8 @@ class MatchSearch {
 
   const Candidates* layer_;
   float per_dxdy_;
-  const MatchCuts& cuts_;
+  float missing_hit_;
+  float best_odds_;
 };
 
 }  // namespace sluice::ut

@@ -39,7 +39,7 @@ struct UtTracking {
              {velo_hits.size.typical, velo_hits.size.limit + ut::layers * velo_tracks.size.limit});
     d.counter(narrowed, "narrowed", "Layers in which a track had more hits than `candidates`.");
     const size_t per_track =
-        sizeof(ut::Match) + 4 * sizeof(int) +
+        sizeof(ut::Match) + 4 * sizeof(int) + sizeof(ut::Probe<float>) +
         ut::layers * (sizeof(int) + 2 * sizeof(uint16_t) * sectors + 3 * sizeof(int) * stride());
     d.scratch(Size{velo_tracks.size.typical / 2, velo_tracks.size.limit} * static_cast<int64_t>(per_track) +
               ut_hits.size * sizeof(int) + 4096);
@@ -80,13 +80,14 @@ struct UtTracking {
     int* sizes;  // [layer * n + track]: the hits in its windows, and later its candidates
     int* hits;
     float* residuals;
+    ut::Probe<float*> probes;
   };
 
   [[nodiscard]] SLUICE_DEVICE ut::Windows windows_of(const Work& work, int l) const {
     return {work.bounds + ptrdiff_t{2} * l * sectors * work.n, work.n, sectors};
   }
   [[nodiscard]] SLUICE_DEVICE ut::Candidates candidates_of(const Work& work, int t, int l) const {
-    const ptrdiff_t first = ptrdiff_t{t * ut::layers + l} * stride();
+    const ptrdiff_t first = ptrdiff_t{l * work.n + t} * stride();
     return {work.hits + first, work.residuals + 2 * first, work.residuals + 2 * first + stride(),
             work.sizes[l * work.n + t]};
   }
@@ -101,7 +102,9 @@ struct UtTracking {
             block.scratch<uint16_t>(2 * cells * sectors),
             block.scratch<int>(cells),
             block.scratch<int>(cells * stride()),
-            block.scratch<float>(2 * cells * stride())};
+            block.scratch<float>(2 * cells * stride()),
+            {block.scratch<float>(n), block.scratch<float>(n), block.scratch<float>(n),
+             block.scratch<float>(n), block.scratch<float>(n)}};
   }
 
   // Keeps the tracks with hits in three layers, so that no thread of the next step idles on a hopeless one.
@@ -122,6 +125,11 @@ struct UtTracking {
     block.for_lanes(work.n, [&](Lanes at) {
       const auto probe =
           probe_of(in, [&](const float* column) { return at.gather(column, at.load(work.velo_track)); });
+      at.store(work.probes.x, probe.x);
+      at.store(work.probes.y, probe.y);
+      at.store(work.probes.tx, probe.tx);
+      at.store(work.probes.ty, probe.ty);
+      at.store(work.probes.reach, probe.reach);
       for (int l = 0; l < ut::layers; ++l) {
         at.store(work.sizes + ptrdiff_t{l} * work.n,
                  ut::find_windows(at, detector, detector.layers[l], first_hit, probe, windows_of(work, l)));
@@ -129,16 +137,18 @@ struct UtTracking {
     });
     const auto in_hits = block.read(ut_hits);
     int overfull = 0;
-    block.for_each(filter(block, work, list), [&](int k) {
-      const int t = list[k];
-      const ut::Probe<float> probe = probe_of(in, work.velo_track[t]);
-      for (int l = 0; l < ut::layers; ++l) {
+    const int hopeful = filter(block, work, list);
+    for (int l = 0; l < ut::layers; ++l) {
+      block.for_each(hopeful, [&](int k) {
+        const int t = list[k];
+        const auto& [x, y, tx, ty, reach] = work.probes;
         ut::Candidates found = candidates_of(work, t, l);
-        overfull += count(ut::find_candidates(in_hits, detector.layers[l], probe, windows_of(work, l), t,
-                                              candidates, found));
+        overfull +=
+            count(ut::find_candidates(in_hits, detector.layers[l], {x[t], y[t], tx[t], ty[t], reach[t]},
+                                      windows_of(work, l), t, candidates, found));
         work.sizes[l * work.n + t] = found.size;
-      }
-    });
+      });
+    }
     block.tally(narrowed, overfull);
     return filter(block, work, list);
   }
@@ -177,15 +187,15 @@ struct UtTracking {
     if (block.failed()) return;
 
     const int n = collect(block, in, work, list);
+    const ut::MatchOdds odds(cuts);
     block.for_each(n, [&](int m) {
       const int t = list[m];
       const ut::Candidates layers[]{candidates_of(work, t, 0), candidates_of(work, t, 1),
                                     candidates_of(work, t, 2), candidates_of(work, t, 3)};
       // A VELO track that fits badly is likely slow, and then its true hits are beyond the windows.
       const int velo_track = work.velo_track[t];
-      const float prior_cost =
-          rough_log(1.F + in.chi2[velo_track] / to_float(2 * in.hits[velo_track].size() - 4));
-      matches[m] = ut::MatchSearch(layers, detector.layers[1].dxdy, cuts, prior_cost).best;
+      const float prior_odds = 1.F + in.chi2[velo_track] / to_float(2 * in.hits[velo_track].size() - 4);
+      matches[m] = ut::MatchSearch(layers, detector.layers[1].dxdy, odds, prior_odds).best;
     });
     settle(block, matches, n, owner, in_hits.size, offsets);
 

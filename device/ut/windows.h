@@ -58,23 +58,21 @@ SLUICE_DEVICE Int find_windows(Lanes at, const UtGeometry& geometry, const UtGeo
     end = end - ones(too_many && !drop_first);
   }
 
+  const int* sectors_at = geometry.sectors_at[&layer - geometry.layers];
+  const auto bin_of = [](Float height) {
+    return to_int(fma(height, Float(1 / UtGeometry::y_bin_width), Float(0.5F * UtGeometry::y_bins)), 0,
+                  UtGeometry::y_bins - 1);
+  };
+  const Int bottom = bin_of(y - y_reach), top = bin_of(y + y_reach);
   Int hits = 0;
   for (int g = 0; g < windows.groups; ++g) {
     const Mask is_reached = at.valid() && first + g < end;
     Int low = 0;
     Int high = 0;
     if (any(is_reached)) {
-      const Int group = choose(is_reached, first + g, Int(0));
-      const Int sector = at.gather(layer.first_sector, group);
-      const Int n = at.gather(layer.first_sector + 1, group) - sector;
-      Bisection<float, Float> bottom{geometry.y_high, sector, n, y - y_reach};
-      Bisection<float, Float> top{geometry.y_low, sector, n, y + y_reach};
-      for (int step = first_step(layer.largest_group); step > 0; step /= 2) {
-        bottom.halve(at, step);
-        top.halve(at, step);
-      }
-      low = choose(is_reached, at.gather(index, sector + bottom.below), low);
-      high = choose(is_reached, at.gather(index, sector + top.below), high);
+      const Int row = choose(is_reached, first + g, Int(0)) * UtGeometry::y_bins;
+      low = choose(is_reached, at.gather(index, at.gather(sectors_at, row + bottom) & 0xFFFF), low);
+      high = choose(is_reached, at.gather(index, at.gather(sectors_at, row + top) >> 16), high);
     }
     at.store(windows.begin(g), low);
     at.store(windows.end(g), high);
@@ -114,17 +112,22 @@ SLUICE_DEVICE bool find_candidates(const UtHits::View& hits, const UtGeometry::L
     keep(out.dz, dz);
     out.size += keep.size;
   };
-  int round = 0;
-  for (; round < max_rounds; ++round, reach *= narrowing) {
+  const auto search = [&] {
     out.size = 0;
-    for (int g = 0; g < windows.groups; ++g) {
-      if (g == 0 || windows.end(g)[track] != 0)
-        for_window(windows.begin(g)[track], windows.end(g)[track], test);
+    for_window(windows.begin(0)[track], windows.end(0)[track], test);
+    for (int g = 1; g < windows.groups; ++g) {
+      if (windows.end(g)[track] != 0) for_window(windows.begin(g)[track], windows.end(g)[track], test);
     }
-    if (out.size <= most) break;
+  };
+  search();
+  if (out.size <= most) [[likely]]
+    return false;
+  for (int round = 1; round < max_rounds && out.size > most; ++round) {
+    reach *= narrowing;
+    search();
   }
   out.size = min(out.size, most);
-  return round > 0;
+  return true;
 }
 
 }  // namespace sluice::ut

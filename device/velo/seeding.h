@@ -43,7 +43,7 @@ class Seeding {
   static constexpr int candidate_step = 8;  // so that vectors are full
 
   static constexpr Size scratch(Size clusters) {
-    return (clusters + max_candidates) * 20 * sizeof(int) + 20 * int64_t{scratch_padding};
+    return (clusters + max_candidates) * 22 * sizeof(int) + 22 * int64_t{scratch_padding};
   }
 
   SLUICE_DEVICE Seeding(Block& block, const EventHits& hits, const SeedCuts& cuts)
@@ -55,6 +55,8 @@ class Seeding {
     inner_ = FreeHits(block, widest + cuts.candidates);
     first_outer_ = block.scratch<int>(widest);
     first_inner_ = block.scratch<int>(widest);
+    radial_x_ = block.scratch<float>(widest);
+    radial_y_ = block.scratch<float>(widest);
     rank_ = block.scratch<int>(widest);
     seeded_ = block.scratch<int>(widest);
     azimuth_ = block.scratch<int>(hits.rows.size);
@@ -81,8 +83,17 @@ class Seeding {
     block.for_lanes(middle, [&](Lanes at) {
       at.store(first_outer_, count_below(at, outer_.azimuth + margin, outer, at.load(middle_.azimuth)));
       at.store(first_inner_, count_below(at, inner_.azimuth + margin, inner, at.load(middle_.azimuth)));
+      const Float x = at.load(middle_.x) - hits_.beam.x, y = at.load(middle_.y) - hits_.beam.y;
+      const Float scale = sqrt(cuts_.sideways_cost / (norm2(x, y) + 1.F));
+      at.store(radial_x_, x * scale);
+      at.store(radial_y_, y * scale);
     });
-    block.for_each(middle, [&](int m) { rank_[m] = rank_triplets(m); });
+    // The usual number gets a copy without loops.
+    if (cuts_.candidates == candidate_step) {
+      block.for_each(middle, [&](int m) { rank_[m] = rank_triplets(m, candidate_step); });
+    } else {
+      block.for_each(middle, [&](int m) { rank_[m] = rank_triplets(m, cuts_.candidates); });
+    }
     return block.select(middle, seeded_,
                         [&](Lanes at) { return Cheapest::cost(at.load(rank_)) < cuts_.max_cost; });
   }
@@ -135,28 +146,34 @@ class Seeding {
 
   // The cost is the squared distance of the inner hit from the line through the other two. Tracks from the
   // beam keep their azimuth, so a little is added for moving sideways.
-  [[nodiscard]] SLUICE_DEVICE int rank_triplets(int m) const {
+  [[nodiscard]] SLUICE_DEVICE int rank_triplets(int m, int candidates) const {
+    constexpr int vectors = candidate_step / Lanes::width;
     const float x = middle_.x[m], y = middle_.y[m], z = middle_.z[m];
-    const float beam_x = x - hits_.beam.x, beam_y = y - hits_.beam.y;
-    const float sideways_weight = cuts_.sideways_cost / (norm2(beam_x, beam_y) + 1.F);
     Cheapest best;
-    for (int first_inner = 0; first_inner < cuts_.candidates; first_inner += Lanes::width) {
-      const Lanes inner = Lanes::full(first_inner_[m] + first_inner);
-      const Float dx = inner.load(inner_.x) - x;
-      const Float dy = inner.load(inner_.y) - y;
-      const Float dz = inner.load(inner_.z) - z;
-      const Float sideways = square(dx * beam_y - dy * beam_x) * sideways_weight;
-      for (int first_outer = 0; first_outer < cuts_.candidates; first_outer += Lanes::width) {
-        const Lanes outer = Lanes::full(first_outer_[m] + first_outer);
-        const Float per_z = 1.F / (z - outer.load(outer_.z));
-        const EachLane tx((outer.load(outer_.x) - x) * per_z);
-        const EachLane ty((outer.load(outer_.y) - y) * per_z);
-        const Int number = Lanes::full(first_outer * max_candidates + first_inner).index();
-        for (int k = 0; k < Lanes::width; ++k) {
-          const Float miss_x = fma(dz, tx[k], dx);
-          const Float miss_y = fma(dz, ty[k], dy);
-          best.offer(fma(miss_x, miss_x, fma(miss_y, miss_y, sideways)), number + k * max_candidates);
+    for (int first_outer = 0; first_outer < candidates; first_outer += candidate_step) {
+      EachLane tx[vectors], ty[vectors];
+      for (int v = 0; v < vectors; ++v) {
+        const int row = first_outer_[m] + first_outer + v;
+        const auto load = [&](const float* column) { return Lanes::full(row).load(column); };
+        const Float per_z = 1.F / (load(outer_.z) - z);
+        tx[v].set((load(outer_.x) - x) * per_z);
+        ty[v].set((load(outer_.y) - y) * per_z);
+      }
+      for (int first_inner = 0; first_inner < candidates; first_inner += Lanes::width) {
+        const Lanes inner = Lanes::full(first_inner_[m] + first_inner);
+        const Float dx = inner.load(inner_.x) - x, dy = inner.load(inner_.y) - y,
+                    dz = inner.load(inner_.z) - z;
+        const Float per_z = 1.F / dz;
+        // An inner hit's best partner is the one with the nearest slopes, which takes the fewest operations.
+        Cheapest nearest;
+        for (int k = 0; k < candidate_step; ++k) {
+          nearest.offer(norm2(dx * per_z - tx[k / Lanes::width][k % Lanes::width],
+                              dy * per_z - ty[k / Lanes::width][k % Lanes::width]),
+                        k * max_candidates);
         }
+        const Int rank = nearest.rank_by_lane();
+        best.offer(fma(Cheapest::cost(rank), square(dz), square(dx * radial_y_[m] - dy * radial_x_[m])),
+                   Cheapest::number(rank) + Lanes::full(first_outer * max_candidates + first_inner).index());
       }
     }
     return best.rank();
@@ -166,6 +183,7 @@ class Seeding {
   const SeedCuts& cuts_;
   FreeHits outer_, middle_, inner_;
   int *first_outer_, *first_inner_, *rank_;  // by free middle hit
+  float *radial_x_, *radial_y_;  // its direction from the beam, times the root of the sideways cost
   int* seeded_;
   int* azimuth_;  // by hit
 };

@@ -2,6 +2,7 @@
 #include "device/common/bin_sort.h"
 #include "device/common/search.h"
 #include "device/vertex/collections.h"
+#include "device/vertex/fit.h"
 #include "device/vertex/seeds.h"
 #include "stream/kernel.h"
 
@@ -18,13 +19,7 @@ struct PrimaryVertices {
   float min_separation;
   float beam_width;
 
-  struct Track {
-    float x, y, z, tx, ty, weight;
-  };
-  struct Fit {
-    float x, y, z, var_x, var_y, var_z, sum_weights;
-    int tracks;
-  };
+  using Fit = vertex::Fit;
 
   void declare(Declaration& d) {
     int max_vertices = 0;
@@ -55,54 +50,8 @@ struct PrimaryVertices {
     d.output(vertices, "vertices", {16, max_vertices});
     const Size seeds{32, vertex::Seeds::bins(seed_cuts) / 2};
     d.scratch(vertex::Seeds::scratch(tracks.size, seed_cuts) +
-              BinSort::scratch(tracks.size, static_cast<int>(seeds.limit)) + tracks.size * sizeof(Track) +
-              seeds * (sizeof(Fit) + 2 * sizeof(int)) + 1024);
-  }
-
-  // Least squares with Tukey's weights, which are renewed until the position settles. One thread adds up in
-  // a fixed order, so the result is the same everywhere.
-  SLUICE_DEVICE Fit fit(const Track* first, const Track* end, Beamline beam, float seed_z) const {
-    constexpr int max_rounds = 8;
-    constexpr float settled = 0.05F;  // z errors
-    const float beam_weight = 1.F / square(beam_width);
-    const float per_chi2 = 1.F / max_chi2;
-    Fit v{beam.x, beam.y, seed_z, 0, 0, 0, 0, 0};
-    for (int round = 0; round < max_rounds; ++round) {
-      // The normal matrix is [[w, 0, -wx], [0, w, -wy], [-wx, -wy, wtt]].
-      float w = beam_weight, wx = 0, wy = 0, wtt = 0;
-      float pull_x = beam_weight * (beam.x - v.x), pull_y = beam_weight * (beam.y - v.y), pull_z = 0;
-      v.sum_weights = 0;
-      v.tracks = 0;
-      for (const Track* track = first; track != end; ++track) {
-        const float dx = fma(track->tx, v.z - track->z, track->x - v.x);
-        const float dy = fma(track->ty, v.z - track->z, track->y - v.y);
-        const float tukey = square(max(1.F - norm2(dx, dy) * track->weight * per_chi2, 0.F));
-        const float weight = tukey * track->weight;
-        w += weight;
-        wx += weight * track->tx;
-        wy += weight * track->ty;
-        wtt += weight * norm2(track->tx, track->ty);
-        pull_x += weight * dx;
-        pull_y += weight * dy;
-        pull_z -= weight * fma(track->tx, dx, track->ty * dy);
-        v.sum_weights += tukey;
-        v.tracks += tukey > 0.F ? 1 : 0;
-      }
-      const float mean_tx = wx / w;
-      const float mean_ty = wy / w;
-      const float z_weight = wtt - wx * mean_tx - wy * mean_ty;
-      if (v.tracks < 2 || !(z_weight > 0.F)) return {0, 0, seed_z, 0, 0, 0, 0, 0};
-      v.var_z = 1.F / z_weight;
-      v.var_x = fma(square(mean_tx), v.var_z, 1.F / w);
-      v.var_y = fma(square(mean_ty), v.var_z, 1.F / w);
-      const float dz = (pull_z + mean_tx * pull_x + mean_ty * pull_y) * v.var_z;
-      v.x += fma(mean_tx, dz, pull_x / w);
-      v.y += fma(mean_ty, dz, pull_y / w);
-      v.z += dz;
-      if (square(dz) < square(settled) * v.var_z && round > 0) break;
-    }
-    if (v.tracks < min_tracks || !(norm2(v.x - beam.x, v.y - beam.y) < square(max_radius))) v.sum_weights = 0;
-    return v;
+              BinSort::scratch(tracks.size, static_cast<int>(seeds.limit)) +
+              vertex::Fitter::scratch(tracks.size, seeds) + seeds * 2 * sizeof(int) + 1024);
   }
 
   [[nodiscard]] SLUICE_DEVICE bool is_kept(const Fit* fits, int n, int s) const {
@@ -120,8 +69,7 @@ struct PrimaryVertices {
     const Beamline beam = block.read(beamline);
     const vertex::Seeds seeds(block, in, beam, seed_cuts);
     if (block.failed() || seeds.size == 0) return;
-    Track* grouped = block.scratch<Track>(in.size);
-    Fit* fits = block.scratch<Fit>(seeds.size);
+    const vertex::Fitter fitter(block, in.size, seeds.size, beam, beam_width, max_chi2);
     int* passed = block.scratch<int>(seeds.size);
     int* kept = block.scratch<int>(seeds.size);
     const BinSort sorted(block, in.size, seeds.size);
@@ -136,12 +84,12 @@ struct PrimaryVertices {
                choose(z - at.gather(seeds.z, below) < at.gather(seeds.z, above) - z, below, above));
     });
     sorted.group(block);
-    block.for_each(in.size, [&](int i) {
-      const int t = sorted.order[i];
-      grouped[i] = {in.x[t], in.y[t], in.z[t], in.tx[t], in.ty[t], 1.F / in.var_position[t]};
-    });
+    fitter.run(block, in, sorted.order, sorted.offsets, seeds.z);
+    Fit* fits = fitter.fits;
     block.for_each(seeds.size, [&](int s) {
-      fits[s] = fit(grouped + sorted.offsets[s], grouped + sorted.offsets[s + 1], beam, seeds.z[s]);
+      Fit& v = fits[s];
+      if (v.tracks < min_tracks || !(norm2(v.x - beam.x, v.y - beam.y) < square(max_radius)))
+        v.sum_weights = 0;
     });
     block.for_each(seeds.size, [&](int s) { passed[s] = is_kept(fits, seeds.size, s) ? 1 : 0; });
     const auto out = block.reserve(

@@ -49,12 +49,24 @@ std::vector<Group> groups_of(const LhcbGeometry& geometry, int layer) {
   return groups;
 }
 
-// Bisection needs bounds that rise, so each is widened to its neighbours' where sectors overlap.
+// The searches need bounds that rise, so each is widened to its neighbours' where sectors overlap.
 void make_rising(float* low, float* high, int n) {
   for (int i = 1; i < n; ++i) {
     high[i] = std::max(high[i], high[i - 1]);
     low[n - 1 - i] = std::min(low[n - 1 - i], low[n - i]);
   }
+}
+
+void tabulate_sectors(UtGeometry& ut, int l, int g) {
+  const int* group = &ut.layers[l].first_sector[g];
+  const auto first_past = [&](const float* bounds, int edge) {
+    if (edge == 0 || edge == UtGeometry::y_bins) return group[edge == 0 ? 0 : 1];
+    const float y = (static_cast<float>(edge) - 0.5F * UtGeometry::y_bins) * UtGeometry::y_bin_width;
+    return static_cast<int>(std::lower_bound(bounds + group[0], bounds + group[1], y) - bounds);
+  };
+  for (int bin = 0; bin < UtGeometry::y_bins; ++bin)
+    ut.sectors_at[l][g * UtGeometry::y_bins + bin] =
+        first_past(ut.y_high, bin) | first_past(ut.y_low, bin + 1) << 16;
 }
 
 UtGeometry ut_geometry(const LhcbGeometry& from) {
@@ -92,6 +104,7 @@ UtGeometry ut_geometry(const LhcbGeometry& from) {
       const int first = layer.first_sector[g];
       make_rising(to.y_low + first, to.y_high + first, next - first);
       layer.first_sector[g + 1] = next;
+      tabulate_sectors(to, l, g);
       layer.largest_group = std::max(layer.largest_group, next - first);
     }
     make_rising(layer.x_low, layer.x_high, layer.groups);

@@ -1,7 +1,8 @@
 // Lanes as Highway vectors. Every operation gives, lane by lane, the bits of its twin in scalar.h.
 #pragma once
 
-#define HWY_DISABLE_PCLMUL_AES  // or -march=x86-64-v3 silently selects SSSE3
+#define HWY_DISABLE_PCLMUL_AES              // or -march=x86-64-v3 silently selects SSSE3
+#define HWY_COMPILER_HAS_MASK_INTRINSICS 0  // GCC does better with masks as plain integers
 #include <hwy/highway.h>
 
 #include <array>
@@ -16,6 +17,8 @@ static_assert(HWY_NATIVE_FMA, "an unfused MulAdd would change results");
 // Search windows seldom hold more than eight hits, so wider vectors would mostly idle.
 template <class T>
 using Tag = hn::FixedTag<T, 8>;
+
+inline constexpr bool has_mask_registers = HWY_TARGET <= HWY_AVX3;
 
 struct Mask {
   hn::Mask<Tag<float>> raw;
@@ -86,6 +89,8 @@ inline Float max(Float a, Float b) { return hn::Max(a.raw, b.raw); }
 inline Int min(Int a, Int b) { return hn::Min(a.raw, b.raw); }
 inline Int max(Int a, Int b) { return hn::Max(a.raw, b.raw); }
 
+inline Int and_or(Int a, Int kept, Int added) { return hn::OrAnd(added.raw, a.raw, kept.raw); }
+
 inline Float abs(Float a) { return hn::Abs(a.raw); }
 inline Float sqrt(Float a) { return hn::Sqrt(a.raw); }
 inline Float fma(Float a, Float b, Float c) { return hn::MulAdd(a.raw, b.raw, c.raw); }
@@ -122,7 +127,9 @@ inline int total(Int a) { return hn::GetLane(hn::SumOfLanes(Tag<int>(), a.raw));
 
 class EachLane {
  public:
-  explicit EachLane(Float value) {
+  EachLane() = default;
+  explicit EachLane(Float value) { set(value); }
+  void set(Float value) {
     hn::Store(value.raw, Tag<float>(), values_);
     asm("" : "+m"(values_));  // a broadcast from memory is free, but the compiler would shuffle registers
   }
@@ -137,18 +144,20 @@ class Keep {
   Keep(uint8_t passed, int row)
       : size(std::popcount(passed)),
         row_(row),
+        passed_(passed),
         order_(hn::PromoteTo(Tag<int>(), hn::LoadU(Tag<uint8_t>(), set_bits[passed].data()))) {}
 
   template <class T>
   void operator()(T* array, std::type_identity_t<Vector<T>> value) const {
-    hn::StoreU(hn::TableLookupLanes(value.raw, hn::IndicesFromVec(Tag<T>(), order_.raw)), Tag<T>(),
-               array + row_);
+    hn::StoreU(has_mask_registers ? hn::CompressBits(value.raw, &passed_)
+                                  : hn::TableLookupLanes(value.raw, hn::IndicesFromVec(Tag<T>(), order_.raw)),
+               Tag<T>(), array + row_);
   }
 
   int size;
 
  private:
-  // Highway's own CompressStore builds its table on the stack at every call.
+  // For AVX2, Highway's own Compress builds its table on the stack at every call.
   static constexpr auto set_bits = [] {
     std::array<std::array<uint8_t, 8>, 256> table{};
     for (int mask = 0; mask < 256; ++mask) {
@@ -160,6 +169,7 @@ class Keep {
   }();
 
   int row_;
+  uint8_t passed_;
   Int order_;
 };
 
@@ -168,12 +178,12 @@ class Lanes {
   static constexpr int width = 8;
 
   // `first` is not past `end`.
-  Lanes(int first, int end) : first_(first), valid_(first_lanes(min(end - first, width))) {}
+  Lanes(int first, int end) : first_(first), end_(end) {}
   static Lanes full(int first) { return {first, first + width}; }
 
   [[nodiscard]] Int index() const { return Int(hn::Iota(Tag<int>(), 0)) + first_; }
   [[nodiscard]] int first() const { return first_; }
-  [[nodiscard]] Mask valid() const { return valid_; }
+  [[nodiscard]] Mask valid() const { return is_full() ? Mask(true) : index() < end_; }
 
   Float load(const float* array) const { return masked(Float(hn::LoadU(Tag<float>(), array + first_))); }
   Int load(const int* array) const { return masked(Int(hn::LoadU(Tag<int>(), array + first_))); }
@@ -181,7 +191,7 @@ class Lanes {
   void store(float* array, Float value) const { blend(array + first_, value); }
   void store(int* array, Int value) const { blend(array + first_, value); }
   void store(uint16_t* array, Int value) const {
-    const Int blended = choose(valid_, value, widen(array + first_));
+    const Int blended = choose(valid(), value, widen(array + first_));
     hn::StoreU(hn::DemoteTo(Tag<uint16_t>(), blended.raw), Tag<uint16_t>(), array + first_);
   }
   void atomic_add(int* array, Int value) const { store(array, load(array) + value); }
@@ -189,20 +199,20 @@ class Lanes {
   Int gather(const int* array, Int at) const { return one_by_one(array, at); }
 
   [[nodiscard]] Keep keep(Mask passed, int row) const {
-    return {static_cast<uint8_t>(bits(passed && valid_)), row};
+    return {static_cast<uint8_t>(bits(is_full() ? passed : passed && valid())), row};
   }
 
  private:
-  static Mask first_lanes(int n) {
-    alignas(64) static constexpr int edge[2 * width]{-1, -1, -1, -1, -1, -1, -1, -1};
-    return hn::MaskFromVec(hn::LoadU(Tag<int>(), edge + width - n));
-  }
+  // Only where the compiler knows it, since a test would cost more than the masks that it saves.
+  [[nodiscard]] bool is_full() const { return __builtin_constant_p(end_ - first_) && end_ - first_ == width; }
+
   static Int widen(const uint16_t* at) { return hn::PromoteTo(Tag<int>(), hn::LoadU(Tag<uint16_t>(), at)); }
 
   // What lies past the end may read as a denormal number, on which some processors are slow.
   template <class T>
   [[nodiscard]] Vector<T> masked(Vector<T> value) const {
-    return hn::IfThenElseZero(hn::RebindMask(Tag<T>(), valid_.raw), value.raw);
+    if (is_full()) return value;
+    return hn::IfThenElseZero(hn::RebindMask(Tag<T>(), valid().raw), value.raw);
   }
   // The gather instruction is slow on AMD's processors, and on Intel's since their microcode was made safe.
   template <class T>
@@ -215,14 +225,18 @@ class Lanes {
                      array[rows[4]], array[rows[5]], array[rows[6]], array[rows[7]]};
     return std::bit_cast<hn::Vec<Tag<T>>>(values);
   }
-  // Faster than a masked store, and safe because one thread runs the whole stream.
+  // AVX2's masked store is slow on some processors. Writing back is safe, as one thread runs the whole
+  // stream.
   template <class T>
   void blend(T* at, Vector<T> value) const {
-    hn::StoreU(choose(valid_, value, Vector<T>(hn::LoadU(Tag<T>(), at))).raw, Tag<T>(), at);
+    if (is_full()) return hn::StoreU(value.raw, Tag<T>(), at);
+    if (has_mask_registers)
+      return hn::BlendedStore(value.raw, hn::RebindMask(Tag<T>(), valid().raw), Tag<T>(), at);
+    hn::StoreU(choose(valid(), value, Vector<T>(hn::LoadU(Tag<T>(), at))).raw, Tag<T>(), at);
   }
 
   int first_;
-  Mask valid_;
+  int end_;
 };
 
 }  // namespace sluice

@@ -23,6 +23,9 @@ SLUICE_DEVICE float max(float a, float b) { return a > b ? a : b; }
 SLUICE_DEVICE int min(int a, int b) { return a < b ? a : b; }
 SLUICE_DEVICE int max(int a, int b) { return a > b ? a : b; }
 
+// One instruction, where there is one for it.
+SLUICE_DEVICE int and_or(int a, int kept, int added) { return (a & kept) | added; }
+
 SLUICE_DEVICE float abs(float a) { return ::fabsf(a); }
 SLUICE_DEVICE float sqrt(float a) { return ::sqrtf(a); }
 SLUICE_DEVICE float fma(float a, float b, float c) { return ::fmaf(a, b, c); }
