@@ -130,12 +130,11 @@ struct VeloTracking {
     if (block.failed()) return;
     block.for_each(out.size, [&](int t) {
       out.hits[t] = {offsets[t], offsets[t + 1]};
-      for_window(0, offsets[t + 1] - offsets[t], [&](Lanes at) {
-        const Int cluster = at.load(trails.hits + first_hit[t]);
-        at.store(rows + offsets[t], cluster);
-        at.store(out_hits.id + offsets[t], at.gather(in.rows.lhcb_id, cluster));
-      });
+      for_window(0, offsets[t + 1] - offsets[t],
+                 [&](Lanes at) { at.store(rows + offsets[t], at.load(trails.hits + first_hit[t])); });
     });
+    block.for_lanes(out_hits.size,
+                    [&](Lanes at) { at.store(out_hits.id, at.gather(in.rows.lhcb_id, at.load(rows))); });
     block.for_lanes(out.size, [&](Lanes at) {
       const Int size = at.load(offsets + 1) - at.load(offsets);
       fit.collect(at, in.rows, trails.hits, at.load(first_hit), size);

@@ -23,23 +23,33 @@ class Seeds {
     return static_cast<int>((cuts.max_z - cuts.min_z) / bin_width) + 2;
   }
   static Size scratch(Size tracks, const SeedCuts& cuts) {
-    return (tracks + 3 * int64_t{bins(cuts)}) * sizeof(int) + 6 * int64_t{scratch_padding};
+    return (tracks * 3 + 3 * int64_t{bins(cuts)}) * sizeof(int) + 8 * int64_t{scratch_padding};
   }
 
   // Ask block.failed() afterwards.
   SLUICE_DEVICE Seeds(Block& block, const VeloTracks::View& tracks, Beamline beam, const SeedCuts& cuts)
       : cuts_(cuts), bins_(bins(cuts)), density_(block.scratch<int>(bins_)) {
     int* chosen = block.scratch<int>(max(tracks.size, bins_ / 2 + 1));
+    float* centre = block.scratch<float>(tracks.size);
+    float* reach = block.scratch<float>(tracks.size);
     if (block.failed()) return;
     block.fill(density_, bins_, 0);
-    const int prompt = block.select(tracks.size, chosen, [&](Lanes at) {
-      const Float variance = at.load(tracks.var_position);
-      const Float z0 = at.load(tracks.z);
-      return norm2(at.load(tracks.x) - beam.x, at.load(tracks.y) - beam.y) < variance * cuts.max_beam_chi2 &&
-             variance < norm2(at.load(tracks.tx), at.load(tracks.ty)) * square(cuts.max_z_error) &&
-             z0 > cuts.min_z && z0 < cuts.max_z;
-    });
-    block.for_each(prompt, [&](int p) { add_track(tracks, chosen[p]); });
+    const auto slope2 = [&](Lanes at) { return norm2(at.load(tracks.tx), at.load(tracks.ty)); };
+    const int prompt = block.compact(
+        tracks.size,
+        [&](Lanes at) {
+          const Float variance = at.load(tracks.var_position);
+          const Float z0 = at.load(tracks.z);
+          return norm2(at.load(tracks.x) - beam.x, at.load(tracks.y) - beam.y) <
+                     variance * cuts.max_beam_chi2 &&
+                 variance < slope2(at) * square(cuts.max_z_error) && z0 > cuts.min_z && z0 < cuts.max_z;
+        },
+        [&](Lanes at, const Keep& keep) {
+          const Float z_variance = at.load(tracks.var_position) / slope2(at);
+          keep(centre, (at.load(tracks.z) - cuts.min_z) / bin_width);
+          keep(reach, sqrt(7.F * (z_variance / square(bin_width) + 1.F / 12)));
+        });
+    block.for_each(prompt, [&](int p) { add_track(centre[p], reach[p]); });
 
     const int tops = block.select(bins_ - 2, chosen, [&](Lanes at) {
       const Int here = at.load(density_ + 1);
@@ -62,10 +72,7 @@ class Seeds {
   static constexpr float one_track = 1 << 14;
 
   // A bump of area 1 whose standard deviation is the track's z error. The first and last bins stay empty.
-  SLUICE_DEVICE void add_track(const VeloTracks::View& tracks, int t) const {
-    const float z_variance = tracks.var_position[t] / norm2(tracks.tx[t], tracks.ty[t]);
-    const float reach = sqrt(7.F * (z_variance / square(bin_width) + 1.F / 12));
-    const float centre = (tracks.z[t] - cuts_.min_z) / bin_width;
+  SLUICE_DEVICE void add_track(float centre, float reach) const {
     const float last = to_float(bins_ - 1);
     const float per_bin = 1.F / reach;
     const float height = one_track * 15 / 16 * per_bin;

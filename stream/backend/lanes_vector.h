@@ -217,12 +217,13 @@ class Lanes {
   // The gather instruction is slow on AMD's processors, and on Intel's since their microcode was made safe.
   template <class T>
   [[nodiscard]] Vector<T> one_by_one(const T* array, Int at) const {
-    alignas(32) int rows[width];
-    hn::Store(masked(at).raw, Tag<int>(), rows);
-    asm("" : "+m"(rows));  // loads are cheaper than taking the lanes out of a register
+    // Taken out in pairs, and only once for several gathers with the same rows.
+    using Pairs __attribute__((vector_size(32))) = int64_t;
+    const auto pairs = std::bit_cast<Pairs>(masked(at).raw);
+    const auto low = [&](int pair) { return array[static_cast<int>(pairs[pair])]; };
+    const auto high = [&](int pair) { return array[pairs[pair] >> 32]; };
     using Raw __attribute__((vector_size(32))) = T;
-    const Raw values{array[rows[0]], array[rows[1]], array[rows[2]], array[rows[3]],
-                     array[rows[4]], array[rows[5]], array[rows[6]], array[rows[7]]};
+    const Raw values{low(0), high(0), low(1), high(1), low(2), high(2), low(3), high(3)};
     return std::bit_cast<hn::Vec<Tag<T>>>(values);
   }
   // AVX2's masked store is slow on some processors. Writing back is safe, as one thread runs the whole
