@@ -25,8 +25,25 @@ SLUICE_COLLECTION(ItsGrid, "its_grid", (int32_t, clusters), (int32_t, vertices),
 
 namespace its {
 
-struct Point {
-  float x, y, z, r;
+template <class F>
+struct PointOf {
+  F x, y, z, r;
+};
+using Point = PointOf<float>;
+using Points = PointOf<Float>;
+
+// Azimuths between two turns from a point's, each given by its tangent, and z / r between two values.
+template <class F>
+struct Region {
+  F low_turn, high_turn;
+  F low_slope, high_slope;
+};
+
+// The bins of a region: so many rows from `row` on, round the seam, and in each so many columns.
+template <class I>
+struct Window {
+  I first_bin;  // if it began in row 0
+  I columns, row, rows;
 };
 
 // Rows are in azimuth. Tracks from the vertex keep their z / r, so they stay within a few columns.
@@ -38,22 +55,31 @@ struct Grid {
     return {grid.clusters[0], grid.vertices[0], grid.rows[0], grid.columns[0]};
   }
 
-  [[nodiscard]] SLUICE_DEVICE int first_bin(int layer, int vertex, int row) const {
+  template <class I>
+  [[nodiscard]] SLUICE_DEVICE I first_bin(I layer, I vertex, I row) const {
     return ((layer * vertices + vertex) * rows + row) * columns;
   }
-  [[nodiscard]] SLUICE_DEVICE int row(float x, float y) const {
+  template <class F>
+  [[nodiscard]] SLUICE_DEVICE auto row(F x, F y) const {
     return to_int(pseudo_azimuth(x, y) * (0.25F * to_float(rows)), 0, to_float(rows - 1));
   }
-  [[nodiscard]] SLUICE_DEVICE int column(float slope) const {
-    const float half = 0.5F * to_float(columns);
+  template <class F>
+  [[nodiscard]] SLUICE_DEVICE auto column(F slope) const {
+    const F half = 0.5F * to_float(columns);
     return to_int(fma(slope / (1.F + abs(slope)), half, half), 0, to_float(columns - 1));
   }
-};
 
-// Azimuths between two turns from a point's, each given by its tangent, and z / r between two values.
-struct Region {
-  float low_turn, high_turn;
-  float low_slope, high_slope;
+  // It covers a little more than the region about (x, y), so that rounding at an edge loses nothing.
+  template <class I, class F>
+  [[nodiscard]] SLUICE_DEVICE Window<I> window(int layer, I vertex, F x, F y, const Region<F>& region) const {
+    constexpr float slack = 1e-4F;
+    const I low = column(region.low_slope - slack * (1.F + abs(region.low_slope)));
+    const I high = column(region.high_slope + slack * (1.F + abs(region.high_slope)));
+    const auto row_at = [&](F turn) { return row(x - turn * y, y + turn * x); };
+    const I first = row_at(region.low_turn - slack), last = row_at(region.high_turn + slack);
+    return {first_bin<I>(layer, vertex, 0) + low, max(high - low, I(0)) + 1, first,
+            last - first + choose(last < first, I(rows + 1), I(1))};
+  }
 };
 
 struct IndexTable {
@@ -67,39 +93,16 @@ struct IndexTable {
   [[nodiscard]] SLUICE_DEVICE Point point(int view) const {
     return {views.x[view], views.y[view], views.z[view], views.r[view]};
   }
+  [[nodiscard]] SLUICE_DEVICE Points points(Lanes at) const {
+    return {at.load(views.x), at.load(views.y), at.load(views.z), at.load(views.r)};
+  }
+  [[nodiscard]] SLUICE_DEVICE Points points(Lanes at, Int view) const {
+    return {at.gather(views.x, view), at.gather(views.y, view), at.gather(views.z, view),
+            at.gather(views.r, view)};
+  }
   // For all vertices.
   [[nodiscard]] SLUICE_DEVICE Range layer(int l) const {
     return {first[grid.first_bin(l, 0, 0)], first[grid.first_bin(l + 1, 0, 0)]};
-  }
-
-  // One thread calls take(view) for each view in the region's bins that passes test(Lanes). It adds the views
-  // in those bins to `tried`, and stops once that is past `most`.
-  template <class Test, class Take>
-  SLUICE_DEVICE void search(int l, int vertex, Point from, Region region, int& tried, int most, Test test,
-                            Take take) const {
-    // The bins cover a little more than the region, so that rounding at an edge loses nothing.
-    constexpr float slack = 1e-4F;
-    const int low = grid.column(region.low_slope - slack * (1.F + abs(region.low_slope)));
-    const int width =
-        max(grid.column(region.high_slope + slack * (1.F + abs(region.high_slope))) - low, 0) + 1;
-    const auto bin_at = [&](float turn) {
-      return grid.first_bin(l, vertex, grid.row(from.x - turn * from.y, from.y + turn * from.x)) + low;
-    };
-    // Searches nest six deep, so each keeps few numbers, and no pointer, in a GPU's registers.
-    const int last = bin_at(region.high_turn + slack);
-    for (int bin = bin_at(region.low_turn - slack); tried <= most;) {
-      const int begin = first[bin], end = first[bin + width];
-      tried += end - begin + 1;
-      for_window(begin, end, [&](Lanes at) {
-        for (int left = bits(at.valid() && test(at)); left != 0 && tried <= most; left &= left - 1) {
-          take(at.first() + lowest_bit(left));
-          if (Lanes::width == 1) break;  // nvcc does not see that, and would keep `left` in a register
-        }
-      });
-      if (bin == last) break;
-      bin += grid.columns;
-      if (bin >= grid.first_bin(l, vertex + 1, 0)) bin -= grid.rows * grid.columns;
-    }
   }
 };
 

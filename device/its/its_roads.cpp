@@ -15,18 +15,22 @@ struct ItsRoadFinding {
   struct AddUpRoads {};
   struct ScanRoads {};
   struct ReserveRoads {};
+  struct SearchAgain {};
   struct WriteRoads {};
 
   // Nearly all clusters end this many roads or fewer. Only the others are searched a second time.
   static constexpr int noted_roads = 2;
   static constexpr int note_words = noted_roads * its::layers;
 
+  using Search = its::PathSearch<its::Automaton>;
+
   its::IndexInput<> index;
   Output<ItsRoads> roads;
   Output<TrackHits> hits;
   Output<Integers> ends;   // by source: the roads that end in it, and then the first of them
-  Output<Integers> notes;  // by view of the outermost layer: the views of its first roads
+  Output<Integers> notes;  // by view of the outermost layer: the clusters of its first roads
   Output<Integers> sums;   // one per block for the scan, then the budget
+  Output<Integers> paths;
   its::RoadCuts cuts;
   int max_combinations;
 
@@ -70,32 +74,29 @@ struct ItsRoadFinding {
     d.auxiliary(ends, "ends", index.views.size + index.grid.size);
     d.auxiliary(notes, "notes", Size{index.views.size.typical / 4, index.views.size.limit / 2} * note_words);
     d.auxiliary(sums, "sums", index.grid.size * (its::blocks_per_event + 1));
+    Search::declare(d, paths, index.views.size);
   }
 
   void enqueue(Launcher& launcher) const {
     launcher.launch<Reserve>(*this);
     launcher.launch_each<Clear, CountRoads, AddUpRoads, ScanRoads>(*this, its::blocks_per_event);
     launcher.launch<ReserveRoads>(*this);
-    launcher.launch<WriteRoads>(*this, its::blocks_per_event);
+    launcher.launch_each<SearchAgain, WriteRoads>(*this, its::blocks_per_event);
   }
 
   [[nodiscard]] SLUICE_DEVICE EventScan road_scan(const Block& block) const {
     return {block.reopen(ends).value, block.reopen(ends).size, block.reopen(sums).value};
   }
 
-  // Calls body(view, source, notes) for this block's share of the outermost layer.
-  template <class Body>
-  SLUICE_DEVICE void for_outermost(const Block& block, const its::IndexTable& table, Body body) const {
-    int* noted = block.reopen(notes).value;
-    const Range layer = table.layer(its::layers - 1);
-    block.for_share(layer.size(), [&](int i) {
-      body(layer.begin + i, table.views.source[layer.begin + i], noted + ptrdiff_t{i} * note_words);
-    });
+  [[nodiscard]] SLUICE_DEVICE int* notes_of(const Block& block, const its::IndexTable& table,
+                                            int view) const {
+    return block.reopen(notes).value + ptrdiff_t{view - table.layer(its::layers - 1).begin} * note_words;
   }
 
   SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
     block.reserve(ends, block.read(index.views).size + 1);
     block.reserve(notes, index.read(block).layer(its::layers - 1).size() * note_words);
+    Search::reserve(block, paths, index.read(block));
     const auto totals = block.reserve(sums, its::blocks_per_event + 1);
     if (!block.failed()) block.fill(totals.value, totals.size, 0);
   }
@@ -106,14 +107,18 @@ struct ItsRoadFinding {
     const its::IndexTable table = index.read(block);
     int* counts = block.reopen(ends).value;
     const its::Budget budget{block.reopen(sums).value[its::blocks_per_event], max_combinations};
-    for_outermost(block, table, [&](int view, int source, int* noted) {
-      if (budget.is_spent()) return;
-      const auto found = [&](const int* path) {
-        const int road = counts[source]++;
-        for (int l = 0; l < its::layers && road < noted_roads; ++l) noted[road * its::layers + l] = path[l];
-      };
-      budget.pay(block, its::RoadSearch(table, cuts, source / table.grid.clusters, found).run(view));
-    });
+    Search::run(
+        block, paths, table, {table, cuts}, [](int /*view*/) { return true; },
+        [&](int seed, const int* road, const Search::Layer& /*ends*/, int /*p*/) {
+          const int before = counts[table.views.source[seed]]++;
+          if (before < noted_roads) insert(notes_of(block, table, seed), before, road);
+        },
+        [&](int view, int tried) {
+          // Roads are put in order by insertion, so each costs as much as there are before it.
+          const int found = min(counts[table.views.source[view]], 1 << 11);
+          budget.pay(block, tried + found * (found - 1) / 2);
+        },
+        [&] { return budget.is_spent(); });
   }
 
   SLUICE_DEVICE void run(Block& block, AddUpRoads /*step*/) const { road_scan(block).add_up(block); }
@@ -125,7 +130,7 @@ struct ItsRoadFinding {
   }
 
   // Adds a road to the n in a list, keeping it sorted by cluster from the inside out.
-  SLUICE_DEVICE static void insert(int* list, int n, const int (&road)[its::layers]) {
+  SLUICE_DEVICE static void insert(int* list, int n, const int* road) {
     const auto comes_before = [&](const int* other) {
       for (int l = 0; l < its::layers; ++l) {
         if (road[l] != other[l]) return road[l] < other[l];
@@ -139,32 +144,42 @@ struct ItsRoadFinding {
     for (int l = 0; l < its::layers; ++l) place[l] = road[l];
   }
 
+  SLUICE_DEVICE void run(Block& block, SearchAgain /*step*/) const {
+    const its::IndexTable table = index.read(block);
+    const int* first = block.reopen(ends).value;
+    int* ids = block.reopen(hits).id;
+    // A seed's first note now counts the roads that it has listed.
+    Search::run(
+        block, paths, table, {table, cuts},
+        [&](int view) {
+          const int source = table.views.source[view];
+          if (first[source + 1] - first[source] <= noted_roads) return false;
+          *notes_of(block, table, view) = 0;
+          return true;
+        },
+        [&](int seed, const int* road, const Search::Layer& /*ends*/, int /*p*/) {
+          insert(ids + ptrdiff_t{first[table.views.source[seed]]} * its::layers,
+                 (*notes_of(block, table, seed))++, road);
+        },
+        [](int /*view*/, int /*tried*/) {}, [] { return false; });
+  }
+
   SLUICE_DEVICE void run(Block& block, WriteRoads /*step*/) const {
     const its::IndexTable table = index.read(block);
-    const int n = table.grid.clusters;
     const int* first = block.reopen(ends).value;
     const auto out = block.reopen(roads);
     int* ids = block.reopen(hits).id;
-    for_outermost(block, table, [&](int view, int source, int* noted) {
-      const int count = first[source + 1] - first[source];
-      const int vertex = source / n;
-      // Done first, so that the search has fewer pointers to hold in registers.
-      for (int t = first[source], end = t + count; t < end; ++t) {
-        out.vertex[t] = vertex;
-        out.hits[t] = {t * its::layers, (t + 1) * its::layers};
+    const Range seeds = table.layer(its::layers - 1);
+    block.for_share(seeds.size(), [&](int i) {
+      const int source = table.views.source[seeds.begin + i];
+      const int begin = first[source], count = first[source + 1] - begin;
+      for (int road = 0; road < count; ++road) {
+        out.vertex[begin + road] = source / table.grid.clusters;
+        out.hits[begin + road] = {(begin + road) * its::layers, (begin + road + 1) * its::layers};
       }
-      int* list = ids + ptrdiff_t{first[source]} * its::layers;
-      int listed = 0;
-      const auto found = [&](const int* path) {
-        int road[its::layers];
-        for (int l = 0; l < its::layers; ++l) road[l] = table.views.source[path[l]] - vertex * n;
-        insert(list, listed++, road);
-      };
-      if (count > noted_roads) {
-        its::RoadSearch(table, cuts, vertex, found).run(view);
-      } else {
-        for (ptrdiff_t road = 0; road < count; ++road) found(noted + road * its::layers);
-      }
+      const int* noted = notes_of(block, table, seeds.begin + i);
+      for (int word = 0; word < count * its::layers && count <= noted_roads; ++word)
+        ids[begin * its::layers + word] = noted[word];
     });
   }
 };

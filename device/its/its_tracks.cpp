@@ -29,13 +29,24 @@ struct ItsTracking {
     enum State : int32_t { none, open, lost, kept };  // NOLINT(performance-enum-size): stored as words
     State state;
     int claim;
+    float cost;
     int clusters[its::layers];
+
+    // Equal costs are settled by the clusters' numbers, since the order of the search is left to chance.
+    SLUICE_DEVICE void offer(const int* other, float other_cost) {
+      bool is_better = state == none || other_cost < cost;
+      for (int l = 0; l < its::layers && state != none && other_cost == cost; ++l) {
+        if (other[l] != clusters[l]) is_better = other[l] < clusters[l];
+      }
+      if (!is_better) return;
+      state = open;
+      cost = other_cost;
+      for (int l = 0; l < its::layers; ++l) clusters[l] = other[l];
+    }
   };
   static constexpr int proposal_words = sizeof(Proposal) / sizeof(int32_t);
-  static constexpr int sum_words = its::blocks_per_event + 1;
-  using Stage = its::TrackSearch::Stage;
-  using Trail = its::TrackSearch::Trail;
-  static constexpr int max_threads = 128;  // of a block on any back end
+  using Stage = its::TrackModel::Stage;
+  using Search = its::PathSearch<its::TrackModel>;
 
   its::IndexInput<> index;
   Input<ItsClusters> clusters;
@@ -43,7 +54,9 @@ struct ItsTracking {
   Output<ItsTracks> tracks;
   Output<TrackHits> hits;
   Output<ItsClaims> claims;
-  Output<Integers> proposals;  // they follow `sum_words`: one per block for the scan, then the budget
+  Output<Integers> proposals;
+  Output<Integers> sums;  // one per block for the scan, then the budget
+  Output<Integers> paths;
   its::FollowCuts cuts;
   float mass, energy_loss, max_hit_chi2, heavy_scattering, heavy_min_pt, first_min_pt;
   int rounds, max_combinations;
@@ -86,13 +99,9 @@ struct ItsTracking {
     d.output(hits, "hits", found * its::layers);
     d.auxiliary(claims, "claims", clusters.size + index.grid.size);
     d.auxiliary(proposals, "proposals",
-                Size{index.views.size.typical / 2, index.views.size.limit} * proposal_words +
-                    index.grid.size * sum_words);
-    // A GPU has it in shared memory, and a CPU's blocks take turns.
-    constexpr int64_t bytes =
-        max_threads * sizeof(Trail) + its::layers * sizeof(Stage) + size_t{2} * scratch_padding;
-    static_assert(bytes <= shared_memory_bytes);
-    d.scratch({bytes, bytes * its::blocks_per_event});
+                Size{index.views.size.typical / 2, index.views.size.limit} * proposal_words);
+    d.auxiliary(sums, "sums", index.grid.size * (its::blocks_per_event + 1));
+    Search::declare(d, paths, index.views.size, its::layers * sizeof(Stage) + scratch_padding);
   }
 
   void enqueue(Launcher& launcher) const {
@@ -117,23 +126,24 @@ struct ItsTracking {
   }
 
   [[nodiscard]] SLUICE_DEVICE EventScan scan(const Block& block) const {
-    return {block.reopen(claims).ends, block.reopen(claims).size, block.reopen(proposals).value};
+    return {block.reopen(claims).ends, block.reopen(claims).size, block.reopen(sums).value};
   }
 
   // Calls body(proposal, view) for this block's share of them.
   template <class Body>
   SLUICE_DEVICE void for_proposals(const Block& block, Body body) const {
     const Range layer = index.read(block).layer(its::layers - 1);
-    auto* all = reinterpret_cast<Proposal*>(block.reopen(proposals).value + sum_words);
+    auto* all = reinterpret_cast<Proposal*>(block.reopen(proposals).value);
     block.for_share(layer.size(), [&](int i) { body(all[i], layer.begin + i); });
   }
 
   SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
     const its::IndexTable table = index.read(block);
     block.reserve(claims, table.grid.clusters + 1);
-    int* sums =
-        block.reserve(proposals, sum_words + table.layer(its::layers - 1).size() * proposal_words).value;
-    if (!block.failed()) block.fill(sums, sum_words, 0);
+    block.reserve(proposals, table.layer(its::layers - 1).size() * proposal_words);
+    Search::reserve(block, paths, table);
+    const auto totals = block.reserve(sums, its::blocks_per_event + 1);
+    if (!block.failed()) block.fill(totals.value, totals.size, 0);
   }
 
   SLUICE_DEVICE void run(Block& block, Clear /*step*/) const {
@@ -148,32 +158,36 @@ struct ItsTracking {
   SLUICE_DEVICE void run(Block& block, Propose /*step*/) const {
     const its::IndexTable table = index.read(block);
     const auto all = block.reopen(claims);
-    const its::Budget budget{block.reopen(proposals).value[its::blocks_per_event], max_combinations};
-    Trail* trails = block.scratch<Trail>(max_threads);
+    const its::Budget budget{block.reopen(sums).value[its::blocks_per_event], max_combinations};
+    if (Search::share(block, table).size() == 0) return;
     Stage* stages = block.scratch<Stage>(its::layers);
     if (block.failed()) return;
     block.for_each(its::layers,
-                   [&](int l) { stages[l] = its::TrackSearch::stage(block.read(barrel), cuts, l); });
-    Trail own;  // faster on a CPU, where a store to scratch makes the compiler load the cuts again
-    Trail& trail = Block::is_serial ? own : trails[block.thread()];
-    for_proposals(block, [&](Proposal& proposal, int view) {
-      if (proposal.state == Proposal::kept || (proposal.state == Proposal::none && !is_first_round)) return;
+                   [&](int l) { stages[l] = its::TrackModel::stage(block.read(barrel), cuts, l); });
+    const its::TrackModel model(table, block.read(barrel), stages, cuts, mass, scattering, all.used);
+    auto* by_seed = reinterpret_cast<Proposal*>(block.reopen(proposals).value);
+    const int first_seed = table.layer(its::layers - 1).begin;
+    const auto is_seed = [&](int view) {
+      Proposal& proposal = by_seed[view - first_seed];
+      if (proposal.state == Proposal::kept || (proposal.state == Proposal::none && !is_first_round))
+        return false;
       proposal.state = Proposal::none;
-      const int source = table.views.source[view], vertex = source / table.grid.clusters;
-      if (all.used[source % table.grid.clusters] != 0 || budget.is_spent()) return;
-      its::TrackSearch search(table, block.read(barrel), stages, cuts, mass, scattering, all.used, vertex,
-                              trail);
-      budget.pay(block, search.run(view));
-      if (trail.best.cost == its::TrackSearch::no_track) return;
-      proposal.state = Proposal::open;
+      return all.used[table.views.source[view] % table.grid.clusters] == 0;
+    };
+    const auto offer = [&](int view, const int* found, const Search::Layer& ends, int p) {
+      by_seed[view - first_seed].offer(found, model.cost(ends, p));
+    };
+    const auto claim = [&](int view, int tried) {
+      budget.pay(block, tried);
+      Proposal& proposal = by_seed[view - first_seed];
+      if (proposal.state != Proposal::open) return;
       // The low bits set equal costs apart. Proposals for one cluster from different vertices differ in them.
-      proposal.claim = to_int(trail.best.cost * 16.F, 0, 2046) << 20 |
-                       (trail.best.clusters[its::layers - 1] + 4099 * vertex) % (1 << 20);
-      for (int l = 0; l < its::layers; ++l) {
-        proposal.clusters[l] = trail.best.clusters[l];
-        Block::atomic_min(all.claim[proposal.clusters[l]], proposal.claim);
-      }
-    });
+      const int vertex = table.views.source[view] / table.grid.clusters;
+      proposal.claim = to_int(proposal.cost * 16.F, 0, 2046) << 20 |
+                       (proposal.clusters[its::layers - 1] + 4099 * vertex) % (1 << 20);
+      for (const int cluster : proposal.clusters) Block::atomic_min(all.claim[cluster], proposal.claim);
+    };
+    Search::run(block, paths, table, model, is_seed, offer, claim, [&] { return budget.is_spent(); });
   }
 
   SLUICE_DEVICE void run(Block& block, Settle /*step*/) const {

@@ -78,36 +78,48 @@ struct ItsVertexFinding {
     if (!block.failed()) block.fill(all.value, all.size, 0);
   }
 
-  // Calls body(a, b, bin) for this block's share of the tracklets. The index is the one from the beam.
-  template <class Body>
-  SLUICE_DEVICE void for_tracklets(Block& block, Body body) const {
+  // Calls body(a, b, bin) for this block's share of the tracklets whose bins pass is_wanted(Lanes, bin). The
+  // index is the one from the beam.
+  template <class IsWanted, class Body>
+  SLUICE_DEVICE void for_tracklets(Block& block, IsWanted is_wanted, Body body) const {
     const its::IndexTable table = index.read(block);
     const its::Budget budget{block.reopen(votes).value[bins()], max_combinations};
     const Range innermost = table.layer(0);
-    const auto& views = table.views;
     block.for_share(innermost.size(), [&](int i) {
       if (budget.is_spent()) return;
       const its::Point a = table.point(innermost.begin + i);
-      const auto is_tracklet = [&](Lanes at) {
-        const Float r = at.load(views.r);
-        return abs(a.x * at.load(views.y) - a.y * at.load(views.x)) < max_turn * a.r * r &&
-               abs(at.load(views.z) - a.z) < (r - a.r) * max_slope;
-      };
-      int tried = 0;
+      Backlog tracklets([&](int b, int bin) { body(a, b, bin); });
       constexpr float any_slope = 1e6F;
-      table.search(1, 0, a, {-max_turn, max_turn, -any_slope, any_slope}, tried, its::max_tried, is_tracklet,
-                   [&](int b) {
-                     const float z = (a.z * views.r[b] - views.z[b] * a.r) / (views.r[b] - a.r);
-                     // The first and last bins take what is out of range.
-                     body(a, b, to_int((z + max_z) * (1.F / bin_width), 0, to_float(bins() - 1)));
-                   });
+      const auto window = table.grid.window(1, 0, a.x, a.y, {-max_turn, max_turn, -any_slope, any_slope});
+      // Whole rows follow each other in memory, but for the seam.
+      const auto row_start = [&](int row) { return table.first[table.grid.first_bin(1, 0, row)]; };
+      const int end = window.row + window.rows;
+      int tried = window.rows;
+      const auto walk = [&](int first_row, int end_row) {
+        tried += row_start(end_row) - row_start(first_row);
+        for_window(row_start(first_row), row_start(end_row), [&](Lanes at) {
+          const its::Points b = table.points(at);
+          const Float z = (a.z * b.r - b.z * a.r) / (b.r - a.r);
+          // The first and last bins take what is out of range.
+          const Int bin = to_int((z + max_z) * (1.F / bin_width), 0, to_float(bins() - 1));
+          tracklets.add(at,
+                        abs(a.x * b.y - a.y * b.x) < max_turn * a.r * b.r &&
+                            abs(b.z - a.z) < (b.r - a.r) * max_slope && is_wanted(at, bin),
+                        bin);
+        });
+      };
+      walk(window.row, min(end, table.grid.rows));
+      if (end > table.grid.rows) walk(0, end - table.grid.rows);
+      tracklets.flush();
       budget.pay(block, tried);
     });
   }
 
   SLUICE_DEVICE void run(Block& block, Vote /*step*/) const {
     int* histogram = block.reopen(votes).value;
-    for_tracklets(block, [&](its::Point /*a*/, int /*b*/, int bin) { Block::atomic_add(histogram[bin], 1); });
+    for_tracklets(
+        block, [](Lanes /*at*/, Int /*bin*/) { return Mask(true); },
+        [&](its::Point /*a*/, int /*b*/, int bin) { Block::atomic_add(histogram[bin], 1); });
   }
 
   // Per bin. The higher side counts, or the flank of a large peak would pass for a small one.
@@ -168,8 +180,8 @@ struct ItsVertexFinding {
     const int* vertex_of = block.reopen(votes).value;
     const auto views = block.read(index.views);
     const auto sums = block.reopen(offsets);
-    for_tracklets(block, [&](its::Point a, int b, int bin) {
-      if (vertex_of[bin] < 0) return;
+    const auto has_vertex = [&](Lanes at, Int bin) { return at.gather(vertex_of, bin) >= 0; };
+    for_tracklets(block, has_vertex, [&](its::Point a, int b, int bin) {
       const float dx = views.x[b] - a.x, dy = views.y[b] - a.y;
       const float side = 1000.F * (a.x * dy - a.y * dx) / norm2(dx, dy);
       Block::atomic_add(sums.x[vertex_of[bin]], to_int(side * dy, -1000, 1000));

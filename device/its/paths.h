@@ -1,0 +1,283 @@
+// Grows paths from the outermost layer inwards, through every combination of clusters that a model allows.
+//
+// A block takes a wave of seeds through one layer at a time, so that threads or lanes do the same work side
+// by side. Where a layer gives more paths than a wave holds, those are finished first and the search then
+// goes on. So memory is fixed, and nothing is dropped.
+#pragma once
+
+#include "device/common/event_scan.h"
+#include "device/its/index_table.h"
+
+namespace sluice::its {
+
+inline constexpr int wave = 128;
+// With room for a vector's idle lanes.
+template <class T>
+using Column = T[wave + 16];
+
+// The paths that have reached one layer, with the point that they have there.
+template <int words>
+struct Paths {
+  Column<float> x, y, z, r;
+  Column<float> state[words];  // the model's
+  Column<int> view, seed;
+  Column<int> parent;  // among those of the layer outside
+  // The search of the next layer: its Window, of which `done` views of the first row are behind it.
+  Column<int> first_bin, columns, row, rows, done;
+  int size, unused[15];
+
+  [[nodiscard]] SLUICE_DEVICE Point point(int p) const { return {x[p], y[p], z[p], r[p]}; }
+  [[nodiscard]] SLUICE_DEVICE Points points(Lanes at) const {
+    return {at.load(x), at.load(y), at.load(z), at.load(r)};
+  }
+  [[nodiscard]] SLUICE_DEVICE Points points(Lanes at, Int p) const {
+    return {at.gather(x, p), at.gather(y, p), at.gather(z, p), at.gather(r, p)};
+  }
+};
+
+// A model has `words` of state for each path, and three functions of the layer being searched. In that next
+// to the outermost they get is_first, and a path has no state yet.
+// - aim<is_first>(layer, at, paths) gives the Region to search. It may add to the state.
+// - test<is_first>(layer, paths, p) gives a function of Lanes, which says whether those views may continue p.
+// - extend<is_first>(layer, at, paths, step, state) decides on a step, and sets the first `carried` words.
+struct Step {
+  Int parent, view, vertex;
+  Points to;
+};
+
+template <class Model>
+class PathSearch {
+ public:
+  using Layer = Paths<Model::words>;
+
+ private:
+  static constexpr int block_words = layers * sizeof(Layer) / sizeof(int);
+  static constexpr int outermost = layers - 1;
+  // Most seeds have one or two continuations, so these about fill a wave.
+  static constexpr int min_seeds = wave / 2;
+
+  // What all threads write to, which a GPU has in shared memory.
+  struct Desk {
+    Column<int> view, parent;   // steps that await the model's decision
+    Column<int> vertex, tried;  // by seed
+    int steps;
+  };
+
+ public:
+  // `memory` outlasts a launch, unlike scratch, so that any number of launches can use it.
+  static void declare(Declaration& d, Output<Integers>& memory, Size views, int64_t other_scratch = 0) {
+    const Size blocks{views.typical / (6 * min_seeds) + 1,
+                      std::min<int64_t>(views.limit / min_seeds + 1, blocks_per_event)};
+    d.auxiliary(memory, "paths", blocks * block_words);
+    const int64_t bytes = int64_t{sizeof(Desk)} + scratch_padding + other_scratch;
+    d.scratch({bytes, bytes * blocks_per_event});
+  }
+  SLUICE_DEVICE static void reserve(Block& block, const Output<Integers>& memory, const IndexTable& index) {
+    const int blocks = min((index.layer(outermost).size() + min_seeds - 1) / min_seeds, blocks_per_event);
+    block.reserve(memory, Block::is_serial ? 0 : blocks * block_words);
+  }
+
+  // One thread gains nothing from several blocks, and fills its waves better from all the seeds.
+  SLUICE_DEVICE static Range share(const Block& block, const IndexTable& index) {
+    const Range all = index.layer(outermost);
+    const int each = Block::is_serial ? all.size() : max((all.size() - 1) / blocks_per_event + 1, min_seeds);
+    const int skipped = Block::is_serial ? min(block.part(), 1) * each : block.part() * each;
+    return {min(all.begin + skipped, all.end), min(all.begin + skipped + each, all.end)};
+  }
+
+  // Searches from the views of the outermost layer that pass is_seed(view). One thread at a time calls
+  // found(view, clusters, paths, p) for each full path of a seed, and at last finish(view, tried). That has
+  // the views that the search tried, or more than max_tried if it gave up. All stop once is_over() holds.
+  template <class IsSeed, class Found, class Finish, class IsOver>
+  SLUICE_DEVICE static void run(Block& block, const Output<Integers>& memory, const IndexTable& index,
+                                const Model& model, IsSeed is_seed, Found found, Finish finish,
+                                IsOver is_over) {
+    const Range mine = share(block, index);
+    if (mine.size() == 0) return;
+    Desk* desk = block.scratch<Desk>(1);
+    if (block.failed()) return;
+    const auto search_in = [&](Layer* paths) {
+      const PathSearch search(block, index, model, *desk, paths);
+      for (int next = mine.begin; next < mine.end && !block.vote(is_over());) {
+        const int seeds = search.sow(next, mine.end, is_seed);
+        search.grow(seeds, found);
+        block.for_each(seeds, [&](int s) { finish(paths[outermost].view[s], desk->tried[s]); });
+      }
+    };
+    if constexpr (Block::is_serial) {
+      alignas(64) Layer paths[layers];  // stays in the cache from one event to the next
+      search_in(paths);
+    } else {
+      search_in(reinterpret_cast<Layer*>(block.reopen(memory).value + ptrdiff_t{block.part()} * block_words));
+    }
+  }
+
+ private:
+  SLUICE_DEVICE PathSearch(const Block& block, const IndexTable& index, const Model& model, Desk& desk,
+                           Layer* paths)
+      : block_(block), index_(index), model_(model), desk_(desk), paths_(paths) {}
+
+  // Takes seeds from `next` on, until there are enough.
+  template <class IsSeed>
+  SLUICE_DEVICE int sow(int& next, int end, IsSeed is_seed) const {
+    Layer& seeds = paths_[outermost];
+    block_.fill(&seeds.size, 1, 0);
+    for (; next < end && block_.vote(seeds.size < min_seeds); next += min_seeds) {
+      block_.for_each(min(min_seeds, end - next), [&](int i) {
+        const int view = next + i;
+        if (!is_seed(view)) return;
+        const int s = Block::atomic_add(seeds.size, 1);
+        seeds.x[s] = index_.views.x[view];
+        seeds.y[s] = index_.views.y[view];
+        seeds.z[s] = index_.views.z[view];
+        seeds.r[s] = index_.views.r[view];
+        seeds.view[s] = view;
+        seeds.seed[s] = s;
+        desk_.vertex[s] = index_.views.source[view] / index_.grid.clusters;
+        desk_.tried[s] = 0;
+      });
+    }
+    return seeds.size;
+  }
+
+  template <class Found>
+  SLUICE_DEVICE void grow(int seeds, Found found) const {
+    constexpr int first = outermost - 1;
+    aim<true>(first);
+    int unfinished = 1 << first;  // a bit for each layer being searched
+    while (unfinished != 0) {
+      const int layer = lowest_bit(unfinished);
+      if (layer == first ? search<true>(layer) : search<false>(layer)) unfinished -= 1 << layer;
+      if ((layer == first ? extend<true>(layer) : extend<false>(layer)) == 0) continue;
+      if (layer == 0) {
+        report(seeds, found);
+      } else {
+        aim<false>(layer - 1);
+        unfinished += 1 << (layer - 1);
+      }
+    }
+  }
+
+  template <bool is_first>
+  SLUICE_DEVICE void aim(int layer) const {
+    Layer& from = paths_[layer + 1];
+    block_.for_lanes(from.size, [&](Lanes at) {
+      const Region<Float> region = model_.template aim<is_first>(layer, at, from);
+      const Window<Int> window = index_.grid.window(layer, at.gather(desk_.vertex, at.load(from.seed)),
+                                                    at.load(from.x), at.load(from.y), region);
+      at.store(from.first_bin, window.first_bin);
+      at.store(from.columns, window.columns);
+      at.store(from.row, window.row);
+      at.store(from.rows, window.rows);
+      at.store(from.done, Int(0));
+    });
+  }
+
+  // Lists steps into the layer until the desk is full. Returns whether it came to the end.
+  template <bool is_first>
+  [[nodiscard]] SLUICE_DEVICE bool search(int layer) const {
+    Layer& from = paths_[layer + 1];
+    block_.fill(&desk_.steps, 1, 0);
+    bool is_left = false;
+    block_.for_each(from.size, [&](int p) {
+      int& tried = desk_.tried[from.seed[p]];
+      if (from.rows[p] == 0 || Block::atomic_load(tried) > max_tried) return;
+      if (Block::atomic_load(desk_.steps) > wave - Lanes::width ||
+          !walk(from, p, tried, model_.template test<is_first>(layer, from, p)))
+        is_left = true;
+    });
+    return !block_.vote(is_left);
+  }
+
+  template <class Test>
+  SLUICE_DEVICE bool walk(Layer& from, int p, int& tried, Test test) const {
+    for (int rows = from.rows[p], row = from.row[p], done = from.done[p]; rows > 0; --rows, done = 0) {
+      const int bin = from.first_bin[p] + row * index_.grid.columns;
+      const int begin = index_.first[bin], end = index_.first[bin + from.columns[p]];
+      // For a vector, idle lanes cost less than a mispredicted test for an empty row.
+      for (int view = begin + done; view < end || (Lanes::width > 1 && view == begin); view += Lanes::width) {
+        const Lanes at(view, end);
+        const Mask passed = test(at);
+        if (Lanes::width == 1 && !any(passed)) continue;
+        const int step = Block::atomic_add(desk_.steps, at.keep(passed, 0).size);
+        if (step > wave - Lanes::width) {
+          if (Lanes::width > 1) desk_.steps = step;
+          from.rows[p] = rows;
+          from.row[p] = row;
+          from.done[p] = view - begin;
+          return false;
+        }
+        const Keep keep = at.keep(passed, step);
+        keep(desk_.view, at.index());
+        Lanes::full(step).store(desk_.parent, Int(p));
+      }
+      Block::atomic_add(tried, end - begin + 1);
+      row = row + 1 == index_.grid.rows ? 0 : row + 1;
+    }
+    from.rows[p] = 0;
+    return true;
+  }
+
+  // Makes paths of the steps that the model accepts, and returns how many.
+  template <bool is_first>
+  [[nodiscard]] SLUICE_DEVICE int extend(int layer) const {
+    const Layer& from = paths_[layer + 1];
+    Layer& to = paths_[layer];
+    Step step;
+    Int seed;
+    Float state[Model::carried];
+    const int size = block_.compact(
+        min(desk_.steps, wave),
+        [&](Lanes at) {
+          step.parent = at.load(desk_.parent);
+          step.view = at.load(desk_.view);
+          seed = at.gather(from.seed, step.parent);
+          step.vertex = at.gather(desk_.vertex, seed);
+          step.to = index_.points(at, step.view);
+          return model_.template extend<is_first>(layer, at, from, step, state);
+        },
+        [&](Lanes /*at*/, const Keep& keep) {
+          keep(to.x, step.to.x);
+          keep(to.y, step.to.y);
+          keep(to.z, step.to.z);
+          keep(to.r, step.to.r);
+          keep(to.view, step.view);
+          keep(to.seed, seed);
+          keep(to.parent, step.parent);
+          for (int word = 0; word < Model::carried; ++word) keep(to.state[word], state[word]);
+        });
+    block_.fill(&to.size, 1, size);
+    return size;
+  }
+
+  template <class Found>
+  SLUICE_DEVICE void report(int seeds, Found found) const {
+    const Layer& ends = paths_[0];
+    const auto hand_over = [&](int p) {
+      const int first_source = desk_.vertex[ends.seed[p]] * index_.grid.clusters;
+      int clusters[layers];
+      for (int l = 0, row = p; l < layers; ++l) {
+        clusters[l] = index_.views.source[paths_[l].view[row]] - first_source;
+        if (l < outermost) row = paths_[l].parent[row];
+      }
+      found(paths_[outermost].view[ends.seed[p]], clusters, ends, p);
+    };
+    if constexpr (Block::is_serial) {
+      block_.for_each(ends.size, hand_over);
+    } else {
+      block_.for_each(seeds, [&](int s) {
+        for (int p = 0; p < ends.size; ++p) {
+          if (ends.seed[p] == s) hand_over(p);
+        }
+      });
+    }
+  }
+
+  const Block& block_;
+  const IndexTable& index_;
+  const Model& model_;
+  Desk& desk_;
+  Layer* paths_;  // by layer
+};
+
+}  // namespace sluice::its
