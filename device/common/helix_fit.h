@@ -20,28 +20,15 @@ class HelixFit {
       : barrel_(barrel),
         guide_(model, HelixGuide::position(hit(0)), HelixGuide::position(hit(n / 2)),
                HelixGuide::position(hit(n - 1))) {
-    decltype(Filter::state) forward[n];  // each before its layer's hit
-    Filter running = guide_.start(hit(0), 1);
-    for (int l = 0; l < n; ++l) {
-      forward[l] = running.state;
-      if (l + 1 == n) break;
-      running.add_hit(hit(l), 1.F);
-      guide_.cross(running, hit(l + 1).plane, barrel.layers[l].thickness, 1);
-    }
-
-    Float worst = max_hit_chi2;
-    const auto smooth = [&](int l, Filter others) {
-      // The forward state is before the scattering in this layer, so the backward one must pass it too.
-      guide_.cross(others, others.plane, barrel.layers[l].thickness, -1);
-      others.state.combine(forward[l]);
-      const Float chi2 = others.add_hit(hit(l), 1.F);
-      outlier = choose(chi2 > worst, Int(l), outlier);
-      worst = max(chi2, worst);
-    };
-    const Filter outermost = guide_.start(hit(n - 1), -1);
-    result = run_inwards(outermost, -1, hit, smooth);
     // Lanes without an outlier repeat the same sums, so no track depends on its neighbours.
-    if (any(outlier >= 0)) result = run_inwards(outermost, outlier, hit, [](int, const Filter&) {});
+    for (bool is_first = true;; is_first = false) {
+      result = run_inwards(outlier, hit, [](int, const Filter&) {});
+      // No hit adds more than the whole chi2, so most tracks need no smoother.
+      const Mask is_suspect = result.chi2 > max_hit_chi2;
+      if (!is_first || !any(is_suspect)) break;
+      outlier = choose(is_suspect, worst_hit(max_hit_chi2, hit), Int(-1));
+      if (!any(outlier >= 0)) break;
+    }
     guide_.go_to(result, barrel, x, y);
 
     Mask is_sound = HelixGuide::is_sound(result);
@@ -56,8 +43,32 @@ class HelixFit {
   Int status = fit_failed;
 
  private:
+  // The layer whose hit the others put farthest off, or -1 if none is past `worst`.
+  template <class Hit>
+  [[nodiscard]] SLUICE_DEVICE Int worst_hit(Float worst, Hit hit) const {
+    decltype(Filter::state) forward[n];  // each before its layer's hit
+    Filter running = guide_.start(hit(0), 1);
+    for (int l = 0; l < n; ++l) {
+      forward[l] = running.state;
+      if (l + 1 == n) break;
+      running.add_hit(hit(l), 1.F);
+      guide_.cross(running, hit(l + 1).plane, barrel_.layers[l].thickness, 1);
+    }
+    Int layer = -1;
+    run_inwards(-1, hit, [&](int l, Filter others) {
+      // The forward state is before the scattering in this layer, so the backward one must pass it too.
+      guide_.cross(others, others.plane, barrel_.layers[l].thickness, -1);
+      others.state.combine(forward[l]);
+      const Float chi2 = others.add_hit(hit(l), 1.F);
+      layer = choose(chi2 > worst, Int(l), layer);
+      worst = max(chi2, worst);
+    });
+    return layer;
+  }
+
   template <class Hit, class BeforeHit>
-  SLUICE_DEVICE Filter run_inwards(Filter filter, Int left_out, Hit hit, BeforeHit before_hit) const {
+  SLUICE_DEVICE Filter run_inwards(Int left_out, Hit hit, BeforeHit before_hit) const {
+    Filter filter = guide_.start(hit(n - 1), -1);
     for (int l = n - 1; l >= 0; --l) {
       before_hit(l, filter);
       filter.add_hit(hit(l), choose(left_out == l, 1e14F, 1.F));

@@ -5,40 +5,24 @@
 
 namespace sluice {
 
-// Counts how many of n sorted values, from `first` on, are below the wanted one. Each halving is a call, so
-// that several searches can wait for memory together.
-template <class T, class Values>
-struct Bisection {
-  const T* sorted;
-  Int first;
-  Int n;  // at least 1
-  Values wanted;
-  Int below = 0;
-
-  SLUICE_DEVICE void halve(Lanes at, int step) {
-    const Int further = min(below + step, n);
-    below = choose(at.gather(sorted, first + further - 1) < wanted, further, below);
-  }
-};
-
-// The first step of a bisection of at most n values.
-SLUICE_DEVICE int first_step(int n) { return 1 << ((as_int(to_float(n)) >> 23) - 127); }
-
 // How many of the n sorted values, at least one, are below `wanted`.
 template <class T, class Values>
 SLUICE_DEVICE Int count_below(Lanes at, const T* sorted, int n, Values wanted) {
-  Bisection<T, Values> search{sorted, 0, n, wanted};
+  Int below = 0;
   // For a vector, comparing with all of a short list is quicker than the gathers of a bisection.
   if (Lanes::width > 1 && n <= 128) {
     int i = 0;
     for (; i + 4 <= n; i += 4) {
-      for (int j = i; j < i + 4; ++j) search.below = search.below + ones(wanted > sorted[j]);
+      for (int j = i; j < i + 4; ++j) below = below + ones(wanted > sorted[j]);
     }
-    for (; i < n; ++i) search.below = search.below + ones(wanted > sorted[i]);
+    for (; i < n; ++i) below = below + ones(wanted > sorted[i]);
   } else {
-    for (int step = first_step(n); step > 0; step /= 2) search.halve(at, step);
+    for (int step = 1 << ((as_int(to_float(n)) >> 23) - 127); step > 0; step /= 2) {
+      const Int further = min(below + step, Int(n));
+      below = choose(at.gather(sorted, further - 1) < wanted, further, below);
+    }
   }
-  return search.below;
+  return below;
 }
 
 // Keeps the candidate of least cost. Cost and candidate share one integer, its rank, so that the lanes of a

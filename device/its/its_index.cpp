@@ -68,20 +68,15 @@ struct ItsIndexing {
     return {block.reopen(bins).first, block.reopen(bins).size, block.reopen(sums).value};
   }
 
-  // Calls body(source, layer, vertex, point) for this block's share of the clusters, from each vertex.
+  // Calls body(vertex, origin, clusters, first) for each vertex, with this block's share of the clusters.
+  // Cluster i is source first + i.
   template <class Body>
-  SLUICE_DEVICE void for_sources(const Block& block, Body body) const {
-    const auto in = block.read(clusters);
+  SLUICE_DEVICE void for_origins(const Block& block, Body body) const {
+    const int n = block.read(clusters).size;
     const auto from = block.read(vertices);
-    for (int v = 0; v < (from_beam != 0 ? 1 : from.size); ++v) {
-      const its::Vertex origin =
-          from_beam != 0 ? its::Vertex{} : its::Vertex{from.x[v], from.y[v], from.z[v]};
-      block.for_share(in.size, [&](int i) {
-        const float x = in.x[i] - origin.x;
-        const float y = in.y[i] - origin.y;
-        body(v * in.size + i, in.layer[i], v, its::Point{x, y, in.z[i] - origin.z, sqrt(norm2(x, y))});
-      });
-    }
+    for (int v = 0; v < (from_beam != 0 ? 1 : from.size); ++v)
+      body(v, from_beam != 0 ? its::Vertex{} : its::Vertex{from.x[v], from.y[v], from.z[v]}, block.share(n),
+           v * n);
   }
 
   SLUICE_DEVICE void copy_origins(Block& block) const {
@@ -126,35 +121,45 @@ struct ItsIndexing {
     const auto out = block.reopen(places);
     int* counts = block.reopen(bins).first;
     const auto radii = block.reopen(extents);
-    for_sources(block, [&](int source, int layer, int vertex, its::Point p) {
-      out.bin[source] = shape.first_bin(layer, vertex, shape.row(p.x, p.y)) + shape.column(p.z / p.r);
-      const int r = as_int(p.r);
-      if (r < Block::atomic_load(radii.smallest[layer])) Block::atomic_min(radii.smallest[layer], r);
-      if (r > Block::atomic_load(radii.largest[layer])) Block::atomic_max(radii.largest[layer], r);
+    const auto in = block.read(clusters);
+    for_origins(block, [&](int vertex, its::Vertex origin, Range mine, int first) {
+      int* bin = out.bin + first + mine.begin;
+      int* place = out.place + first + mine.begin;  // has the bits of r at first
+      block.for_lanes(mine.size(), [&](Lanes at) {
+        const Float x = at.load(in.x + mine.begin) - origin.x, y = at.load(in.y + mine.begin) - origin.y;
+        const Float r = sqrt(norm2(x, y));
+        at.store(bin, shape.first_bin<Int>(at.load(in.layer + mine.begin), vertex, shape.row(x, y)) +
+                          shape.column((at.load(in.z + mine.begin) - origin.z) / r));
+        at.store(place, as_int(r));
+      });
+      block.for_each(mine.size(), [&](int i) {
+        const int layer = in.layer[mine.begin + i], r = place[i];
+        if (r < Block::atomic_load(radii.smallest[layer])) Block::atomic_min(radii.smallest[layer], r);
+        if (r > Block::atomic_load(radii.largest[layer])) Block::atomic_max(radii.largest[layer], r);
+        place[i] = Block::atomic_add(counts[bin[i]], 1);
+      });
     });
-    // A loop of its own, so that the divisions above do not hold up these scattered additions.
-    const Range mine = block.share(shape.clusters);
-    for (int v = 0; v < shape.vertices; ++v) {
-      const int first = v * shape.clusters + mine.begin;
-      block.for_each(mine.size(),
-                     [&](int i) { out.place[first + i] = Block::atomic_add(counts[out.bin[first + i]], 1); });
-    }
   }
 
   SLUICE_DEVICE void run(Block& block, AddUp /*step*/) const { scan(block).add_up(block); }
   SLUICE_DEVICE void run(Block& block, Scan /*step*/) const { scan(block).finish(block); }
 
   SLUICE_DEVICE void run(Block& block, Place /*step*/) const {
-    const auto in = block.reopen(places);
+    const auto in = block.read(clusters);
+    const auto sorted = block.reopen(places);
     const auto out = block.reopen(views);
-    const int* first = block.reopen(bins).first;
-    for_sources(block, [&](int source, int /*layer*/, int /*vertex*/, its::Point p) {
-      const int view = first[in.bin[source]] + in.place[source];
-      out.x[view] = p.x;
-      out.y[view] = p.y;
-      out.z[view] = p.z;
-      out.r[view] = p.r;
-      out.source[view] = source;
+    const int* starts = block.reopen(bins).first;
+    for_origins(block, [&](int /*vertex*/, its::Vertex origin, Range mine, int first) {
+      block.for_each(mine.size(), [&](int k) {
+        const int i = mine.begin + k;
+        const int view = starts[sorted.bin[first + i]] + sorted.place[first + i];
+        const float x = in.x[i] - origin.x, y = in.y[i] - origin.y;
+        out.x[view] = x;
+        out.y[view] = y;
+        out.z[view] = in.z[i] - origin.z;
+        out.r[view] = sqrt(norm2(x, y));
+        out.source[view] = first + i;
+      });
     });
   }
 };

@@ -24,7 +24,6 @@ struct UtGeometry {
     float z, dxdy;
     float half_depth;  // no strip is farther from z
     int groups;
-    int largest_group;                            // in sectors
     float x_low[max_groups], x_high[max_groups];  // at y = 0; both rise
     int first_sector[max_groups + 1];
   };

@@ -9,14 +9,8 @@
 
 namespace sluice::ut {
 
-// Minus the log-likelihood of Student's distribution with four degrees of freedom, in so many dimensions.
-template <class F>
-SLUICE_DEVICE F student_cost(F chi2, float dimensions) {
-  return rough_log(fma(chi2, F(0.25F), F(1.F))) * (2.F + 0.5F * dimensions);
-}
-
-// Its exponential, in one or two dimensions. The search compares such odds, so that only its result needs a
-// logarithm.
+// One over the likelihood of Student's distribution with four degrees of freedom, in one or two dimensions.
+// The search compares such odds, so that only its result needs a logarithm.
 template <int dimensions, class F>
 SLUICE_DEVICE F student_odds(F chi2) {
   const F base = fma(chi2, F(0.25F), F(1.F));
@@ -63,7 +57,6 @@ struct Deflection {
     const F chi2 = (pointing2() + square(dy * (1.F / y_spread))) / scale2();
     return student_odds<2>(chi2) * (scale2() * (1.F / velo_resolution2));
   }
-  [[nodiscard]] SLUICE_DEVICE F cost() const { return rough_log(odds()); }
 };
 
 struct Match {
@@ -96,8 +89,6 @@ class MatchSearch {
     }
     best.cost = rough_log(best_odds_ * prior_odds);
   }
-  SLUICE_DEVICE MatchSearch(const Candidates* candidates, float dxdy, const MatchCuts& cuts, float prior_cost)
-      : MatchSearch(candidates, dxdy, MatchOdds(cuts), 1.F / exp_of_minus(prior_cost)) {}
 
   Match best;
 

@@ -105,7 +105,6 @@ UtGeometry ut_geometry(const LhcbGeometry& from) {
       make_rising(to.y_low + first, to.y_high + first, next - first);
       layer.first_sector[g + 1] = next;
       tabulate_sectors(to, l, g);
-      layer.largest_group = std::max(layer.largest_group, next - first);
     }
     make_rising(layer.x_low, layer.x_high, layer.groups);
     layer.z = 0.5F * (z_low + z_high);

@@ -24,8 +24,6 @@ struct Keep {
 // The lanes of a value one by one, each in all lanes.
 class EachLane {
  public:
-  EachLane() = default;
-  SLUICE_DEVICE explicit EachLane(Float value) : value_(value) {}
   SLUICE_DEVICE void set(Float value) { value_ = value; }
   SLUICE_DEVICE Float operator[](int /*lane*/) const { return value_; }
 

@@ -127,8 +127,6 @@ inline int total(Int a) { return hn::GetLane(hn::SumOfLanes(Tag<int>(), a.raw));
 
 class EachLane {
  public:
-  EachLane() = default;
-  explicit EachLane(Float value) { set(value); }
   void set(Float value) {
     hn::Store(value.raw, Tag<float>(), values_);
     asm("" : "+m"(values_));  // a broadcast from memory is free, but the compiler would shuffle registers
