@@ -27,7 +27,6 @@ class HelixFit {
       const Mask is_suspect = result.chi2 > max_hit_chi2;
       if (!is_first || !any(is_suspect)) break;
       outlier = choose(is_suspect, worst_hit(max_hit_chi2, hit), Int(-1));
-      if (!any(outlier >= 0)) break;
     }
     guide_.go_to(result, barrel, x, y);
 

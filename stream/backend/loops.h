@@ -123,18 +123,22 @@ class Loops : public Team {
     });
     total = least(before);
 #else
-    // An odd share keeps neighbouring threads in different banks of shared memory.
-    const int share = (n + threads() - 1) / threads() | 1;
-    const int begin = min(thread() * share, n);
-    const int end = min(begin + share, n);
-    int mine = 0;
-    for (int i = begin; i < end; ++i) mine += values[i];
-    int offset = start + scan(mine, total);
-    total += start;
-    for (int i = begin; i < end; ++i) {
-      const int value = values[i];
-      values[i] = offset;
-      offset += value;
+    // A short share keeps a warp within a few cache lines, and an odd one in different banks of shared
+    // memory.
+    const int share = min((n + threads() - 1) / threads() | 1, 7);
+    total = start;
+    for (int first = 0; first < n; first += share * threads()) {
+      const int begin = min(first + thread() * share, n);
+      const int end = min(begin + share, n);
+      int mine = 0, all = 0;
+      for (int i = begin; i < end; ++i) mine += values[i];
+      int offset = total + scan(mine, all);
+      total += all;
+      for (int i = begin; i < end; ++i) {
+        const int value = values[i];
+        values[i] = offset;
+        offset += value;
+      }
     }
     sync();
 #endif
