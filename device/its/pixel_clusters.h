@@ -41,11 +41,16 @@ class PixelClusters {
 
   // No row or column is 65535, so a step off a sensor's edge gives a key that no pixel has.
   SLUICE_DEVICE void link(const Block& block) const {
+    int j = -1;  // one thread takes pixels in turn, and goes on from where it looked last
     block.for_share(n_, [&](int i) {
       const int64_t mine = key(pixel(i));
-      if (i > 0 && key(pixel(i - 1)) == mine - 1) join_sets(parent_, i - 1, i);
-      const int64_t beside = mine - (1 << 16);
-      for (int j = first_from(beside - 1, i); key(pixel(j)) <= beside + 1; ++j) join_sets(parent_, j, i);
+      const bool follows = i > 0 && key(pixel(i - 1)) == mine - 1;
+      if (follows) join_sets(parent_, i - 1, i);
+      // The pixel before has joined two of the three in the column beside.
+      const int64_t last = mine - (1 << 16) + 1, first = follows ? last : last - 2;
+      if (!Block::is_serial || j < 0) j = first_from(first, i);
+      while (key(pixel(j)) < first) ++j;
+      for (int k = j; key(pixel(k)) <= last; ++k) join_sets(parent_, k, i);
     });
   }
 
@@ -74,17 +79,27 @@ class PixelClusters {
       const auto from_middle = [&](int first, int sum, int all) {
         return to_float(2 * first + 1 - all) / 2 + to_float(sum) / to_float(size_[i]);
       };
-      const float u = from_middle(p.row, row_sum_[i], barrel.sensors[p.layer].rows) * barrel.row_pitch;
       const SensorPlace sensor = place_of(barrel, p.layer, p.sensor);
-      const Direction<float> middle = direction_of(sensor.azimuth), normal = direction_of(sensor.alpha);
       const int c = number_.values[i];
       out.layer[c] = p.layer;
-      out.x[c] = fma(sensor.radius, middle.cosine, -u * normal.sine);
-      out.y[c] = fma(sensor.radius, middle.sine, u * normal.cosine);
+      // Three columns hold the place on the sensor, until lanes turn it into x and y.
+      out.x[c] = sensor.radius;
+      out.y[c] = from_middle(p.row, row_sum_[i], barrel.sensors[p.layer].rows) * barrel.row_pitch;
+      out.cov_uz[c] = sensor.azimuth;
       out.z[c] = from_middle(p.column, column_sum_[i], barrel.sensors[p.layer].columns) * barrel.column_pitch;
-      out.var_u[c] = out.var_z[c] = square(barrel.resolution);
-      out.cov_uz[c] = 0;
       out.alpha[c] = sensor.alpha;
+    });
+    const int first = sum_of_first(block.part(), number_.sums), end = first + number_.sums[block.part()];
+    block.for_lanes(end - first, [&](Lanes lanes) {
+      const Lanes at(first + lanes.first(), end);
+      const Float radius = at.load(out.x), u = at.load(out.y);
+      const Direction<Float> middle = direction_of(at.load(out.cov_uz)),
+                             normal = direction_of(at.load(out.alpha));
+      at.store(out.x, fma(radius, middle.cosine, -u * normal.sine));
+      at.store(out.y, fma(radius, middle.sine, u * normal.cosine));
+      at.store(out.var_u, Float(square(barrel.resolution)));
+      at.store(out.var_z, Float(square(barrel.resolution)));
+      at.store(out.cov_uz, Float(0.F));
     });
   }
 
