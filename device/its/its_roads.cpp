@@ -112,13 +112,9 @@ struct ItsRoadFinding {
         [&](int seed, const int* road, const Search::Layer& /*ends*/, int /*p*/) {
           const int before = counts[table.views.source[seed]]++;
           if (before < noted_roads) insert(notes_of(block, table, seed), before, road);
+          return before;  // since roads are put in order by insertion
         },
-        [&](int view, int tried) {
-          // Roads are put in order by insertion, so each costs as much as there are before it.
-          const int found = min(counts[table.views.source[view]], 1 << 11);
-          budget.pay(block, tried + found * (found - 1) / 2);
-        },
-        [&] { return budget.is_spent(); });
+        [&](int /*view*/, int tried) { budget.pay(block, tried); }, [&] { return budget.is_spent(); });
   }
 
   SLUICE_DEVICE void run(Block& block, AddUpRoads /*step*/) const { road_scan(block).add_up(block); }
@@ -160,6 +156,7 @@ struct ItsRoadFinding {
         [&](int seed, const int* road, const Search::Layer& /*ends*/, int /*p*/) {
           insert(ids + ptrdiff_t{first[table.views.source[seed]]} * its::layers,
                  (*notes_of(block, table, seed))++, road);
+          return 0;
         },
         [](int /*view*/, int /*tried*/) {}, [] { return false; });
   }

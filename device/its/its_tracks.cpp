@@ -176,6 +176,7 @@ struct ItsTracking {
     };
     const auto offer = [&](int view, const int* found, const Search::Layer& ends, int p) {
       by_seed[view - first_seed].offer(found, model.cost(ends, p));
+      return 0;
     };
     const auto claim = [&](int view, int tried) {
       budget.pay(block, tried);

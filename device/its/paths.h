@@ -61,6 +61,7 @@ class PathSearch {
     Column<int> view, parent;   // steps that await the model's decision
     Column<int> vertex, tried;  // by seed
     int steps;
+    int gave_up;
   };
 
  public:
@@ -86,8 +87,9 @@ class PathSearch {
   }
 
   // Searches from the views of the outermost layer that pass is_seed(view). One thread at a time calls
-  // found(view, clusters, paths, p) for each full path of a seed, and at last finish(view, tried). That has
-  // the views that the search tried, or more than max_tried if it gave up. All stop once is_over() holds.
+  // found(view, clusters, paths, p) for each full path of a seed, which returns what that cost in views
+  // tried. At last finish(view, tried) has the seed's total. If one is past max_tried, the whole wave was
+  // given up. No further wave starts once is_over() holds.
   template <class IsSeed, class Found, class Finish, class IsOver>
   SLUICE_DEVICE static void run(Block& block, const Output<Integers>& memory, const IndexTable& index,
                                 const Model& model, IsSeed is_seed, Found found, Finish finish,
@@ -143,9 +145,10 @@ class PathSearch {
   template <class Found>
   SLUICE_DEVICE void grow(int seeds, Found found) const {
     constexpr int first = outermost - 1;
+    block_.fill(&desk_.gave_up, 1, 0);
     aim<true>(first);
     int unfinished = 1 << first;  // a bit for each layer being searched
-    while (unfinished != 0) {
+    while (unfinished != 0 && !block_.vote(desk_.gave_up != 0)) {
       const int layer = lowest_bit(unfinished);
       if (layer == first ? search<true>(layer) : search<false>(layer)) unfinished -= 1 << layer;
       if ((layer == first ? extend<true>(layer) : extend<false>(layer)) == 0) continue;
@@ -181,7 +184,8 @@ class PathSearch {
     bool is_left = false;
     block_.for_each(from.size, [&](int p) {
       int& tried = desk_.tried[from.seed[p]];
-      if (from.rows[p] == 0 || Block::atomic_load(tried) > max_tried) return;
+      if (from.rows[p] == 0) return;
+      if (Block::atomic_load(tried) > max_tried) return Block::atomic_store(desk_.gave_up, 1);
       if (Block::atomic_load(desk_.steps) > wave - Lanes::width ||
           !walk(from, p, tried, model_.template test<is_first>(layer, from, p)))
         is_left = true;
@@ -260,7 +264,7 @@ class PathSearch {
         clusters[l] = index_.views.source[paths_[l].view[row]] - first_source;
         if (l < outermost) row = paths_[l].parent[row];
       }
-      found(paths_[outermost].view[ends.seed[p]], clusters, ends, p);
+      desk_.tried[ends.seed[p]] += found(paths_[outermost].view[ends.seed[p]], clusters, ends, p);
     };
     if constexpr (Block::is_serial) {
       block_.for_each(ends.size, hand_over);

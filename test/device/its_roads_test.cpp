@@ -200,6 +200,21 @@ TEST_P(ItsAutomaton, NoClusterNumberWrapsAt16Bits) {
             (Roads{{0, 70000, 70001, 70002, 70003, 70004, 70005, 70006}}));
 }
 
+// Each case has more paths in one layer than the search holds at a time.
+TEST_P(ItsAutomaton, EveryCombinationOfRepeatedClustersIsARoad) {
+  using Copies = std::array<int, its::layers>;
+  for (const Copies copies :
+       {Copies{3, 3, 3, 3, 3, 2, 1}, Copies{1, 1, 1, 300, 1, 1, 1}, Copies{2, 1, 1, 1, 1, 1, 200}}) {
+    ItsHits clusters;
+    size_t combinations = 1;
+    for (int l = 0; l < its::layers; ++l) {
+      clusters.insert(clusters.end(), copies[l], one_particle()[l]);
+      combinations *= copies[l];
+    }
+    EXPECT_EQ(roads_of(job.run_one(its_event(clusters))).size(), combinations);
+  }
+}
+
 TEST_P(ItsAutomaton, AnEventPastALimitIsFlaggedAlone) {
   const auto copies = [](int n) {
     ItsHits clusters;
