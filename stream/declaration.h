@@ -70,6 +70,9 @@ class Declaration {
   void input(Input<Collection>& port, const Buffer& belongs_to) {
     add_companion(port, belongs_to, Collection::layout);
   }
+  // For an input whose rows point into `source`: refuses the sequence if it was made from another of that
+  // type.
+  virtual void made_from(const Buffer& input, const Buffer& source) = 0;
   template <class Collection>
   void output(Output<Collection>& port, const char* name, Size rows) {
     add_output(port, name, Collection::layout, rows, true);
@@ -108,7 +111,6 @@ class Declaration {
   virtual void add_companion(Buffer& port, const Buffer& belongs_to, const Layout& layout) = 0;
   virtual void add_output(Buffer& port, const char* name, const Layout& layout, Size rows, bool physics) = 0;
   virtual void add_constants(size_t& offset, const char* name, size_t bytes) = 0;
-  // Later calls come last, so that a plugin built before them still finds its own.
   virtual void add_line(Fires when) = 0;
   virtual void add_column_cuts(ColumnCuts& cuts) = 0;
   virtual void add_shared(const Buffer& port) = 0;

@@ -20,7 +20,8 @@ EngineOptions defaults_for(const Backend& backend) {
 Engine::Engine(const Backend& backend, const SequenceFile& file, EngineOptions options)
     : backend_(backend), sequence_(resolve(file, backend)), options_(options) {
   if (options.splits_events && sequence_.shared_slot < 0)
-    throw ConfigurationError("only a sequence with hough_tracks can split its events over devices");
+    throw ConfigurationError(
+        "only an algorithm with a shared output, such as hough_tracks, can split events over devices");
   if (options.splits_events && (backend.devices().size() < 2 || backend.devices().size() > Division::most))
     throw ConfigurationError(fmt::format("splitting events takes 2 to {} devices", Division::most));
   const EngineOptions defaults = defaults_for(backend);

@@ -74,6 +74,18 @@ class StageBuilder final : public Declaration {
     counter.slot = add_slot(Slot::Kind::counter, name, {});
     sequence_.slots.back().meaning = meaning;
   }
+  void made_from(const Buffer& input, const Buffer& source) override {
+    if (!connect_) return;
+    int other = -1;
+    for (const Stage::InputPort& port : sequence_.stages[sequence_.slots[input.slot].producer].inputs) {
+      if (port.slot == source.slot) return;
+      if (holds(sequence_.slots[source.slot], *port.layout)) other = port.slot;
+    }
+    if (other < 0) return;
+    refuse(entry_.place + "/inputs",
+           fmt::format("{} reads {}, but its input {} was made from {}", entry_.name,
+                       sequence_.label(source.slot), sequence_.label(input.slot), sequence_.label(other)));
+  }
   void scratch(Size bytes) override { add_slot(Slot::Kind::scratch, "scratch", bytes); }
 
  private:

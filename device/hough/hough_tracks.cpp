@@ -78,6 +78,7 @@ struct HoughTracking {
     Budget::declare(d, max_combinations, 100000000);
     index.declare(d);
     d.input(barrel_hits, "hits");
+    d.made_from(index.points, barrel_hits);
     const Size n = index.points.size, most{n.typical / 25, n.limit / least_hits + 1};
     d.output(tracks, "tracks", most);
     d.output(hits, "hits", {n.typical / 2, 2 * n.limit});

@@ -108,13 +108,13 @@ struct ItsRoadFinding {
     int* counts = block.reopen(ends).value;
     const its::Budget budget{block.reopen(sums).value[its::blocks_per_event], max_combinations};
     Search::run(
-        block, paths, table, {table, cuts}, [](int /*view*/) { return true; },
+        block, paths, table, {table, cuts}, &budget, [](int /*view*/) { return true; },
         [&](int seed, const int* road, const Search::Layer& /*ends*/, int /*p*/) {
           const int before = counts[table.views.source[seed]]++;
           if (before < noted_roads) insert(notes_of(block, table, seed), before, road);
           return before;  // since roads are put in order by insertion
         },
-        [&](int /*view*/, int tried) { budget.pay(block, tried); }, [&] { return budget.is_spent(); });
+        [](int /*view*/) {});
   }
 
   SLUICE_DEVICE void run(Block& block, AddUpRoads /*step*/) const { road_scan(block).add_up(block); }
@@ -146,7 +146,7 @@ struct ItsRoadFinding {
     int* ids = block.reopen(hits).id;
     // A seed's first note now counts the roads that it has listed.
     Search::run(
-        block, paths, table, {table, cuts},
+        block, paths, table, {table, cuts}, nullptr,
         [&](int view) {
           const int source = table.views.source[view];
           if (first[source + 1] - first[source] <= noted_roads) return false;
@@ -158,7 +158,7 @@ struct ItsRoadFinding {
                  (*notes_of(block, table, seed))++, road);
           return 0;
         },
-        [](int /*view*/, int /*tried*/) {}, [] { return false; });
+        [](int /*view*/) {});
   }
 
   SLUICE_DEVICE void run(Block& block, WriteRoads /*step*/) const {

@@ -93,6 +93,7 @@ struct ItsTracking {
     its::Budget::declare(d, max_combinations);
     index.declare(d);
     d.input(clusters, "clusters");
+    d.made_from(index.views, clusters);
     d.constants(barrel);
     const Size found{clusters.size.typical / its::layers, max_tracks};
     d.output(tracks, "tracks", found);
@@ -178,8 +179,7 @@ struct ItsTracking {
       by_seed[view - first_seed].offer(found, model.cost(ends, p));
       return 0;
     };
-    const auto claim = [&](int view, int tried) {
-      budget.pay(block, tried);
+    const auto claim = [&](int view) {
       Proposal& proposal = by_seed[view - first_seed];
       if (proposal.state != Proposal::open) return;
       // The low bits set equal costs apart. Proposals for one cluster from different vertices differ in them.
@@ -188,7 +188,7 @@ struct ItsTracking {
                        (proposal.clusters[its::layers - 1] + 4099 * vertex) % (1 << 20);
       for (const int cluster : proposal.clusters) Block::atomic_min(all.claim[cluster], proposal.claim);
     };
-    Search::run(block, paths, table, model, is_seed, offer, claim, [&] { return budget.is_spent(); });
+    Search::run(block, paths, table, model, &budget, is_seed, offer, claim);
   }
 
   SLUICE_DEVICE void run(Block& block, Settle /*step*/) const {

@@ -88,22 +88,25 @@ class PathSearch {
 
   // Searches from the views of the outermost layer that pass is_seed(view). One thread at a time calls
   // found(view, clusters, paths, p) for each full path of a seed, which returns what that cost in views
-  // tried. At last finish(view, tried) has the seed's total. If one is past max_tried, the whole wave was
-  // given up. No further wave starts once is_over() holds.
-  template <class IsSeed, class Found, class Finish, class IsOver>
+  // tried, and at last finish(view). The event is flagged if its `budget`, which may be null, runs out.
+  template <class IsSeed, class Found, class Finish>
   SLUICE_DEVICE static void run(Block& block, const Output<Integers>& memory, const IndexTable& index,
-                                const Model& model, IsSeed is_seed, Found found, Finish finish,
-                                IsOver is_over) {
+                                const Model& model, const Budget* budget, IsSeed is_seed, Found found,
+                                Finish finish) {
     const Range mine = share(block, index);
     if (mine.size() == 0) return;
     Desk* desk = block.scratch<Desk>(1);
     if (block.failed()) return;
     const auto search_in = [&](Layer* paths) {
-      const PathSearch search(block, index, model, *desk, paths);
-      for (int next = mine.begin; next < mine.end && !block.vote(is_over());) {
+      const PathSearch search(block, index, model, *desk, paths,
+                              budget != nullptr ? min(budget->max_combinations, max_tried) : max_tried);
+      for (int next = mine.begin; next < mine.end && !block.vote(budget != nullptr && budget->is_spent());) {
         const int seeds = search.sow(next, mine.end, is_seed);
         search.grow(seeds, found);
-        block.for_each(seeds, [&](int s) { finish(paths[outermost].view[s], desk->tried[s]); });
+        block.for_each(seeds, [&](int s) {
+          if (budget != nullptr) budget->pay(block, desk->tried[s]);
+          finish(paths[outermost].view[s]);
+        });
       }
     };
     if constexpr (Block::is_serial) {
@@ -116,8 +119,8 @@ class PathSearch {
 
  private:
   SLUICE_DEVICE PathSearch(const Block& block, const IndexTable& index, const Model& model, Desk& desk,
-                           Layer* paths)
-      : block_(block), index_(index), model_(model), desk_(desk), paths_(paths) {}
+                           Layer* paths, int most)
+      : block_(block), index_(index), model_(model), desk_(desk), paths_(paths), most_(most) {}
 
   // Takes seeds from `next` on, until there are enough.
   template <class IsSeed>
@@ -185,7 +188,7 @@ class PathSearch {
     block_.for_each(from.size, [&](int p) {
       int& tried = desk_.tried[from.seed[p]];
       if (from.rows[p] == 0) return;
-      if (Block::atomic_load(tried) > max_tried) return Block::atomic_store(desk_.gave_up, 1);
+      if (Block::atomic_load(tried) > most_) return Block::atomic_store(desk_.gave_up, 1);
       if (Block::atomic_load(desk_.steps) > wave - Lanes::width ||
           !walk(from, p, tried, model_.template test<is_first>(layer, from, p)))
         is_left = true;
@@ -282,6 +285,7 @@ class PathSearch {
   const Model& model_;
   Desk& desk_;
   Layer* paths_;  // by layer
+  int most_;      // a seed that tries more flags the event, so its wave is given up
 };
 
 }  // namespace sluice::its

@@ -31,6 +31,8 @@ struct KalmanFit {
     d.input(track_clusters, velo_tracks);
     d.input(clusters, "clusters");
     d.input(vertices, "vertices");
+    d.made_from(ut_tracks, velo_tracks);
+    d.made_from(velo_tracks, clusters);
     d.output(fitted, "tracks", ut_tracks.size);
   }
 

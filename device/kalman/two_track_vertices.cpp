@@ -24,6 +24,7 @@ struct TwoTrackFit {
                 "An event is flagged if more tracks pass those cuts.");
     d.input(tracks, "tracks");
     d.input(primaries, "vertices");
+    d.made_from(tracks, primaries);
     const Size pairs{128, int64_t{max_tracks} * (max_tracks - 1) / 2};
     d.output(vertices, "vertices", {16, pairs.limit});
     d.scratch((tracks.size + pairs * 2) * sizeof(int) + 3 * int64_t{scratch_padding});

@@ -1,4 +1,4 @@
-// The header that a selection line's file includes. docs/trigger.md has an example.
+// The header that a selection line's file includes. high_pt_track.cpp is an example.
 #pragma once
 
 #include "stream/kernel.h"

@@ -41,6 +41,7 @@ struct SttTracking {
     d.input(hits, "hits");
     d.input(links, "links");
     d.input(link_ranges, links);
+    d.made_from(links, hits);
     d.constants(geometry);
     d.output(tracks, "tracks", {hits.size.typical / 16 + 1, hits.size.limit / least_axial_hits + 1});
     d.output(track_hits, "hits", hits.size);

@@ -43,6 +43,15 @@ void print_memory(const Sequence& sequence, const MemoryPlan& plan) {
   }
   fmt::print("\narena: {:.1f} MB per stream for batches of {} events ({:.1f} MB if no space were shared)\n",
              megabytes(plan.arena_bytes), plan.batch_events, megabytes(unshared));
+  size_t always = plan.raw_at + plan.raw_capacity, on_request = 0;
+  for (const Buffer& buffer : plan.buffers) {
+    if (sequence.slots[buffer.slot].physics)
+      (sequence.is_of_a_line(buffer.slot) ? always : on_request) += plan.bytes(sequence, buffer.slot);
+  }
+  fmt::print(
+      "host:  {:.1f} MB per batch, or {:.1f} MB with --dump, --validate or --report; two batches per stream, "
+      "and two more\n",
+      megabytes(always), megabytes(always + on_request));
 }
 
 }  // namespace

@@ -174,10 +174,6 @@ int tune(const TuneCommand& command) {
     } catch (const std::bad_alloc&) {
       if (done == 0) throw;
       setting.excuse = "no memory";
-    } catch (const std::runtime_error& error) {
-      // That is how a GPU says it.
-      if (done == 0 || !std::string_view(error.what()).ends_with("out of memory")) throw;
-      setting.excuse = "no memory";
     }
   }
   print_tuning(settings);

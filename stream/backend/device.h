@@ -94,7 +94,7 @@ struct Publication {
 
 struct Module {
   // Raised whenever a type that crosses this boundary changes.
-  static constexpr int current_interface = 1;
+  static constexpr int current_interface = 2;
   int interface = current_interface;
   const AlgorithmType* algorithms = nullptr;
   // A plugin has algorithms only.

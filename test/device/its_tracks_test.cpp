@@ -110,6 +110,7 @@ TEST_P(ItsTracker, CoincidentTracksGiveOneOrAFlag) {
   job.sequence.set("its_vertices.source=input");
   job.sequence.set("its_tracks.rounds=1");
   job.sequence.set("its_tracks.heavy_scattering=1");
+  job.sequence.set("its_tracks.max_combinations=" + std::to_string(few_on_simt(500000000, 5000)));
   const auto copies = [](int n) {
     ItsHits clusters;
     for (int copy = 0; copy < n; ++copy) add_helix(clusters, 1, 0.5, 2000);

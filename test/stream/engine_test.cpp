@@ -91,6 +91,32 @@ TEST_F(Sequences, WhatIsNoSequenceIsRefused) {
   }
 }
 
+TEST_F(Sequences, InputsThatPointIntoEachOtherMustBelongTogether) {
+  const auto lhcb = [](const std::string& velo_tracks, const std::string& vertices) {
+    return R"({"type": "velo_decode"}, {"type": "velo_tracks"}, {"type": "vertices"}, {"type": "ut_decode"},
+              {"type": "ut_tracks"}, {"type": "vertices", "name": "few"}, {"type": "velo_tracks", "name": "tight"},
+              {"type": "fitted_tracks", "inputs": {"vertices": "vertices.vertices", "velo_tracks": ")" +
+           velo_tracks + R"("}}, {"type": "two_track_vertices", "inputs": {"vertices": ")" + vertices +
+           "\"}}";
+  };
+  EXPECT_NO_THROW(resolve(parsed(lhcb("velo_tracks.tracks", "vertices.vertices")), backend));
+  const std::pair<std::string, const char*> cases[]{
+      {lhcb("tight.tracks", "vertices.vertices"),
+       "/algorithms/7/inputs: fitted_tracks reads tight.tracks, but its input ut_tracks.tracks was made from "
+       "velo_tracks.tracks"},
+      {lhcb("velo_tracks.tracks", "few.vertices"), "made from vertices.vertices"},
+      {R"({"type": "its_decode"}, {"type": "its_index"}, {"type": "its_decode", "name": "b"},
+          {"type": "its_tracks", "inputs": {"clusters": "b.clusters"}})",
+       "made from its_decode.clusters"},
+      {R"({"type": "barrel_decode"}, {"type": "barrel_index"}, {"type": "barrel_decode", "name": "b"},
+          {"type": "hough_tracks", "inputs": {"hits": "b.hits"}})",
+       "made from barrel_decode.hits"},
+      {R"({"type": "stt_decode"}, {"type": "stt_automaton"}, {"type": "stt_decode", "name": "b"},
+          {"type": "stt_tracks", "inputs": {"hits": "b.hits"}})",
+       "made from stt_decode.hits"}};
+  for (const auto& [algorithms, message] : cases) EXPECT_CONTAINS(error_of(algorithms), message);
+}
+
 TEST_F(Sequences, AnInputWithTwoProducersMustBeNamed) {
   const std::string start = R"({"type": "velo_decode"}, {"type": "velo_tracks"},
                                {"type": "velo_tracks", "name": "loose"}, {"type": "ut_decode"},)";

@@ -2,6 +2,7 @@
 
 #include <cuda_runtime.h>
 
+#include <new>
 #include <stdexcept>
 #include <string>
 
@@ -10,6 +11,7 @@ namespace sluice {
 inline void check(cudaError_t status, const char* action) {
   if (status != cudaSuccess) {
     cudaGetLastError();  // or a later launch would report it again
+    if (status == cudaErrorMemoryAllocation) throw std::bad_alloc();
     throw std::runtime_error(std::string("CUDA could not ") + action + ": " + cudaGetErrorString(status));
   }
 }
