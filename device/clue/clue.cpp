@@ -125,7 +125,7 @@ struct Clue {
     // One thread has no rivals for the event's counters.
     int* counts = Block::is_serial ? all : mine;
     if constexpr (!Block::is_serial) block.fill(mine, layers, 0);
-    clue::for_share_of_lanes(block, in.size, [&](Lanes at) {
+    block.for_share_of_lanes(in.size, [&](Lanes at) {
       const int first = at.first();
       const int n = count(at.valid());
       if (any(at.valid() && at.load(in.layer) != in.layer[first])) {
@@ -187,7 +187,7 @@ struct Clue {
     block.scan_from(0, first, layers);
     const float* along = is_x_across != 0 ? in.y : in.x;
     const float* across = is_x_across != 0 ? in.x : in.y;
-    clue::for_share_of_lanes(block, in.size, [&](Lanes at) {
+    block.for_share_of_lanes(in.size, [&](Lanes at) {
       const Int to = at.load(place) + at.gather(first, at.load(in.layer));
       at.store(place, to);
       prefetch(out, in.size, place[at.first()] + 16);
@@ -292,7 +292,7 @@ struct Clue {
     const int* place = block.reopen(places).value;
     const Record* in = records(block);
     Int mine = 0;
-    clue::for_share_of_lanes(block, out.size, [&](Lanes at) {
+    block.for_share_of_lanes(out.size, [&](Lanes at) {
       prefetch(in, out.size, place[at.first()] + 16);
       const Verdict verdict = Verdict::from(clue::PointLanes::gather(in, at.load(place)));
       at.store(out.rho, verdict.rho);
@@ -339,7 +339,7 @@ struct Clue {
   SLUICE_DEVICE void run(Block& block, Label /*step*/) const {
     const auto out = block.reopen(points);
     const int* number = block.reopen(drafts).number;
-    clue::for_share_of_lanes(block, out.size, [&](Lanes at) {
+    block.for_share_of_lanes(out.size, [&](Lanes at) {
       const Int draft = at.load(out.clusterId);
       if (any(draft >= 0))
         at.store(out.clusterId, choose(draft < 0, draft, at.gather(number, max(draft, Int(0)))));

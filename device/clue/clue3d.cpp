@@ -191,7 +191,7 @@ struct Clue3d {
 
   SLUICE_DEVICE void run(Block& block, Density /*step*/) const {
     const auto s = block.reopen(sorted);
-    clue::for_share_of_lanes(block, s.size, [&](Lanes at) {
+    block.for_share_of_lanes(s.size, [&](Lanes at) {
       const Float radius = at.load(s.own_radius);
       const Float radius2 = choose(radius < 0.F, Float(dc2), square(radius));
       Float sum = 0.F;
@@ -209,7 +209,7 @@ struct Clue3d {
   SLUICE_DEVICE void run(Block& block, Higher /*step*/) const {
     const auto s = block.reopen(sorted);
     const int skipped = skips_layer_47 != 0 ? 47 : -1;
-    clue::for_share_of_lanes(block, s.size, [&](Lanes at) {
+    block.for_share_of_lanes(s.size, [&](Lanes at) {
       const Float rho = at.load(s.rho);
       clue::Nearest best{as_int(3e38F)};
       const float least_rho = as_float(least(choose(at.valid(), as_int(rho), Int(INT32_MAX))));

@@ -14,15 +14,6 @@
 
 namespace sluice::clue {
 
-// Block::for_share for a body(Lanes).
-template <class Body>
-SLUICE_DEVICE void for_share_of_lanes(const Block& block, int n, Body body) {
-  const Range mine = block.share(n);
-  block.for_lanes(mine.size(), [&](Lanes at) {
-    body(Lanes(mine.begin + at.first(), mine.begin + min(at.first() + Lanes::width, mine.size())));
-  });
-}
-
 struct TileRing {
   const int* offsets;  // where each bin's points begin, and the last one's end
   const int* bin;      // of each point, rising

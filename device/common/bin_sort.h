@@ -1,6 +1,7 @@
 // A block's counting sorts, which also give the index that searches need.
 #pragma once
 
+#include "device/common/math.h"
 #include "stream/backend/block.h"
 
 namespace sluice {
@@ -67,7 +68,8 @@ class BinSort {
     distribute(block, Block::is_serial ? order : placed_item_ + margin);
     if (to_float(items_) * to_float(items_) > max_pairs) {
       uint64_t mine = 0;
-      block.for_each(items_, [&](int i) { mine += offsets[bin[i] + 1] - offsets[bin[i]]; });
+      block.for_each(bins_,
+                     [&](int b) { mine += square(static_cast<uint64_t>(offsets[b + 1]) - offsets[b]); });
       const uint64_t pairs = block.sum(mine);
       if (block.thread() == 0 && pairs > static_cast<uint64_t>(max_pairs))
         block.flag(Cause::too_many_combinations);
@@ -154,7 +156,7 @@ class KeySort {
     block.for_each(sort_margin, [&](int i) { placed[i - sort_margin] = placed[items_ + i] = -1; });
     block.for_lanes(items_, [&](Lanes at) {
       const Int mine = at.load(placed);
-      const auto is_mate = [&](int d) { return at.load(placed + d) >> shift == mine >> shift; };
+      const auto is_mate = [&](int d) { return (at.load(placed + d) >> shift) == (mine >> shift); };
       const auto is_misplaced = [&](int d, bool is_after) {
         return is_after ? at.load(placed + d) < mine : at.load(placed + d) > mine;
       };

@@ -85,8 +85,7 @@ class Accumulator {
   // `own` counts from 0. A lane's words begin at `words + lane`, and are `stride` apart. Hits that are `used`
   // do not vote.
   SLUICE_DEVICE Accumulator(const PointIndex& index, const Round& round, const Binning& binning,
-                            const uint16_t* used, int* words, int stride, Lanes own,
-                            const BasicPoint<Float>& pivot)
+                            const uint16_t* used, int* words, int stride, Lanes own, const Points& pivot)
       : index_(index),
         round_(round),
         binning_(binning),
@@ -97,11 +96,6 @@ class Accumulator {
         pivot_(pivot),
         secant_(sqrt(1.F + square(pivot.z / pivot.r))),
         lengthening_(sqrt(secant_)) {}
-  // For a single pivot.
-  SLUICE_DEVICE Accumulator(const PointIndex& index, const Round& round, const Binning& binning,
-                            const uint16_t* used, int* words, Point pivot)
-      : Accumulator(index, round, binning, used, words, 1, Lanes(0, 1),
-                    {pivot.x, pivot.y, pivot.z, pivot.r}) {}
 
   // Calls take(lane, point, layer) for the hits that stand for a local maximum: its voters in the nearest
   // layer. Returns how many hits it tried.
@@ -136,11 +130,6 @@ class Accumulator {
     }
     return tried;
   }
-  // The same for a single pivot, with take(point, layer).
-  template <class Take>
-  SLUICE_DEVICE void find_maxima(int& tried, Take take) const {
-    tried += total(find_maxima([&](int /*lane*/, int point, int layer) { take(point, layer); }));
-  }
 
  private:
   // From the pivot to another hit. The first is over its length and that hit's radius, which the next two
@@ -174,14 +163,14 @@ class Accumulator {
   template <class Take>
   [[nodiscard]] SLUICE_DEVICE Int list_votes(Mask wanted, int v, Take take) const {
     const Round::Voter& voter = round_.voters[v];
-    const BasicPoint<Float>& p = pivot_;
+    const Points& p = pivot_;
     const auto [cosine, sine] = voter.wedge;
     const Float max_z0 = round_.max_z0, near = voter.near, far = voter.far;
     const Float z_a = fma(p.z - max_z0, near, max_z0), z_b = fma(p.z - max_z0, far, max_z0);
     const Float z_c = fma(p.z + max_z0, near, -max_z0), z_d = fma(p.z + max_z0, far, -max_z0);
-    const BasicWindow<Float> window{pseudo_azimuth(p.x * cosine + p.y * sine, p.y * cosine - p.x * sine),
-                                    pseudo_azimuth(p.x * cosine - p.y * sine, p.y * cosine + p.x * sine),
-                                    min(min(z_a, z_b), min(z_c, z_d)), max(max(z_a, z_b), max(z_c, z_d))};
+    const Window<Float> window{pseudo_azimuth(p.x * cosine + p.y * sine, p.y * cosine - p.x * sine),
+                               pseudo_azimuth(p.x * cosine - p.y * sine, p.y * cosine + p.x * sine),
+                               min(min(z_a, z_b), min(z_c, z_d)), max(max(z_a, z_b), max(z_c, z_d))};
     // The curvature is in rows from the middle one, and z0 in cells from the middle one.
     const float half_rows = 0.5F * to_float(binning_.curvature_bins),
                 half_cells = 0.5F * to_float(binning_.z0_bins);
@@ -266,7 +255,7 @@ class Accumulator {
   int* words_;
   int stride_;
   Lanes own_;
-  BasicPoint<Float> pivot_;
+  Points pivot_;
   Float secant_, lengthening_;
 };
 

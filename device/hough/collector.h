@@ -25,7 +25,7 @@ class Collector {
 
   // `own` counts from 0. `path[layer * stride + lane]` receives a point, or -1.
   SLUICE_DEVICE Collector(const PointIndex& index, const CollectCuts& cuts, const uint16_t* used, int* path,
-                          int stride = 1, Lanes own = Lanes(0, 1))
+                          int stride, Lanes own)
       : index_(index),
         barrel_(index.geometry.barrel),
         cuts_(cuts),
@@ -45,7 +45,7 @@ class Collector {
       const Mask is_between = inner_layer < l && outer_layer > l;
       if (any(is_between) && index_.is_live(l)) score_ = score_ - where(is_between, Float(cuts_.hole_cost));
     }
-    const BasicPoint<Float> a = index_.point(own_, inner), b = index_.point(own_, outer);
+    const Points a = index_.point(own_, inner), b = index_.point(own_, outer);
     const Float chord = sqrt(norm2(b.x - a.x, b.y - a.y)), thickness = thickness_of(inner_layer);
     curvature_ = 2.F * (a.x * b.y - a.y * b.x) / (a.r * b.r * chord);
     const Float arc = chord * arc_over_chord(0.5F * curvature_ * chord), slope = (b.z - a.z) / arc;
@@ -63,8 +63,8 @@ class Collector {
       const Float near = square(own_.gather(geometry.error_z, to)),
                   far = square(own_.gather(geometry.error_z, from));
       // Read again, so that a and b need no registers on the way in.
-      const BasicPoint<Float> before = index_.point(own_, is_out ? inner : outer),
-                              last = index_.point(own_, is_out ? outer : inner);
+      const Points before = index_.point(own_, is_out ? inner : outer),
+                   last = index_.point(own_, is_out ? outer : inner);
       End end{before.x,
               before.y,
               last.x,
@@ -79,13 +79,6 @@ class Collector {
   }
   // How many hits that took.
   [[nodiscard]] SLUICE_DEVICE Int tried() const { return tried_; }
-
-  // Both for a single candidate.
-  SLUICE_DEVICE float collect(int inner, int inner_layer, int outer, int outer_layer, int& tried) {
-    const float score = PerLane<float>(collect(inner, inner_layer, outer, outer_layer))[0];
-    tried += total(tried_);
-    return score;
-  }
 
  private:
   // z against the path seen along the beam.
@@ -236,7 +229,7 @@ class Collector {
       best[lane] = p;
       least_cost[lane] = cost;
     };
-    const BasicWindow<Float> window{azimuth - turn, azimuth + turn, line.z - reach_z, line.z + reach_z};
+    const Window<Float> window{azimuth - turn, azimuth + turn, line.z - reach_z, line.z + reach_z};
     const auto measure = [&](int lane, Lanes at) {
       const Helix one{x[lane], y[lane], z[lane], ux[lane], uy[lane], slope[lane], half_bend[lane]};
       const auto [u, v] = one.miss(at.load(points.x), at.load(points.y), at.load(points.z));
@@ -258,7 +251,7 @@ class Collector {
     const Mask is_taken = point >= 0 && !(gain < least_gain);
     if (!any(is_taken)) return false;
 
-    const BasicPoint<Float> hit = index_.point(own_, max(point, Int(0)));
+    const Points hit = index_.point(own_, max(point, Int(0)));
     const auto [u, v] = helix.miss(hit.x, hit.y, hit.z);
     const Float kept = 1.F - line.var_z * per_z;
     const auto set = [&](Float& value, Float to) { value = choose(is_taken, to, value); };

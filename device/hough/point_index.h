@@ -5,6 +5,7 @@
 
 #include "device/common/lane_windows.h"
 #include "device/common/math.h"
+#include "device/common/point.h"
 #include "device/hough/geometry.h"
 #include "stream/backend/block.h"
 
@@ -21,11 +22,8 @@ SLUICE_COLLECTION(BarrelGrid, "barrel_grid", (int32_t, slices), (int32_t, column
 
 namespace hough {
 
-template <class F>
-struct BasicPoint {
-  F x, y, z, r;
-};
-using Point = BasicPoint<float>;
+using Point = BarrelPoint<float>;
+using Points = BarrelPoint<Float>;
 
 // The field at this offset in each lane's Barrel::Layer.
 SLUICE_DEVICE Float field_of(Lanes at, const Barrel& barrel, Int layer, size_t offset) {
@@ -51,11 +49,10 @@ struct Grid {
 
 // From one pseudo-azimuth anticlockwise to another, less than half a turn away.
 template <class F>
-struct BasicWindow {
+struct Window {
   F low_azimuth, high_azimuth;
   F low_z, high_z;
 };
-using Window = BasicWindow<float>;
 
 struct PointIndex {
   BarrelPoints::View points;
@@ -66,7 +63,7 @@ struct PointIndex {
   [[nodiscard]] SLUICE_DEVICE Point point(int p) const {
     return {points.x[p], points.y[p], points.z[p], points.r[p]};
   }
-  [[nodiscard]] SLUICE_DEVICE BasicPoint<Float> point(Lanes at, Int p) const {
+  [[nodiscard]] SLUICE_DEVICE Points point(Lanes at, Int p) const {
     return {at.gather(points.x, p), at.gather(points.y, p), at.gather(points.z, p), at.gather(points.r, p)};
   }
   [[nodiscard]] SLUICE_DEVICE int first_bin(int l, int slice) const {
@@ -85,13 +82,10 @@ struct PointIndex {
     return to_float((at.gather(first, bin + grid.columns) - at.gather(first, bin) + 1) * grid.slices) /
            (12.566371F * layer.radius * layer.half_length);
   }
-  [[nodiscard]] SLUICE_DEVICE float density(int l, float z) const {
-    return PerLane<float>(density(Lanes::full(0), l, z))[0];
-  }
 
   // search_windows() over the points in the bins of each wanted lane's window. Returns how many those are.
   template <class Measure, class Judge, class Take>
-  SLUICE_DEVICE Int search(Mask wanted, int l, const BasicWindow<Float>& window, Measure measure, Judge judge,
+  SLUICE_DEVICE Int search(Mask wanted, int l, const Window<Float>& window, Measure measure, Judge judge,
                            Take take) const {
     const Float half_length = geometry.barrel.layers[l].half_length;
     const Int low = grid.column(window.low_azimuth), high = grid.column(window.high_azimuth) + 1;
@@ -113,14 +107,6 @@ struct PointIndex {
     };
     search_windows(next, measure, judge, take);
     return tried;
-  }
-  // For a single window, with visit(Lanes).
-  template <class Visit>
-  SLUICE_DEVICE int search(int l, const Window& window, Visit visit) const {
-    return total(search(
-        Lanes(0, 1).valid(), l, {window.low_azimuth, window.high_azimuth, window.low_z, window.high_z},
-        [](int, Lanes) { return 0; }, [](int, Lanes, int) { return Verdict{true, 0}; },
-        [&](int /*lane*/, int p, int /*value*/) { visit(Lanes(p, p + 1)); }));
   }
 };
 

@@ -3,6 +3,7 @@
 
 #include "device/common/budget.h"
 #include "device/common/math.h"
+#include "device/common/point.h"
 #include "device/its/readout.h"
 #include "stream/backend/block.h"
 
@@ -25,12 +26,8 @@ SLUICE_COLLECTION(ItsGrid, "its_grid", (int32_t, clusters), (int32_t, vertices),
 
 namespace its {
 
-template <class F>
-struct PointOf {
-  F x, y, z, r;
-};
-using Point = PointOf<float>;
-using Points = PointOf<Float>;
+using Point = BarrelPoint<float>;
+using Points = BarrelPoint<Float>;
 
 // Azimuths between two turns from a point's, each given by its tangent, and z / r between two values.
 template <class F>

@@ -240,9 +240,7 @@ struct ItsTracking {
     const auto from = block.read(index.origins);
     const auto out = block.reopen(tracks);
     const int* ids = block.reopen(hits).id;
-    const Range mine = block.share(out.size);
-    block.for_lanes(mine.size(), [&](Lanes lanes) {
-      const Lanes at(mine.begin + lanes.first(), mine.end);
+    block.for_share_of_lanes(out.size, [&](Lanes at) {
       PlaneHit<Float> measured[its::layers];
       for (int l = 0; l < its::layers; ++l) {
         const Int cluster = at.gather(ids + l, at.index() * its::layers);

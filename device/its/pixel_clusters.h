@@ -89,9 +89,9 @@ class PixelClusters {
       out.z[c] = from_middle(p.column, column_sum_[i], barrel.sensors[p.layer].columns) * barrel.column_pitch;
       out.alpha[c] = sensor.alpha;
     });
-    const int first = sum_of_first(block.part(), number_.sums), end = first + number_.sums[block.part()];
-    block.for_lanes(end - first, [&](Lanes lanes) {
-      const Lanes at(first + lanes.first(), end);
+    const int first = sum_of_first(block.part(), number_.sums);
+    block.for_lanes(number_.sums[block.part()], [&](Lanes lanes) {
+      const Lanes at = lanes.moved_by(first);
       const Float radius = at.load(out.x), u = at.load(out.y);
       const Direction<Float> middle = direction_of(at.load(out.cov_uz)),
                              normal = direction_of(at.load(out.alpha));

@@ -55,13 +55,4 @@ SLUICE_DEVICE void grow_circle(Track& track, const Cells& cells, const Cuts& cut
     track.axial_hits = 0;
 }
 
-// By one thread.
-SLUICE_DEVICE void grow_circle(Track& track, const Cells& cells, const Cuts& cuts) {
-  grow_circle(track, cells, cuts, [&](auto test, auto take) {
-    for_window(0, cells.size, [&](Lanes at) {
-      for_passed(at.valid() && test(at), [&](int lane) { take(at.first() + lane); });
-    });
-  });
-}
-
 }  // namespace sluice::stt

@@ -220,10 +220,6 @@ class Seed {
       best = max(total(sums[sides]) * side_choices + sides, best);
     return best;
   }
-  [[nodiscard]] SLUICE_DEVICE int score(const Cells& cells, const Cuts& cuts) const {
-    return score({cells.size, cells.x, cells.y, cells.isochrone, cells.owner}, cells.straws.tube_radius,
-                 cuts);
-  }
 
   [[nodiscard]] SLUICE_DEVICE Track start(const Cuts& cuts, int sides) const {
     CircleFit fit;

@@ -86,7 +86,7 @@ class PixelClusters {
     block.for_runs(banks.size, offsets, [&](int b) {
       return [&, bank = banks[b], out = words + offsets[b]](Lanes at) {
         const Int word = at.load(bank.words + 1) & 0x7FFFFF;
-        if (any(word >> 14 >= sensor_columns / 2)) block.flag(Cause::channel, bank);
+        if (any((word >> 14) >= sensor_columns / 2)) block.flag(Cause::channel, bank);
         at.store(out, word | bank.source << 23);
       };
     });

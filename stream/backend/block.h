@@ -31,6 +31,13 @@ class Block : public Loops {
     sync();
   }
 
+  // The same for a body(Lanes).
+  template <class Body>
+  SLUICE_DEVICE void for_share_of_lanes(int n, Body body) const {
+    const Range mine = share(n);
+    for_lanes(mine.size(), [&](Lanes at) { body(at.moved_by(mine.begin)); });
+  }
+
   template <class Collection>
   [[nodiscard]] SLUICE_DEVICE typename Collection::View read(const Input<Collection>& input) const {
     return view<typename Collection::View>(input, rows(input));

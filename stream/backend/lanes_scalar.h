@@ -24,6 +24,8 @@ struct Keep {
 // The lanes of a value one by one, each in all lanes.
 class EachLane {
  public:
+  EachLane() = default;
+  SLUICE_DEVICE explicit EachLane(Float value) : value_(value) {}
   SLUICE_DEVICE void set(Float value) { value_ = value; }
   SLUICE_DEVICE Float operator[](int /*lane*/) const { return value_; }
 
@@ -38,6 +40,7 @@ class Lanes {
 
   SLUICE_DEVICE Lanes(int first, int /*end*/) : first_(first) {}
   SLUICE_DEVICE static Lanes full(int first) { return {first, first + width}; }
+  [[nodiscard]] SLUICE_DEVICE Lanes moved_by(int items) const { return full(first_ + items); }
 
   [[nodiscard]] SLUICE_DEVICE Int index() const { return first_; }
   [[nodiscard]] SLUICE_DEVICE int first() const { return first_; }

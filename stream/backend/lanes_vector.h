@@ -20,6 +20,12 @@ using Tag = hn::FixedTag<T, 8>;
 
 inline constexpr bool has_mask_registers = HWY_TARGET <= HWY_AVX3;
 
+// The compiler's own vector of the same size.
+template <class T>
+struct Native {
+  using Type __attribute__((vector_size(32))) = T;
+};
+
 struct Mask {
   hn::Mask<Tag<float>> raw;
 
@@ -97,7 +103,9 @@ inline Float fma(Float a, Float b, Float c) { return hn::MulAdd(a.raw, b.raw, c.
 
 inline Float to_float(Int a) { return hn::ConvertTo(Tag<float>(), a.raw); }
 inline Int to_int(Float a, float low, float high) {
-  return hn::ConvertTo(Tag<int>(), min(max(a, low), high).raw);
+  // Highway's conversion would check the range again.
+  const auto clamped = std::bit_cast<Native<float>::Type>(min(max(a, low), high).raw);
+  return std::bit_cast<hn::Vec<Tag<int>>>(__builtin_convertvector(clamped, Native<int>::Type));
 }
 inline Int as_int(Float a) { return hn::BitCast(Tag<int>(), a.raw); }
 inline Float as_float(Int a) { return hn::BitCast(Tag<float>(), a.raw); }
@@ -127,6 +135,8 @@ inline int total(Int a) { return hn::GetLane(hn::SumOfLanes(Tag<int>(), a.raw));
 
 class EachLane {
  public:
+  EachLane() = default;
+  explicit EachLane(Float value) { set(value); }
   void set(Float value) {
     hn::Store(value.raw, Tag<float>(), values_);
     asm("" : "+m"(values_));  // a broadcast from memory is free, but the compiler would shuffle registers
@@ -178,6 +188,7 @@ class Lanes {
   // `first` is not past `end`.
   Lanes(int first, int end) : first_(first), end_(end) {}
   static Lanes full(int first) { return {first, first + width}; }
+  [[nodiscard]] Lanes moved_by(int items) const { return {first_ + items, end_ + items}; }
 
   [[nodiscard]] Int index() const { return Int(hn::Iota(Tag<int>(), 0)) + first_; }
   [[nodiscard]] int first() const { return first_; }
@@ -216,12 +227,10 @@ class Lanes {
   template <class T>
   [[nodiscard]] Vector<T> one_by_one(const T* array, Int at) const {
     // Taken out in pairs, and only once for several gathers with the same rows.
-    using Pairs __attribute__((vector_size(32))) = int64_t;
-    const auto pairs = std::bit_cast<Pairs>(masked(at).raw);
+    const auto pairs = std::bit_cast<Native<int64_t>::Type>(masked(at).raw);
     const auto low = [&](int pair) { return array[static_cast<int>(pairs[pair])]; };
     const auto high = [&](int pair) { return array[pairs[pair] >> 32]; };
-    using Raw __attribute__((vector_size(32))) = T;
-    const Raw values{low(0), high(0), low(1), high(1), low(2), high(2), low(3), high(3)};
+    const typename Native<T>::Type values{low(0), high(0), low(1), high(1), low(2), high(2), low(3), high(3)};
     return std::bit_cast<hn::Vec<Tag<T>>>(values);
   }
   // AVX2's masked store is slow on some processors. Writing back is safe, as one thread runs the whole
