@@ -90,8 +90,7 @@ RunSummary Engine::run(EventSource& source, const Conditions& conditions, const 
     if (options.arena_fill) stream.fill_arena(*options.arena_fill);
   }
   Accountant accountant(sequence_, plan_, sinks, feeder->stored_events());
-  accountant.summary.seconds =
-      Pipeline(ring, *feeder, accountant, options.timed).run(all, takers, &placement);
+  accountant.summary.seconds = Pipeline(ring, *feeder, accountant, options.timed).run(all, takers, placement);
   accountant.summary.interrupted = feeder->was_stopped();
   return accountant.summary;
 }

@@ -26,8 +26,7 @@ class StreamingFeeder final : public Feeder {
     constexpr size_t share_per_event = 256 << 10;
     whole_share_ = setup.keep_whole_events ? share_per_event * setup.plan.batch_events : 0;
     for (int i = 0; i < ring_size; ++i) {
-      packed_.push_back(setup.allocate ? setup.allocate(i, setup.plan.raw_capacity)
-                                       : setup.device.allocate_pinned(setup.plan.raw_capacity));
+      packed_.push_back(setup.allocate(i, setup.plan.raw_capacity));
       whole_.emplace_back().reserve(setup.keep_whole_events ? std::max(whole_share_, max_event_bytes) : 0);
     }
   }

@@ -44,11 +44,11 @@ struct FeederSetup {
   const MemoryPlan& plan;
   uint64_t max_events;
   bool keep_whole_events;
-  const std::atomic<bool>* stop = nullptr;
-  InputShare share{};
-  Clock::duration max_wait = std::chrono::hours(1);
-  // For the pinned memory of one of the ring's batches, if not any of the device's will do.
-  std::function<Memory(int ring_index, size_t bytes)> allocate{};
+  const std::atomic<bool>* stop;
+  InputShare share;
+  Clock::duration max_wait;
+  // Pinned memory for one of the ring's batches, near the device that will read it.
+  std::function<Memory(int ring_index, size_t bytes)> allocate;
 };
 
 std::unique_ptr<Feeder> stream_events(const FeederSetup& setup, int ring_size);

@@ -96,7 +96,7 @@ MemoryPlan plan_memory(Sequence& sequence, int batch_events, size_t max_arena_by
       throw ConfigurationError(fmt::format(
           "an arena of {:.0f} MB cannot hold one event at the sequence's limits, which needs {} MB; "
           "raise --memory or lower the limits",
-          static_cast<double>(max_arena_bytes) / 1e6, (plan.arena_bytes + 999'999) / 1'000'000));
+          megabytes(max_arena_bytes), (plan.arena_bytes + 999'999) / 1'000'000));
     }
     events = events > 1 ? 0.95 * events : 0;
     plan = lay_out(sequence, batch_events, events, events);

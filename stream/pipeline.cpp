@@ -108,7 +108,7 @@ void Pipeline::write() {
   }
 }
 
-double Pipeline::run(std::deque<Stream>& streams, int devices, const Placement* placement) {
+double Pipeline::run(std::deque<Stream>& streams, int devices, const Placement& placement) {
   for (int device = 0; device < devices; ++device) next_of_.push_back(device);
   const int each = static_cast<int>(streams.size()) / devices;
   // With nothing to leave out, the time is plain wall-clock, gaps between threads included.
@@ -121,7 +121,7 @@ double Pipeline::run(std::deque<Stream>& streams, int devices, const Placement* 
     guarded([&] {
       for (int s = 0; s < static_cast<int>(streams.size()); ++s) {
         threads.emplace_back([&, s] {
-          if (placement != nullptr) placement->bind(s / each, s % each);
+          placement.bind(s / each, s % each);
           in_place.count_down();
           guarded([&] { process(streams[s], s, s / each); });
         });

@@ -26,7 +26,7 @@ class Pipeline {
 
   // Returns the seconds taken. Stops all threads at the first exception, and rethrows it.
   // The streams are by device, and batches go to those in turn. So a batch's buffers always serve one device.
-  double run(std::deque<Stream>& streams, int devices = 1, const Placement* placement = nullptr);
+  double run(std::deque<Stream>& streams, int devices, const Placement& placement);
 
  private:
   struct Place {

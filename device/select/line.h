@@ -11,8 +11,8 @@ struct RowSelection {
   Output<Candidates> candidates;
   int min_count;
 
-  void declare(Declaration& d, const Buffer& rows, int usual_count = 1) {
-    d.parameter(min_count, "min_count", usual_count, {1, 1e9}, "The line fires if so many pass.");
+  void declare(Declaration& d, const Buffer& rows) {
+    d.parameter(min_count, "min_count", 1, {1, 1e9}, "The line fires if so many pass.");
     d.candidates(candidates, {rows.size.typical / 8 + 1, rows.size.limit});
     d.scratch(rows.size * sizeof(int) + scratch_padding);
   }

@@ -102,19 +102,18 @@ struct VeloDecode {
     const Unsorted out(block, offsets[banks.size]);
     if (block.failed()) return;
     block.for_runs(banks.size, offsets, [&](int b) {
-      const Bank bank = banks[b];
-      return
-          [&, bank, place = Placer{block.read(geometry), block.read(beamline), out, bank.source, offsets[b]}](
-              Lanes at) {
-            const Int word = at.load(bank.words + 1);
-            const Int column = word >> 12 & 0x3FF;
-            if (any(column >= velo::sensor_columns)) block.flag(Cause::channel, bank);
-            const Int quarters = word >> 10 & 3;
-            const Int id =
-                column << 8 | (word >> 2 & 0xFF) | min(word & 3, Int(1)) << 26 | min(quarters, Int(1)) << 27;
-            place(at, min(column, Int(velo::sensor_columns - 1)), to_float(quarters) * 0.25F,
-                  to_float(word & 0x3FF) * 0.25F, id, word == 0);
-          };
+      return [&, b, words = banks[b].words + 1,
+              place = Placer{block.read(geometry), block.read(beamline), out, banks[b].source, offsets[b]}](
+                 Lanes at) {
+        const Int word = at.load(words);
+        const Int column = word >> 12 & 0x3FF;
+        if (any(column >= velo::sensor_columns)) block.flag(Cause::channel, banks[b]);
+        const Int quarters = word >> 10 & 3;
+        const Int id =
+            column << 8 | (word >> 2 & 0xFF) | min(word & 3, Int(1)) << 26 | min(quarters, Int(1)) << 27;
+        place(at, min(column, Int(velo::sensor_columns - 1)), to_float(quarters) * 0.25F,
+              to_float(word & 0x3FF) * 0.25F, id, word == 0);
+      };
     });
     if (!block.failed()) write_sorted(block, out);
   }
