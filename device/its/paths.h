@@ -67,7 +67,7 @@ class PathSearch {
  public:
   // `memory` outlasts a launch, unlike scratch, so that any number of launches can use it.
   static void declare(Declaration& d, Output<Integers>& memory, Size views, int64_t other_scratch = 0) {
-    const Size blocks{views.typical / (6 * min_seeds) + 1,
+    const Size blocks{views.typical / min_seeds / 6 + 1,
                       std::min<int64_t>(views.limit / min_seeds + 1, blocks_per_event)};
     d.auxiliary(memory, "paths", blocks * block_words);
     const int64_t bytes = int64_t{sizeof(Desk)} + scratch_padding + other_scratch;
