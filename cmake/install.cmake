@@ -1,7 +1,7 @@
 # `cmake --install` and CPack. The executable looks for ../lib/sluice and ../share/sluice, so the folders are fixed
 # rather than those of GNUInstallDirs, and the prefix can be moved.
 
-install(TARGETS sluice DESTINATION bin)
+install(TARGETS sluice_command DESTINATION bin)
 install(TARGETS ${core_modules} DESTINATION lib/sluice)
 if(TARGET sluice_mpi)
   install(TARGETS sluice_mpi DESTINATION lib/sluice)
@@ -19,9 +19,9 @@ install(DIRECTORY docs DESTINATION share/doc/sluice)
 install(FILES README.md LICENSE DESTINATION share/doc/sluice)
 
 set(manual ${CMAKE_CURRENT_LIST_DIR}/manual.cmake)
-add_custom_command(TARGET sluice POST_BUILD BYPRODUCTS sluice.1 VERBATIM
-  COMMAND ${CMAKE_COMMAND} -Dsluice=$<TARGET_FILE:sluice> -Dversion=${PROJECT_VERSION} -P ${manual})
-set_property(TARGET sluice APPEND PROPERTY LINK_DEPENDS ${manual})
+add_custom_command(TARGET sluice_command POST_BUILD BYPRODUCTS sluice.1 VERBATIM
+  COMMAND ${CMAKE_COMMAND} -Dsluice=$<TARGET_FILE:sluice_command> -Dversion=${PROJECT_VERSION} -P ${manual})
+set_property(TARGET sluice_command APPEND PROPERTY LINK_DEPENDS ${manual})
 install(FILES ${PROJECT_BINARY_DIR}/sluice.1 DESTINATION share/man/man1)
 install(FILES cmake/completion.bash DESTINATION share/bash-completion/completions RENAME sluice)
 

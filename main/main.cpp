@@ -69,9 +69,9 @@ void add_setup(CLI::App& app, Setup& setup) {
   app.add_flag("!--no-graph", setup.engine.replays_graphs,
                "Launch each kernel by itself, not as part of a CUDA graph");
   app.add_option("--streams", setup.engine.streams,
-                 "Batches in flight on each device (CPU: one per core; GPU: 4)")
+                 "Batches in flight on each device (CPU: one per core; GPU: up to 4)")
       ->transform(whole_number(1, 1024));
-  app.add_option("--batch", setup.engine.batch_events, "Events per batch (CPU: 16; GPU: 1000)")
+  app.add_option("--batch", setup.engine.batch_events, "Events per batch (CPU: 16; GPU: up to 1000)")
       ->transform(whole_number(1, 100'000));
   app.add_option_function<size_t>(
          "--memory", [&](size_t megabytes) { setup.engine.arena_bytes = megabytes * 1'000'000; },

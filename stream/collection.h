@@ -45,6 +45,12 @@ struct Layout {
     for (int c = 0; c < column_count; ++c) bytes += width(columns[c].type);
     return bytes;
   }
+  // A bit for each column of this type.
+  [[nodiscard]] constexpr uint32_t columns_of(ColumnType type) const {
+    uint32_t chosen = 0;
+    for (int c = 0; c < column_count; ++c) chosen |= uint32_t{columns[c].type == type} << c;
+    return chosen;
+  }
 };
 
 // Hands out one event's part of each column in turn. Every column has room for `capacity` rows.
@@ -66,18 +72,53 @@ using ReadOnly = const T*;
 template <class T>
 using Writable = T*;
 
+// A field of a Row<float> is a single T. One of a Row<Float> has a T in each lane.
+template <class F, class T>
+struct FieldType {
+  using Type = T;
+};
+
+// A collection's view, or a Table.
+template <class Rows>
+concept HasRows = requires { typename Rows::template RowOf<float>; };
+
+// Writes row i of a collection.
+template <class View>
+SLUICE_ANYWHERE void put(const View& view, int i, const typename View::template RowOf<float>& row) {
+  View::template RowOf<float>::for_each_field([i](auto* column, auto value) { column[i] = value; }, view, row);
+}
+
 }  // namespace sluice
 
+// SLUICE_ROW(Point, (float, x), (float, y)) declares the structs Point<float> and Point<Float>.
+// for_each_field(visit, a, b) calls visit(a.x, b.x) and so on, for anything with members of those names.
+#define SLUICE_ROW(Name, ...)                                                    \
+  template <class SluiceFloat>                                                   \
+  struct Name {                                                                  \
+    SLUICE_EACH(SLUICE_ROW_MEMBER, __VA_ARGS__)                                  \
+    template <class Visit, class... Rows>                                        \
+    SLUICE_ANYWHERE static void for_each_field(Visit sluice_visit, Rows&... sluice_rows) { \
+      SLUICE_EACH(SLUICE_ROW_VISIT, __VA_ARGS__)                                 \
+    }                                                                            \
+  }
+
 // SLUICE_COLLECTION(Points, "points", (float, x), (float, y)) declares Points::View and Points::MutableView,
-// which hold one event's `size` and a pointer per column, and Points::layout, for the digest and the dumps.
+// which hold one event's `size` and a pointer per column, Points::Row, and Points::layout, for the digest and
+// the dumps.
 #define SLUICE_COLLECTION(Type, label, ...)                                                   \
   struct Type {                                                                               \
+    SLUICE_ROW(Row, __VA_ARGS__);                                                             \
     template <template <class> class Pointer>                                                 \
     struct Columns {                                                                          \
+      template <class F>                                                                      \
+      using RowOf = Row<F>;                                                                   \
       int size;                                                                               \
       SLUICE_EACH(SLUICE_COLUMN_MEMBER, __VA_ARGS__)                                          \
       SLUICE_ANYWHERE Columns(::sluice::ColumnCursor cursor, int row_count)                   \
           : size(row_count) SLUICE_EACH(SLUICE_COLUMN_INIT, __VA_ARGS__) {}                   \
+      SLUICE_ANYWHERE Row<float> operator[](int sluice_row) const {                           \
+        return {SLUICE_EACH(SLUICE_COLUMN_READ, __VA_ARGS__)};                                \
+      }                                                                                       \
     };                                                                                        \
     using View = Columns<::sluice::ReadOnly>;                                                 \
     using MutableView = Columns<::sluice::Writable>;                                          \
@@ -87,6 +128,9 @@ using Writable = T*;
   }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): these expand to parts of declarations
+#define SLUICE_ROW_MEMBER(type, name) typename ::sluice::FieldType<SluiceFloat, type>::Type name;
+#define SLUICE_ROW_VISIT(type, name) sluice_visit(sluice_rows.name...);
+#define SLUICE_COLUMN_READ(type, name) name[sluice_row],
 #define SLUICE_COLUMN_MEMBER(type, name) Pointer<type> name;
 #define SLUICE_COLUMN_INIT(type, name) , name(cursor.next<type>())
 #define SLUICE_COLUMN_COUNT(type, name) +1

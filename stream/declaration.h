@@ -5,11 +5,14 @@
 #include <initializer_list>
 #include <type_traits>
 
+#include "stream/backend/scratch.h"
 #include "stream/batch_state.h"
 #include "stream/collection.h"
 #include "stream/column_cuts.h"
 
 namespace sluice {
+
+class Queue;
 
 template <class Collection>
 struct Input : Buffer {};
@@ -57,8 +60,16 @@ class Declaration {
 
   virtual void banks(const Banks& banks, const char* detector) = 0;
   virtual void counter(Counter& counter, const char* name, const char* meaning) = 0;
-  // The bytes that one event's blocks take with Block::scratch, over all launches.
+  // The bytes that one event's blocks take with Block::scratch, over all launches. Calls add up.
   virtual void scratch(Size bytes) = 0;
+  // The same for a list of arrays. Each of its counts is a Size, or a value that never changes.
+  template <class List, class... Counts>
+  void scratch(Counts... counts) {
+    scratch(scratch_of<List>(counts...));
+  }
+  // Constants that build(queue, table, source) derives on the device, before the first event.
+  using BuildTable = void (*)(Queue& queue, std::byte* table, const std::byte* source);
+  virtual void table(size_t& offset, size_t bytes, size_t source_offset, BuildTable build) = 0;
 
   template <class Collection>
   void input(Input<Collection>& port, const char* name) {

@@ -9,10 +9,12 @@
 namespace sluice {
 namespace {
 
-EngineOptions defaults_for(const Backend& backend) {
-  if (backend.name() == "cuda") return {.streams = 4, .batch_events = 1000};
-  if (backend.name() == "simt") return {.streams = 1, .batch_events = 8};
-  return {.streams = granted_cpus(), .batch_events = 16};
+Sizing size_for(const Backend& backend, Sequence& sequence, const EngineOptions& options) {
+  if (backend.name() == "simt") return size_for_host(sequence, options, 1, 8);
+  if (!backend.device().free_bytes()) return size_for_host(sequence, options, granted_cpus(), 16);
+  size_t free_bytes = SIZE_MAX;
+  for (const Device* device : backend.devices()) free_bytes = std::min(*device->free_bytes(), free_bytes);
+  return size_for_gpu(sequence, options, free_bytes);
 }
 
 }  // namespace
@@ -24,13 +26,9 @@ Engine::Engine(const Backend& backend, const SequenceFile& file, EngineOptions o
         "only an algorithm with a shared output, such as hough_tracks, can split events over devices");
   if (options.splits_events && (backend.devices().size() < 2 || backend.devices().size() > Division::most))
     throw ConfigurationError(fmt::format("splitting events takes 2 to {} devices", Division::most));
-  const EngineOptions defaults = defaults_for(backend);
-  streams_ = options.streams > 0 ? options.streams : defaults.streams;
-  // The default suits events of some 30 kB. Of much larger ones, a batch takes fewer.
-  const size_t default_bytes = defaults.batch_events * (size_t{32} << 10);
-  plan_ = options.batch_events > 0
-              ? plan_memory(sequence_, options.batch_events, options.arena_bytes)
-              : plan_memory(sequence_, defaults.batch_events, options.arena_bytes, default_bytes);
+  Sizing sizing = size_for(backend, sequence_, options);
+  streams_ = sizing.streams;
+  plan_ = std::move(sizing.plan);
 }
 
 Memory Engine::upload(Device& device, const Conditions& conditions) const {
@@ -47,6 +45,7 @@ Memory Engine::upload(Device& device, const Conditions& conditions) const {
       queue->copy_in(constants.get() + port.offset, data.data(), data.size());
     }
   }
+  sequence_.build_tables(*queue, constants.get());
   queue->wait();
   return constants;
 }

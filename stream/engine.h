@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "stream/pipeline.h"
+#include "stream/sizing.h"
 
 namespace sluice {
 
@@ -33,17 +34,6 @@ class Conditions {
  private:
   std::map<std::string, std::vector<std::byte>> data_;
   std::map<std::string, std::string> reasons_;
-};
-
-struct EngineOptions {
-  int streams = 0;         // of each device. 0: one per core on a CPU, a few on a GPU
-  int batch_events = 0;    // 0: what suits the back end
-  size_t arena_bytes = 0;  // per stream, at most; 0: what a typical batch needs
-  // All devices work on each batch, sharing the Hough sectors of its events, rather than taking turns.
-  bool splits_events = false;
-  bool binds_threads = true;
-  // On a GPU, a full batch's kernels are one CUDA graph.
-  bool replays_graphs = true;
 };
 
 struct RunOptions {

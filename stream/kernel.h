@@ -11,6 +11,9 @@ namespace sluice {
 // Runs algorithm.run(block, Step{}...) for one block.
 template <class A, class... Step>
 struct Kernel {
+  static constexpr LaunchShape shape = shape_of<Step..., A>();
+  static_assert(shape.is_valid());
+
   A algorithm;
 
   SLUICE_DEVICE void operator()(const Team& team, const Launch& launch, int event, int part) const {
@@ -43,6 +46,16 @@ class Launcher {
     launch_.number =
         static_cast<uint16_t>(launch_.number / launches_per_stage * launches_per_stage + place - 1);
     return *this;
+  }
+
+  // For a step that only orders data for a CPU's cache. A GPU leaves it out.
+  template <class Step, class A>
+  void launch_for_cache(const A& algorithm) {
+    if constexpr (Block::is_serial) {
+      launch<Step>(algorithm);
+    } else {
+      ++launch_.number;
+    }
   }
 
   // One launch for each step in turn.

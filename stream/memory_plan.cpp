@@ -83,6 +83,10 @@ size_t MemoryPlan::bytes_in_use(const Sequence& sequence, const BatchState& stat
   return raw_at + raw_bytes + peak;
 }
 
+size_t least_arena_bytes(const Sequence& sequence, int batch_events) {
+  return lay_out(sequence, batch_events, 0, 0).arena_bytes;
+}
+
 MemoryPlan plan_memory(Sequence& sequence, int batch_events, size_t max_arena_bytes, size_t batch_bytes) {
   const auto event_bytes = static_cast<size_t>(sequence.raw_bytes().typical);
   const size_t typical_events = std::clamp<size_t>(batch_bytes / event_bytes, 1, batch_events);

@@ -27,6 +27,9 @@ struct MemoryPlan {
                                     size_t raw_bytes) const;
 };
 
+// What holds one event at the sequence's limits.
+size_t least_arena_bytes(const Sequence& sequence, int batch_events);
+
 // A batch is `batch_events`, or fewer if they would typically pass `batch_bytes` of raw data.
 // Buffers are sized for a typical batch, or for less where `max_arena_bytes` (0: no bound) demands it, but
 // always for one event at the sequence's limits. Throws ConfigurationError if even that does not fit.

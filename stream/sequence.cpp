@@ -86,7 +86,15 @@ class StageBuilder final : public Declaration {
            fmt::format("{} reads {}, but its input {} was made from {}", entry_.name,
                        sequence_.label(source.slot), sequence_.label(input.slot), sequence_.label(other)));
   }
-  void scratch(Size bytes) override { add_slot(Slot::Kind::scratch, "scratch", bytes); }
+  void scratch(Size bytes) override {
+    if (scratch_slot_ < 0) scratch_slot_ = add_slot(Slot::Kind::scratch, "scratch", {});
+    sequence_.slots[scratch_slot_].size = sequence_.slots[scratch_slot_].size + bytes;
+  }
+  void table(size_t& offset, size_t bytes, size_t source_offset, BuildTable build_table) override {
+    offset = sequence_.constants_bytes;
+    sequence_.constants_bytes += round_up(bytes, memory_alignment);
+    sequence_.tables.push_back({offset, source_offset, build_table});
+  }
 
  private:
   [[nodiscard]] std::string input_place(const std::string& name) const {
@@ -227,6 +235,7 @@ class StageBuilder final : public Declaration {
   bool connect_;
   int index_;
   Stage& stage_;
+  int scratch_slot_ = -1;
 };
 
 double checked_prescale(const AlgorithmEntry& entry, Fires fires) {
@@ -263,6 +272,10 @@ Sequence resolve(const SequenceFile& file, const Backend& backend) {
     sequence.lines.push_back({entry.name, stage, *fires, sequence.find_output(stage, "candidates"),
                               checked_prescale(entry, *fires)});
   }
+  // One launch hashes them all, after the last stage.
+  for (Slot& slot : sequence.slots) {
+    if (slot.physics) slot.last_reader = static_cast<int>(sequence.stages.size()) - 1;
+  }
   return sequence;
 }
 
@@ -283,6 +296,10 @@ int Sequence::find_output(int stage, std::string_view name) const {
     if (slots[slot].kind == Slot::Kind::collection && slots[slot].name == name) return slot;
   }
   return -1;
+}
+
+void Sequence::build_tables(Queue& queue, std::byte* constants) const {
+  for (const DerivedTable& table : tables) table.build(queue, constants + table.offset, constants + table.source_offset);
 }
 
 Size Sequence::raw_bytes() const {

@@ -71,11 +71,18 @@ struct Line {
   double prescale;  // the share of its events that it keeps
 };
 
+// Among the constants.
+struct DerivedTable {
+  size_t offset, source_offset;
+  Declaration::BuildTable build;
+};
+
 struct Sequence {
   std::vector<Stage> stages;
   std::vector<Slot> slots;
   size_t constants_bytes = 0;
   std::vector<Line> lines{};  // their stages are the last ones
+  std::vector<DerivedTable> tables{};
   int shared_slot = -1;       // of the first algorithm that devices can share
 
   [[nodiscard]] bool is_of_a_line(int slot) const { return stages[slots[slot].producer].fires.has_value(); }
@@ -84,6 +91,8 @@ struct Sequence {
   [[nodiscard]] std::string label(int slot) const;
   // The output called `name` of a stage, or -1.
   [[nodiscard]] int find_output(int stage, std::string_view name) const;
+  // Once the other constants are on their way to the device.
+  void build_tables(Queue& queue, std::byte* constants) const;
   // The banks of one event, packed.
   [[nodiscard]] Size raw_bytes() const;
   [[nodiscard]] std::string explain(Flag flag) const;

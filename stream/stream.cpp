@@ -65,7 +65,7 @@ Launch Stream::launch_of(int events) const {
   return launch;
 }
 
-void Stream::copy_in(const Batch& batch, int begin, int end) const {
+void Stream::copy_in(const Batch& batch, int begin, int end, std::byte* shared_rows) const {
   const ProfilerRange range(*queue_, "copy in");
   std::byte* arena = arena_.get();
   queue_->zero(arena, state_bytes(end - begin));
@@ -76,6 +76,7 @@ void Stream::copy_in(const Batch& batch, int begin, int end) const {
   auto* wanted = reinterpret_cast<std::byte**>(wanted_destinations_.get());
   for (size_t slot = 0; slot < sequence_.slots.size(); ++slot)
     wanted[slot] = batch.events[begin].repetition ? nullptr : batch.results.collections[slot];
+  if (shared_rows != nullptr) wanted[sequence_.shared_slot] = shared_rows;
   queue_->copy_in(destinations_.get(), wanted_destinations_.get(),
                   sequence_.slots.size() * sizeof(std::byte*));
 }
@@ -94,13 +95,23 @@ void Stream::enqueue(int stage, Launch& launch, const Division& division) const 
   launch.scratch = {};
 }
 
-Publication Stream::publication_of(int slot) const {
-  const Layout& layout = *sequence_.slots[slot].layout;
-  Publication publication{plan_.buffers[slot], layout.column_count, {}, nullptr};
-  for (int c = 0; c < layout.column_count; ++c) publication.columns[c] = layout.columns[c].type;
-  for (int earlier = 0; earlier < slot; ++earlier)
-    publication.rank += sequence_.slots[earlier].physics ? 1 : 0;
-  return publication;
+void Stream::publish(Launch& launch, const std::function<bool(int slot)>& is_wanted) const {
+  const ProfilerRange range(*queue_, "hash");
+  Publication publication{reinterpret_cast<std::byte* const*>(destinations_.get())};
+  for (int slot = 0, rank = 0; slot < static_cast<int>(sequence_.slots.size()); ++slot) {
+    if (!is_wanted(slot)) continue;
+    if (publication.size == Publication::most) {
+      core_.publish(*queue_, launch, publication);
+      publication = {publication.destinations};
+    }
+    const Buffer& buffer = plan_.buffers[slot];
+    const Layout& layout = *sequence_.slots[slot].layout;
+    publication.collections[publication.size++] = {
+        buffer.offset, buffer.capacity, slot, sequence_.slots[slot].producer, rank++, layout.column_count,
+        layout.columns_of(ColumnType::real), layout.columns_of(ColumnType::range)};
+    publication.typical_bytes += buffer.size.typical * static_cast<int64_t>(layout.row_bytes());
+  }
+  if (publication.size > 0) core_.publish(*queue_, launch, publication);
 }
 
 Division Stream::start_partners(const Batch& batch, int begin, int end) {
@@ -108,13 +119,11 @@ Division Stream::start_partners(const Batch& batch, int begin, int end) {
   Division own{.shares = static_cast<int>(partners_.size()) + 1};
   for (int p = 0; p + 1 < own.shares; ++p) {
     const auto& [state, rows, stream] = partners_[p];
-    stream->copy_in(batch, begin, end);
+    stream->copy_in(batch, begin, end, rows.get());
     Launch launch = stream->launch_of(end - begin);
     for (int stage = 0; stage <= divided; ++stage)
       stream->enqueue(stage, launch, {p + 1, stage == divided ? own.shares : 1});
-    Publication publication = publication_of(sequence_.shared_slot);
-    publication.host = rows.get();
-    core_.publish(*stream->queue_, launch, publication);
+    stream->publish(launch, [&](int slot) { return slot == sequence_.shared_slot; });
     stream->queue_->copy_out(state.get(), launch.arena, state_bytes(end - begin));
     own.others[p] = {BatchState(state.get(), static_cast<int>(sequence_.slots.size())), rows.get()};
   }
@@ -133,15 +142,9 @@ void Stream::enqueue_stages(int events, Division division) const {
       division.is_merging = true;
       enqueue(stage, launch, division);
     }
-    // Publishing at once lets a buffer be reused after its last reader.
-    for (const int slot : sequence_.stages[stage].slots) {
-      if (!sequence_.slots[slot].physics) continue;
-      Publication publication = publication_of(slot);
-      publication.host_at = reinterpret_cast<std::byte* const*>(destinations_.get()) + slot;
-      core_.publish(*queue_, launch, publication);
-    }
     queue_->mark(stage + 2);
   }
+  publish(launch, [&](int slot) { return sequence_.slots[slot].physics; });
 }
 
 bool Stream::attempt(Batch& batch, int begin, int end) {

@@ -1,6 +1,8 @@
 // One queue with its arena: runs the sequence over a batch.
 #pragma once
 
+#include <functional>
+
 #include "stream/batch.h"
 
 namespace sluice {
@@ -31,10 +33,10 @@ class Stream {
 
   [[nodiscard]] size_t state_bytes(int events) const;
   [[nodiscard]] Launch launch_of(int events) const;
-  void copy_in(const Batch& batch, int begin, int end) const;
+  void copy_in(const Batch& batch, int begin, int end, std::byte* shared_rows = nullptr) const;
   void enqueue_stages(int events, Division division) const;
   void enqueue(int stage, Launch& launch, const Division& division) const;
-  [[nodiscard]] Publication publication_of(int slot) const;
+  void publish(Launch& launch, const std::function<bool(int slot)>& is_wanted) const;
   Division start_partners(const Batch& batch, int begin, int end);
 
   const Module& core_;

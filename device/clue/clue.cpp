@@ -26,21 +26,21 @@ struct Clue {
   struct Label {};
 
   // Records rather than columns, so that shuffled hits touch one cache line per layer.
-  using Record = clue::Point;
+  using Dealt = Records<clue::Point>;
   // It takes its point's place among the records.
   struct Verdict {
     Float rho, delta;
     Int label;  // twice the draft, which is -1 for none, plus one for a seed
     Int nearest_row;
 
-    [[nodiscard]] SLUICE_DEVICE clue::PointLanes record() const {
+    [[nodiscard]] SLUICE_DEVICE clue::Point<Float> record() const {
       return {rho, delta, as_float(label), nearest_row};
     }
-    SLUICE_DEVICE static Verdict from(const clue::PointLanes& r) {
+    SLUICE_DEVICE static Verdict from(const clue::Point<Float>& r) {
       return {r.along, r.across, as_int(r.weight), r.row};
     }
   };
-  static constexpr int record_words = sizeof(Record) / sizeof(int);
+  static constexpr int record_words = sizeof(clue::Point<float>) / sizeof(int);
 
   Input<CaloHits> hits;
   Input<CellSizes> sizes;
@@ -73,25 +73,27 @@ struct Clue {
     // A batch may hold many small events in place of one large.
     d.auxiliary(totals, "totals", Size{parts(), 1} * (layers + parts()));
     d.auxiliary(drafts, "drafts", hits.size);
-    const int64_t of_parts =
-        parts() * (2 * int64_t{layers} * int64_t{sizeof(int)} + 4 * int64_t{scratch_padding});
-    d.scratch(clue::Layer::scratch(hits.size, layers) + hits.size * (sizeof(clue::Moments<2>) + sizeof(int)) +
-              (layers * int64_t{scratch_padding} + of_parts));
+    // Each block of Count and of Deal has a number for each layer, and each of Number one for each of its hits.
+    d.scratch(scratch_of<int>(layers) * (2 * int64_t{parts()}));
+    d.scratch(scratch_of<int>(hits.size / parts() + 1) * parts());
+    clue::Layer::declare(d, hits.size, layers);
+    d.scratch<clue::Moments<2>>(hits.size);
+    d.scratch(scratch_of<clue::Moments<2>>(0) * layers);
   }
 
   void enqueue(Launcher& launcher) const {
     launcher.launch<Reserve>(*this);
     launcher.launch<Count>(*this, parts());
-    if constexpr (Block::is_serial) launcher.launch<Split>(*this);
-    launcher.at_place(3).launch<Deal>(*this, parts());  // so that flags are the same with and without Split
+    launcher.launch_for_cache<Split>(*this);
+    launcher.launch<Deal>(*this, parts());
     launcher.launch<Cluster>(*this, layers);
     launcher.launch<Collect>(*this, parts());
     launcher.launch<ReserveClusters>(*this);
     launcher.launch_each<Number, Label>(*this, parts());
   }
 
-  [[nodiscard]] SLUICE_DEVICE Record* records(const Block& block) const {
-    return reinterpret_cast<Record*>(block.reopen(dealt).value);
+  [[nodiscard]] SLUICE_DEVICE Dealt records(const Block& block) const {
+    return Dealt(block.reopen(dealt).value);
   }
   [[nodiscard]] SLUICE_DEVICE int* hits_by_layer(const Block& block) const {
     return block.reopen(totals).value;
@@ -122,22 +124,7 @@ struct Clue {
       if (any(layer < 0 || layer >= layers)) block.flag(Cause::channel);
     });
     if (block.failed()) return;
-    // One thread has no rivals for the event's counters.
-    int* counts = Block::is_serial ? all : mine;
-    if constexpr (!Block::is_serial) block.fill(mine, layers, 0);
-    block.for_share_of_lanes(in.size, [&](Lanes at) {
-      const int first = at.first();
-      const int n = count(at.valid());
-      if (any(at.valid() && at.load(in.layer) != in.layer[first])) {
-        for (int i = first; i < first + n; ++i) place[i] = Block::atomic_add(counts[in.layer[i]], 1);
-      } else {
-        at.store(place, at.index() + (Block::atomic_add(counts[in.layer[first]], n) - first));
-      }
-    });
-    if constexpr (!Block::is_serial) {
-      block.for_each(layers, [&](int l) { mine[l] = Block::atomic_add(all[l], mine[l]); });
-      block.for_share(in.size, [&](int i) { place[i] += mine[in.layer[i]]; });
-    }
+    take_slots(block, in.size, in.layer, layers, all, mine, place);
   }
 
   // How a layer's ring is cut into arcs. A small layer has just one.
@@ -180,7 +167,7 @@ struct Clue {
     const auto in = block.read(hits);
     int* place = block.reopen(places).value;
     const int* all = hits_by_layer(block);
-    Record* out = records(block);
+    const Dealt out = records(block);
     int* first = block.scratch<int>(layers);
     if (block.failed()) return;
     block.for_lanes(layers, [&](Lanes at) { at.store(first, at.load(all)); });
@@ -190,8 +177,8 @@ struct Clue {
     block.for_share_of_lanes(in.size, [&](Lanes at) {
       const Int to = at.load(place) + at.gather(first, at.load(in.layer));
       at.store(place, to);
-      prefetch(out, in.size, place[at.first()] + 16);
-      clue::PointLanes{at.load(along), at.load(across), at.load(in.weight), at.index()}.scatter(at, out, to);
+      out.prefetch(in.size, place[at.first()] + 16);
+      out.scatter(at, to, {at.load(along), at.load(across), at.load(in.weight), at.index()});
     });
   }
 
@@ -220,7 +207,7 @@ struct Clue {
   }
 
   [[nodiscard]] SLUICE_DEVICE Trees find_trees(const Block& block, const clue::Layer& layer, int n) const {
-    Trees trees{layer.higher, layer.bin, layer.sort.bin, 0};
+    Trees trees{layer.higher, layer.bin, layer.unsorted_bin, 0};
     trees.size = block.select(n, trees.seeds, [&](Lanes at) {
       return at.load(layer.rho) >= settings.rhoc && at.load(layer.delta) > settings.seed_distance;
     });
@@ -240,14 +227,14 @@ struct Clue {
   // `mine` is the layer's part of the records.
   SLUICE_DEVICE void write_verdicts(const Block& block, const clue::Layer& layer, const Trees& trees,
                                     Range mine) const {
-    Record* out = records(block) + mine.begin;
+    const Dealt out = records(block) + mine.begin;
     block.for_lanes(mine.size(), [&](Lanes at) {
-      prefetch(out, mine.size(), at.first() + (1 << clue::Layer::arc_bits));
+      out.prefetch(mine.size(), at.first() + (1 << clue::Layer::arc_bits));
       const Int c = at.load(trees.cluster);
       const Int label =
           choose(c < 0, Int(-2), ((c + mine.begin) << 1) + ones(at.load(trees.end) == at.index()));
       const Verdict verdict{at.load(layer.rho), at.load(layer.delta), label, at.load(layer.nearest)};
-      verdict.record().scatter(at, out, at.load(layer.sort.order));
+      out.scatter(at, at.load(layer.order), verdict.record());
     });
   }
 
@@ -290,11 +277,11 @@ struct Clue {
   SLUICE_DEVICE void run(Block& block, Collect /*step*/) const {
     const auto out = block.reopen(points);
     const int* place = block.reopen(places).value;
-    const Record* in = records(block);
+    const Dealt in = records(block);
     Int mine = 0;
     block.for_share_of_lanes(out.size, [&](Lanes at) {
-      prefetch(in, out.size, place[at.first()] + 16);
-      const Verdict verdict = Verdict::from(clue::PointLanes::gather(in, at.load(place)));
+      in.prefetch(out.size, place[at.first()] + 16);
+      const Verdict verdict = Verdict::from(at.gather(in, at.load(place)));
       at.store(out.rho, verdict.rho);
       at.store(out.delta, verdict.delta);
       at.store(out.nearestHigher, verdict.nearest_row);

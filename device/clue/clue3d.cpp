@@ -5,6 +5,7 @@
 #include "device/clue/tile_ring.h"
 #include "device/common/event_scan.h"
 #include "device/common/math.h"
+#include "stream/backend/sort.h"
 #include "stream/kernel.h"
 
 namespace sluice {
@@ -16,7 +17,7 @@ SLUICE_COLLECTION(Clue3dSorted, "clue3d_sorted", (int32_t, bin), (int32_t, row),
                   (float, delta), (int32_t, nearest));
 
 struct Clue3d {
-  struct Sort {};
+  struct Deal {};
   struct Arrange {};
   struct Density {};
   struct Higher {};
@@ -30,6 +31,23 @@ struct Clue3d {
   static constexpr float pi = 3.14159265F;
   static constexpr double half_turn = 3.141592653589793;
   static constexpr auto per_radian = static_cast<float>(phi_bins / (2 * half_turn));
+
+  struct Places : Scratch {
+    int points;
+    int* bin = take(points);
+    int* place = take(points);
+  };
+  struct Chains : Scratch {
+    int points;
+    int* end = take(points);
+    int* shower = take(points);  // of the point at the end of a chain
+    int* seeds = take(points);
+  };
+  struct ShowerSums : Scratch {
+    int showers;
+    int* largest = take(showers);  // the bits of an energy
+    clue::Moments<3>* sums = take(showers);
+  };
 
   Input<LayerClusters> clusters;
   Output<Clue3dPoints> points;
@@ -61,11 +79,13 @@ struct Clue3d {
     d.output(showers, "showers", {clusters.size.typical / 4, clusters.size.limit});
     d.auxiliary(sorted, "sorted", clusters.size);
     d.auxiliary(offsets, "offsets", Size{16, 1} * (bins + 1));
-    d.scratch(clusters.size * (6 * sizeof(int) + sizeof(clue::Moments<3>)) + 7 * int64_t{scratch_padding});
+    d.scratch<Places>(clusters.size);
+    d.scratch<Chains>(clusters.size);
+    d.scratch<ShowerSums>(clusters.size);
   }
 
   void enqueue(Launcher& launcher) const {
-    launcher.launch<Sort>(*this);
+    launcher.launch<Deal>(*this);
     launcher.launch_each<Arrange, Density, Higher>(*this, 128);
     launcher.launch<Assign>(*this);
   }
@@ -81,13 +101,13 @@ struct Clue3d {
     return {block.reopen(offsets).value, s.bin, s.size, bins, stride, phi_bins};
   }
 
-  SLUICE_DEVICE void run(Block& block, Sort /*step*/) const {
+  SLUICE_DEVICE void run(Block& block, Deal /*step*/) const {
     const auto in = block.read(clusters);
     const auto out = block.reserve(sorted, in.size);
     int* first = block.reserve(offsets, bins + 1).value;
     block.reserve(points, in.size);
-    int* bin = block.scratch<int>(in.size);
-    int* place = block.scratch<int>(in.size);
+    const auto places = block.scratch<Places>(in.size);
+    int *bin = places.bin, *place = places.place;
     if (block.failed()) return;
     block.fill(first, bins, 0);
     block.for_each(in.size, [&](int i) {
@@ -110,16 +130,10 @@ struct Clue3d {
   SLUICE_DEVICE void run(Block& block, Arrange /*step*/) const {
     const auto in = block.read(clusters);
     const auto out = block.reopen(sorted);
-    [[maybe_unused]] const int* first = block.reopen(offsets).value;
+    const int* first = block.reopen(offsets).value;
     block.for_share(in.size, [&](int k) {
       const int row = out.nearest[k];
-      int i = k;
-      // Many threads leave the order within a bin to chance.
-      if constexpr (!Block::is_serial) {
-        const Range mates{first[out.bin[k]], first[out.bin[k] + 1]};
-        i = mates.begin;
-        for (int j = mates.begin; j < mates.end; ++j) i += ones(out.nearest[j] < row);
-      }
+      const int i = restored_row(k, {first[out.bin[k]], first[out.bin[k] + 1]}, out.nearest);
       out.row[i] = row;
       out.layer[i] = in.layer[row];
       out.z[i] = in.z[row];
@@ -258,16 +272,16 @@ struct Clue3d {
   SLUICE_DEVICE void run(Block& block, Assign /*step*/) const {
     const auto in = block.read(clusters);
     const auto out = block.reopen(points);
-    int* end = block.scratch<int>(in.size);
-    int* shower = block.scratch<int>(in.size);  // of the point at the end of a chain
-    int* seeds = block.scratch<int>(in.size);
+    const auto chains = block.scratch<Chains>(in.size);
+    int *end = chains.end, *shower = chains.shower, *seeds = chains.seeds;
     if (block.failed()) return;
     block.for_each(in.size, [&](int i) { end[i] = out.clusterId[i]; });
     clue::follow_links(block, end, in.size, seeds);
     const int found = block.select(in.size, seeds, [&](Lanes at) { return at.load(out.isSeed) != 0; });
     const auto result = block.reserve(showers, found);
-    int* largest = block.scratch<int>(found);  // the bits of an energy
-    auto* sums = block.scratch<clue::Moments<3>>(found);
+    const auto totals = block.scratch<ShowerSums>(found);
+    int* largest = totals.largest;
+    clue::Moments<3>* sums = totals.sums;
     if (block.failed()) return;
     block.fill(shower, in.size, -1);
     block.for_each(found, [&](int c) {

@@ -3,8 +3,8 @@
 
 #include "device/clue/point.h"
 #include "device/clue/tile_ring.h"
-#include "device/common/bin_sort.h"
 #include "device/common/math.h"
+#include "stream/backend/sort.h"
 
 namespace sluice::clue {
 
@@ -47,25 +47,34 @@ struct Settings {
   }
 };
 
-class Layer {
+// A layer's points in the order of their bins.
+struct LayerColumns : Scratch {
+  int points, bins;
+  bool has_sizes;
+  float* along = take(points);
+  float* across = take(points);
+  float* rho = take(points);
+  int* earliness = take(points);  // INT32_MAX less the point's row
+  float* weight = take(points);
+  float* delta = take(points);
+  int* nearest = take(points);  // a row, or -1
+  int* strip = take(points);
+  int* bin = take(points);
+  Sort sort = take_list<Sort>(points, bins);
+  int* order = take(points);         // the point's place among the records
+  int* unsorted_bin = take(points);  // by record
+  int* higher = take(points);        // the place of the nearest row in these columns, or the point's own
+  float* size = take(has_sizes ? points : 0);
+};
+
+class Layer : public LayerColumns {
  public:
   // The points of so many bins fit a CPU's cache. Those of a larger ring are best given arc by arc.
   static constexpr int arc_bits = 13;
 
   // `sizes` is by row, or null.
   SLUICE_DEVICE Layer(Block& block, const Settings& settings, int n, const float* sizes)
-      : along(block.scratch<float>(n)),
-        across(block.scratch<float>(n)),
-        rho(block.scratch<float>(n)),
-        earliness(block.scratch<int>(n)),
-        weight(block.scratch<float>(n)),
-        delta(block.scratch<float>(n)),
-        nearest(block.scratch<int>(n)),
-        strip(block.scratch<int>(n)),
-        bin(block.scratch<int>(n)),
-        sort(block, n, ring_for(n).bins),
-        higher(sort.key),
-        size_(sizes != nullptr ? block.scratch<float>(n) : nullptr),
+      : LayerColumns(block.scratch<LayerColumns>(n, ring_for(n).bins, sizes != nullptr)),
         settings_(settings),
         sizes_(sizes),
         ring_(ring_for(n)) {
@@ -74,10 +83,9 @@ class Layer {
     ring_.strips = settings.strips;
   }
 
-  static constexpr Size scratch(Size points, int layers) {
-    const Size bins = points * 2 + int64_t{layers} * min_bins;
-    return (points * 17 + bins) * sizeof(int) +
-           (BinSort::scratch({}, 0) + 10 * int64_t{scratch_padding}) * layers;
+  static void declare(Declaration& d, Size hits, int layers) {
+    d.scratch<LayerColumns>(hits, hits * 2, true);
+    d.scratch(scratch_of<LayerColumns>(0, min_bins, true) * layers);
   }
 
   // The shape of the ring for n points, without its tables.
@@ -90,23 +98,24 @@ class Layer {
 
   // Fills the first columns in the order of the bins, and within a bin in that of the rows. Where one thread
   // runs the block, the points of a bin must come in that order.
-  SLUICE_DEVICE void arrange(Block& block, const Point* points, float max_pairs) const {
+  SLUICE_DEVICE void arrange(Block& block, const Records<Point>& records, float max_pairs) const {
     const Settings s = settings_;
     const TileRing ring = ring_;
     block.for_each(ring.points, [&](int i) {
-      sort.bin[i] = ring.bin_of(s.strip_of(s.wrapped(points[i].across)), s.tile_of(points[i].along));
-      if constexpr (!Block::is_serial) sort.key[i] = points[i].row;
+      unsorted_bin[i] = ring.bin_of(s.strip_of(s.wrapped(records[i].across)), s.tile_of(records[i].along));
     });
-    sort.group_unless_crowded(block, max_pairs);
+    sort.restoring_order(
+        block, max_pairs, [&](int i) { return unsorted_bin[i]; }, [&](int i) { return records[i].row; },
+        [&](int i, int row) { order[row] = i; });
     if (block.failed()) return;
     block.for_lanes(ring.points, [&](Lanes at) {
-      prefetch(points, ring.points, at.first() + (1 << arc_bits));
-      const auto point = PointLanes::gather(points, at.load(sort.order));
+      records.prefetch(ring.points, at.first() + (1 << arc_bits));
+      const Point<Float> point = at.gather(records, at.load(order));
       at.store(along, point.along);
       at.store(across, point.across);
       at.store(weight, point.weight);
       at.store(earliness, Int(INT32_MAX) - point.row);
-      if (sizes_ != nullptr) at.store(size_, at.gather(sizes_, point.row));
+      if (sizes_ != nullptr) at.store(size, at.gather(sizes_, point.row));
     });
     if (s.strips > 0) block.for_each(ring.points, [&](int i) { across[i] = s.wrapped(across[i]); });
     // Computing these again is cheaper than fetching them.
@@ -131,18 +140,6 @@ class Layer {
     return settings_.shortest(across[to] - across[from]);
   }
 
-  float* along;
-  float* across;
-  float* rho;
-  int* earliness;  // INT32_MAX less the point's row
-  float* weight;
-  float* delta;
-  int* nearest;  // a row, or -1
-  int* strip;
-  int* bin;
-  BinSort sort;
-  int* higher;  // the place of that row in these columns, or the point's own
-
  private:
   static constexpr int min_bins = 64;
 
@@ -151,15 +148,15 @@ class Layer {
   [[nodiscard]] SLUICE_DEVICE auto measure_from(Lanes at) const {
     const Float u = at.load(along);
     const Float v = at.load(across);
-    const Float size = is_plain || sizes_ == nullptr ? Float(1.F) : at.load(size_);
+    const Float own_size = is_plain || sizes_ == nullptr ? Float(1.F) : at.load(size);
     // Copies of the pointers, which the compiler would otherwise read again for every point.
-    return [this, u, v, size, along = along, across = across](int j) {
+    return [this, u, v, own_size, along = along, across = across](int j) {
       Float dv = v - across[j];
       if (!is_plain && settings_.strips > 0) dv = min(abs(dv), settings_.period - abs(dv));
       // Not fused, as CLUE's definition has it.
       const Float distance2 = square(u - along[j]) + square(dv);
       if (is_plain || sizes_ == nullptr) return distance2;
-      return distance2 / square((size + size_[j]) * 0.5F);
+      return distance2 / square((own_size + size[j]) * 0.5F);
     };
   }
 
@@ -226,7 +223,6 @@ class Layer {
     });
   }
 
-  float* size_;
   Settings settings_;
   const float* sizes_;
   TileRing ring_;

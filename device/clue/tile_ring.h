@@ -5,13 +5,6 @@
 
 #include "stream/backend/block.h"
 
-// For a search. Inlined in a long kernel, its innermost loop would fetch its pointers from the stack.
-#if defined(SLUICE_VECTORS) && !defined(SLUICE_SANITIZED)
-#define SLUICE_SEARCH __attribute__((noinline, flatten))
-#else
-#define SLUICE_SEARCH SLUICE_DEVICE
-#endif
-
 namespace sluice::clue {
 
 struct TileRing {
@@ -28,7 +21,7 @@ struct TileRing {
 
   // How many bins the lanes' points span, with `margin` more on each side.
   [[nodiscard]] SLUICE_DEVICE int span(Lanes at, int margin) const {
-    return bin[min(at.first() + Lanes::width, points) - 1] - bin[at.first()] + 2 * margin + 1;
+    return bin[min(at.last(), points - 1)] - bin[at.first()] + 2 * margin + 1;
   }
 
   // Calls visit(Range) in rising order for the points `step` strips on from any of the lanes, and at most
@@ -55,28 +48,10 @@ struct TileRing {
     });
   }
 
-  // The same for only those that pass test(Lanes), which a CPU lists first.
+  // The same for only those that pass test(Lanes).
   template <class Test, class Meet>
   SLUICE_DEVICE void for_strip_if(Lanes at, int step, int margin, Test test, Meet meet) const {
-    if constexpr (Lanes::width == 1) {
-      for_strip(at, step, margin, [&](int j) {
-        if (any(test(Lanes::full(j)))) meet(j);
-      });
-    } else {
-      for_ranges(at, step, margin, [&](Range part) {
-        constexpr int room = 256;
-        int passed[room + Lanes::width];
-        for (; part.begin < part.end; part.begin += room) {
-          int size = 0;
-          for_window(part.begin, min(part.begin + room, part.end), [&](Lanes others) {
-            const Keep keep = others.keep(test(others), size);
-            keep(passed, others.index());
-            size += keep.size;
-          });
-          for (int k = 0; k < size; ++k) meet(passed[k]);
-        }
-      });
-    }
+    for_ranges(at, step, margin, [&](Range part) { for_window_if(part.begin, part.end, test, meet); });
   }
 
   // Calls visit(step) for each strip within `reach` of the lanes' own, across the seam too, and once only.

@@ -11,6 +11,19 @@ struct EcalDecode {
   // A card's place is its bank, then the number of its pattern word there.
   static constexpr int word_bits = 14;
 
+  static constexpr LaunchShape shape{.threads = 128, .shared_bytes = 14 << 10, .registers = 48};
+
+  struct Counts : Scratch {
+    int* places = take(ecal::cards);
+    int* copies = take(ecal::cards);
+    uint16_t* adc = take(ecal::cells);  // by cell: its count above `unread`
+  };
+
+  struct Lists : Scratch {
+    int* read = take(ecal::cells);
+    int* above_threshold = take(ecal::cells);
+  };
+
   Banks raw;
   Constants<EcalGeometry> geometry;
   Output<EcalDigits> digits;
@@ -33,8 +46,8 @@ struct EcalDecode {
     d.output(hits, "hits", n);
     d.output(hit_cells, "hit_cells", n);
     d.auxiliary(sizes, "sizes", n);
-    constexpr int bytes = 2 * (4 * (ecal::cells + ecal::cards) + 2 * scratch_padding);
-    d.scratch({bytes, bytes});
+    d.scratch<Counts>();
+    d.scratch<Lists>();
   }
 
   // Where a channel's bits begin, or with 32 where the card's end.
@@ -63,55 +76,32 @@ struct EcalDecode {
     return Cause::none;
   }
 
-  // `block` begins with the pattern word.
-  SLUICE_DEVICE static int unpack(const uint32_t* block, int channel) {
-    const bool is_long = (block[0] >> channel & 1) != 0;
-    const int bits = is_long ? ecal::long_bits : ecal::short_bits;
-    const int first = first_bit(block[0], channel);
-    const uint64_t both = uint64_t{block[1 + (first + bits - 1) / 32]} << 32 | block[1 + first / 32];
-    const auto value = static_cast<int>(both >> first % 32 & ((1U << bits) - 1));
-    return value - (is_long ? ecal::long_offset : ecal::short_offset);
-  }
-
-  // The same for a channel in each lane, from `first` on.
-  SLUICE_DEVICE static Int unpack_lanes(const uint32_t* block, int first) {
-#ifdef SLUICE_VECTORS
-    const Mask is_long =
-        (Int(hn::Shr(Int(static_cast<int>(block[0])).raw, Lanes::full(first).index().raw)) & 1) == 1;
+  // The counts of the lanes' channels. `block` begins with the pattern word.
+  SLUICE_DEVICE static Int unpack(const int* block, Lanes at) {
+    const Mask is_long = (Int(block[0]) >> at.index() & 1) == 1;
     const Int bits = choose(is_long, ecal::long_bits, ecal::short_bits);
-    const int start = first_bit(block[0], first);
-    const Int bit = running_sum(bits) - bits + start % 32;
-    const Int words = Lanes::full(1 + start / 32).load(reinterpret_cast<const int*>(block));
-    const auto word = [&](Int at) {
-      return Int(hn::TableLookupLanes(words.raw, hn::IndicesFromVec(Tag<int>(), at.raw)));
-    };
+    const int start = first_bit(block[0], at.first());
+    const Int bit = running_sum(bits) - bits + (start & 31);
+    const auto word_of = [&](Int place) { return Lanes::gather_near(block + 1 + (start >> 5), place >> 5); };
     // The half word in which a channel begins, and the next.
-    const Int low = word(bit >> 5);
-    const Int both = choose((bit & 16) == 0, low, (low >> 16 & 0xFFFF) | word((bit >> 5) + 1) << 16);
-    const Int value = hn::Shr(both.raw, (bit & 15).raw);
+    const Int low = word_of(bit);
+    const Int both = choose((bit & 16) == 0, low, (low >> 16 & 0xFFFF) | word_of(bit + bits - 1) << 16);
+    const Int value = both >> (bit & 15);
     return choose(is_long, (value & ((1 << ecal::long_bits) - 1)) - ecal::long_offset,
                   (value & ((1 << ecal::short_bits) - 1)) - ecal::short_offset);
-#else
-    return unpack(block, first);
-#endif
   }
 
-  SLUICE_DEVICE void run(Block& block) const {
+  // Ask block.failed() afterwards.
+  SLUICE_DEVICE void read_cards(Block& block, const Counts& counts) const {
     const EcalGeometry& detector = block.read(geometry);
     const BankList banks = block.read(raw);
-    int* places = block.scratch<int>(ecal::cards);
-    int* copies = block.scratch<int>(ecal::cards);
-    int* adc = block.scratch<int>(ecal::cells);
-    int* chosen = block.scratch<int>(ecal::cells);
-    if (block.failed()) return;
-    block.for_each(ecal::cards, [&](int card) { places[card] = copies[card] = 0; });
-    block.fill(adc, ecal::cells, int{unread});
-
+    block.for_each(ecal::cards, [&](int card) { counts.places[card] = counts.copies[card] = 0; });
+    block.fill(counts.adc, ecal::cells, uint16_t{0});
     block.for_each(banks.size, [&](int b) {
       const Cause cause = walk(banks[b], detector, [&](int card, int word) {
         // The last copy of a repeated card wins, so that every back end names the same bank.
-        block.atomic_max(places[card], b << word_bits | word);
-        block.atomic_add(copies[card], 1);
+        Block::atomic_max(counts.places[card], b << word_bits | word);
+        Block::atomic_add(counts.copies[card], 1);
       });
       if (cause != Cause::none) block.flag(cause, banks[b]);
     });
@@ -121,59 +111,72 @@ struct EcalDecode {
     const bool skips_short =
         skips_digits != 0 && to_float(ecal::short_offset - 1) - detector.pedestal <= threshold;
     block.for_each(ecal::cards, [&](int card) {
-      if (copies[card] == 0) return;
-      const Bank bank = banks[places[card] >> word_bits];
-      if (copies[card] > 1) block.flag(Cause::repeated_bank, bank);
-      const auto* words = reinterpret_cast<const uint32_t*>(bank.words) + places[card] % (1 << word_bits);
+      if (counts.copies[card] == 0) return;
+      const Bank bank = banks[counts.places[card] >> word_bits];
+      if (counts.copies[card] > 1) block.flag(Cause::repeated_bank, bank);
+      const int* words = bank.words + (counts.places[card] & ((1 << word_bits) - 1));
       const auto keep = [&](int channel, int count) {
         const int cell = detector.cell_of[card][channel];
-        if (cell >= 0) adc[cell] = count;
+        if (cell >= 0) counts.adc[cell] = static_cast<uint16_t>(count - unread);
       };
-      if (skips_short) {
-        for (uint32_t left = words[0]; left != 0; left &= left - 1) {
-          const int channel = lowest_bit(static_cast<int>(left));
-          keep(channel, unpack(words, channel));
-        }
-        return;
-      }
-      for (int first = 0; first < ecal::channels; first += Lanes::width) {
-        int counts[Lanes::width]{};
-        Lanes::full(0).store(counts, unpack_lanes(words, first));
-        for (int lane = 0; lane < Lanes::width; ++lane) keep(first + lane, counts[lane]);
-      }
+      if (skips_short) return for_long_channels(reinterpret_cast<const uint32_t*>(words), keep);
+      for_window(0, ecal::channels, [&](Lanes at) {
+        PerLane<int> each(unpack(words, at));
+        for_passed(true, [&](int lane) { keep(at.first() + lane, each[lane]); });
+      });
     });
-    if (block.failed()) return;
+  }
 
-    const auto all =
-        block.reserve(digits, block.select(skips_digits != 0 ? 0 : ecal::cells, chosen,
-                                           [&](Lanes at) { return at.load(adc) > int{unread}; }));
+  // Calls keep(channel, count) for those of a card that are stored long.
+  template <class Keep>
+  SLUICE_DEVICE static void for_long_channels(const uint32_t* block, Keep keep) {
+    int longer = 0;  // than if all before were short
+    for (uint32_t left = block[0]; left != 0; left &= left - 1, longer += ecal::long_bits - ecal::short_bits) {
+      const int channel = lowest_bit(static_cast<int>(left)), first = ecal::short_bits * channel + longer;
+      const uint64_t both = uint64_t{block[1 + ((first + ecal::long_bits - 1) >> 5)]} << 32 | block[1 + (first >> 5)];
+      keep(channel, static_cast<int>(both >> (first & 31) & ((1U << ecal::long_bits) - 1)) - ecal::long_offset);
+    }
+  }
+
+  SLUICE_DEVICE void run(Block& block) const {
+    const auto lists = block.global_scratch<Lists>();
     if (block.failed()) return;
-    block.for_lanes(all.size, [&](Lanes at) {
-      const Int cell = at.load(chosen);
+    block.with_shared<Counts>()([&](const Counts& counts) {
+      read_cards(block, counts);
+      if (!block.failed() && skips_digits == 0) write_digits(block, counts.adc, lists.read);
+      if (!block.failed()) write_hits(block, counts.adc, lists.above_threshold);
+    });
+  }
+
+  SLUICE_DEVICE void write_digits(Block& block, const uint16_t* adc, int* cells) const {
+    const EcalGeometry& detector = block.read(geometry);
+    const auto out = block.reserve(digits, block.select(ecal::cells, cells, [&](Lanes at) { return at.load(adc) > 0; }));
+    if (block.failed()) return;
+    block.for_lanes(out.size, [&](Lanes at) {
+      const Int cell = at.load(cells);
       const auto of_cell = [&](const auto* column) {
-        return all.size == ecal::cells ? at.load(column) : at.gather(column, cell);
+        return out.size == ecal::cells ? at.load(column) : at.gather(column, cell);
       };
-      const Int counts = of_cell(adc);
-      at.store(all.cell, cell);
-      at.store(all.adc, counts);
-      at.store(all.energy, of_cell(detector.gain) * (to_float(counts) - detector.pedestal));
+      const Int count = of_cell(adc) + int{unread};
+      at.store(out, {.cell = cell, .adc = count, .energy = of_cell(detector.gain) * (to_float(count) - detector.pedestal)});
     });
+  }
 
-    const int n = block.select(ecal::cells, chosen, [&](Lanes at) {
-      return to_float(at.load(adc)) - detector.pedestal > threshold;
+  SLUICE_DEVICE void write_hits(Block& block, const uint16_t* adc, int* cells) const {
+    const EcalGeometry& detector = block.read(geometry);
+    const float pedestal = detector.pedestal;
+    const int n = block.select(ecal::cells, cells, [&](Lanes at) {
+      return to_float(at.load(adc) + int{unread}) - pedestal > threshold;
     });
     const auto out = block.reserve(hits, n);
-    const auto cells = block.reserve(hit_cells, n);
+    const auto origins = block.reserve(hit_cells, n);
     const auto widths = block.reserve(sizes, n);
     if (block.failed()) return;
     block.for_each(n, [&](int i) {
-      const int cell = chosen[i];
-      out.x[i] = detector.x[cell];
-      out.y[i] = detector.y[cell];
-      out.layer[i] = 0;
-      out.weight[i] = detector.gain[cell] * (to_float(adc[cell]) - detector.pedestal);
-      cells.hit[i] = i;
-      cells.cell[i] = cell;
+      const int cell = cells[i];
+      const float energy = detector.gain[cell] * (to_float(adc[cell] + unread) - pedestal);
+      put(out, i, {detector.x[cell], detector.y[cell], 0, energy});
+      put(origins, i, {.hit = i, .cell = cell});
       widths.fraction[i] = detector.fraction[cell];
     });
   }

@@ -61,23 +61,18 @@ struct BarrelIndex {
   // hits, is scanned to where they begin, and ends where they end.
   template <class Body>
   SLUICE_DEVICE void for_hits(const Block& block, Body body) const {
-    constexpr int most = Lanes::width > 1 ? 32 * Lanes::width : 1;
     const auto in = block.read(hits);
     const Barrel& barrel = block.read(geometry).barrel;
     const hough::Grid shape{block.reopen(grid).slices[0], block.reopen(grid).columns[0]};
     int* counters = block.reopen(bins).first + 1;
-    block.for_share((in.size + most - 1) / most, [&](int group) {
-      const int begin = group * most, size = min(in.size - begin, most);
-      int bin[most]{};
-      for_window(0, size, [&](Lanes at) {
-        const Int layer = at.load(in.layer + begin);
-        const Float half_length = hough::field_of(at, barrel, layer, offsetof(Barrel::Layer, half_length));
-        const Int ring = layer * shape.slices + shape.slice(at.load(in.z + begin), half_length);
-        at.store(bin, ring * shape.columns +
-                          shape.column(pseudo_azimuth(at.load(in.x + begin), at.load(in.y + begin))));
-      });
-      for (int i = 0; i < size; ++i) body(begin + i, counters[bin[i]]);
+    Backlog binned([&](int hit, int bin) { body(hit, counters[bin]); });
+    block.for_share_of_lanes(in.size, [&](Lanes at) {
+      const auto hit = at.load(in);
+      const Float half_length = hough::field_of(at, barrel, hit.layer, offsetof(Barrel::Layer, half_length));
+      const Int ring = hit.layer * shape.slices + shape.slice(hit.z, half_length);
+      binned.add(at, true, ring * shape.columns + shape.column(pseudo_azimuth(hit.x, hit.y)));
     });
+    binned.flush();
   }
 
   SLUICE_DEVICE void run(Block& block, Count /*step*/) const {

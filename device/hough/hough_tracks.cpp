@@ -208,9 +208,7 @@ struct HoughTracking {
       }
     });
     const HelixModel model{barrel.tesla, settings.cuts.mass, energy_loss};
-    // One copy of the fit, where for_lanes would make two.
-    block.for_each((n + Lanes::width - 1) / Lanes::width, [&](int group) {
-      const Lanes at(group * Lanes::width, n);
+    block.for_lanes_once(n, [&](Lanes at) {
       hough::fit_tracks(at, table, model, [&](int l) { return point(at, l); }, out);
     });
   }

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "device/common/lane_windows.h"
+#include "stream/backend/lane_windows.h"
 #include "device/common/math.h"
 #include "device/common/point.h"
 #include "device/hough/geometry.h"

@@ -8,6 +8,7 @@
 #include <new>
 
 #include "device/common/budget.h"
+#include "device/common/claims.h"
 #include "device/hough/accumulator.h"
 #include "device/hough/collector.h"
 
@@ -40,29 +41,16 @@ class SectorSearch {
         barrel_(index.geometry.barrel),
         settings_(settings),
         sector_(sector),
-        shared_(block.scratch<Shared>(1)),
-        words_(block.scratch<int>(max_threads * max(settings.binning.words(), Barrel::max_layers))),
-        used_(block.scratch<uint16_t>(index.points.size)),
-        claims_(block.scratch<uint64_t>(index.points.size)),
-        candidates_(block.scratch<Candidate>(index.points.size)),
-        pivots_(block.scratch<int>(largest_layer())),
-        places_(block.scratch<int>(largest_layer())),
-        proposals_(block.scratch<Proposal>(largest_layer())) {}
+        memory_(block.scratch<Memory>(settings.binning.words(), index.points.size, largest_layer())) {}
 
-  static Size scratch(Size hits, const Binning& binning) {
-    return hits * (sizeof(uint16_t) + sizeof(uint64_t) + sizeof(Candidate) + 2 * sizeof(int) +
-                   sizeof(Proposal)) +
-           static_cast<int64_t>(sizeof(Shared) +
-                                max_threads * (binning.words() * sizeof(int) + sizeof(Path)) +
-                                size_t{9} * scratch_padding);
-  }
+  static Size scratch(Size hits, const Binning& binning) { return scratch_of<Memory>(binning.words(), hits, hits); }
 
   // Any thread calls keep(Path, owner) for each of the sector's tracks. No other track has the same owner.
   template <class Keep>
   SLUICE_DEVICE void run(Keep keep) {
-    block_.for_each(1, [&](int) { new (&shared_->index) PointIndex(given_index_); });
-    block_.fill(used_, index().points.size, uint16_t{0});
-    block_.fill(&shared_->spent, 1, 0);
+    block_.for_each(1, [&](int) { new (&memory_.shared->index) PointIndex(given_index_); });
+    block_.fill(memory_.used, index().points.size, uint16_t{0});
+    block_.fill(&memory_.shared->spent, 1, 0);
     const PointBarrel& geometry = index().geometry;
     const float least = settings_.min_pt > 0 ? settings_.min_pt : geometry.min_pt;
     for (float pt = max(geometry.min_pt, least);; pt = pt > 2.6F * least ? 0.5F * pt : least) {
@@ -74,7 +62,7 @@ class SectorSearch {
         // Those that lost a hit try once more.
         for (int attempt = 0; attempt < 2 && pivots > 0; ++attempt) {
           if (!propose(pivots)) return;
-          pivots = settle(shared_->proposed, keep);
+          pivots = settle(memory_.shared->proposed, keep);
         }
       }
       if (pt == least) return;
@@ -103,7 +91,22 @@ class SectorSearch {
     Path path;
   };
 
-  [[nodiscard]] SLUICE_DEVICE const PointIndex& index() const { return shared_->index; }
+  using Owners = Claims<uint64_t>;
+
+  struct Memory : Scratch {
+    int plane_words, points, most_pivots;
+    Shared* shared = take(1);
+    // The planes while hits vote, and then the paths being collected.
+    int* words = take(max_threads * std::max(plane_words, int{Barrel::max_layers}));
+    uint16_t* used = take(points);
+    Owners owners{take(points)};
+    Candidate* candidates = take(points);
+    int* pivots = take(most_pivots);
+    int* places = take(most_pivots);  // of each pivot's proposal, or -1
+    Proposal* proposals = take(most_pivots);
+  };
+
+  [[nodiscard]] SLUICE_DEVICE const PointIndex& index() const { return memory_.shared->index; }
 
   // Far enough out to measure the curvature, and far enough in for soft and forward tracks.
   [[nodiscard]] SLUICE_DEVICE int main_layer() const { return 2 * barrel_.layer_count / 5; }
@@ -134,7 +137,7 @@ class SectorSearch {
   SLUICE_DEVICE int choose_pivots(int l, float curvature) {
     const PointBarrel& geometry = index().geometry;
     block_.for_each(1, [&](int) {
-      plan_round(shared_->round, index(), l, curvature,
+      plan_round(memory_.shared->round, index(), l, curvature,
                  settings_.max_z0 > 0 ? settings_.max_z0 : 3.5F * geometry.beam_length + 10.F,
                  settings_.binning.vote_width);
     });
@@ -148,15 +151,15 @@ class SectorSearch {
           const Float apart =
               abs(place_of(at.load(index().points.x + layer.begin), at.load(index().points.y + layer.begin)) -
                   (to_float(sector_) + 0.5F));
-          return at.load(used_ + layer.begin) == 0 && min(apart, all - apart) <= reach;
+          return at.load(memory_.used + layer.begin) == 0 && min(apart, all - apart) <= reach;
         },
-        [&](Lanes at, const sluice::Keep& write) { write(pivots_, at.index() + layer.begin); });
+        [&](Lanes at, const sluice::Keep& write) { write(memory_.pivots, at.index() + layer.begin); });
   }
 
   // False if the event is flagged.
   SLUICE_DEVICE bool propose(int pivots) {
-    block_.fill(&shared_->proposed, 1, 0);
-    block_.for_each(pivots, [&](int i) { claims_[pivots_[i]] = 0, places_[i] = -1; });
+    block_.fill(&memory_.shared->proposed, 1, 0);
+    block_.for_each(pivots, [&](int i) { memory_.owners.best[memory_.pivots[i]] = Owners::none, memory_.places[i] = -1; });
     for (int first = 0, step = pivots; first < pivots;) {
       const int candidates = vote({first, min(first + step, pivots)});
       if (block_.failed()) return false;
@@ -172,11 +175,11 @@ class SectorSearch {
     return true;
   }
 
-  // The lanes of all threads are side by side in `words_`.
-  [[nodiscard]] SLUICE_DEVICE int stride() const { return block_.threads() * Lanes::width; }
-  [[nodiscard]] SLUICE_DEVICE int first_lane() const { return block_.thread() * Lanes::width; }
+  // The lanes of all threads are side by side in `memory_.words`.
+  [[nodiscard]] SLUICE_DEVICE int stride() const { return block_.lanes(); }
+  [[nodiscard]] SLUICE_DEVICE int first_lane() const { return block_.first_lane(); }
 
-  [[nodiscard]] SLUICE_DEVICE Budget budget() const { return {shared_->spent, settings_.max_combinations}; }
+  [[nodiscard]] SLUICE_DEVICE Budget budget() const { return {memory_.shared->spent, settings_.max_combinations}; }
   SLUICE_DEVICE void pay(Lanes at, Int tried) {
     PerLane<int> each(tried);
     for_passed(at.valid(), [&](int lane) { budget().pay(block_, each[lane]); });
@@ -184,31 +187,31 @@ class SectorSearch {
 
   // Lists the candidates of some pivots while there is room. Returns how many they have.
   SLUICE_DEVICE int vote(Range pivots) {
-    block_.fill(&shared_->listed, 1, 0);
+    block_.fill(&memory_.shared->listed, 1, 0);
     for (int i = pivots.begin + first_lane(); i < pivots.end && !budget().is_spent(); i += stride()) {
       const Lanes own(0, pivots.end - i);
-      const Accumulator votes(index(), shared_->round, settings_.binning, used_, words_ + first_lane(),
-                              stride(), own, index().point(own, own.load(pivots_ + i)));
+      const Accumulator votes(index(), memory_.shared->round, settings_.binning, memory_.used, memory_.words + first_lane(),
+                              stride(), own, index().point(own, own.load(memory_.pivots + i)));
       pay(own, votes.find_maxima([&](int lane, int other, int layer) {
-        const int c = Block::atomic_add(shared_->listed, 1);
-        if (c < index().points.size) candidates_[c] = {(i + lane) * Barrel::max_layers + layer, other};
+        const int c = Block::atomic_add(memory_.shared->listed, 1);
+        if (c < index().points.size) memory_.candidates[c] = {(i + lane) * Barrel::max_layers + layer, other};
       }));
     }
     block_.sync();
-    return shared_->listed;
+    return memory_.shared->listed;
   }
 
   // A candidate for each lane, from `first` on. One that is its pivot's best so far becomes its proposal.
   SLUICE_DEVICE void collect(int first, int end) {
-    int* paths = words_ + first_lane();
+    int* paths = memory_.words + first_lane();
     Float scores = Collector::no_track;
     if (first < end && !budget().is_spent()) {
       const Lanes own(0, end - first);
-      const int* fields = reinterpret_cast<const int*>(candidates_ + first);
+      const int* fields = reinterpret_cast<const int*>(memory_.candidates + first);
       const Int both = own.gather(fields, own.index() * 2), other = own.gather(fields + 1, own.index() * 2);
-      const Int pivot = own.gather(pivots_, both >> layer_bits), layer = both & (Barrel::max_layers - 1);
-      const Int own_layer = shared_->round.layer;
-      Collector collector(index(), settings_.cuts, used_, paths, stride(), own);
+      const Int pivot = own.gather(memory_.pivots, both >> layer_bits), layer = both & (Barrel::max_layers - 1);
+      const Int own_layer = memory_.shared->round.layer;
+      Collector collector(index(), settings_.cuts, memory_.used, paths, stride(), own);
       scores = collector.collect(choose(layer < own_layer, other, pivot), min(layer, own_layer),
                                  choose(layer < own_layer, pivot, other), max(layer, own_layer));
       pay(own, collector.tried());
@@ -216,25 +219,24 @@ class SectorSearch {
     PerLane<float> score(scores);
     const auto for_tracks = [&](auto body) {
       for_passed(scores != Collector::no_track, [&](int lane) {
-        const Candidate candidate = candidates_[first + lane];
+        const Candidate candidate = memory_.candidates[first + lane];
         body(lane, candidate.pivot_and_layer >> layer_bits, rank(score[lane], candidate.other));
       });
       block_.sync();
     };
-    for_tracks([&](int /*lane*/, int i, uint64_t mine) { Block::atomic_max(claims_[pivots_[i]], mine); });
+    for_tracks([&](int /*lane*/, int i, uint64_t mine) { memory_.owners.claim(memory_.pivots[i], mine); });
     for_tracks([&](int lane, int i, uint64_t mine) {
-      if (claims_[pivots_[i]] != mine) return;
-      if (places_[i] < 0) places_[i] = Block::atomic_add(shared_->proposed, 1);
-      Proposal& proposal = proposals_[places_[i]];
-      proposal.claim = rank(score[lane], pivots_[i]);
+      if (!memory_.owners.holds(memory_.pivots[i], mine)) return;
+      if (memory_.places[i] < 0) memory_.places[i] = Block::atomic_add(memory_.shared->proposed, 1);
+      Proposal& proposal = memory_.proposals[memory_.places[i]];
+      proposal.claim = rank(score[lane], memory_.pivots[i]);
       for (int l = 0; l < Barrel::max_layers; ++l) proposal.path.points[l] = paths[l * stride() + lane];
     });
   }
 
   // Scores are not negative, so they order as their bits do. A point's row sets equal ones apart.
   [[nodiscard]] SLUICE_DEVICE uint64_t rank(float score, int point) const {
-    return static_cast<uint64_t>(as_int(abs(score))) << 32 |
-           static_cast<uint32_t>(INT32_MAX - index().points.row[point]);
+    return Owners::bid(INT32_MAX - as_int(abs(score)), index().points.row[point]);
   }
 
   // Returns how many pivots lost, and lists them anew.
@@ -246,26 +248,26 @@ class SectorSearch {
       }
     };
     block_.for_each(proposals, [&](int i) {
-      for_points(proposals_[i], [&](int p) { Block::atomic_store(claims_[p], uint64_t{0}); });
+      for_points(memory_.proposals[i], [&](int p) { memory_.owners.release(p); });
     });
-    block_.fill(&shared_->listed, 1, 0);
+    block_.fill(&memory_.shared->listed, 1, 0);
     block_.for_each(proposals, [&](int i) {
-      for_points(proposals_[i], [&](int p) { Block::atomic_max(claims_[p], proposals_[i].claim); });
+      for_points(memory_.proposals[i], [&](int p) { memory_.owners.claim(p, memory_.proposals[i].claim); });
     });
     block_.for_each(proposals, [&](int i) {
-      const Proposal& proposal = proposals_[i];
+      const Proposal& proposal = memory_.proposals[i];
       bool has_lost = false;
-      for_points(proposal, [&](int p) { has_lost = has_lost || claims_[p] != proposal.claim; });
+      for_points(proposal, [&](int p) { has_lost = has_lost || !memory_.owners.holds(p, proposal.claim); });
       if (has_lost) {
-        pivots_[Block::atomic_add(shared_->listed, 1)] = proposal.path.points[shared_->round.layer];
+        memory_.pivots[Block::atomic_add(memory_.shared->listed, 1)] = proposal.path.points[memory_.shared->round.layer];
         return;
       }
-      for_points(proposal, [&](int p) { used_[p] = 1; });
+      for_points(proposal, [&](int p) { memory_.used[p] = 1; });
       const int owner = owner_of(proposal.path);
       const float place = place_of(index().points.x[owner], index().points.y[owner]);
       if (to_int(place, 0, to_float(settings_.sectors - 1)) == sector_) keep(proposal.path, owner);
     });
-    const int lost = shared_->listed;
+    const int lost = memory_.shared->listed;
     block_.sync();
     return lost;
   }
@@ -275,14 +277,7 @@ class SectorSearch {
   const Barrel& barrel_;
   const SearchSettings& settings_;
   int sector_;
-  Shared* shared_;
-  int* words_;  // the planes while hits vote, and then the paths being collected
-  uint16_t* used_;
-  uint64_t* claims_;
-  Candidate* candidates_;
-  int* pivots_;
-  int* places_;  // of each pivot's proposal, or -1
-  Proposal* proposals_;
+  Memory memory_;
 };
 
 }  // namespace sluice::hough

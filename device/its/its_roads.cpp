@@ -30,7 +30,7 @@ struct ItsRoadFinding {
   Output<Integers> ends;   // by source: the roads that end in it, and then the first of them
   Output<Integers> notes;  // by view of the outermost layer: the clusters of its first roads
   Output<Integers> sums;   // one per block for the scan, then the budget
-  Output<Integers> paths;
+  Search::Memory paths;
   its::RoadCuts cuts;
   int max_combinations;
 

@@ -1,6 +1,7 @@
 // Tracks of seven clusters that share none. In each round every free cluster of the outermost layer proposes
 // its best track, and a track is kept if no better one wants any of its clusters. Passes go from stiff tracks
 // to soft ones, whose wide windows then have few free clusters left in them.
+#include "device/common/claims.h"
 #include "device/common/event_scan.h"
 #include "device/common/helix_fit.h"
 #include "device/its/collections.h"
@@ -10,7 +11,7 @@
 namespace sluice {
 
 // By cluster, and one more. `ends` is 1 where a track ends, and later that track's number.
-SLUICE_COLLECTION(ItsClaims, "its_claims", (int32_t, claim), (int32_t, used), (int32_t, ends));
+SLUICE_COLLECTION(ItsClaims, "its_claims", (int32_t, used), (int32_t, ends));
 
 struct ItsTracking {
   struct Reserve {};
@@ -28,7 +29,6 @@ struct ItsTracking {
   struct Proposal {
     enum State : int32_t { none, open, lost, kept };  // NOLINT(performance-enum-size): stored as words
     State state;
-    int claim;
     float cost;
     int clusters[its::layers];
 
@@ -54,9 +54,10 @@ struct ItsTracking {
   Output<ItsTracks> tracks;
   Output<TrackHits> hits;
   Output<ItsClaims> claims;
+  Output<Integers> bids;  // two words for each cluster
   Output<Integers> proposals;
   Output<Integers> sums;  // one per block for the scan, then the budget
-  Output<Integers> paths;
+  Search::Memory paths;
   its::FollowCuts cuts;
   float mass, energy_loss, max_hit_chi2, heavy_scattering, heavy_min_pt, first_min_pt;
   int rounds, max_combinations;
@@ -99,10 +100,11 @@ struct ItsTracking {
     d.output(tracks, "tracks", found);
     d.output(hits, "hits", found * its::layers);
     d.auxiliary(claims, "claims", clusters.size + index.grid.size);
+    d.auxiliary(bids, "bids", clusters.size * 2);
     d.auxiliary(proposals, "proposals",
                 Size{index.views.size.typical / 2, index.views.size.limit} * proposal_words);
     d.auxiliary(sums, "sums", index.grid.size * (its::blocks_per_event + 1));
-    Search::declare(d, paths, index.views.size, its::layers * sizeof(Stage) + scratch_padding);
+    Search::declare(d, paths, index.views.size, scratch_of<Stage>(its::layers));
   }
 
   void enqueue(Launcher& launcher) const {
@@ -130,6 +132,15 @@ struct ItsTracking {
     return {block.reopen(claims).ends, block.reopen(claims).size, block.reopen(sums).value};
   }
 
+  using Owners = Claims<uint64_t>;
+  [[nodiscard]] SLUICE_DEVICE Owners owners(const Block& block) const {
+    return {reinterpret_cast<uint64_t*>(block.reopen(bids).value)};
+  }
+  // A view's source is its cluster and its vertex, which no other proposal has.
+  [[nodiscard]] SLUICE_DEVICE uint64_t bid_of(const Block& block, const Proposal& proposal, int view) const {
+    return Owners::bid(to_int(proposal.cost * 16.F, 0, 2046), block.read(index.views).source[view]);
+  }
+
   // Calls body(proposal, view) for this block's share of them.
   template <class Body>
   SLUICE_DEVICE void for_proposals(const Block& block, Body body) const {
@@ -141,6 +152,7 @@ struct ItsTracking {
   SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
     const its::IndexTable table = index.read(block);
     block.reserve(claims, table.grid.clusters + 1);
+    block.reserve(bids, 2 * table.grid.clusters);
     block.reserve(proposals, table.layer(its::layers - 1).size() * proposal_words);
     Search::reserve(block, paths, table);
     const auto totals = block.reserve(sums, its::blocks_per_event + 1);
@@ -149,10 +161,8 @@ struct ItsTracking {
 
   SLUICE_DEVICE void run(Block& block, Clear /*step*/) const {
     const auto all = block.reopen(claims);
-    block.for_share(all.size, [&](int i) {
-      all.claim[i] = INT32_MAX;
-      all.used[i] = all.ends[i] = 0;
-    });
+    block.for_share(all.size, [&](int i) { all.used[i] = all.ends[i] = 0; });
+    block.for_share(all.size - 1, [&, claimed = owners(block)](int i) { claimed.best[i] = Owners::none; });
     for_proposals(block, [](Proposal& proposal, int /*view*/) { proposal.state = Proposal::none; });
   }
 
@@ -180,24 +190,22 @@ struct ItsTracking {
       return 0;
     };
     const auto claim = [&](int view) {
-      Proposal& proposal = by_seed[view - first_seed];
+      const Proposal& proposal = by_seed[view - first_seed];
       if (proposal.state != Proposal::open) return;
-      // The low bits set equal costs apart. Proposals for one cluster from different vertices differ in them.
-      const int vertex = table.views.source[view] / table.grid.clusters;
-      proposal.claim = to_int(proposal.cost * 16.F, 0, 2046) << 20 |
-                       (proposal.clusters[its::layers - 1] + 4099 * vertex) % (1 << 20);
-      for (const int cluster : proposal.clusters) Block::atomic_min(all.claim[cluster], proposal.claim);
+      const uint64_t bid = bid_of(block, proposal, view);
+      for (const int cluster : proposal.clusters) owners(block).claim(cluster, bid);
     };
     Search::run(block, paths, table, model, &budget, is_seed, offer, claim);
   }
 
   SLUICE_DEVICE void run(Block& block, Settle /*step*/) const {
     const auto all = block.reopen(claims);
-    for_proposals(block, [&](Proposal& proposal, int /*view*/) {
+    for_proposals(block, [&](Proposal& proposal, int view) {
       if (proposal.state != Proposal::open) return;
       proposal.state = Proposal::lost;
+      const uint64_t bid = bid_of(block, proposal, view);
       for (const int cluster : proposal.clusters) {
-        if (all.claim[cluster] != proposal.claim) return;
+        if (!owners(block).holds(cluster, bid)) return;
       }
       proposal.state = Proposal::kept;
       for (const int cluster : proposal.clusters) Block::atomic_store(all.used[cluster], 1);
@@ -206,10 +214,9 @@ struct ItsTracking {
   }
 
   SLUICE_DEVICE void run(Block& block, Release /*step*/) const {
-    int* claim = block.reopen(claims).claim;
     for_proposals(block, [&](const Proposal& proposal, int /*view*/) {
       if (proposal.state != Proposal::lost) return;
-      for (const int cluster : proposal.clusters) Block::atomic_store(claim[cluster], INT32_MAX);
+      for (const int cluster : proposal.clusters) owners(block).release(cluster);
     });
   }
 

@@ -48,7 +48,7 @@ struct ItsVertexFinding {
     d.output(vertices, "vertices", {given.size.typical, max_vertices});
     d.auxiliary(votes, "votes", Size{16, 1} * (bins() + 1));
     d.auxiliary(offsets, "offsets", vertices.size);
-    d.scratch(Size{4, 1} * (bins() * int64_t{sizeof(int)} + scratch_padding));
+    d.scratch(Size{4, 1} * scratch_of<int>(bins()).limit);
   }
 
   void enqueue(Launcher& launcher) const {

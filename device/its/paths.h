@@ -7,6 +7,7 @@
 
 #include "device/common/event_scan.h"
 #include "device/its/index_table.h"
+#include "stream/backend/workspace.h"
 
 namespace sluice::its {
 
@@ -49,9 +50,12 @@ template <class Model>
 class PathSearch {
  public:
   using Layer = Paths<Model::words>;
+  struct Layers {
+    Layer of[layers];
+  };
+  using Memory = Workspace<Layers>;
 
  private:
-  static constexpr int block_words = layers * sizeof(Layer) / sizeof(int);
   static constexpr int outermost = layers - 1;
   // Most seeds have one or two continuations, so these about fill a wave.
   static constexpr int min_seeds = wave / 2;
@@ -65,39 +69,36 @@ class PathSearch {
   };
 
  public:
-  // `memory` outlasts a launch, unlike scratch, so that any number of launches can use it.
-  static void declare(Declaration& d, Output<Integers>& memory, Size views, int64_t other_scratch = 0) {
-    const Size blocks{views.typical / min_seeds / 6 + 1,
-                      std::min<int64_t>(views.limit / min_seeds + 1, blocks_per_event)};
-    d.auxiliary(memory, "paths", blocks * block_words);
-    const int64_t bytes = int64_t{sizeof(Desk)} + scratch_padding + other_scratch;
-    d.scratch({bytes, bytes * blocks_per_event});
+  // `other_scratch` is what each block takes beside.
+  static void declare(Declaration& d, Memory& memory, Size views, Size other_scratch = {}) {
+    memory.declare(d, "paths", {views.typical / min_seeds / 6 + 1,
+                                std::min<int64_t>(views.limit / min_seeds + 1, blocks_per_event)});
+    const Size each = scratch_of<Desk>(1) + other_scratch;
+    d.scratch({each.typical, each.limit * blocks_per_event});
   }
-  SLUICE_DEVICE static void reserve(Block& block, const Output<Integers>& memory, const IndexTable& index) {
-    const int blocks = min((index.layer(outermost).size() + min_seeds - 1) / min_seeds, blocks_per_event);
-    block.reserve(memory, Block::is_serial ? 0 : blocks * block_words);
+  SLUICE_DEVICE static void reserve(Block& block, const Memory& memory, const IndexTable& index) {
+    memory.reserve(block, min((index.layer(outermost).size() + min_seeds - 1) / min_seeds, blocks_per_event));
   }
 
-  // One thread gains nothing from several blocks, and fills its waves better from all the seeds.
+  // Waves fill better from many seeds.
   SLUICE_DEVICE static Range share(const Block& block, const IndexTable& index) {
-    const Range all = index.layer(outermost);
-    const int each = Block::is_serial ? all.size() : max((all.size() - 1) / blocks_per_event + 1, min_seeds);
-    const int skipped = Block::is_serial ? min(block.part(), 1) * each : block.part() * each;
-    return {min(all.begin + skipped, all.end), min(all.begin + skipped + each, all.end)};
+    const Range all = index.layer(outermost), mine = block.bulk_share(all.size(), min_seeds);
+    return {all.begin + mine.begin, all.begin + mine.end};
   }
 
   // Searches from the views of the outermost layer that pass is_seed(view). One thread at a time calls
   // found(view, clusters, paths, p) for each full path of a seed, which returns what that cost in views
   // tried, and at last finish(view). The event is flagged if its `budget`, which may be null, runs out.
   template <class IsSeed, class Found, class Finish>
-  SLUICE_DEVICE static void run(Block& block, const Output<Integers>& memory, const IndexTable& index,
+  SLUICE_DEVICE static void run(Block& block, const Memory& memory, const IndexTable& index,
                                 const Model& model, const Budget* budget, IsSeed is_seed, Found found,
                                 Finish finish) {
     const Range mine = share(block, index);
     if (mine.size() == 0) return;
     Desk* desk = block.scratch<Desk>(1);
     if (block.failed()) return;
-    const auto search_in = [&](Layer* paths) {
+    memory.use(block, [&](Layers& by_layer) {
+      Layer* paths = by_layer.of;
       const PathSearch search(block, index, model, *desk, paths,
                               budget != nullptr ? min(budget->max_combinations, max_tried) : max_tried);
       for (int next = mine.begin; next < mine.end && !block.vote(budget != nullptr && budget->is_spent());) {
@@ -108,13 +109,7 @@ class PathSearch {
           finish(paths[outermost].view[s]);
         });
       }
-    };
-    if constexpr (Block::is_serial) {
-      alignas(64) Layer paths[layers];  // stays in the cache from one event to the next
-      search_in(paths);
-    } else {
-      search_in(reinterpret_cast<Layer*>(block.reopen(memory).value + ptrdiff_t{block.part()} * block_words));
-    }
+    });
   }
 
  private:
@@ -179,6 +174,8 @@ class PathSearch {
     });
   }
 
+  [[nodiscard]] SLUICE_DEVICE OpenList steps() const { return {desk_.steps, wave}; }
+
   // Lists steps into the layer until the desk is full. Returns whether it came to the end.
   template <bool is_first>
   [[nodiscard]] SLUICE_DEVICE bool search(int layer) const {
@@ -189,7 +186,7 @@ class PathSearch {
       int& tried = desk_.tried[from.seed[p]];
       if (from.rows[p] == 0) return;
       if (Block::atomic_load(tried) > most_) return Block::atomic_store(desk_.gave_up, 1);
-      if (Block::atomic_load(desk_.steps) > wave - Lanes::width ||
+      if (steps().is_full() ||
           !walk(from, p, tried, model_.template test<is_first>(layer, from, p)))
         is_left = true;
     });
@@ -201,23 +198,18 @@ class PathSearch {
     for (int rows = from.rows[p], row = from.row[p], done = from.done[p]; rows > 0; --rows, done = 0) {
       const int bin = from.first_bin[p] + row * index_.grid.columns;
       const int begin = index_.first[bin], end = index_.first[bin + from.columns[p]];
-      // For a vector, idle lanes cost less than a mispredicted test for an empty row.
-      for (int view = begin + done; view < end || (Lanes::width > 1 && view == begin); view += Lanes::width) {
-        const Lanes at(view, end);
-        const Mask passed = test(at);
-        if (Lanes::width == 1 && !any(passed)) continue;
-        const int step = Block::atomic_add(desk_.steps, at.keep(passed, 0).size);
-        if (step > wave - Lanes::width) {
-          if (Lanes::width > 1) desk_.steps = step;
-          from.rows[p] = rows;
-          from.row[p] = row;
-          from.done[p] = view - begin;
-          return false;
-        }
-        const Keep keep = at.keep(passed, step);
-        keep(desk_.view, at.index());
-        Lanes::full(step).store(desk_.parent, Int(p));
-      }
+      const bool is_whole = for_window_while(begin + done, end, [&](Lanes at) {
+        const bool has_room = steps().add(at, test(at), [&](const Keep& keep) {
+          keep(desk_.view, at.index());
+          keep.all(desk_.parent, p);
+        });
+        if (has_room) return true;
+        from.rows[p] = rows;
+        from.row[p] = row;
+        from.done[p] = at.first() - begin;
+        return false;
+      });
+      if (!is_whole) return false;
       Block::atomic_add(tried, end - begin + 1);
       row = row + 1 == index_.grid.rows ? 0 : row + 1;
     }
@@ -269,15 +261,7 @@ class PathSearch {
       }
       desk_.tried[ends.seed[p]] += found(paths_[outermost].view[ends.seed[p]], clusters, ends, p);
     };
-    if constexpr (Block::is_serial) {
-      block_.for_each(ends.size, hand_over);
-    } else {
-      block_.for_each(seeds, [&](int s) {
-        for (int p = 0; p < ends.size; ++p) {
-          if (ends.seed[p] == s) hand_over(p);
-        }
-      });
-    }
+    block_.for_each_by_owner(ends.size, seeds, [&](int p) { return ends.seed[p]; }, hand_over);
   }
 
   const Block& block_;

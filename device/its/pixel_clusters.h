@@ -41,14 +41,16 @@ class PixelClusters {
 
   // No row or column is 65535, so a step off a sensor's edge gives a key that no pixel has.
   SLUICE_DEVICE void link(const Block& block) const {
-    int j = -1;  // one thread takes pixels in turn, and goes on from where it looked last
+    // A thread that takes pixels in turn goes on from where it looked last.
+    int j = 0, next = -1;
     block.for_share(n_, [&](int i) {
       const int64_t mine = key(pixel(i));
       const bool follows = i > 0 && key(pixel(i - 1)) == mine - 1;
       if (follows) join_sets(parent_, i - 1, i);
       // The pixel before has joined two of the three in the column beside.
       const int64_t last = mine - (1 << 16) + 1, first = follows ? last : last - 2;
-      if (!Block::is_serial || j < 0) j = first_from(first, i);
+      if (i != next) j = first_from(first, i);
+      next = i + 1;
       while (key(pixel(j)) < first) ++j;
       for (int k = j; key(pixel(k)) <= last; ++k) join_sets(parent_, k, i);
     });

@@ -9,6 +9,8 @@
 namespace sluice {
 
 struct KalmanFit {
+  static constexpr LaunchShape shape{.threads = LaunchShape::one_sub_group, .shared_bytes = 0, .registers = 64};
+
   Input<UtTracks> ut_tracks;
   Input<VeloTracks> velo_tracks;
   Input<VeloTrackClusters> track_clusters;
@@ -43,51 +45,45 @@ struct KalmanFit {
     const int* lists = block.read(track_clusters).cluster;
     const auto out = block.reserve(fitted, in.size);
     if (block.failed()) return;
-    block.for_lanes(in.size, [&](Lanes at) {
-      const Int track = at.load(in.velo_track);
-      const auto* ranges = reinterpret_cast<const int*>(velo.hits);
-      const Int first = at.gather(ranges, track * 2), size = at.gather(ranges + 1, track * 2) - first;
-      const Float qop = at.load(in.qop), per_p2 = fma(qop, qop, Float(1.F / square(max_p)));
-      const auto cluster = [&](int h) { return at.gather(lists, first + min(size - 1, Int(h))); };
+    block.for_lanes_once(in.size, [&](Lanes at) {
+      const auto track = at.load(in);
+      const auto start = at.gather(velo, track.velo_track);
+      const Int size = start.hits.size();
+      const Float per_p2 = fma(track.qop, track.qop, Float(1.F / square(max_p)));
+      const auto hit = [&](int h) { return at.gather(hits, at.gather(lists, start.hits.begin + min(size - 1, Int(h)))); };
       // Against the flight, so that it ends at the beam line.
-      const Int start = cluster(0);
-      LineFilter<Float> line{at.gather(hits.x, start), at.gather(hits.y, start), at.gather(hits.z, start),
-                             at.gather(velo.tx, track), at.gather(velo.ty, track)};
+      LineFilter<Float> line{hit(0).x, hit(0).y, hit(0).z, start.tx, start.ty};
       const int longest = -least(-size);
+      SLUICE_SHORT_LOOP
       for (int h = 0; h < longest; ++h) {
-        const Int c = cluster(h);
-        line.add_hit(size > h, at.gather(hits.x, c), at.gather(hits.y, c), at.gather(hits.z, c),
-                     square(hit_error), square(scattering) * per_p2);
+        const auto next = hit(h);
+        line.add_hit(size > h, next.x, next.y, next.z, square(hit_error), square(scattering) * per_p2);
       }
       line.scatter(square(foil_scattering) * per_p2);
-      line.move_to(at.gather(velo.z, track));
+      line.move_to(start.z);
 
       const Float p = 1.F / sqrt(per_p2), slope2 = norm2(line.tx, line.ty);
-      at.store(out.velo_track, track);
-      at.store(out.charge, choose(qop < 0.F, -1, 1));
-      at.store(out.p, p);
-      at.store(out.pt, p * sqrt(slope2 / (1.F + slope2)));
-      at.store(out.eta, logarithm((1.F + sqrt(1.F + slope2)) / sqrt(slope2 + 1e-12F)));
-      at.store(out.phi, azimuth_of(line.tx, line.ty));
-      at.store(out.x, line.x);
-      at.store(out.y, line.y);
-      at.store(out.z, line.z);
-      at.store(out.tx, line.tx);
-      at.store(out.ty, line.ty);
-      at.store(out.var_position, line.var_position);
-      at.store(out.covariance, line.covariance);
-      at.store(out.var_slope, line.var_slope);
-      at.store(out.chi2, line.chi2 / to_float(size * 2 - 4));
-      at.store(out.cost, at.load(in.cost));
-      find_vertex(at, line, block.read(vertices), out);
+      const Approach closest = closest_vertex(line, block.read(vertices));
+      at.store(out, {.velo_track = track.velo_track, .charge = choose(track.qop < 0.F, -1, 1), .p = p,
+                     .pt = p * sqrt(slope2 / (1.F + slope2)),
+                     .eta = logarithm((1.F + sqrt(1.F + slope2)) / sqrt(slope2 + 1e-12F)),
+                     .phi = azimuth_of(line.tx, line.ty), .x = line.x, .y = line.y, .z = line.z, .tx = line.tx, .ty = line.ty,
+                     .var_position = line.var_position, .covariance = line.covariance, .var_slope = line.var_slope,
+                     .chi2 = line.chi2 / to_float(size * 2 - 4), .cost = track.cost, .vertex = closest.vertex,
+                     .ip = closest.ip, .ip_chi2 = closest.chi2});
     });
   }
 
-  SLUICE_DEVICE static void find_vertex(Lanes at, const LineFilter<Float>& line, const Vertices::View& from,
-                                        const FittedTracks::MutableView& out) {
+  struct Approach {
+    Int vertex;
+    Float ip, chi2;
+  };
+
+  SLUICE_DEVICE static Approach closest_vertex(const LineFilter<Float>& line, const Vertices::View& from) {
     Int nearest = -1;
     Float least_chi2 = 0.F, miss2 = 0.F;
     const Float slope2 = norm2(line.tx, line.ty);
+    SLUICE_SHORT_LOOP
     for (int v = 0; v < from.size; ++v) {
       LineFilter<Float> there = line;
       there.move_to(from.z[v]);
@@ -103,9 +99,7 @@ struct KalmanFit {
       least_chi2 = choose(is_nearer, chi2, least_chi2);
       miss2 = choose(is_nearer, max(apart2 - along2 / (1.F + slope2), Float(0.F)), miss2);
     }
-    at.store(out.vertex, nearest);
-    at.store(out.ip, sqrt(miss2));
-    at.store(out.ip_chi2, least_chi2);
+    return {nearest, sqrt(miss2), least_chi2};
   }
 };
 

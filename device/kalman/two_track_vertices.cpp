@@ -7,6 +7,14 @@
 namespace sluice {
 
 struct TwoTrackFit {
+  static constexpr LaunchShape shape{.threads = LaunchShape::one_sub_group, .shared_bytes = 0, .registers = 96};
+
+  struct Pairs : Scratch {
+    int size;
+    int* origin = take(size);  // its primary vertex, or -1 for a pair that makes no vertex
+    int* kept = take(size);
+  };
+
   Input<FittedTracks> tracks;
   Input<Vertices> primaries;
   Output<TwoTrackVertices> vertices;
@@ -27,7 +35,8 @@ struct TwoTrackFit {
     d.made_from(tracks, primaries);
     const Size pairs{128, int64_t{max_tracks} * (max_tracks - 1) / 2};
     d.output(vertices, "vertices", {16, pairs.limit});
-    d.scratch((tracks.size + pairs * 2) * sizeof(int) + 3 * int64_t{scratch_padding});
+    d.scratch<int>(tracks.size);
+    d.scratch<Pairs>(pairs);
   }
 
   struct Pair {
@@ -75,6 +84,7 @@ struct TwoTrackFit {
   SLUICE_DEVICE static int origin_of(const Fit& vertex, const Momentum& p, const Vertices::View& from) {
     int origin = 0;
     float least_miss = 1e30F;
+    SLUICE_SHORT_LOOP
     for (int v = 0; v < from.size; ++v) {
       const float back = (from.z[v] - vertex.z) / p.z;
       const float miss = norm2(fma(back, p.x, vertex.x) - from.x[v], fma(back, p.y, vertex.y) - from.y[v]);
@@ -86,17 +96,15 @@ struct TwoTrackFit {
   SLUICE_DEVICE void run(Block& block) const {
     const auto in = block.read(tracks);
     const auto from = block.read(primaries);
-    int* chosen = block.scratch<int>(in.size);
+    int* chosen = block.global_scratch<int>(in.size);
     if (block.failed()) return;
     const int n = block.select(in.size, chosen, [&](Lanes at) {
-      return at.load(in.vertex) >= 0 && at.load(in.pt) >= min_pt && at.load(in.ip_chi2) >= min_ip_chi2 &&
-             at.load(in.chi2) <= max_track_chi2;
+      const auto track = at.load(in);
+      return track.vertex >= 0 && track.pt >= min_pt && track.ip_chi2 >= min_ip_chi2 && track.chi2 <= max_track_chi2;
     });
     if (n > max_tracks) return block.flag(Cause::too_many_combinations);
 
-    const int pairs = n * (n - 1) / 2;
-    int* origins = block.scratch<int>(pairs);  // or -1 for a pair that makes no vertex
-    int* kept = block.scratch<int>(pairs);
+    const auto pairs = block.global_scratch<Pairs>(n * (n - 1) / 2);
     if (block.failed()) return;
 
     // In the order (0, 1), (0, 2) and so on. A float holds the square exactly for up to 2,048 tracks.
@@ -105,27 +113,26 @@ struct TwoTrackFit {
       const int i = to_int(0.5F * (to_float(odd) - sqrt(to_float(odd * odd - 8 * pair))), 0, to_float(n));
       return Pair{chosen[i], chosen[pair - i * (odd - i) / 2 + i + 1]};
     };
-    block.for_each(pairs, [&](int pair) {
+    block.for_each(pairs.size, [&](int pair) {
       const auto [a, b] = pair_of(pair);
       const Fit vertex = fit(in, a, b);
-      origins[pair] = -1;
+      pairs.origin[pair] = -1;
       if (!(vertex.chi2 <= max_chi2)) return;
       const int v = origin_of(vertex, momentum_of(in, a, b), from);
-      if (vertex.z > from.z[v]) origins[pair] = v;
+      if (vertex.z > from.z[v]) pairs.origin[pair] = v;
     });
     const auto out =
-        block.reserve(vertices, block.select(pairs, kept, [&](Lanes at) { return at.load(origins) >= 0; }));
+        block.reserve(vertices, block.select(pairs.size, pairs.kept, [&](Lanes at) { return at.load(pairs.origin) >= 0; }));
     if (block.failed()) return;
     block.for_each(out.size, [&](int row) {
-      const auto [a, b] = pair_of(kept[row]);
-      describe(in, from, a, b, origins[kept[row]], fit(in, a, b), out, row);
+      const auto [a, b] = pair_of(pairs.kept[row]);
+      put(out, row, describe(in, from, a, b, pairs.origin[pairs.kept[row]]));
     });
   }
 
-  SLUICE_DEVICE static void describe(const FittedTracks::View& in, const Vertices::View& from, int a, int b,
-                                     int v, const Fit& vertex, const TwoTrackVertices::MutableView& out,
-                                     int row) {
+  SLUICE_DEVICE static TwoTrackVertices::Row<float> describe(const FittedTracks::View& in, const Vertices::View& from, int a, int b, int v) {
     constexpr float pion_mass2 = 139.57F * 139.57F;
+    const Fit vertex = fit(in, a, b);
     const float az = pz_of(in, a), bz = pz_of(in, b);
     const auto [px, py, pz] = momentum_of(in, a, b);
     // In a form that subtracts no large numbers.
@@ -139,27 +146,16 @@ struct TwoTrackFit {
     const float across2 = norm2(dx, dy) + 1e-12F, flight = sqrt(across2 + square(dz));
     const float missing2 =
         (norm2(py * dz - pz * dy, pz * dx - px * dz) + square(px * dy - py * dx)) / square(flight);
-    out.first[row] = a;
-    out.second[row] = b;
-    out.vertex[row] = v;
-    out.charge[row] = in.charge[a] + in.charge[b];
-    out.x[row] = vertex.x;
-    out.y[row] = vertex.y;
-    out.z[row] = vertex.z;
-    out.chi2[row] = vertex.chi2;
-    out.pt[row] = sqrt(norm2(px, py));
-    out.mass[row] = sqrt(mass2);
-    out.corrected_mass[row] = sqrt(mass2 + missing2) + sqrt(missing2);
-    out.flight[row] = flight;
-    out.flight_chi2[row] = square(dz) / (vertex.var_z + from.var_z[v]) +
+    const float flight_chi2 = square(dz) / (vertex.var_z + from.var_z[v]) +
                            norm2(dx - vertex.tx * dz, dy - vertex.ty * dz) /
                                (vertex.var_across + 0.5F * (from.var_x[v] + from.var_y[v] +
                                                             norm2(vertex.tx, vertex.ty) * from.var_z[v]));
-    out.eta[row] = logarithm((flight + dz) / sqrt(across2));
-    out.min_pt[row] = min(in.pt[a], in.pt[b]);
-    out.max_cost[row] = max(in.cost[a], in.cost[b]);
-    out.max_track_chi2[row] = max(in.chi2[a], in.chi2[b]);
-    out.min_ip_chi2[row] = min(in.ip_chi2[a], in.ip_chi2[b]);
+    return {.first = a, .second = b, .vertex = v, .charge = in.charge[a] + in.charge[b], .x = vertex.x, .y = vertex.y,
+            .z = vertex.z, .chi2 = vertex.chi2, .pt = sqrt(norm2(px, py)), .mass = sqrt(mass2),
+            .corrected_mass = sqrt(mass2 + missing2) + sqrt(missing2), .flight = flight, .flight_chi2 = flight_chi2,
+            .eta = logarithm((flight + dz) / sqrt(across2)), .min_pt = min(in.pt[a], in.pt[b]),
+            .min_ip_chi2 = min(in.ip_chi2[a], in.ip_chi2[b]), .max_cost = max(in.cost[a], in.cost[b]),
+            .max_track_chi2 = max(in.chi2[a], in.chi2[b])};
   }
 };
 

@@ -1,9 +1,11 @@
 // Raw size is known before any decoding, and tells how long an event would take.
-#include "stream/kernel.h"
+#include "device/select/line.h"
 
 namespace sluice {
 
 struct BusyEventCut {
+  static constexpr LaunchShape shape = line_shape;
+
   int max_bytes;
 
   void declare(Declaration& d) {

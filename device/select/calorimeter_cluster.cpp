@@ -8,6 +8,8 @@ namespace sluice {
 SLUICE_COLLECTION(ClusterCandidates, "cluster_candidates", (int32_t, cluster), (float, energy), (float, et));
 
 struct CalorimeterCluster {
+  static constexpr LaunchShape shape = line_shape;
+
   Input<ClueClusters> clusters;
   RowSelection<ClusterCandidates> selection;
   float min_et;
@@ -20,16 +22,10 @@ struct CalorimeterCluster {
 
   SLUICE_DEVICE void run(Block& block) const {
     const auto in = block.read(clusters);
+    const auto et = [](const auto& cluster) { return ecal::transverse_energy(cluster.energy, cluster.x, cluster.y); };
     selection.run(
-        block, in.size,
-        [&](Lanes at) {
-          return ecal::transverse_energy(at.load(in.energy), at.load(in.x), at.load(in.y)) >= min_et;
-        },
-        [&](const auto& out, int i, int c) {
-          out.cluster[i] = c;
-          out.energy[i] = in.energy[c];
-          out.et[i] = ecal::transverse_energy(in.energy[c], in.x[c], in.y[c]);
-        });
+        block, in.size, [&](Lanes at) { return et(at.load(in)) >= min_et; },
+        [&](const auto& out, int i, int c) { put(out, i, {.cluster = c, .energy = in.energy[c], .et = et(in[c])}); });
   }
 };
 

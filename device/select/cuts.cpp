@@ -7,6 +7,8 @@ namespace sluice {
 SLUICE_COLLECTION(CutCandidates, "cut_candidates", (int32_t, row), (float, value));
 
 struct CutLine {
+  static constexpr LaunchShape shape = line_shape;
+
   ColumnCuts cuts;
   RowSelection<CutCandidates> selection;
 

@@ -9,6 +9,8 @@ SLUICE_COLLECTION(DisplacedTrackCandidates, "displaced_track_candidates", (int32
                   (float, ip), (float, ip_chi2));
 
 struct DisplacedTrack {
+  static constexpr LaunchShape shape = line_shape;
+
   Input<FittedTracks> tracks;
   RowSelection<DisplacedTrackCandidates> selection;
   float min_pt, min_ip_chi2, soft_pt, max_ip, max_chi2, max_cost;
@@ -29,15 +31,12 @@ struct DisplacedTrack {
   SLUICE_DEVICE void run(Block& block) const {
     const auto in = block.read(tracks);
     const auto test = [&](Lanes at) {
-      const Float pt = at.load(in.pt);
-      return pt >= min_pt && at.load(in.ip_chi2) >= min_ip_chi2 * (1.F + square(square(soft_pt / pt))) &&
-             at.load(in.ip) <= max_ip && at.load(in.chi2) <= max_chi2 && at.load(in.cost) <= max_cost;
+      const auto track = at.load(in);
+      return track.pt >= min_pt && track.ip_chi2 >= min_ip_chi2 * (1.F + square(square(soft_pt / track.pt))) &&
+             track.ip <= max_ip && track.chi2 <= max_chi2 && track.cost <= max_cost;
     };
-    selection.run(block, in.size, test, [&](const auto& out, int i, int track) {
-      out.track[i] = track;
-      out.pt[i] = in.pt[track];
-      out.ip[i] = in.ip[track];
-      out.ip_chi2[i] = in.ip_chi2[track];
+    selection.run(block, in.size, test, [&](const auto& out, int i, int t) {
+      put(out, i, {.track = t, .pt = in.pt[t], .ip = in.ip[t], .ip_chi2 = in.ip_chi2[t]});
     });
   }
 };

@@ -10,6 +10,8 @@ SLUICE_COLLECTION(DisplacedVertexCandidates, "displaced_vertex_candidates", (int
                   (float, flight));
 
 struct DisplacedVertex {
+  static constexpr LaunchShape shape = line_shape;
+
   Input<TwoTrackVertices> vertices;
   RowSelection<DisplacedVertexCandidates> selection;
   float min_score, mass;
@@ -22,32 +24,25 @@ struct DisplacedVertex {
     selection.declare(d, vertices);
   }
 
-  // The weights are a logistic fit of simulated beauty against minimum bias. get(column) gives a vertex's
-  // value.
-  template <class F, class Get>
-  SLUICE_DEVICE F score(const TwoTrackVertices::View& in, Get get) const {
-    const F hardness = 2.9F * rough_log(get(in.min_pt) * 1e-3F) + 0.9F * rough_log(get(in.pt) * 1e-3F);
-    const F displacement = 1.8F * rough_log(min(get(in.min_ip_chi2), F(100.F))) +
-                           0.5F * rough_log(min(get(in.flight_chi2), F(1000.F)));
-    const F doubt = 0.2F * get(in.chi2) + 0.4F * get(in.max_cost) + 0.6F * get(in.max_track_chi2);
+  // The weights are a logistic fit of simulated beauty against minimum bias.
+  template <class F>
+  SLUICE_DEVICE F score(const TwoTrackVertices::Row<F>& pair) const {
+    const F hardness = 2.9F * rough_log(pair.min_pt * 1e-3F) + 0.9F * rough_log(pair.pt * 1e-3F);
+    const F displacement = 1.8F * rough_log(min(pair.min_ip_chi2, F(100.F))) +
+                           0.5F * rough_log(min(pair.flight_chi2, F(1000.F)));
+    const F doubt = 0.2F * pair.chi2 + 0.4F * pair.max_cost + 0.6F * pair.max_track_chi2;
     // Far out, pairs are mostly from strange particles or from matter.
-    return hardness + displacement - doubt - 0.035F * get(in.flight) -
-           5.5F * square(rough_log(get(in.corrected_mass) / mass)) - 7.2F;
+    return hardness + displacement - doubt - 0.035F * pair.flight -
+           5.5F * square(rough_log(pair.corrected_mass / mass)) - 7.2F;
   }
 
   SLUICE_DEVICE void run(Block& block) const {
     const auto in = block.read(vertices);
-    const auto test = [&](Lanes at) {
-      return score<Float>(in, [&](const float* column) { return at.load(column); }) >= min_score;
-    };
+    const auto test = [&](Lanes at) { return score(at.load(in)) >= min_score; };
     selection.run(block, in.size, test, [&](const auto& out, int i, int v) {
-      out.vertex[i] = v;
-      out.first[i] = in.first[v];
-      out.second[i] = in.second[v];
-      out.score[i] = score<float>(in, [&](const float* column) { return column[v]; });
-      out.pt[i] = in.pt[v];
-      out.corrected_mass[i] = in.corrected_mass[v];
-      out.flight[i] = in.flight[v];
+      const auto pair = in[v];
+      put(out, i, {.vertex = v, .first = pair.first, .second = pair.second, .score = score(pair), .pt = pair.pt,
+                   .corrected_mass = pair.corrected_mass, .flight = pair.flight});
     });
   }
 };

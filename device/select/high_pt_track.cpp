@@ -7,6 +7,8 @@ namespace sluice {
 SLUICE_COLLECTION(HighPtCandidates, "high_pt_candidates", (int32_t, track), (float, pt));
 
 struct HighPtTrack {
+  static constexpr LaunchShape shape = line_shape;
+
   Input<FittedTracks> tracks;
   RowSelection<HighPtCandidates> selection;
   float min_pt, max_chi2, max_cost;
@@ -24,12 +26,10 @@ struct HighPtTrack {
     selection.run(
         block, in.size,
         [&](Lanes at) {
-          return at.load(in.pt) >= min_pt && at.load(in.chi2) <= max_chi2 && at.load(in.cost) <= max_cost;
+          const auto track = at.load(in);
+          return track.pt >= min_pt && track.chi2 <= max_chi2 && track.cost <= max_cost;
         },
-        [&](const auto& out, int i, int track) {
-          out.track[i] = track;
-          out.pt[i] = in.pt[track];
-        });
+        [&](const auto& out, int i, int t) { put(out, i, {.track = t, .pt = in.pt[t]}); });
   }
 };
 

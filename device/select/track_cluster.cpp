@@ -11,6 +11,8 @@ SLUICE_COLLECTION(TrackClusterCandidates, "track_cluster_candidates", (int32_t, 
                   (float, pt), (float, energy_over_p));
 
 struct TrackCluster {
+  static constexpr LaunchShape shape = line_shape;
+
   Input<FittedTracks> tracks;
   Input<ClueClusters> clusters;
   Constants<Dipole> magnet;
@@ -39,6 +41,7 @@ struct TrackCluster {
                 y = fma(ecal::shower_z - in.z[t], in.ty[t], in.y[t]);
     int nearest = -1;
     float least_miss = 1;
+    SLUICE_SHORT_LOOP
     for (int c = 0; c < calo.size; ++c) {
       const float ratio = calo.energy[c] / in.p[t];
       if (abs(calo.y[c] - y) > max_distance || ratio > max_ratio || ratio * max_ratio < 1 ||
@@ -65,10 +68,8 @@ struct TrackCluster {
       return is_matched;
     };
     selection.run(block, in.size, test, [&](const auto& out, int i, int t) {
-      out.track[i] = t;
-      out.cluster[i] = match(block, t);
-      out.pt[i] = in.pt[t];
-      out.energy_over_p[i] = block.read(clusters).energy[out.cluster[i]] / in.p[t];
+      const int c = match(block, t);
+      put(out, i, {.track = t, .cluster = c, .pt = in.pt[t], .energy_over_p = block.read(clusters).energy[c] / in.p[t]});
     });
   }
 };

@@ -7,6 +7,8 @@ namespace sluice {
 SLUICE_COLLECTION(MultiplicityCandidates, "multiplicity_candidates", (int32_t, tracks));
 
 struct TrackMultiplicity {
+  static constexpr LaunchShape shape = line_shape;
+
   Input<VeloTracks> tracks;
   Output<MultiplicityCandidates> candidates;
   int min_tracks, max_tracks;

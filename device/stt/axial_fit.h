@@ -1,7 +1,7 @@
 // Grows a seed into the circle of all the free axial cells that fit it.
 #pragma once
 
-#include "device/common/lane_windows.h"
+#include "stream/backend/lane_windows.h"
 #include "device/stt/cells.h"
 
 namespace sluice::stt {

@@ -1,7 +1,7 @@
 // Circles from one tracklet, from two, or from one and the beam line.
 #pragma once
 
-#include "device/common/lane_windows.h"
+#include "stream/backend/lane_windows.h"
 #include "device/common/union_find.h"
 #include "device/stt/cells.h"
 
@@ -18,11 +18,14 @@ class Pieces {
   static constexpr int cell_bits = 13;
   static_assert(Straws::max_ids <= 1 << cell_bits);
 
-  SLUICE_DEVICE Pieces(Block& block, int n)
-      : group_(block.scratch<int>(n)),
-        kind_(block.scratch<int>(n)),
-        roots_(block.scratch<int>(n)),
-        farthest_(block.scratch<Piece>(n)) {}
+  struct Memory : Scratch {
+    int cells;
+    int *group = take(cells), *kind = take(cells), *roots = take(cells);
+    Piece* farthest = take(cells);
+  };
+
+  SLUICE_DEVICE explicit Pieces(const Memory& memory)
+      : group_(memory.group), kind_(memory.kind), roots_(memory.roots), farthest_(memory.farthest) {}
 
   // Returns how many there are.
   SLUICE_DEVICE int find(const Block& block, const Cells& cells) const {

@@ -54,11 +54,15 @@ struct Wires {
 
 class SkewedFit {
  public:
-  SLUICE_DEVICE SkewedFit(Block& block, int n)
-      : best_(block.scratch<int>(1)),
-        cell_(block.scratch<int>(n)),
-        columns_(block.scratch<float>(column_count * n)),
-        stride_(n) {}
+  struct Memory : Scratch {
+    int cells;
+    int* best = take(1);
+    int* cell = take(cells);
+    float* columns = take(column_count * cells);
+  };
+
+  SLUICE_DEVICE explicit SkewedFit(const Memory& memory)
+      : best_(memory.best), cell_(memory.cell), columns_(memory.columns), stride_(memory.cells) {}
 
   // Sets the track's z, slope and `skewed_hits`, and stretches its ends to them. All threads call it.
   SLUICE_DEVICE void fit(const Block& block, const Cells& cells, const Cuts& cuts, Track& track) {
@@ -139,8 +143,7 @@ class SkewedFit {
       return at.load(cells.owner) == Cells::free_skewed && abs(wire.distance) < 12.F * radius &&
              wire.lift < square(reach) && side.holds(x, y);
     });
-    block.for_each((size_ + Lanes::width - 1) / Lanes::width, [&](int group) {
-      const Lanes at(group * Lanes::width, size_);
+    block.for_lanes_once(size_, [&](Lanes at) {
       const Wires wire = Wires::of(at, cells.straws, at.gather(cells.tube, at.load(cell_)));
       const auto near = BasicApproach<Float>::of(wire, circle);
       // Part of the circle's error only shifts the line.

@@ -9,6 +9,16 @@
 namespace sluice {
 
 struct SttAutomaton {
+  struct Work : Scratch {
+    int ids, cells;
+    stt::FiredTubes fired = take_list<stt::FiredTubes>(ids);
+    int* group = take(cells);
+    int* fired_links = take(cells);  // a bit for each of the tube's neighbours
+    int* set_offsets = take(cells + 1);
+    int* ends = take(2 * cells);  // by tracklet: the lowest and the highest junction that it touches
+    int* members = take(2 * cells);
+  };
+
   Input<SttHits> hits;
   Constants<Straws> geometry;
   Output<SttCells> cells;
@@ -24,21 +34,17 @@ struct SttAutomaton {
     d.output(touching, "touching", {hits.size.typical / 2, 2 * hits.size.limit});
     d.auxiliary(link_ranges, "link_ranges", hits.size + 1);
     d.auxiliary(links, "links", {3 * hits.size.typical, Straws::max_links});
-    d.scratch((hits.size + 1) * (7 * sizeof(int)) +
-              (stt::FiredTubes::scratch + 5 * int64_t{scratch_padding}));
+    d.scratch<Work>(Straws::max_ids, hits.size);
   }
 
   SLUICE_DEVICE void run(Block& block) const {
     const Straws& straws = block.read(geometry);
     const auto in = block.read(hits);
     const int n = in.size;
-    stt::FiredTubes fired(block, straws);
-    int* group = block.scratch<int>(n);
-    int* fired_links = block.scratch<int>(n);  // a bit for each of the tube's neighbours
-    int* set_offsets = block.scratch<int>(n + 1);
-    int* ends =
-        block.scratch<int>(2 * n);  // by tracklet: the lowest and the highest junction that it touches
-    int* members = block.scratch<int>(2 * n);
+    const auto work = block.scratch<Work>(straws.id_count, n);
+    const stt::FiredTubes& fired = work.fired;
+    int *group = work.group, *fired_links = work.fired_links, *set_offsets = work.set_offsets, *ends = work.ends,
+        *members = work.members;
     const auto out = block.reserve(cells, n);
     int* first = block.reserve(link_ranges, n + 1).first;
     if (block.failed()) return;

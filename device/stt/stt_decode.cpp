@@ -11,6 +11,13 @@ struct SttDecode {
   using Times = BankRecords<stt::DriftTime, stt::times_per_bank>;
   using Isochrones = BankRecords<stt::Isochrone, stt::isochrones_per_bank>;
 
+  struct Work : Scratch {
+    int ids, size;
+    stt::FiredTubes fired = take_list<stt::FiredTubes>(ids);
+    stt::Isochrone* records = take(size);
+    int* first = take(std::min(size, ids));  // by fired tube: its first record
+  };
+
   Banks raw;
   Constants<Straws> geometry;
   Output<SttHits> hits;
@@ -25,8 +32,7 @@ struct SttDecode {
     d.constants(geometry);
     const Size fired{records.typical, Straws::max_ids};
     d.output(hits, "hits", fired);
-    d.scratch(Size{records.typical * int64_t{sizeof(stt::Isochrone)}, 2 * raw.size.limit} +
-              fired * sizeof(int) + (stt::FiredTubes::scratch + 2 * int64_t{scratch_padding}));
+    d.scratch<Work>(Straws::max_ids, Size{records.typical, raw.size.limit / int64_t{sizeof(stt::DriftTime)}});
   }
 
   SLUICE_DEVICE void run(Block& block) const {
@@ -36,9 +42,10 @@ struct SttDecode {
     const int n = has_times ? Times{banks}.count(block, stt::bank_version)
                             : Isochrones{banks}.count(block, stt::bank_version);
     if (block.failed()) return;
-    stt::FiredTubes fired(block, straws);
-    auto* records = block.scratch<stt::Isochrone>(n);
-    int* first = block.scratch<int>(min(n, Straws::max_ids));
+    const auto work = block.scratch<Work>(straws.id_count, n);
+    const stt::FiredTubes& fired = work.fired;
+    stt::Isochrone* records = work.records;
+    int* first = work.first;
     if (block.failed()) return;
 
     const auto take = [&](int i, int tube, float radius) {

@@ -12,6 +12,18 @@ struct SttTracking {
   static constexpr int least_axial_hits = 3;
   static constexpr int least_score = 128;  // a little more than any three cells get
 
+  struct Memory : Scratch {
+    int cells;
+    float *x = take(cells), *y = take(cells);
+    int* owner = take(cells);
+    float *open_x = take(cells), *open_y = take(cells), *open_isochrone = take(cells);
+    int *list = take(cells + 1), *spare = take(cells + 1);
+    uint64_t* offers = take(cells);
+    stt::Pieces::Memory pieces = take_list<stt::Pieces::Memory>(cells);
+    stt::SkewedFit::Memory skewed = take_list<stt::SkewedFit::Memory>(cells);
+    stt::Track* found = take(cells / least_axial_hits + 1);
+  };
+
   Input<SttHits> hits;
   Input<SttLinks> links;
   Input<SttLinkRanges> link_ranges;
@@ -45,8 +57,7 @@ struct SttTracking {
     d.constants(geometry);
     d.output(tracks, "tracks", {hits.size.typical / 16 + 1, hits.size.limit / least_axial_hits + 1});
     d.output(track_hits, "hits", hits.size);
-    d.scratch((hits.size + 3) * (26 * sizeof(int) + sizeof(stt::Track) / least_axial_hits + 1) +
-              24 * int64_t{scratch_padding});
+    d.scratch<Memory>(hits.size);
   }
 
   // A seed and its score in one number, so that all threads agree on the best.
@@ -77,17 +88,11 @@ struct SttTracking {
     const auto in = block.read(hits);
     const int n = in.size;
     if (n > max_hits) return block.flag(Cause::too_many_combinations);
-    Work work{{n, block.scratch<float>(n), block.scratch<float>(n), block.scratch<int>(n), in.isochrone,
+    const auto memory = block.scratch<Memory>(n);
+    Work work{{n, memory.x, memory.y, memory.owner, in.isochrone,
                in.tube_id, block.read(link_ranges).first, block.read(links).cell, block.read(geometry)},
-              block.scratch<float>(n),
-              block.scratch<float>(n),
-              block.scratch<float>(n),
-              block.scratch<int>(n + 1),
-              block.scratch<int>(n + 1),
-              block.scratch<uint64_t>(n),
-              {block, n},
-              {block, n},
-              block.scratch<stt::Track>(n / least_axial_hits + 1)};
+              memory.open_x, memory.open_y, memory.open_isochrone, memory.list, memory.spare, memory.offers,
+              stt::Pieces(memory.pieces), stt::SkewedFit(memory.skewed), memory.found};
     if (block.failed()) return;
     const stt::Cells& cells = work.cells;
     block.for_each(n, [&](int c) {
@@ -123,8 +128,7 @@ struct SttTracking {
     // Each piece with the beam line, itself, and the half of the others that follow it round the list.
     const int partners = pieces / 2 + 2;
     const int pairs = pieces * partners;
-    block.for_each((pairs + Lanes::width - 1) / Lanes::width, [&](int group) {
-      const Lanes at(group * Lanes::width, pairs);
+    block.for_lanes_once(pairs, [&](Lanes at) {
       // Exact, since the budget keeps the pairs far below 2^22.
       const Int first = to_int((to_float(at.index()) + 0.5F) / to_float(partners), 0, to_float(pieces - 1));
       const Int step = at.index() - first * partners - 1, further = first + step;

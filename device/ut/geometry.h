@@ -14,7 +14,8 @@ struct UtGeometry {
   static constexpr int max_groups =
       32;  // the stave's number in an LHCbID has four bits, on each of two sides
 
-  struct Sector {
+  // A GPU loads four words at once.
+  struct alignas(16) Sector {
     float x0, y0, z0;  // xAtYEq0, yBegin and z of strip 0
     float sx, sy, sz;  // their change per strip
     float dy, weight;
@@ -33,12 +34,6 @@ struct UtGeometry {
   // Within a group both rise, and they enclose the sector's strips.
   float y_low[ut::sectors], y_high[ut::sectors];
   Layer layers[ut::layers];
-
-  // By group and bin in y: the first sector that reaches up to the bin, and in the high 16 bits the first
-  // that lies wholly above it. The outermost bins have no end.
-  static constexpr int y_bins = 176;
-  static constexpr float y_bin_width = 8;
-  int32_t sectors_at[ut::layers][max_groups * y_bins];
 };
 
 // The bending field integrated from the end of the VELO to the UT, in tesla metres.

@@ -5,6 +5,8 @@
 // that line, and a hit in one stereo layer fixes y: the hit in the other then has only one place.
 #pragma once
 
+#include "device/common/claims.h"
+#include "device/common/search.h"
 #include "device/ut/windows.h"
 
 namespace sluice::ut {
@@ -59,38 +61,86 @@ struct Deflection {
   }
 };
 
-struct Match {
-  Deflection<float> deflection;
-  float cost;
-  int hits[layers];  // -1 where it has none
+// A track's candidate in each layer, or -1.
+struct Combination {
+  static constexpr int bits = 7, max_candidates = 64;
+
+  int of[layers];
+
+  // Of combinations with the same odds, that with the lower number wins.
+  [[nodiscard]] SLUICE_DEVICE int number() const {
+    return (((of[0] + 1) << bits | (of[3] + 1)) << bits | (of[1] + 1)) << bits | (of[2] + 1);
+  }
+  SLUICE_DEVICE static Combination from(int number) {
+    const auto part = [&](int place) { return (number >> place * bits & ((1 << bits) - 1)) - 1; };
+    return {{part(3), part(1), part(0), part(2)}};
+  }
 };
 
+// By track: its likeliest combination, ranked by the bits of its odds.
+using BestMatches = Claims<uint64_t>;
+
+// The combinations of one track. Any threads may try some, and offer them to `best`.
 class MatchSearch {
  public:
-  static constexpr int max_candidates = 64;  // per layer, so that two of them number one Cheapest candidate
+  // `per_dxdy` is one over the tilt of layer 1. Layer 2 leans the other way.
+  SLUICE_DEVICE MatchSearch(const Tracks& tracks, int track, float per_dxdy, BestMatches best)
+      : tracks_(tracks), track_(track), per_dxdy_(per_dxdy), best_(best) {}
 
-  // `dxdy` is the tilt of layer 1. Layer 2 leans the other way. `prior_odds` multiply any match's.
-  SLUICE_DEVICE MatchSearch(const Candidates* candidates, float dxdy, const MatchOdds& cuts, float prior_odds)
-      : best{{0, 0, 0}, 0, {-1, -1, -1, -1}},
-        layer_(candidates),
-        per_dxdy_(1.F / dxdy),
-        missing_hit_(cuts.missing_hit),
-        best_odds_(cuts.most / prior_odds) {
-    for_outer_pairs(1, [&](int first, int last) { try_four(first, last); });
-    if (best_odds_ > missing_hit_) {
-      for_outer_pairs(missing_hit_, [&](int first, int last) {
-        try_three<0, 3, 1>(first, last);
-        try_three<0, 3, 2>(first, last);
-      });
-      for_stereo_pairs([&](int u, int v) {
-        try_three<1, 2, 0>(u, v);
-        try_three<1, 2, 3>(u, v);
-      });
-    }
-    best.cost = rough_log(best_odds_ * prior_odds);
+  [[nodiscard]] SLUICE_DEVICE int size(int l) const { return tracks_.candidates.sizes[l * tracks_.size + track_]; }
+  [[nodiscard]] SLUICE_DEVICE Table<Candidate> layer(int l) const { return tracks_.candidates[l * tracks_.size + track_]; }
+
+  // A pair of hits in the x layers, with the two stereo hits that agree best.
+  SLUICE_DEVICE void try_four(int first, int last, float to_beat) const {
+    Deflection<float> line = through(point(0, first), point(3, last));
+    // The stereo hits can only raise the odds against the line through the x layers.
+    if (!(line.points_back() && line.odds() < to_beat)) return;
+    const float scale2 = line.scale2();
+    const float line_weight = 1.F / fma(scale2, square(straightness), square(hit_resolution));
+    const float y_weight = square(per_dxdy_ / Deflection<float>::y_spread) / scale2;
+    const int us = size(1);
+    Cheapest straightest;
+    for_window(0, size(2), [&](Lanes at) {
+      const Float v_offset = offset(line, points(2, at));
+      const Float y_chi2 = square(v_offset) * y_weight;
+      SLUICE_SHORT_LOOP
+      for (int u = 0; u < us; ++u) {
+        const Float miss = v_offset + offset(line, point(1, u));
+        straightest.offer(at.valid(), fma(square(miss), Float(line_weight), y_chi2),
+                          at.index() + u * Combination::max_candidates);
+      }
+    });
+    const int rank = straightest.rank();
+    if (!(Cheapest::cost(rank) < max_stereo_chi2)) return;
+    const int u = Cheapest::number(rank) / Combination::max_candidates;
+    const int v = Cheapest::number(rank) % Combination::max_candidates;
+    const float u_offset = offset(line, point(1, u)), v_offset = offset(line, point(2, v));
+    line.dy = shift_in_y(u_offset, v_offset);
+    offer(line.odds() * student_odds<1>(square(u_offset + v_offset) * line_weight), to_beat, {{first, u, v, last}});
   }
 
-  Match best;
+  // A pair of hits in the x layers, with one stereo hit. A missing hit multiplies the odds by `missing`.
+  SLUICE_DEVICE void try_outer_pair(int first, int last, float missing, float to_beat) const {
+    const Deflection<float> line = through(point(0, first), point(3, last));
+    if (!(line.points_back() && line.odds() * missing < to_beat)) return;
+    try_three<0, 3, 1>(first, last, missing, to_beat);
+    try_three<0, 3, 2>(first, last, missing, to_beat);
+  }
+
+  // A pair of stereo hits, with one in an x layer. The test is looser, since a shift in y tilts their line.
+  SLUICE_DEVICE void try_stereo_pair(int u, int v, float missing, float to_beat) const {
+    const Point<float> a = point(1, u), b = point(2, v);
+    const float mean = (b.dx + a.dx) * 0.5F;
+    if (!(abs(b.dx - a.dx - mean * (b.dz - a.dz) * kick_slope) < fma(abs(mean), 0.3F, 0.4F))) return;
+    try_three<1, 2, 0>(u, v, missing, to_beat);
+    try_three<1, 2, 3>(u, v, missing, to_beat);
+  }
+
+  [[nodiscard]] SLUICE_DEVICE Deflection<float> deflection_of(const Combination& hits) const {
+    const auto& [first, u, v, last] = hits.of;
+    if (first >= 0 && last >= 0) return through(point(0, first), point(3, last));
+    return solve<0>(point(1, u), point(2, v), first >= 0 ? point(0, first) : point(3, last));
+  }
 
  private:
   // The field is not quite zero inside the UT: the stereo layers lie this much of the deflection off the
@@ -107,10 +157,12 @@ class MatchSearch {
   };
 
   [[nodiscard]] SLUICE_DEVICE Point<float> point(int l, int c) const {
-    return {layer_[l].dx[c], layer_[l].dz[c]};
+    const Candidate<float> hit = layer(l)[c];
+    return {hit.dx, hit.dz};
   }
   [[nodiscard]] SLUICE_DEVICE Point<Float> points(int l, Lanes at) const {
-    return {at.load(layer_[l].dx), at.load(layer_[l].dz)};
+    const Candidate<Float> hit = at.load(layer(l));
+    return {hit.dx, hit.dz};
   }
 
   template <class F>
@@ -125,70 +177,13 @@ class MatchSearch {
     return hit.dx - fma(hit.dz, F(line.dtx), F(line.dx * (1.F + sagitta)));
   }
 
-  // Visits the pairs of candidates from layers a and b that pass a test, which a vector makes for many at
-  // once.
-  template <int a, int b, class Test, class Visit>
-  SLUICE_DEVICE void for_pairs(Test test, Visit visit) const {
-    for (int i = 0; i < layer_[a].size; ++i) {
-      const float to_beat = best_odds_;  // held for the whole row, or the vector width would matter
-      for_window(0, layer_[b].size, [&](Lanes at) {
-        for (int left = bits(at.valid() && test(point(a, i), points(b, at), to_beat)); left != 0;
-             left &= left - 1) {
-          visit(i, at.first() + lowest_bit(left));
-        }
-      });
-    }
+  [[nodiscard]] SLUICE_DEVICE float shift_in_y(float u_offset, float v_offset) const {
+    return 0.5F * (v_offset - u_offset) * per_dxdy_;
   }
 
-  // The stereo hits can only raise the odds against the line through the x layers.
-  template <class Visit>
-  SLUICE_DEVICE void for_outer_pairs(float least_factor, Visit visit) const {
-    for_pairs<0, 3>(
-        [&](Point<float> a, Point<Float> b, float to_beat) {
-          const Deflection<Float> line = through(a, b);
-          return line.points_back() && line.odds() * least_factor < to_beat;
-        },
-        visit);
-  }
-
-  // Looser, since a shift in y tilts the line through these two.
-  template <class Visit>
-  SLUICE_DEVICE void for_stereo_pairs(Visit visit) const {
-    for_pairs<1, 2>(
-        [](Point<float> a, Point<Float> b, float /*to_beat*/) {
-          const Float mean = (b.dx + a.dx) * 0.5F;
-          return abs(b.dx - a.dx - mean * (b.dz - a.dz) * kick_slope) <
-                 fma(abs(mean), Float(0.3F), Float(0.4F));
-        },
-        visit);
-  }
-
-  SLUICE_DEVICE void try_four(int first, int last) {
-    Deflection<float> line = through(point(0, first), point(3, last));
-    const float scale2 = line.scale2();
-    const float line_weight = 1.F / fma(scale2, square(straightness), square(hit_resolution));
-    const float y_weight = square(per_dxdy_ / Deflection<float>::y_spread) / scale2;
-    Cheapest straightest;
-    for_window(0, layer_[2].size, [&](Lanes at) {
-      const Float v_offset = offset(line, points(2, at));
-      const Float y_chi2 = square(v_offset) * y_weight;
-      for (int u = 0; u < layer_[1].size; ++u) {
-        const Float miss = v_offset + offset(line, point(1, u));
-        straightest.offer(at.valid(), fma(square(miss), Float(line_weight), y_chi2),
-                          at.index() + u * max_candidates);
-      }
-    });
-    const int rank = straightest.rank();
-    if (!(Cheapest::cost(rank) < max_stereo_chi2)) return;
-    const int u = Cheapest::number(rank) / max_candidates;
-    const int v = Cheapest::number(rank) % max_candidates;
-    const float u_offset = offset(line, point(1, u));
-    const float v_offset = offset(line, point(2, v));
-    line.dy = 0.5F * (v_offset - u_offset) * per_dxdy_;
-    const float odds = line.odds() * student_odds<1>(square(u_offset + v_offset) * line_weight);
-    if (!(odds < best_odds_)) return;
-    best_odds_ = odds;
-    best = {line, 0, {layer_[0].hit[first], layer_[1].hit[u], layer_[2].hit[v], layer_[3].hit[last]}};
+  // Odds are positive, so they order as their bits do.
+  SLUICE_DEVICE void offer(float odds, float to_beat, const Combination& hits) const {
+    if (odds < to_beat) best_.claim(track_, BestMatches::bid(as_int(odds), hits.number()));
   }
 
   // Three hits for three unknowns: both x layers and a stereo layer `c`, or both stereo layers and an x
@@ -206,27 +201,26 @@ class MatchSearch {
   }
 
   template <int a, int b, int c>
-  SLUICE_DEVICE void try_three(int i, int j) {
+  SLUICE_DEVICE void try_three(int i, int j, float missing, float to_beat) const {
+    const Point<float> one = point(a, i), other = point(b, j);
     Cheapest cheapest;
-    for_window(0, layer_[c].size, [&](Lanes at) {
-      const Deflection<Float> lines = solve<c>(point(a, i), point(b, j), points(c, at));
+    for_window(0, size(c), [&](Lanes at) {
+      const Deflection<Float> lines = solve<c>(one, other, points(c, at));
       const Mask is_possible = at.valid() && lines.points_back() && square(lines.dy) < lines.scale2() * 4.F;
       cheapest.offer(is_possible, lines.odds(), at.index());
     });
-    const float odds = Cheapest::cost(cheapest.rank()) * missing_hit_;
-    if (!(odds < best_odds_)) return;
-    best_odds_ = odds;
-    const int k = Cheapest::number(cheapest.rank());
-    best = {solve<c>(point(a, i), point(b, j), point(c, k)), 0, {-1, -1, -1, -1}};
-    best.hits[a] = layer_[a].hit[i];
-    best.hits[b] = layer_[b].hit[j];
-    best.hits[c] = layer_[c].hit[k];
+    const int rank = cheapest.rank();
+    Combination hits{{-1, -1, -1, -1}};
+    hits.of[a] = i;
+    hits.of[b] = j;
+    hits.of[c] = Cheapest::number(rank);
+    offer(Cheapest::cost(rank) * missing, to_beat, hits);
   }
 
-  const Candidates* layer_;
+  const Tracks& tracks_;
+  int track_;
   float per_dxdy_;
-  float missing_hit_;
-  float best_odds_;
+  BestMatches best_;
 };
 
 }  // namespace sluice::ut

@@ -1,7 +1,7 @@
 // UT banks into hits, in sector groups sorted by y.
-#include "device/common/bin_sort.h"
 #include "device/ut/collections.h"
 #include "device/ut/geometry.h"
+#include "stream/backend/sort.h"
 #include "stream/kernel.h"
 
 namespace sluice {
@@ -10,7 +10,13 @@ struct UtDecode {
   // A key is a hit's sector, then its place there in quarters of a strip.
   static constexpr int place_bits = 11;
   static constexpr int place_mask = (1 << place_bits) - 1;
-  using Sort = KeySort<place_bits>;
+  static constexpr LaunchShape shape{.threads = 128, .shared_bytes = 24 << 10, .registers = 56};
+
+  struct Keys : Scratch {
+    int hits;
+    int* unsorted = take(hits);
+    int* sorted = take(hits);
+  };
 
   Banks raw;
   Constants<UtGeometry> geometry;
@@ -29,7 +35,9 @@ struct UtDecode {
     d.constants(geometry);
     d.output(hits, "hits", n);
     d.auxiliary(index, "index", {ut::sectors + 1, ut::sectors + 1});
-    d.scratch(Sort::scratch(n, ut::sectors) + Size{1024, raw.size.limit / 2 + 1024});
+    d.scratch<int>(Size{ut::boards + 1, raw.size.limit / int64_t{sizeof(BankEntry)} + 1});
+    d.scratch<Keys>(n);
+    d.scratch<Sort>(n, ut::sectors);
   }
 
   SLUICE_DEVICE static int count_hits(Block& block, const Bank& bank) {
@@ -47,13 +55,13 @@ struct UtDecode {
   SLUICE_DEVICE void run(Block& block) const {
     const UtGeometry& detector = block.read(geometry);
     const BankList banks = block.read(raw);
-    int* offsets = block.scratch<int>(banks.size + 1);
+    int* offsets = block.global_scratch<int>(banks.size + 1);
     if (block.failed()) return;
     block.for_each(banks.size, [&](int b) { offsets[b] = count_hits(block, banks[b]); });
     if (block.failed()) return;
     const auto out = block.reserve(hits, block.exclusive_scan(offsets, banks.size));
     const auto starts = block.reserve(index, ut::sectors + 1);
-    const Sort sorted(block, out.size, ut::sectors);
+    const auto keys = block.global_scratch<Keys>(out.size);
     if (block.failed()) return;
 
     block.for_runs(banks.size, offsets, [&](int b) {
@@ -63,25 +71,26 @@ struct UtDecode {
         const Int sector =
             at.gather(detector.sector_of_slot[bank.source], min(slot, Int(ut::slots_per_board - 1)));
         if (any(at.valid() && (slot >= ut::slots_per_board || sector < 0))) block.flag(Cause::channel, bank);
-        at.store(sorted.keys + first, sector << place_bits | (word & place_mask));
+        at.store(keys.unsorted + first, sector << place_bits | (word & place_mask));
       };
     });
     if (block.failed()) return;
-    sorted.sort(block);
+    block.with_shared<Sort>(out.size, ut::sectors)([&](const Sort& sort) {
+      sort.by_key(
+          block, [&](int i) { return keys.unsorted[i] >> place_bits; }, [&](int i) { return keys.unsorted[i]; },
+          [&](int i, int row) { keys.sorted[row] = keys.unsorted[i]; });
+      block.for_lanes(starts.size, [&](Lanes at) { at.store(starts.first, at.load(sort.offsets)); });
+    });
+    if (block.failed()) return;
 
-    block.for_lanes(starts.size, [&](Lanes at) { at.store(starts.first, at.load(sorted.offsets)); });
     block.for_each(out.size, [&](int i) {
-      const UtGeometry::Sector& sector = detector.sectors[sorted.keys[i] >> place_bits];
-      const int quarters = sorted.keys[i] & place_mask;
+      const UtGeometry::Sector sector = detector.sectors[keys.sorted[i] >> place_bits];
+      const int quarters = keys.sorted[i] & place_mask;
       const float strip = 0.25F * to_float(quarters);
       const float y = fma(strip, sector.sy, sector.y0);
-      out.lhcb_id[i] = sector.first_id + (quarters >> 2);
-      out.layer[i] = sector.layer;
-      out.xAtYEq0[i] = fma(strip, sector.sx, sector.x0);
-      out.zAtYEq0[i] = fma(strip, sector.sz, sector.z0);
-      out.yBegin[i] = y;
-      out.yEnd[i] = y + sector.dy;
-      out.weight[i] = sector.weight;
+      put(out, i, {.lhcb_id = sector.first_id + (quarters >> 2), .layer = sector.layer,
+                   .xAtYEq0 = fma(strip, sector.sx, sector.x0), .zAtYEq0 = fma(strip, sector.sz, sector.z0),
+                   .yBegin = y, .yEnd = y + sector.dy, .weight = sector.weight});
     });
   }
 };

@@ -1,19 +1,16 @@
-// Where in the UT the hits of a VELO track can be.
+// Where in the UT the hits of a VELO track can be, and which hits there fit it.
 #pragma once
 
 #include "device/common/math.h"
-#include "device/common/search.h"
 #include "device/ut/collections.h"
-#include "device/ut/geometry.h"
+#include "device/ut/sector_table.h"
 
 namespace sluice::ut {
 
-// A VELO track's straight line at the middle of the UT, and how far the field may have moved it from there.
-template <class F>
-struct Probe {
-  F x, y, tx, ty;
-  F reach;
-};
+// A VELO track's straight line at the middle of the UT.
+SLUICE_ROW(Probe, (float, x), (float, y), (float, tx), (float, ty));
+// A hit that a track may have made: dx is from the track's straight line, and dz from the middle of the UT.
+SLUICE_ROW(Candidate, (float, dx), (float, dz), (int32_t, hit), (int32_t, lhcb_id));
 
 // The displacement at z over that at the middle of the UT: bent tracks point back to about z = 1770 mm.
 inline constexpr float kick_slope = 1.4e-3F;
@@ -22,112 +19,121 @@ SLUICE_DEVICE float kick_at(float z) { return fma(z - middle_z, kick_slope, 1.F)
 // Scattering, which moves a track in y too, grows with the deflection.
 SLUICE_DEVICE Float y_tolerance(Float dx) { return fma(abs(dx), Float(0.35F), Float(0.8F)); }
 
-// The hits to search in one layer: for each sector group in turn, a begin and an end per track.
-struct Windows {
-  uint16_t* bounds;
-  int tracks;
-  int groups;
-
-  [[nodiscard]] SLUICE_DEVICE uint16_t* begin(int group) const {
-    return bounds + ptrdiff_t{2} * group * tracks;
-  }
-  [[nodiscard]] SLUICE_DEVICE uint16_t* end(int group) const { return begin(group) + tracks; }
+struct SearchCuts {
+  int groups;      // searched in each layer
+  int candidates;  // kept in each layer
 };
 
-// Fills the windows of the sector groups nearest each track. Returns the hits in them.
-SLUICE_DEVICE Int find_windows(Lanes at, const UtGeometry& geometry, const UtGeometry::Layer& layer,
-                               const int* index, const Probe<Float>& probe, const Windows& windows) {
-  const Float dz = layer.z - middle_z;
-  const Float y = fma(probe.ty, dz, probe.y);
-  const Float x = fma(probe.tx, dz, probe.x) - y * layer.dxdy;
-  const Float reach = probe.reach * kick_at(layer.z);
-  const Float x_reach = fma(abs(probe.tx), Float(layer.half_depth), reach);
-  const Float y_reach = fma(abs(probe.ty), Float(layer.half_depth), y_tolerance(reach));
-
-  Int first = 0;
-  Int end = 0;
-  for (int g = 0; g < layer.groups; ++g) {
-    first = first + ones(x - x_reach > layer.x_high[g]);
-    end = end + ones(x + x_reach > layer.x_low[g]);
-  }
-  for (Mask too_many = end - first > windows.groups; any(at.valid() && too_many);
-       too_many = end - first > windows.groups) {
-    const Mask drop_first = x - at.gather(layer.x_high, min(first, Int(layer.groups - 1))) >
-                            at.gather(layer.x_low, max(end - 1, Int(0))) - x;
-    first = first + ones(too_many && drop_first);
-    end = end - ones(too_many && !drop_first);
-  }
-
-  const int* sectors_at = geometry.sectors_at[&layer - geometry.layers];
-  const auto bin_of = [](Float height) {
-    return to_int(fma(height, Float(1 / UtGeometry::y_bin_width), Float(0.5F * UtGeometry::y_bins)), 0,
-                  UtGeometry::y_bins - 1);
-  };
-  const Int bottom = bin_of(y - y_reach), top = bin_of(y + y_reach);
-  Int hits = 0;
-  for (int g = 0; g < windows.groups; ++g) {
-    const Mask is_reached = at.valid() && first + g < end;
-    Int low = 0;
-    Int high = 0;
-    if (any(is_reached)) {
-      const Int row = choose(is_reached, first + g, Int(0)) * UtGeometry::y_bins;
-      low = choose(is_reached, at.gather(index, at.gather(sectors_at, row + bottom) & 0xFFFF), low);
-      high = choose(is_reached, at.gather(index, at.gather(sectors_at, row + top) >> 16), high);
-    }
-    at.store(windows.begin(g), low);
-    at.store(windows.end(g), high);
-    hits = hits + high - low;
-  }
-  return hits;
-}
-
-// The hits of one layer that a track may have made.
-struct Candidates {
-  // Rows that each array needs beyond the most candidates: a vector's width, the same on every back end.
-  static constexpr int spare = 8;
-
-  int* hit;
-  float* dx;  // from the track's straight line
-  float* dz;  // from the middle of the UT
+// The VELO tracks that reach the UT, and their candidates.
+struct Tracks : Scratch {
   int size;
+  SearchCuts cuts;
+  Table<Probe> probes = take(size);
+  float* reach = take(size);                // how far the field may have moved each at the middle of the UT
+  int* windows = take(size * cuts.groups);  // of one layer, by group: the end in the high 16 bits
+  // Those of track t in layer l are list l * size + t.
+  ShortLists<Candidate> candidates{take(ShortLists<Candidate>::rows_for(layers * size, cuts.candidates)),
+                                   take(layers * size), cuts.candidates};
+
+  [[nodiscard]] SLUICE_DEVICE int* windows_of(int group) const { return windows + ptrdiff_t{group} * size; }
+  [[nodiscard]] SLUICE_DEVICE Range window(int group, int t) const {
+    return {windows_of(group)[t] & 0xFFFF, windows_of(group)[t] >> 16 & 0xFFFF};
+  }
 };
 
-// Takes the hits of a track's windows that fit it in x and y, at most `most` of them. Where there are more,
-// it narrows the reach, which gives up the lowest momenta first, and returns true.
-SLUICE_DEVICE bool find_candidates(const UtHits::View& hits, const UtGeometry::Layer& layer,
-                                   const Probe<float>& probe, const Windows& windows, int track, int most,
-                                   Candidates& out) {
-  constexpr int max_rounds = 12;
-  constexpr float narrowing = 0.75F;
-  float reach = probe.reach * kick_at(layer.z);
-  const auto test = [&](Lanes at) {
-    const Float dz = at.load(hits.zAtYEq0) - middle_z;
-    const Float y = fma(dz, Float(probe.ty), Float(probe.y));
-    const Float dx =
-        fma(y, Float(layer.dxdy), at.load(hits.xAtYEq0)) - fma(dz, Float(probe.tx), Float(probe.x));
-    const Float outside = max(at.load(hits.yBegin) - y, y - at.load(hits.yEnd));
-    const Keep keep = at.keep(abs(dx) < reach && outside < y_tolerance(dx), min(out.size, most));
-    keep(out.hit, at.index());
-    keep(out.dx, dx);
-    keep(out.dz, dz);
-    out.size += keep.size;
-  };
-  const auto search = [&] {
-    out.size = 0;
-    for_window(windows.begin(0)[track], windows.end(0)[track], test);
-    for (int g = 1; g < windows.groups; ++g) {
-      if (windows.end(g)[track] != 0) for_window(windows.begin(g)[track], windows.end(g)[track], test);
+// The search of one layer.
+struct LayerSearch {
+  const UtGeometry::Layer& layer;
+  int number;
+  const SectorTable& sectors;
+  const UtHits::View& hits;
+  const int* first_hit;  // by sector
+  const Tracks& tracks;
+
+  // Returns for how many of this thread's tracks it had to narrow the reach.
+  [[nodiscard]] SLUICE_DEVICE int run(const Block& block) const {
+    const ShortLists<Candidate> found = tracks.candidates + number * tracks.size;
+    const float kick = kick_at(layer.z), dxdy = layer.dxdy;
+    block.for_lanes_once(tracks.size, [&](Lanes at) {
+      find_windows(at, at.load(tracks.probes), at.load(tracks.reach) * kick);
+      at.store(found.sizes, Int(0));
+    });
+    SLUICE_SHORT_LOOP
+    for (int g = 0; g < tracks.cuts.groups; ++g) {
+      block.sift(
+          tracks.size, found, [&](int t) { return tracks.window(g, t); },
+          [&](int t) { return Fits{hits, tracks.probes[t], tracks.reach[t] * kick, dxdy}; });
+    }
+    int narrowed = 0;
+    block.for_each(tracks.size, [&](int t) {
+      if (found.sizes[t] <= found.most) [[likely]] return;
+      narrow(found, t, {hits, tracks.probes[t], tracks.reach[t] * kick, dxdy});
+      ++narrowed;
+    });
+    return narrowed;
+  }
+
+ private:
+  // Whether hits fit a track in x and y.
+  struct Fits {
+    const UtHits::View& hits;
+    Probe<float> probe;
+    float reach, dxdy;
+
+    SLUICE_DEVICE Sifted<Candidate> operator()(Lanes at) const {
+      const auto hit = at.load(hits);
+      const Float dz = hit.zAtYEq0 - middle_z;
+      const Float y = fma(dz, Float(probe.ty), Float(probe.y));
+      const Float dx = fma(y, Float(dxdy), hit.xAtYEq0) - fma(dz, Float(probe.tx), Float(probe.x));
+      const Mask fits_x = abs(dx) < reach, fits_y = max(hit.yBegin - y, y - hit.yEnd) < y_tolerance(dx);
+      return {fits_x && fits_y, {dx, dz, at.index(), hit.lhcb_id}};
     }
   };
-  search();
-  if (out.size <= most) [[likely]]
-    return false;
-  for (int round = 1; round < max_rounds && out.size > most; ++round) {
-    reach *= narrowing;
-    search();
+
+  // Fills the windows of the sector groups nearest each track.
+  SLUICE_DEVICE void find_windows(Lanes at, const Probe<Float>& probe, Float reach) const {
+    const Float dz = layer.z - middle_z;
+    const Float y = fma(probe.ty, dz, probe.y);
+    const Float x = fma(probe.tx, dz, probe.x) - y * layer.dxdy;
+    const Float x_reach = fma(abs(probe.tx), Float(layer.half_depth), reach);
+    const Float y_reach = fma(abs(probe.ty), Float(layer.half_depth), y_tolerance(reach));
+
+    Int first = count_below(layer.groups, [&](int g) { return layer.x_high[g]; }, x - x_reach);
+    Int end = count_below(layer.groups, [&](int g) { return layer.x_low[g]; }, x + x_reach);
+    for (Mask too_many = end - first > tracks.cuts.groups; any(at.valid() && too_many);
+         too_many = end - first > tracks.cuts.groups) {
+      const Mask drop_first = x - at.gather(layer.x_high, min(first, Int(layer.groups - 1))) >
+                              at.gather(layer.x_low, max(end - 1, Int(0))) - x;
+      first = first + ones(too_many && drop_first);
+      end = end - ones(too_many && !drop_first);
+    }
+
+    const Int bottom = SectorTable::bin_of(y - y_reach), top = SectorTable::bin_of(y + y_reach);
+    SLUICE_SHORT_LOOP
+    for (int g = 0; g < tracks.cuts.groups; ++g) {
+      const Mask is_reached = at.valid() && first + g < end;
+      Int window = 0;
+      if (any(is_reached)) {
+        const Ranges near = sectors.between(at, number, unless(!is_reached, first + g), bottom, top);
+        window = unless(!is_reached, at.gather(first_hit, near.begin) | at.gather(first_hit, near.end) << 16);
+      }
+      at.store(tracks.windows_of(g), window);
+    }
   }
-  out.size = min(out.size, most);
-  return true;
-}
+
+  // For a track with too many candidates. A shorter reach gives up the lowest momenta first.
+  SLUICE_DEVICE void narrow(const ShortLists<Candidate>& found, int t, Fits fits) const {
+    constexpr int max_rounds = 11;
+    constexpr float narrowing = 0.75F;
+    SLUICE_SHORT_LOOP
+    for (int round = 0; round < max_rounds && found.sizes[t] > found.most; ++round) {
+      fits.reach *= narrowing;
+      found.sizes[t] = 0;
+      SLUICE_SHORT_LOOP
+      for (int g = 0; g < tracks.cuts.groups; ++g) found.add(t, tracks.window(g, t), fits);
+    }
+    found.sizes[t] = min(found.sizes[t], found.most);
+  }
+};
 
 }  // namespace sluice::ut

@@ -8,8 +8,8 @@ namespace sluice {
 struct VeloGeometry {
   static constexpr const char* name = "velo_geometry";
 
-  // One global coordinate as a function of a sensor's local x and y.
-  struct Projection {
+  // One global coordinate as a function of a sensor's local x and y. A GPU loads it at once.
+  struct alignas(16) Projection {
     float per_x, per_y, origin;
   };
   struct Sensor {

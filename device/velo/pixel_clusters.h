@@ -1,9 +1,9 @@
 // Joins fired pixels into clusters of any size and shape, by union-find over the pieces of super-pixels.
 #pragma once
 
-#include "device/common/bin_sort.h"
 #include "device/common/union_find.h"
 #include "device/velo/readout.h"
+#include "stream/backend/sort.h"
 
 namespace sluice::velo {
 
@@ -34,113 +34,101 @@ SLUICE_DEVICE Mask touches(Int piece, Int later) {
   return beside || (rows == 1 && (mine >> 3 & theirs) != 0) || (rows == -1 && (theirs >> 3 & mine) != 0);
 }
 
-// The clusters are those of one event, in the order of their first pieces, and so by sensor.
-class PixelClusters {
- public:
-  using Sort = KeySort<19>;  // into strips of 64 pixel columns
-  static constexpr int bins = sensors << (23 - 19);
+// The clusters of one event, in the order of their first pieces, and so by sensor.
+struct PixelClusters : Scratch {
+  int pieces;
+  int* piece = take(pieces + 1);  // rising
+  int* parent = take(pieces);
+  // By piece. Those of a cluster's first piece come to hold its sums.
+  int* pixels = take(pieces);
+  int* column_sum = take(pieces);
+  int* row_sum = take(pieces);
+  int* followers = take(pieces);            // the pieces that are not their cluster's first
+  int* root = take(pieces);                 // by cluster: its first piece
+  int* sensor_offsets = take(sensors + 1);  // into `root`
 
-  static constexpr Size scratch(Size super_pixels) {
-    const Size pieces{super_pixels.typical, 2 * super_pixels.limit};
-    return Sort::scratch(pieces, bins) + (pieces * 7 + sensors) * sizeof(int) + 10 * int64_t{scratch_padding};
+  static void declare(Declaration& d, Size words, Size most_pieces) {
+    d.scratch<Words>(words);
+    d.scratch<Sort>(most_pieces, bins);
+    d.scratch<PixelClusters>(most_pieces);
+    d.scratch<Neighbours>(most_pieces);
   }
 
   // Bank b has words [offsets[b], offsets[b + 1]). Ask block.failed() afterwards.
-  SLUICE_DEVICE PixelClusters(Block& block, const BankList& banks, const int* offsets) {
-    const int n = offsets[banks.size];
-    int* words = block.scratch<int>(n);
-    int* split = block.scratch<int>(n);
-    if (block.failed()) return;
-    read_words(block, banks, offsets, words);
-    const int extra = block.select(n, split, [&](Lanes at) {
-      const Int word = at.load(words);
-      return lower_piece(word) != (word & 0xFF);
+  SLUICE_DEVICE static PixelClusters of(Block& block, const BankList& banks, const int* offsets) {
+    const auto in = block.global_scratch<Words>(offsets[banks.size]);
+    const int n = block.failed() ? 0 : split_words(block, banks, offsets, in);
+    const auto found = block.global_scratch<PixelClusters>(n);
+    if (block.failed()) return found;
+    block.with_shared<Sort>(n, bins)([&](const Sort& sort) {
+      sort.by_key(
+          block, [&](int i) { return in.pieces[i] >> strip_shift; }, [&](int i) { return in.pieces[i]; },
+          [&](int i, int row) { found.piece[row] = in.pieces[i]; });
     });
-
-    const int pieces = n + extra;
-    const Sort sorted(block, pieces, bins);
-    piece_ = sorted.keys;
-    parent_ = block.scratch<int>(pieces);
-    pixels = block.scratch<int>(pieces);
-    column_sum = block.scratch<int>(pieces);
-    row_sum = block.scratch<int>(pieces);
-    root = block.scratch<int>(pieces);
-    sensor_offsets = block.scratch<int>(sensors + 1);
-    if (block.failed()) return;
-    sort_pieces(block, sorted, words, n, split, extra);
-    link(block, pieces);
-    if (block.failed()) return;
-    add_up(block, pieces);
+    if (block.failed()) return found;
+    block.fill(found.piece + n, 1, INT32_MAX);  // near to none
+    block.for_lanes(n, [&](Lanes at) { at.store(found.parent, at.index()); });
+    block.with_shared<Neighbours>(n)([&](const Neighbours& lists) { found.link(block, lists); });
+    if (!block.failed()) found.add_up(block);
+    return found;
   }
-
-  int size = 0;
-  int* sensor_offsets = nullptr;  // into `root`
-  int* root = nullptr;            // by cluster: where its sums are
-  int* pixels = nullptr;
-  int* column_sum = nullptr;
-  int* row_sum = nullptr;
 
  private:
-  // The hint in bit 31 is dropped: trusting a wrong one would split a cluster.
-  SLUICE_DEVICE static void read_words(Block& block, const BankList& banks, const int* offsets, int* words) {
+  static constexpr int strip_shift = 19;  // pieces are sorted into strips of 64 pixel columns
+  static constexpr int bins = sensors << (23 - strip_shift);
+
+  struct Words : Scratch {
+    int size;
+    int* words = take(size);
+    int* pieces = take(2 * size);  // the lower one of each word, and then the upper ones
+  };
+
+  SLUICE_ROW(Open, (int32_t, piece), (int32_t, word));
+  struct Neighbours : Scratch {
+    int size;
+    Table<Open> open = take(size);  // the pieces that may still touch a later one
+  };
+
+  // Returns how many pieces there are. The hint in bit 31 is dropped: trusting a wrong one would split a
+  // cluster.
+  SLUICE_DEVICE static int split_words(Block& block, const BankList& banks, const int* offsets, const Words& out) {
     block.for_runs(banks.size, offsets, [&](int b) {
-      return [&, bank = banks[b], out = words + offsets[b]](Lanes at) {
-        const Int word = at.load(bank.words + 1) & 0x7FFFFF;
-        if (any((word >> 14) >= sensor_columns / 2)) block.flag(Cause::channel, bank);
-        at.store(out, word | bank.source << 23);
+      return [&, bank = banks[b], first = offsets[b]](Lanes at) {
+        const Int word = (at.load(bank.words + 1) & 0x7FFFFF) | bank.source << 23;
+        if (any((word >> 14 & 0x1FF) >= sensor_columns / 2)) block.flag(Cause::channel, bank);
+        at.store(out.words + first, word);
+        at.store(out.pieces + first, (word & ~0xFF) | lower_piece(word));
       };
     });
-  }
-
-  SLUICE_DEVICE void sort_pieces(const Block& block, const Sort& sorted, const int* words, int n,
-                                 const int* split, int extra) const {
-    block.for_lanes(n, [&](Lanes at) {
-      const Int word = at.load(words);
-      at.store(piece_, (word & ~0xFF) | lower_piece(word));
-    });
-    block.for_lanes(extra, [&](Lanes at) {
-      const Int word = at.gather(words, at.load(split));
-      at.store(piece_ + n, word - lower_piece(word));
-    });
-    sorted.sort(block);
-    if (block.thread() == 0) piece_[n + extra] = INT32_MAX;  // near to none
-    block.for_lanes(n + extra, [&](Lanes at) { at.store(parent_, at.index()); });
+    return out.size + block.compact(
+                          out.size, [&](Lanes at) { return at.load(out.words) != at.load(out.pieces); },
+                          [&](Lanes at, const Keep& keep) {
+                            keep(out.pieces + out.size, at.load(out.words) - (at.load(out.pieces) & 0xFF));
+                          });
   }
 
   // Each round tries the pieces that still have a near one against the next in the sorted list.
-  SLUICE_DEVICE void link(Block& block, int pieces) const {
+  SLUICE_DEVICE void link(Block& block, const Neighbours& lists) const {
     // Two columns of blocks with two pieces each. Only repeated words can make more.
     constexpr int max_neighbours = 2 * 2 * sensor_rows / 4;
-    // These arrays are not needed yet.
-    int* open = pixels;
-    int* still_open = column_sum;
-    int* touching = row_sum;
-    int* word = root;
-    int n = block.select(pieces - 1, open,
-                         [&](Lanes at) { return is_near(at.load(piece_), at.load(piece_ + 1)); });
+    int n = block.collect(max(pieces - 1, 0), lists.open, [&](Lanes at) {
+      return Sifted<Open>{is_near(at.load(piece), at.load(piece + 1)), {at.index(), at.load(piece)}};
+    });
     for (int distance = 1; n > 0; ++distance) {
       if (distance == max_neighbours) return block.flag(Cause::too_many_combinations);
-      const auto keep_in = [&](int* list) {
-        return [&, list](Lanes at, const Keep& keep) { keep(list, at.load(open)); };
-      };
-      block.for_lanes(n, [&](Lanes at) { at.store(word, at.gather(piece_, at.load(open))); });
-      const int links = block.compact(
-          n, [&](Lanes at) { return touches(at.load(word), at.gather(piece_ + distance, at.load(open))); },
-          keep_in(touching));
-      block.for_each(links, [&](int k) { join_sets(parent_, touching[k], touching[k] + distance); });
-      n = block.compact(
-          n,
-          [&](Lanes at) { return is_near(at.load(word), at.gather(piece_ + distance + 1, at.load(open))); },
-          keep_in(still_open));
-      int* done = open;
-      open = still_open;
-      still_open = done;
+      Backlog links([&](int a, int b) { join_sets(parent, a, b); });
+      n = block.collect(n, lists.open, [&](Lanes at) {
+        const Open<Float> own = at.load(lists.open);
+        links.add(at, touches(own.word, at.gather(piece + distance, own.piece)), own.piece, own.piece + distance);
+        return Sifted<Open>{is_near(own.word, at.gather(piece + distance + 1, own.piece)), own};
+      });
+      links.flush();
     }
   }
 
-  SLUICE_DEVICE void add_up(const Block& block, int pieces) {
+  SLUICE_DEVICE void add_up(const Block& block) const {
     block.for_lanes(pieces, [&](Lanes at) {
-      const Int word = at.load(piece_);
+      const Int word = at.load(piece);
       // Pixels per row of the block, two bits each, from spreading both columns' bits apart.
       const auto spread = [](Int four) {
         return (four & 1) | (four & 2) << 1 | (four & 4) << 2 | (four & 8) << 3;
@@ -155,23 +143,20 @@ class PixelClusters {
       at.store(column_sum, n * (word >> 13 & 0x3FE) + total(right));
       at.store(row_sum, n * (word >> 6 & 0xFC) + (both >> 2 & 3) + (both >> 3 & 6) + (both >> 6) * 3);
     });
-    const int joined = block.select(pieces, root, [&](Lanes at) { return at.load(parent_) != at.index(); });
+    const int joined = block.select(pieces, followers, [&](Lanes at) { return at.load(parent) != at.index(); });
     block.for_each(joined, [&](int k) {
-      const int i = root[k];
-      const int top = find_root(parent_, i);
+      const int i = followers[k];
+      const int top = find_root(parent, i);
       Block::atomic_add(pixels[top], pixels[i]);
       Block::atomic_add(column_sum[top], column_sum[i]);
       Block::atomic_add(row_sum[top], row_sum[i]);
     });
-    size = block.select(pieces, root,
-                        [&](Lanes at) { return at.load(parent_) == at.index() && at.load(pixels) > 0; });
+    const int size =
+        block.select(pieces, root, [&](Lanes at) { return at.load(parent) == at.index() && at.load(pixels) > 0; });
     block.fill(sensor_offsets, sensors, 0);
-    block.for_each(size, [&](int c) { Block::atomic_add(sensor_offsets[piece_[root[c]] >> 23], 1); });
+    block.for_each(size, [&](int c) { Block::atomic_add(sensor_offsets[piece[root[c]] >> 23], 1); });
     block.exclusive_scan(sensor_offsets, sensors);
   }
-
-  int* piece_ = nullptr;
-  int* parent_ = nullptr;
 };
 
 }  // namespace sluice::velo

@@ -2,14 +2,15 @@
 // sides.
 #pragma once
 
+#include "device/common/claims.h"
 #include "device/common/search.h"
 #include "device/velo/azimuth.h"
 #include "device/velo/geometry.h"
-#include "stream/backend/block.h"
 
 namespace sluice::velo {
 
-inline constexpr int no_owner = INT32_MAX;
+// By hit: the first confirmed track that has it.
+using Owners = Claims<int>;
 
 struct EventHits {
   VeloClusters::View rows;
@@ -28,164 +29,146 @@ struct EventHits {
 struct SeedCuts {
   float max_cost;
   float sideways_cost;
-  int candidates;  // a multiple of Seeding::candidate_step
+  int candidates;  // a multiple of eight
 };
 
-// `outer` has the highest z.
-struct Triplet {
-  int outer, middle, inner;
-  float cost;
+// A hit's azimuth above its row, so that the hits of a pair rise by it.
+SLUICE_DEVICE Int hit_label(Int azimuth, Int row) { return azimuth << 16 | row; }
+template <class I>
+SLUICE_DEVICE I row_of(I label) {
+  return label & 0xFFFF;
+}
+
+SLUICE_ROW(FreeHit, (float, x), (float, y), (float, z), (int32_t, label));
+// Rows of hits. `outer` has the highest z.
+SLUICE_ROW(Triplet, (int32_t, outer), (int32_t, middle), (int32_t, inner), (float, cost));
+SLUICE_ROW(Slopes, (float, tx), (float, ty));
+
+// The free hits of three module pairs. The outer and the inner list go on round the circle at both ends, so
+// that the candidates about any azimuth are consecutive.
+struct FreeHits : Scratch {
+  int outer_hits, middle_hits, inner_hits, candidates;
+  Table<FreeHit> outer = take(outer_hits + candidates);
+  Table<FreeHit> inner = take(inner_hits + candidates);
+  int* middle = take(middle_hits);  // counted from their pair's first hit
 };
 
-class Seeding {
- public:
+struct Seeding {
   static constexpr int max_candidates = 64;
-  static constexpr int candidate_step = 8;  // so that vectors are full
 
-  static constexpr Size scratch(Size clusters) {
-    return (clusters + max_candidates) * 22 * sizeof(int) + 22 * int64_t{scratch_padding};
+  const EventHits& hits;
+  const SeedCuts& cuts;
+  const int* labels;
+  Owners owners;
+
+  static void declare(Declaration& d, Size clusters, int candidates) {
+    const Size past_shared_memory{clusters.typical / 4, clusters.limit};
+    d.scratch<FreeHits>(past_shared_memory, past_shared_memory, past_shared_memory, candidates);
+    d.scratch(scratch_of<FreeHits>(0, 0, 0, candidates) * pairs);
   }
 
-  SLUICE_DEVICE Seeding(Block& block, const EventHits& hits, const SeedCuts& cuts)
-      : hits_(hits), cuts_(cuts) {
-    int widest = 0;
-    for (int pair = 0; pair < pairs; ++pair) widest = max(widest, hits.of_pair(pair).size());
-    outer_ = FreeHits(block, widest + cuts.candidates);
-    middle_ = FreeHits(block, widest);
-    inner_ = FreeHits(block, widest + cuts.candidates);
-    first_outer_ = block.scratch<int>(widest);
-    first_inner_ = block.scratch<int>(widest);
-    radial_x_ = block.scratch<float>(widest);
-    radial_y_ = block.scratch<float>(widest);
-    rank_ = block.scratch<int>(widest);
-    seeded_ = block.scratch<int>(widest);
-    azimuth_ = block.scratch<int>(hits.rows.size);
-  }
-
-  // Once, before run().
-  SLUICE_DEVICE void prepare(const Block& block) const {
-    block.for_lanes(hits_.rows.size, [&](Lanes at) {
-      at.store(azimuth_, fine_azimuth(at.load(hits_.rows.x), at.load(hits_.rows.y), hits_.beam));
+  // Lists the triplets whose inner hit is in `pair`, and returns how many there are. Ask block.failed()
+  // afterwards.
+  SLUICE_DEVICE int run(Block& block, int pair, const Table<Triplet>& triplets) const {
+    const Range outer = hits.of_pair(pair + 2), middle = hits.of_pair(pair + 1), inner = hits.of_pair(pair);
+    int found = 0;
+    block.with_shared<FreeHits>(outer.size(), middle.size(), inner.size(), cuts.candidates)([&](const FreeHits& free) {
+      const int outers = list_free(block, outer, free.outer), inners = list_free(block, inner, free.inner);
+      if (outers == 0 || inners == 0) return;
+      const int middles =
+          block.select(middle.size(), free.middle, [&](Lanes at) { return is_free(at.moved_by(middle.begin)); });
+      found = block.collect(middles, triplets, [&](Lanes at) {
+        const Int hit = at.load(free.middle) + middle.begin;
+        return best_triplet(at, free, hit, first_candidate(at, free.outer, outers, hit),
+                            first_candidate(at, free.inner, inners, hit));
+      });
     });
-  }
-
-  // Finds the triplets whose inner hit is in `pair`, and returns how many there are.
-  SLUICE_DEVICE int run(const Block& block, int pair, const int* owner) {
-    const int margin = cuts_.candidates / 2;
-    const int outer = list_free(block, pair + 2, owner, outer_, margin);
-    const int middle = list_free(block, pair + 1, owner, middle_, 0);
-    const int inner = list_free(block, pair, owner, inner_, margin);
-    if (outer == 0 || inner == 0) return 0;
-    block.for_each(cuts_.candidates, [&](int k) {
-      wrap(outer_, outer, k);
-      wrap(inner_, inner, k);
-    });
-    block.for_lanes(middle, [&](Lanes at) {
-      at.store(first_outer_, count_below(at, outer_.azimuth + margin, outer, at.load(middle_.azimuth)));
-      at.store(first_inner_, count_below(at, inner_.azimuth + margin, inner, at.load(middle_.azimuth)));
-      const Float x = at.load(middle_.x) - hits_.beam.x, y = at.load(middle_.y) - hits_.beam.y;
-      const Float scale = sqrt(cuts_.sideways_cost / (norm2(x, y) + 1.F));
-      at.store(radial_x_, x * scale);
-      at.store(radial_y_, y * scale);
-    });
-    // The usual number gets a copy without loops.
-    if (cuts_.candidates == candidate_step) {
-      block.for_each(middle, [&](int m) { rank_[m] = rank_triplets(m, candidate_step); });
-    } else {
-      block.for_each(middle, [&](int m) { rank_[m] = rank_triplets(m, cuts_.candidates); });
-    }
-    return block.select(middle, seeded_,
-                        [&](Lanes at) { return Cheapest::cost(at.load(rank_)) < cuts_.max_cost; });
-  }
-
-  [[nodiscard]] SLUICE_DEVICE Triplet triplet(int s) const {
-    const int m = seeded_[s];
-    const int number = Cheapest::number(rank_[m]);
-    return {outer_.hit[first_outer_[m] + number / max_candidates], middle_.hit[m],
-            inner_.hit[first_inner_[m] + number % max_candidates], Cheapest::cost(rank_[m])};
+    return found;
   }
 
  private:
-  struct FreeHits {
-    float *x = nullptr, *y = nullptr, *z = nullptr;
-    int *azimuth = nullptr, *hit = nullptr;
+  [[nodiscard]] SLUICE_DEVICE Mask is_free(Lanes at) const { return at.load(owners.best) == int{Owners::none}; }
 
-    FreeHits() = default;
-    SLUICE_DEVICE FreeHits(Block& block, int n)
-        : x(block.scratch<float>(n)),
-          y(block.scratch<float>(n)),
-          z(block.scratch<float>(n)),
-          azimuth(block.scratch<int>(n)),
-          hit(block.scratch<int>(n)) {}
+  [[nodiscard]] SLUICE_DEVICE int list_free(const Block& block, Range pair, const Table<FreeHit>& list) const {
+    const int margin = cuts.candidates / 2;
+    const int n = block.collect(pair.size(), list + margin, [&](Lanes lanes) {
+      const Lanes at = lanes.moved_by(pair.begin);
+      const auto hit = at.load(hits.rows);
+      return Sifted<FreeHit>{is_free(at), {hit.x, hit.y, hit.z, at.load(labels)}};
+    });
+    block.for_each(n > 0 ? margin : 0, [&](int k) {
+      put(list, k, list[margin + max(n - margin + k, 0)]);
+      put(list, margin + n + k, list[margin + min(k, n - 1)]);
+    });
+    return n;
+  }
+
+  // Half of a middle hit's candidates have a lower azimuth.
+  [[nodiscard]] SLUICE_DEVICE Int first_candidate(Lanes at, const Table<FreeHit>& list, int n, Int hit) const {
+    const Table<FreeHit> once_round = list + cuts.candidates / 2;
+    return count_below(n, [&](int i) { return once_round[i].label; }, at.gather(labels, hit) - hit);
+  }
+
+  [[nodiscard]] SLUICE_DEVICE Sifted<Triplet> best_triplet(Lanes at, const FreeHits& free, Int hit,
+                                                           Int first_outer, Int first_inner) const {
+    const auto middle = at.gather(hits.rows, hit);
+    const Float x = middle.x - hits.beam.x, y = middle.y - hits.beam.y;
+    const Float scale = sqrt(cuts.sideways_cost / (norm2(x, y) + 1.F));
+    const Int rank = for_each_lane(
+        at,
+        [&](int outer, int inner, auto... middle_hit) {
+          return rank_triplets(free.outer + outer, free.inner + inner, {middle_hit...});
+        },
+        first_outer, first_inner, middle.x, middle.y, middle.z, x * scale, y * scale);
+    const Int outer = first_outer + (Cheapest::number(rank) >> candidate_bits);
+    const Int inner = first_inner + (Cheapest::number(rank) & (max_candidates - 1));
+    return {Cheapest::cost(rank) < cuts.max_cost,
+            {row_of(at.gather(free.outer, outer).label), hit, row_of(at.gather(free.inner, inner).label),
+             Cheapest::cost(rank)}};
+  }
+
+  struct Middle {
+    float x, y, z;
+    float radial_x, radial_y;  // its direction from the beam, times the root of the sideways cost
+
+    [[nodiscard]] SLUICE_DEVICE Slopes<Float> slopes_to(const FreeHit<Float>& hit) const {
+      const Float per_z = 1.F / (hit.z - z);
+      return {(hit.x - x) * per_z, (hit.y - y) * per_z};
+    }
+    // Tracks from the beam keep their azimuth, so a step round it costs a little.
+    [[nodiscard]] SLUICE_DEVICE Float sideways_cost(const FreeHit<Float>& hit) const {
+      return square((hit.x - x) * radial_y - (hit.y - y) * radial_x);
+    }
   };
 
-  SLUICE_DEVICE int list_free(const Block& block, int pair, const int* owner, const FreeHits& list,
-                              int margin) const {
-    const int first = hits_.of_pair(pair).begin;
-    return block.compact(
-        hits_.of_pair(pair).size(), [&](Lanes at) { return at.load(owner + first) == no_owner; },
-        [&](Lanes at, const Keep& keep) {
-          keep(list.x + margin, at.load(hits_.rows.x + first));
-          keep(list.y + margin, at.load(hits_.rows.y + first));
-          keep(list.z + margin, at.load(hits_.rows.z + first));
-          keep(list.azimuth + margin, at.load(azimuth_ + first));
-          keep(list.hit + margin, at.index() + first);
-        });
-  }
-
-  // Continues a list of n round the circle at both ends. Then the candidates about its hit i start at row i.
-  SLUICE_DEVICE void wrap(const FreeHits& list, int n, int k) const {
-    const int margin = cuts_.candidates / 2;
-    const int to = k < margin ? k : n + k;
-    const int from = margin + (k < margin ? max(n - margin + k, 0) : min(k - margin, n - 1));
-    list.x[to] = list.x[from];
-    list.y[to] = list.y[from];
-    list.z[to] = list.z[from];
-    list.hit[to] = list.hit[from];
-  }
-
-  // The cost is the squared distance of the inner hit from the line through the other two. Tracks from the
-  // beam keep their azimuth, so a little is added for moving sideways.
-  [[nodiscard]] SLUICE_DEVICE int rank_triplets(int m, int candidates) const {
-    constexpr int vectors = candidate_step / Lanes::width;
-    const float x = middle_.x[m], y = middle_.y[m], z = middle_.z[m];
+  // A triplet costs the squared distance of its inner hit from the line through the other two. So the best
+  // partner of an inner hit is the outer one with the nearest slopes.
+  [[nodiscard]] SLUICE_DEVICE int rank_triplets(const Table<FreeHit>& outer, const Table<FreeHit>& inner,
+                                                const Middle& middle) const {
     Cheapest best;
-    for (int first_outer = 0; first_outer < candidates; first_outer += candidate_step) {
-      EachLane tx[vectors], ty[vectors];
-      for (int v = 0; v < vectors; ++v) {
-        const int row = first_outer_[m] + first_outer + v;
-        const auto load = [&](const float* column) { return Lanes::full(row).load(column); };
-        const Float per_z = 1.F / (load(outer_.z) - z);
-        tx[v].set((load(outer_.x) - x) * per_z);
-        ty[v].set((load(outer_.y) - y) * per_z);
-      }
-      for (int first_inner = 0; first_inner < candidates; first_inner += Lanes::width) {
-        const Lanes inner = Lanes::full(first_inner_[m] + first_inner);
-        const Float dx = inner.load(inner_.x) - x, dy = inner.load(inner_.y) - y,
-                    dz = inner.load(inner_.z) - z;
-        const Float per_z = 1.F / dz;
-        // An inner hit's best partner is the one with the nearest slopes, which takes the fewest operations.
-        Cheapest nearest;
-        for (int k = 0; k < candidate_step; ++k) {
-          nearest.offer(norm2(dx * per_z - tx[k / Lanes::width][k % Lanes::width],
-                              dy * per_z - ty[k / Lanes::width][k % Lanes::width]),
-                        k * max_candidates);
-        }
-        const Int rank = nearest.rank_by_lane();
-        best.offer(fma(Cheapest::cost(rank), square(dz), square(dx * radial_y_[m] - dy * radial_x_[m])),
-                   Cheapest::number(rank) + Lanes::full(first_outer * max_candidates + first_inner).index());
+    SLUICE_SHORT_LOOP
+    for (int first_outer = 0; first_outer < cuts.candidates; first_outer += octet) {
+      const Octet<Slopes> before(first_outer, [&](Lanes at) { return middle.slopes_to(at.load(outer)); });
+      SLUICE_SHORT_LOOP
+      for (int first_inner = 0; first_inner < cuts.candidates; first_inner += octet) {
+        for_octet(first_inner, [&](Lanes at) {
+          const FreeHit<Float> hit = at.load(inner);
+          const Slopes<Float> after = middle.slopes_to(hit);
+          Cheapest least_kink;
+          for (int k = 0; k < octet; ++k)
+            least_kink.offer(norm2(after.tx - before[k].tx, after.ty - before[k].ty), k << candidate_bits);
+          const Int partner = least_kink.rank_by_lane();
+          best.offer(fma(Cheapest::cost(partner), square(hit.z - middle.z), middle.sideways_cost(hit)),
+                     Cheapest::number(partner) + at.index() + (first_outer << candidate_bits));
+        });
       }
     }
     return best.rank();
   }
 
-  const EventHits& hits_;
-  const SeedCuts& cuts_;
-  FreeHits outer_, middle_, inner_;
-  int *first_outer_, *first_inner_, *rank_;  // by free middle hit
-  float *radial_x_, *radial_y_;  // its direction from the beam, times the root of the sideways cost
-  int* seeded_;
-  int* azimuth_;  // by hit
+  // A triplet's number is that of its outer candidate, above that of its inner one.
+  static constexpr int candidate_bits = 6;
+  static_assert(max_candidates == 1 << candidate_bits);
 };
 
 }  // namespace sluice::velo

@@ -1,8 +1,8 @@
 // VELO banks into clusters, sorted by module pair and azimuth.
-#include "device/common/bin_sort.h"
 #include "device/velo/azimuth.h"
 #include "device/velo/geometry.h"
 #include "device/velo/pixel_clusters.h"
+#include "stream/backend/sort.h"
 #include "stream/kernel.h"
 
 namespace sluice {
@@ -10,22 +10,40 @@ namespace sluice {
 struct VeloDecode {
   static constexpr int bins = velo::pairs * velo::azimuth_bins;
 
+  // An event has one kind of bank. Each kind has a launch, so that neither pays for the other's registers.
+  struct Retina {
+    static constexpr LaunchShape shape{.threads = 256, .shared_bytes = 44 << 10, .registers = 48};
+  };
+  struct Pixels {
+    static constexpr LaunchShape shape{.threads = 256, .shared_bytes = 44 << 10, .registers = 64};
+  };
+
+  SLUICE_ROW(Cluster, (float, x), (float, y), (float, z), (int32_t, id));
+  SLUICE_ROW(Place, (int32_t, bin), (int32_t, key));
+  struct Unsorted : Scratch {
+    int size;
+    Table<Cluster> clusters = take(size);
+    Table<Place> places = take(size);  // the bin after the last takes filler words
+    int* order = take(size);
+  };
+
   Banks raw;
   Constants<VeloGeometry> geometry;
   Constants<Beamline> beamline;
   Output<VeloClusters> clusters;
   Output<VeloIndex> index;
+  enum Readout : uint8_t { either, retina, pixel };
+  int readout;
 
   void declare(Declaration& d) {
-    int readout = 0;
     int max_clusters = 0;
     d.choice(readout, "readout", {"auto", "retina", "pixel"},
              "Which banks to decode. auto takes retina clusters if the event has them, else pixels.");
     d.parameter(max_clusters, "max_clusters", 60000, {1, 65535},
                 "An event with more clusters, or with twice as many super-pixels, is flagged.");
     const Size words{4000, 2 * int64_t{max_clusters}};
-    raw.type = readout == 2 ? velo::pixel_bank : velo::retina_bank;
-    raw.second_type = readout == 0 ? velo::pixel_bank : 0;
+    raw.type = readout == pixel ? velo::pixel_bank : velo::retina_bank;
+    raw.second_type = readout == either ? velo::pixel_bank : 0;
     // A batch ends when its raw bytes are used up, and the VELO may have had more than its share of them.
     raw.size = Size{3 * words.typical / 4, words.limit} * sizeof(int) +
                velo::sensors * (sizeof(BankEntry) + sizeof(int));
@@ -34,24 +52,17 @@ struct VeloDecode {
     d.constants(beamline);
     d.output(clusters, "clusters", {words.typical, max_clusters});
     d.auxiliary(index, "index", {bins + 1, bins + 1});
-    d.scratch(Unsorted::scratch({words.typical, 2 * words.limit}) +
-              (readout == 1 ? Size{} : velo::PixelClusters::scratch(words)) + 4096);
+    const Size most_words{words.typical, raw.size.limit / 4}, most_pieces{words.typical, 2 * most_words.limit};
+    d.scratch<int>(Size{velo::sensors + 1, most_words.limit});
+    d.scratch<Unsorted>(most_pieces);
+    d.scratch<Sort>(most_pieces, bins + 1);
+    if (readout != retina) velo::PixelClusters::declare(d, most_words, most_pieces);
   }
 
-  struct Unsorted {
-    BinSort sorted;
-    int* id;
-    float *x, *y, *z;
-
-    // The bin after the last takes filler words.
-    SLUICE_DEVICE Unsorted(Block& block, int n)
-        : sorted(block, n, bins + 1),
-          id(block.scratch<int>(n)),
-          x(block.scratch<float>(n)),
-          y(block.scratch<float>(n)),
-          z(block.scratch<float>(n)) {}
-    static constexpr Size scratch(Size n) { return BinSort::scratch(n, bins + 1) + n * 4 * sizeof(int); }
-  };
+  void enqueue(Launcher& launcher) const {
+    if (readout != pixel) launcher.launch<Retina>(*this);
+    if (readout != retina) launcher.at_place(2).launch<Pixels>(*this);
+  }
 
   // Puts clusters of one sensor in their places, from row `first` of `out` on.
   struct Placer {
@@ -66,23 +77,20 @@ struct VeloDecode {
       const Float local_x =
           fma(fraction, at.gather(geometry.column_pitch, column), at.gather(geometry.column_x, column));
       const Float local_y = (row + 0.5F) * velo::pixel_size;
-      const auto project = [&](const VeloGeometry::Projection& to) {
+      const auto project = [&](const VeloGeometry::Projection to) {
         return fma(Float(to.per_x), local_x, fma(Float(to.per_y), local_y, Float(to.origin)));
       };
-      const Float x = project(geometry.sensors[sensor].x);
-      const Float y = project(geometry.sensors[sensor].y);
-      at.store(out.x + first, x);
-      at.store(out.y + first, y);
-      at.store(out.z + first, project(geometry.sensors[sensor].z));
-      at.store(out.id + first, id | (static_cast<int>(velo::lhcb_id_prefix) | sensor << 18));
+      const auto& [to_x, to_y, to_z] = geometry.sensors[sensor];
+      const Cluster<Float> cluster{project(to_x), project(to_y), project(to_z),
+                                   id | (static_cast<int>(velo::lhcb_id_prefix) | sensor << 18)};
+      at.store(out.clusters + first, cluster);
 
       // The key is a finer azimuth, then the channel: the order of the words in a bank has no effect.
-      const Int azimuth = velo::fine_azimuth(x, y, beam);
+      const Int azimuth = velo::fine_azimuth(cluster.x, cluster.y, beam);
       const Int channel = column << 12 | to_int(fraction * 4.F, 0, 3) << 10 | to_int(row * 4.F, 0, 1023);
-      at.store(out.sorted.key + first,
-               (azimuth & ((1 << velo::fine_bits) - 1)) << 25 | sensor % 8 << 22 | channel);
-      at.store(out.sorted.bin + first,
-               choose(is_filler, Int(bins), (azimuth >> velo::fine_bits) + sensor / 8 * velo::azimuth_bins));
+      at.store(out.places + first,
+               {.bin = choose(is_filler, Int(bins), (azimuth >> velo::fine_bits) + (sensor >> 3) * velo::azimuth_bins),
+                .key = (azimuth & ((1 << velo::fine_bits) - 1)) << 25 | (sensor & 7) << 22 | channel});
     }
   };
 
@@ -98,8 +106,21 @@ struct VeloDecode {
     return max(words, 0);
   }
 
-  SLUICE_DEVICE void decode_retina(Block& block, const BankList& banks, const int* offsets) const {
-    const Unsorted out(block, offsets[banks.size]);
+  // Where each bank's words begin among those of all. Ask block.failed() afterwards.
+  SLUICE_DEVICE static const int* check(Block& block, const BankList& banks) {
+    int* offsets = block.global_scratch<int>(banks.size + 1);
+    if (block.failed()) return nullptr;
+    block.for_each(banks.size, [&](int b) { offsets[b] = count_words(block, banks[b]); });
+    block.exclusive_scan(offsets, banks.size);
+    return offsets;
+  }
+
+  SLUICE_DEVICE void run(Block& block, Retina /*step*/) const {
+    const BankList banks = block.read(raw);
+    if (banks.type != velo::retina_bank) return;
+    const int* offsets = check(block, banks);
+    if (block.failed()) return;
+    const auto out = block.global_scratch<Unsorted>(offsets[banks.size]);
     if (block.failed()) return;
     block.for_runs(banks.size, offsets, [&](int b) {
       return [&, b, words = banks[b].words + 1,
@@ -118,9 +139,14 @@ struct VeloDecode {
     if (!block.failed()) write_sorted(block, out);
   }
 
-  SLUICE_DEVICE void decode_pixels(Block& block, const BankList& banks, const int* offsets) const {
-    const velo::PixelClusters found(block, banks, offsets);
-    const Unsorted out(block, found.size);
+  SLUICE_DEVICE void run(Block& block, Pixels /*step*/) const {
+    const BankList banks = block.read(raw);
+    if (banks.type != velo::pixel_bank) return;
+    const int* offsets = check(block, banks);
+    if (block.failed()) return;
+    const velo::PixelClusters found = velo::PixelClusters::of(block, banks, offsets);
+    if (block.failed()) return;
+    const auto out = block.global_scratch<Unsorted>(found.sensor_offsets[velo::sensors]);
     if (block.failed()) return;
     block.for_runs(velo::sensors, found.sensor_offsets, [&](int sensor) {
       return [&, place = Placer{block.read(geometry), block.read(beamline), out, sensor,
@@ -147,34 +173,21 @@ struct VeloDecode {
   }
 
   SLUICE_DEVICE void write_sorted(Block& block, const Unsorted& in) const {
-    in.sorted.sort(block);
-    const auto out = block.reserve(clusters, in.sorted.offsets[bins]);
     const auto starts = block.reserve(index, bins + 1);
     if (block.failed()) return;
-    block.for_lanes(bins + 1, [&](Lanes at) { at.store(starts.first, at.load(in.sorted.offsets)); });
-    block.for_lanes(out.size, [&](Lanes at) {
-      const Int from = at.load(in.sorted.order);
-      const Int id = at.gather(in.id, from);
-      at.store(out.lhcb_id, id);
-      at.store(out.module, id >> 20 & 63);
-      at.store(out.x, at.gather(in.x, from));
-      at.store(out.y, at.gather(in.y, from));
-      at.store(out.z, at.gather(in.z, from));
+    block.with_shared<Sort>(in.size, bins + 1)([&](const Sort& sort) {
+      sort.by_key(
+          block, [&](int i) { return in.places[i].bin; }, [&](int i) { return in.places[i].key; },
+          [&](int i, int row) { in.order[row] = i; });
+      block.for_lanes(bins + 1, [&](Lanes at) { at.store(starts.first, at.load(sort.offsets)); });
     });
-  }
-
-  SLUICE_DEVICE void run(Block& block) const {
-    const BankList banks = block.read(raw);
-    int* offsets = block.scratch<int>(banks.size + 1);
     if (block.failed()) return;
-    block.for_each(banks.size, [&](int b) { offsets[b] = count_words(block, banks[b]); });
+    const auto out = block.reserve(clusters, starts.first[bins]);
     if (block.failed()) return;
-    block.exclusive_scan(offsets, banks.size);
-    if (banks.type == velo::pixel_bank) {
-      decode_pixels(block, banks, offsets);
-    } else {
-      decode_retina(block, banks, offsets);
-    }
+    block.for_lanes(out.size, [&](Lanes at) {
+      const Cluster<Float> cluster = at.gather(in.clusters, at.load(in.order));
+      at.store(out, {.lhcb_id = cluster.id, .module = cluster.id >> 20 & 63, .x = cluster.x, .y = cluster.y, .z = cluster.z});
+    });
   }
 };
 

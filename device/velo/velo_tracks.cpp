@@ -1,12 +1,28 @@
 // VELO clusters into fitted tracks.
-#include "device/common/bin_sort.h"
 #include "device/velo/track_fit.h"
 #include "device/velo/track_search.h"
+#include "stream/backend/sort.h"
 #include "stream/kernel.h"
 
 namespace sluice {
 
 struct VeloTracking {
+  // A module pair has a few dozen free hits and live tracks, which one warp takes without barriers.
+  struct Search {
+    static constexpr LaunchShape shape{.threads = LaunchShape::one_sub_group, .shared_bytes = 6 << 10, .registers = 64};
+  };
+  struct Fit {
+    static constexpr LaunchShape shape{.threads = 64, .shared_bytes = 0, .registers = 64};
+  };
+
+  // The longest tracks come first, so that those fitted side by side finish together.
+  struct ByLength : Scratch {
+    int tracks;
+    Sort sort = take_list<Sort>(tracks, velo::pairs);
+    int* trail = take(tracks);
+    int* first_hit = take(tracks + 1);
+  };
+
   Input<VeloClusters> clusters;
   Input<VeloIndex> index;
   Constants<VeloGeometry> geometry;
@@ -16,22 +32,20 @@ struct VeloTracking {
   Output<VeloTrackClusters> hit_clusters;
   velo::SeedCuts seed_cuts;
   velo::FollowCuts cuts;
-  float max_triplet_cost;
-  float max_shared;
+  velo::KeepCuts keep_cuts;
   velo::FitModel model;
 
   void declare(Declaration& d) {
-    constexpr int step = velo::Seeding::candidate_step;
     int max_tracks = 0;
     d.parameter(
-        seed_cuts.candidates, "candidates", 8, {step, velo::Seeding::max_candidates},
+        seed_cuts.candidates, "candidates", 8, {octet, velo::Seeding::max_candidates},
         "Free hits tried in each pair next to a seed's middle hit, the nearest in azimuth. In eights.");
-    seed_cuts.candidates = (seed_cuts.candidates + step - 1) / step * step;
+    seed_cuts.candidates = (seed_cuts.candidates + octet - 1) / octet * octet;
     d.parameter(seed_cuts.max_cost, "max_seed_scatter", 0.1, {0, 10}, "mm^2",
                 "The largest squared distance of a seed's third hit from the line through the others.");
     d.parameter(seed_cuts.sideways_cost, "sideways_cost", 0.0005, {0, 10}, "",
                 "The share of a seed's squared step round the beam that is added to its scatter.");
-    d.parameter(max_triplet_cost, "max_triplet_scatter", 0.1, {0, 10}, "mm^2",
+    d.parameter(keep_cuts.max_triplet_cost, "max_triplet_scatter", 0.1, {0, 10}, "mm^2",
                 "The largest scatter of a track that gets no fourth hit.");
     d.parameter(cuts.stiff_scatter, "stiff_scatter", 0.025, {0, 10}, "mm^2",
                 "The largest squared distance of a further hit from a perfectly straight track.");
@@ -42,7 +56,7 @@ struct VeloTracking {
                 "A track is followed within at least this azimuth of its line.");
     d.parameter(cuts.max_missed_pairs, "max_missed_pairs", 1, {0, 5},
                 "Module pairs in a row that a track may cross without a hit.");
-    d.parameter(max_shared, "max_shared", 0.5, {0, 1}, "",
+    d.parameter(keep_cuts.max_shared, "max_shared", 0.5, {0, 1}, "",
                 "A track is a clone if earlier ones have a larger share of its hits.");
     d.parameter(model.hit_error, "hit_error", 0.0125, {1e-3, 1}, "mm",
                 "A cluster's resolution in x and in y.");
@@ -59,86 +73,52 @@ struct VeloTracking {
     d.output(tracks, "tracks", {clusters.size.typical / 6, max_tracks});
     d.output(hits, "hits", {clusters.size.typical, int64_t{max_tracks} * velo::pairs});
     d.auxiliary(hit_clusters, "hit_clusters", hits.size);
-    d.scratch(velo::TrackSearch::scratch(clusters.size) + velo::FitInput::scratch(tracks.size) +
-              BinSort::scratch(tracks.size, velo::pairs) + clusters.size * 2 * sizeof(int) + 1024);
+    d.scratch<velo::SearchMemory>(clusters.size);
+    d.scratch<velo::Trails>(clusters.size);
+    velo::Seeding::declare(d, clusters.size, seed_cuts.candidates);
+    d.scratch<velo::KeptTrails>(Size{tracks.size.typical, clusters.size.limit});
+    d.scratch<ByLength>(tracks.size);
   }
 
-  // Lists the trails that become tracks: the confirmed ones but for clones, and the bare triplets that own
-  // all their hits.
-  SLUICE_DEVICE int choose_tracks(const Block& block, const velo::TrackSearch& search, int* shared,
-                                  int* kept) const {
-    const velo::Trails& trails = search.trails;
-    const auto is_confirmed = [&](Lanes at) {
-      return at.load(trails.size) >= velo::TrackSearch::confirmed_size;
-    };
-    const int triplets = block.select(trails.count, kept, [&](Lanes at) {
-      Mask is_free = !is_confirmed(at) && at.load(trails.seed_cost) < max_triplet_cost;
-      for (int h = 0; h < 3; ++h) {
-        is_free = is_free && at.gather(search.owner, at.gather(trails.hits + h, at.index() * velo::pairs)) ==
-                                 velo::no_owner;
-      }
-      return is_free;
-    });
-    // Of triplets that want the same hit, the straightest has it. The trail's number is in the low 16 bits,
-    // and no trail is number 65535, which no_owner has there.
-    block.for_each(triplets, [&](int k) {
-      const int t = kept[k];
-      const int claim = (as_int(trails.seed_cost[t]) & ~0xFFFF) | t;
-      for (int h = 0; h < 3; ++h) Block::atomic_min(search.owner[trails.hits_of(t)[h]], claim);
-    });
-    block.for_each(trails.count, [&](int t) {
-      int others = 0;
-      for_window(0, trails.size[t], [&](Lanes at) {
-        others += count(at.valid() && (at.gather(search.owner, at.load(trails.hits_of(t))) & 0xFFFF) != t);
-      });
-      shared[t] = others;
-    });
-    return block.select(trails.count, kept, [&](Lanes at) {
-      return to_float(at.load(shared)) <=
-             to_float(at.load(trails.size)) * choose(is_confirmed(at), max_shared, 0.F);
-    });
-  }
+  void enqueue(Launcher& launcher) const { launcher.launch_each<Search, Fit>(*this, 1); }
 
-  SLUICE_DEVICE void run(Block& block) const {
+  SLUICE_DEVICE void run(Block& block, Search /*step*/) const {
     const velo::EventHits in{block.read(clusters), block.read(index).first, block.read(geometry),
                              block.read(beamline)};
-    velo::TrackSearch search(block, in, cuts, seed_cuts);
+    const auto memory = block.global_scratch<velo::SearchMemory>(in.rows.size);
+    auto trails = block.global_scratch<velo::Trails>(in.rows.size);
     if (block.failed()) return;
-    search.run(block);
-    const velo::Trails& trails = search.trails;
-    int* offsets = block.scratch<int>(trails.count + 1);
-    int* kept = block.scratch<int>(trails.count);
+    velo::TrackSearch{in, cuts, seed_cuts, memory, trails}.run(block);
+    const auto kept = block.global_scratch<velo::KeptTrails>(trails.count);
     if (block.failed()) return;
-    const auto out = block.reserve(tracks, choose_tracks(block, search, offsets, kept));
-    const BinSort by_length(block, out.size, velo::pairs);
-    const velo::FitInput fit(block, out.size);
+    const auto out = block.reserve(tracks, kept.list(block, trails, keep_cuts));
+    const auto sorted = block.global_scratch<ByLength>(out.size);
     if (block.failed()) return;
 
-    // The longest come first, so that tracks fitted side by side finish together.
-    block.for_lanes(out.size, [&](Lanes at) {
-      at.store(by_length.bin, velo::pairs - at.gather(trails.size, at.load(kept)));
-    });
-    by_length.group(block);
-    int* first_hit = by_length.key;
-    block.for_lanes(out.size, [&](Lanes at) {
-      const Int trail = at.gather(kept, at.load(by_length.order));
-      at.store(first_hit, trail * velo::pairs);
-      at.store(offsets, at.gather(trails.size, trail));
-    });
-    const auto out_hits = block.reserve(hits, block.exclusive_scan(offsets, out.size));
-    int* rows = block.reserve(hit_clusters, out_hits.size).cluster;
+    sorted.sort.by_bin(
+        block, [&](int k) { return velo::pairs - trails.size[kept.trail[k]]; },
+        [&](int k, int t) {
+          sorted.trail[t] = kept.trail[k];
+          sorted.first_hit[t] = trails.size[kept.trail[k]];
+        });
+    const int hit_count = block.reserve(hits, block.exclusive_scan(sorted.first_hit, out.size)).size;
+    int* rows = block.reserve(hit_clusters, hit_count).cluster;
     if (block.failed()) return;
     block.for_each(out.size, [&](int t) {
-      out.hits[t] = {offsets[t], offsets[t + 1]};
-      for_window(0, offsets[t + 1] - offsets[t],
-                 [&](Lanes at) { at.store(rows + offsets[t], at.load(trails.hits + first_hit[t])); });
+      const Range own = out.hits[t] = {sorted.first_hit[t], sorted.first_hit[t + 1]};
+      const uint16_t* found = trails.hits_of(sorted.trail[t]);
+      for_window(0, own.size(), [&](Lanes at) { at.store(rows + own.begin, at.load(found)); });
     });
-    block.for_lanes(out_hits.size,
-                    [&](Lanes at) { at.store(out_hits.id, at.gather(in.rows.lhcb_id, at.load(rows))); });
-    block.for_lanes(out.size, [&](Lanes at) {
-      const Int size = at.load(offsets + 1) - at.load(offsets);
-      fit.collect(at, in.rows, trails.hits, at.load(first_hit), size);
-      velo::fit_tracks(at, fit, size, model, in.beam, out);
+  }
+
+  SLUICE_DEVICE void run(Block& block, Fit /*step*/) const {
+    const auto in = block.read(clusters);
+    const auto out = block.reopen(tracks);
+    const auto out_hits = block.reopen(hits);
+    const int* rows = block.reopen(hit_clusters).cluster;
+    block.for_lanes(out_hits.size, [&](Lanes at) { at.store(out_hits.id, at.gather(in.lhcb_id, at.load(rows))); });
+    block.for_lanes_once(out.size, [&](Lanes at) {
+      at.store(out, velo::fit_tracks(at, in, rows, at.load(out.hits), model, block.read(beamline)));
     });
   }
 };

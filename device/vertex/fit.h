@@ -13,48 +13,32 @@ struct Fit {
   bool is_settled;
 };
 
+// The normal matrix is [[w, 0, -wx], [0, w, -wy], [-wx, -wy, wtt]].
+enum Sum : uint8_t { w, wx, wy, wtt, pull_x, pull_y, pull_z, weights, used, sum_count };
+// A vertex's tracks are dealt out to so many threads or lanes, whose sums are then added in a fixed order.
+inline constexpr int strands = 8;
+
+SLUICE_ROW(Line, (float, x), (float, y), (float, z), (float, tx), (float, ty), (float, weight));
+
+struct FitMemory : Scratch {
+  int tracks, seeds;
+  Fit* fits = take(seeds);  // result
+  float* sums = take(seeds * sum_count * strands);
+  Table<Line> lines = take(tracks);  // in the order of their seeds
+};
+
 class Fitter {
-  // The normal matrix is [[w, 0, -wx], [0, w, -wy], [-wx, -wy, wtt]].
-  enum Sum : uint8_t { w, wx, wy, wtt, pull_x, pull_y, pull_z, weights, used, sum_count };
-  // A vertex's tracks are dealt out to so many threads or lanes, whose sums are then added in a fixed order.
-  static constexpr int strands = 8;
-
  public:
-  static constexpr Size scratch(Size tracks, Size seeds) {
-    return tracks * 6 * sizeof(float) + seeds * (sizeof(Fit) + sizeof(float) * sum_count * strands) +
-           8 * int64_t{scratch_padding};
-  }
+  SLUICE_DEVICE Fitter(const FitMemory& memory, Beamline beam, float beam_width, float max_chi2)
+      : fits(memory.fits), sums_(memory.sums), lines_(memory.lines), seeds_(memory.seeds), beam_(beam),
+        beam_weight_(1.F / square(beam_width)), per_chi2_(1.F / max_chi2) {}
 
-  // Ask block.failed() before run().
-  SLUICE_DEVICE Fitter(Block& block, int tracks, int seeds, Beamline beam, float beam_width, float max_chi2)
-      : fits(block.scratch<Fit>(seeds)),
-        sums_(block.scratch<float>(seeds * sum_count * strands)),
-        x_(block.scratch<float>(tracks)),
-        y_(block.scratch<float>(tracks)),
-        z_(block.scratch<float>(tracks)),
-        tx_(block.scratch<float>(tracks)),
-        ty_(block.scratch<float>(tracks)),
-        weight_(block.scratch<float>(tracks)),
-        seeds_(seeds),
-        beam_(beam),
-        beam_weight_(1.F / square(beam_width)),
-        per_chi2_(1.F / max_chi2) {}
-
-  // The tracks of seed s are those in `order` from offsets[s] to offsets[s + 1].
-  SLUICE_DEVICE void run(const Block& block, const VeloTracks::View& in, const int* order, const int* offsets,
-                         const float* seed_z) const {
+  // The lines of seed s are those from offsets[s] to offsets[s + 1].
+  SLUICE_DEVICE void run(const Block& block, const int* offsets, const float* seed_z) const {
     constexpr int max_rounds = 8;
-    block.for_each(in.size, [&](int i) {
-      const int t = order[i];
-      x_[i] = in.x[t];
-      y_[i] = in.y[t];
-      z_[i] = in.z[t];
-      tx_[i] = in.tx[t];
-      ty_[i] = in.ty[t];
-      weight_[i] = 1.F / in.var_position[t];
-    });
     block.for_each(seeds_, [&](int s) { fits[s] = {beam_.x, beam_.y, seed_z[s], 0, 0, 0, 0, 0, false}; });
     bool is_moving = true;
+    SLUICE_SHORT_LOOP
     for (int round = 0; round < max_rounds && block.vote(is_moving); ++round) {
       block.for_lanes(seeds_ * strands, [&](Lanes at) {
         const int s = at.first() / strands;
@@ -79,13 +63,14 @@ class Fitter {
     const Fit v = fits[s];
     Float sums[sum_count];
     for (Float& sum : sums) sum = 0.F;
+    SLUICE_SHORT_LOOP
     for (int first = tracks.begin + strand; first < tracks.end; first += strands) {
       const Lanes at(first, tracks.end);
-      const Float tx = at.load(tx_), ty = at.load(ty_), step = v.z - at.load(z_);
-      const Float dx = fma(tx, step, at.load(x_) - v.x), dy = fma(ty, step, at.load(y_) - v.y);
-      const Float tukey =
-          where(at.valid(), square(max(1.F - norm2(dx, dy) * at.load(weight_) * per_chi2_, Float(0.F))));
-      const Float weight = tukey * at.load(weight_);
+      const Line<Float> line = at.load(lines_);
+      const Float tx = line.tx, ty = line.ty, step = v.z - line.z;
+      const Float dx = fma(tx, step, line.x - v.x), dy = fma(ty, step, line.y - v.y);
+      const Float tukey = where(at.valid(), square(max(1.F - norm2(dx, dy) * line.weight * per_chi2_, Float(0.F))));
+      const Float weight = tukey * line.weight;
       sums[w] = sums[w] + weight;
       sums[wx] = fma(weight, tx, sums[wx]);
       sums[wy] = fma(weight, ty, sums[wy]);
@@ -129,7 +114,7 @@ class Fitter {
   }
 
   float* sums_;
-  float *x_, *y_, *z_, *tx_, *ty_, *weight_;  // by track, in the order of their seeds
+  Table<Line> lines_;
   int seeds_;
   Beamline beam_;
   float beam_weight_, per_chi2_;

@@ -1,14 +1,23 @@
 // Primary vertices from VELO tracks: seeds along the beam line, then a robust fit of each.
-#include "device/common/bin_sort.h"
-#include "device/common/search.h"
 #include "device/vertex/collections.h"
 #include "device/vertex/fit.h"
 #include "device/vertex/seeds.h"
+#include "stream/backend/sort.h"
 #include "stream/kernel.h"
 
 namespace sluice {
 
 struct PrimaryVertices {
+  // Shared memory holds the histogram, and then the fits.
+  static constexpr LaunchShape shape{.threads = 64, .shared_bytes = 27 << 9, .registers = 64};
+
+  struct Grouping : Scratch {
+    int tracks, seeds;
+    int* seed = take(tracks);
+    Sort sort = take_list<Sort>(tracks, seeds);
+    int* kept = take(seeds);
+  };
+
   Input<VeloTracks> tracks;
   Constants<Beamline> beamline;
   Output<Vertices> vertices;
@@ -48,10 +57,12 @@ struct PrimaryVertices {
     d.input(tracks, "tracks");
     d.constants(beamline);
     d.output(vertices, "vertices", {16, max_vertices});
-    const Size seeds{32, vertex::Seeds::bins(seed_cuts) / 2};
-    d.scratch(vertex::Seeds::scratch(tracks.size, seed_cuts) +
-              BinSort::scratch(tracks.size, static_cast<int>(seeds.limit)) +
-              vertex::Fitter::scratch(tracks.size, seeds) + seeds * 2 * sizeof(int) + 1024);
+    const int bins = vertex::Density::bins(seed_cuts);
+    const Size seeds{32, bins / 2};
+    d.scratch<vertex::SeedMemory>(tracks.size, bins);
+    d.scratch<int>(bins);
+    d.scratch<Grouping>(tracks.size, seeds);
+    d.scratch<vertex::FitMemory>(tracks.size, seeds);
   }
 
   [[nodiscard]] SLUICE_DEVICE bool is_kept(const Fit* fits, int n, int s) const {
@@ -67,44 +78,50 @@ struct PrimaryVertices {
   SLUICE_DEVICE void run(Block& block) const {
     const auto in = block.read(tracks);
     const Beamline beam = block.read(beamline);
-    const vertex::Seeds seeds(block, in, beam, seed_cuts);
-    if (block.failed() || seeds.size == 0) return;
-    const vertex::Fitter fitter(block, in.size, seeds.size, beam, beam_width, max_chi2);
-    int* passed = block.scratch<int>(seeds.size);
-    int* kept = block.scratch<int>(seeds.size);
-    const BinSort sorted(block, in.size, seeds.size);
+    const int bins = vertex::Density::bins(seed_cuts);
+    const auto seeds = block.global_scratch<vertex::SeedMemory>(in.size, bins);
+    if (block.failed()) return;
+    int n = 0;
+    block.with_shared<ScratchArray<int>>(bins)([&](const ScratchArray<int>& density) {
+      n = vertex::Density(density.items, bins, seed_cuts).find_seeds(block, in, beam, seeds);
+    });
+    if (block.failed() || n == 0) return;
+    const auto groups = block.global_scratch<Grouping>(in.size, n);
     if (block.failed()) return;
 
     // Each track goes to the seed nearest in z.
     block.for_lanes(in.size, [&](Lanes at) {
       const Float z = at.load(in.z);
-      const Int above = min(count_below(at, seeds.z, seeds.size, z), Int(seeds.size - 1));
+      const Int above = min(count_below(n, [&](int s) { return seeds.z[s]; }, z), Int(n - 1));
       const Int below = max(above - 1, Int(0));
-      at.store(sorted.bin,
-               choose(z - at.gather(seeds.z, below) < at.gather(seeds.z, above) - z, below, above));
+      at.store(groups.seed, choose(z - at.gather(seeds.z, below) < at.gather(seeds.z, above) - z, below, above));
     });
-    sorted.group(block);
-    fitter.run(block, in, sorted.order, sorted.offsets, seeds.z);
-    Fit* fits = fitter.fits;
-    block.for_each(seeds.size, [&](int s) {
+    block.with_shared<vertex::FitMemory>(in.size, n)([&](const vertex::FitMemory& memory) {
+      groups.sort.by_bin(
+          block, [&](int t) { return groups.seed[t]; },
+          [&](int t, int row) {
+            const auto track = in[t];
+            put(memory.lines, row, {track.x, track.y, track.z, track.tx, track.ty, 1.F / track.var_position});
+          });
+      vertex::Fitter(memory, beam, beam_width, max_chi2).run(block, groups.sort.offsets, seeds.z);
+      write(block, memory.fits, n, groups.kept);
+    });
+  }
+
+  SLUICE_DEVICE void write(Block& block, Fit* fits, int n, int* kept) const {
+    const Beamline beam = block.read(beamline);
+    block.for_each(n, [&](int s) {
       Fit& v = fits[s];
       if (v.tracks < min_tracks || !(norm2(v.x - beam.x, v.y - beam.y) < square(max_radius)))
         v.sum_weights = 0;
     });
-    block.for_each(seeds.size, [&](int s) { passed[s] = is_kept(fits, seeds.size, s) ? 1 : 0; });
+    const auto passes = [&](int s) { return ones(is_kept(fits, n, s)); };
     const auto out = block.reserve(
-        vertices, block.select(seeds.size, kept, [&](Lanes at) { return at.load(passed) != 0; }));
+        vertices, block.select(n, kept, [&](Lanes at) { return for_each_lane(at, passes, at.index()) != 0; }));
     if (block.failed()) return;
     block.for_each(out.size, [&](int i) {
       const Fit& v = fits[kept[i]];
-      out.x[i] = v.x;
-      out.y[i] = v.y;
-      out.z[i] = v.z;
-      out.var_x[i] = v.var_x;
-      out.var_y[i] = v.var_y;
-      out.var_z[i] = v.var_z;
-      out.sum_weights[i] = v.sum_weights;
-      out.tracks[i] = v.tracks;
+      put(out, i, {v.x, v.y, v.z, v.var_x, v.var_y, v.var_z, v.sum_weights, v.tracks});
     });
   }
 };

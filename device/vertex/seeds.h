@@ -15,61 +15,53 @@ struct SeedCuts {
   float min_dip;
 };
 
-class Seeds {
+SLUICE_ROW(Bump, (float, centre), (float, reach));  // in bins
+
+struct SeedMemory : Scratch {
+  int tracks, bins;
+  Table<Bump> bumps = take(tracks);
+  int* tops = take(bins / 2 + 1);  // the bins before them
+  float* z = take(bins / 2 + 1);   // result, rising
+};
+
+// The histogram of the tracks' z.
+class Density {
  public:
   static constexpr float bin_width = 0.25F;
 
   SLUICE_ANYWHERE static int bins(const SeedCuts& cuts) {
     return static_cast<int>((cuts.max_z - cuts.min_z) / bin_width) + 2;
   }
-  static Size scratch(Size tracks, const SeedCuts& cuts) {
-    return (tracks * 3 + 3 * int64_t{bins(cuts)}) * sizeof(int) + 8 * int64_t{scratch_padding};
-  }
 
-  // Ask block.failed() afterwards.
-  SLUICE_DEVICE Seeds(Block& block, const VeloTracks::View& tracks, Beamline beam, const SeedCuts& cuts)
-      : cuts_(cuts), bins_(bins(cuts)), density_(block.scratch<int>(bins_)) {
-    int* chosen = block.scratch<int>(max(tracks.size, bins_ / 2 + 1));
-    float* centre = block.scratch<float>(tracks.size);
-    float* reach = block.scratch<float>(tracks.size);
-    if (block.failed()) return;
+  SLUICE_DEVICE Density(int* density, int bins, const SeedCuts& cuts) : cuts_(cuts), bins_(bins), density_(density) {}
+
+  // Returns how many seeds there are.
+  [[nodiscard]] SLUICE_DEVICE int find_seeds(const Block& block, const VeloTracks::View& tracks, Beamline beam,
+                                             const SeedMemory& memory) const {
     block.fill(density_, bins_, 0);
-    const auto slope2 = [&](Lanes at) { return norm2(at.load(tracks.tx), at.load(tracks.ty)); };
-    const int prompt = block.compact(
-        tracks.size,
-        [&](Lanes at) {
-          const Float variance = at.load(tracks.var_position);
-          const Float z0 = at.load(tracks.z);
-          return norm2(at.load(tracks.x) - beam.x, at.load(tracks.y) - beam.y) <
-                     variance * cuts.max_beam_chi2 &&
-                 variance < slope2(at) * square(cuts.max_z_error) && z0 > cuts.min_z && z0 < cuts.max_z;
-        },
-        [&](Lanes at, const Keep& keep) {
-          const Float z_variance = at.load(tracks.var_position) / slope2(at);
-          keep(centre, (at.load(tracks.z) - cuts.min_z) / bin_width);
-          keep(reach, sqrt(7.F * (z_variance / square(bin_width) + 1.F / 12)));
-        });
-    block.for_each(prompt, [&](int p) { add_track(centre[p], reach[p]); });
-
-    const int tops = block.select(bins_ - 2, chosen, [&](Lanes at) {
+    const int prompt = block.collect(tracks.size, memory.bumps, [&](Lanes at) { return bump_of(at.load(tracks), beam); });
+    block.for_each(prompt, [&](int p) { add_track(memory.bumps[p].centre, memory.bumps[p].reach); });
+    const int tops = block.select(bins_ - 2, memory.tops, [&](Lanes at) {
       const Int here = at.load(density_ + 1);
-      return here > at.load(density_) && here >= at.load(density_ + 2);
+      return here > max(at.load(density_), at.load(density_ + 2) - 1);
     });
-    int* is_peak = block.scratch<int>(tops);
-    int* peaks = block.scratch<int>(tops);
-    z = block.scratch<float>(tops);
-    if (block.failed()) return;
-    block.for_each(tops, [&](int t) { is_peak[t] = stands_out(chosen[t] + 1) ? 1 : 0; });
-    size = block.select(tops, peaks, [&](Lanes at) { return at.load(is_peak) != 0; });
-    block.for_each(size, [&](int s) { z[s] = summit(chosen[peaks[s]] + 1); });
+    return block.compact(
+        tops,
+        [&](Lanes at) { return for_each_lane(at, [&](int top) { return ones(stands_out(top + 1)); }, at.load(memory.tops)) != 0; },
+        [&](Lanes at, const Keep& keep) { keep(memory.z, summit(at, at.load(memory.tops) + 1)); });
   }
-
-  float* z = nullptr;  // rising
-  int size = 0;
 
  private:
   // The density is in fixed point, so that the order of the additions has no effect.
   static constexpr float one_track = 1 << 14;
+
+  // Only tracks from the beam line count.
+  [[nodiscard]] SLUICE_DEVICE Sifted<Bump> bump_of(const VeloTracks::Row<Float>& track, Beamline beam) const {
+    const Float slope2 = norm2(track.tx, track.ty), z_variance = track.var_position / slope2;
+    return {norm2(track.x - beam.x, track.y - beam.y) < track.var_position * cuts_.max_beam_chi2 &&
+                track.var_position < slope2 * square(cuts_.max_z_error) && track.z > cuts_.min_z && track.z < cuts_.max_z,
+            {(track.z - cuts_.min_z) / bin_width, sqrt(7.F * (z_variance / square(bin_width) + 1.F / 12))}};
+  }
 
   // A bump of area 1 whose standard deviation is the track's z error. The first and last bins stay empty.
   SLUICE_DEVICE void add_track(float centre, float reach) const {
@@ -109,9 +101,9 @@ class Seeds {
   }
 
   // The top of the parabola through three bins.
-  [[nodiscard]] SLUICE_DEVICE float summit(int top) const {
-    const float left = to_float(density_[top] - density_[top - 1]);
-    const float right = to_float(density_[top] - density_[top + 1]);
+  [[nodiscard]] SLUICE_DEVICE Float summit(Lanes at, Int top) const {
+    const Float left = to_float(at.gather(density_, top) - at.gather(density_, top - 1));
+    const Float right = to_float(at.gather(density_, top) - at.gather(density_, top + 1));
     return cuts_.min_z + bin_width * (to_float(top) + 0.5F * (left - right) / (left + right));
   }
 

@@ -68,6 +68,21 @@ RunOptions run_options(const RunCommand& command, const Ranks& ranks) {
   return options;
 }
 
+JobSize size_of_job(const RunCommand& command, const Detector& detector, const RunOptions& options) {
+  const auto repeated = [&](uint64_t once) {
+    const uint64_t passes = std::max<uint64_t>(command.repeat, 1);
+    return once < UINT64_MAX / passes ? once * passes : UINT64_MAX;
+  };
+  uint64_t bytes = command.inputs.empty() ? UINT64_MAX : 0;
+  for (const std::filesystem::path& input : command.inputs) {
+    std::error_code has_no_size;  // as a pipe has none
+    const uint64_t size = std::filesystem::file_size(input, has_no_size);
+    bytes = has_no_size || bytes == UINT64_MAX ? UINT64_MAX : bytes + size;
+  }
+  return {repeated(command.events.value_or(command.inputs.empty() ? detector.usual_events() : UINT64_MAX)),
+          repeated(bytes), options.keep_collections};
+}
+
 // What a run says on standard error while it goes on.
 class RunMessages {
  public:
@@ -157,10 +172,12 @@ int run(const RunCommand& whole, Ranks& ranks) {
   const Interruption interruption;
   const SequenceFile file = load_sequence(command.setup.sequence, command.setup.assignments);
   const Backend backend(command.setup.backend);
-  const Engine engine(backend, file, command.setup.engine);
   const auto detector = make_detector(file.detector, command.geometry, file.origin + ": /detector");
-  refuse_overwriting(command, file, engine.sequence(), *detector);
   RunOptions options = run_options(command, ranks);
+  EngineOptions engine_options = command.setup.engine;
+  engine_options.job = size_of_job(command, *detector, options);
+  const Engine engine(backend, file, engine_options);
+  refuse_overwriting(command, file, engine.sequence(), *detector);
   Recovery recovery(command, file.detector, *detector, engine.sequence(), options.share);
   // A finished rank stays, since the others wait for it.
   if (recovery.is_finished()) options.max_events = 0;

@@ -57,18 +57,6 @@ void make_rising(float* low, float* high, int n) {
   }
 }
 
-void tabulate_sectors(UtGeometry& ut, int l, int g) {
-  const int* group = &ut.layers[l].first_sector[g];
-  const auto first_past = [&](const float* bounds, int edge) {
-    if (edge == 0 || edge == UtGeometry::y_bins) return group[edge == 0 ? 0 : 1];
-    const float y = (static_cast<float>(edge) - 0.5F * UtGeometry::y_bins) * UtGeometry::y_bin_width;
-    return static_cast<int>(std::lower_bound(bounds + group[0], bounds + group[1], y) - bounds);
-  };
-  for (int bin = 0; bin < UtGeometry::y_bins; ++bin)
-    ut.sectors_at[l][g * UtGeometry::y_bins + bin] =
-        first_past(ut.y_high, bin) | first_past(ut.y_low, bin + 1) << 16;
-}
-
 UtGeometry ut_geometry(const LhcbGeometry& from) {
   UtGeometry to{};
   for (auto& board : to.sector_of_slot) std::ranges::fill(board, -1);
@@ -104,7 +92,6 @@ UtGeometry ut_geometry(const LhcbGeometry& from) {
       const int first = layer.first_sector[g];
       make_rising(to.y_low + first, to.y_high + first, next - first);
       layer.first_sector[g + 1] = next;
-      tabulate_sectors(to, l, g);
     }
     make_rising(layer.x_low, layer.x_high, layer.groups);
     layer.z = 0.5F * (z_low + z_high);

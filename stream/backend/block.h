@@ -7,8 +7,8 @@
 
 namespace sluice {
 
-// What a scratch array may take beyond its own bytes: alignment, and room for a vector's idle lanes.
-inline constexpr int scratch_padding = 128;
+template <class T>
+using ListOrArray = std::conditional_t<std::is_base_of_v<Scratch, T>, T, T*>;
 
 class Block : public Loops {
  public:
@@ -23,10 +23,18 @@ class Block : public Loops {
     return {min(part_ * each, n), min((part_ + 1) * each, n)};
   }
 
-  // Loops over that share, so that the blocks of an event together give each of its n items a thread.
+  // The same for work that goes better in bulk: `least` items or more, and all for a block of one thread.
+  [[nodiscard]] SLUICE_DEVICE Range bulk_share(int n, int least) const {
+    const int each = is_serial ? n : max((n + launch_.parts - 1) / launch_.parts, least);
+    const int begin = min((is_serial ? min(part_, 1) : part_) * each, n);
+    return {begin, min(begin + each, n)};
+  }
+
+  // Loops over a block's share, so that the blocks of an event together give each of its n items a thread.
   template <class Body>
   SLUICE_DEVICE void for_share(int n, Body body) const {
     const Range mine = share(n);
+    SLUICE_SHORT_LOOP
     for (int i = mine.begin + thread(); i < mine.end; i += threads()) body(i);
     sync();
   }
@@ -89,27 +97,40 @@ class Block : public Loops {
     return {{other.rows, shared.capacity, static_cast<size_t>(range.begin)}, range.size()};
   }
 
-  // An array that lives as long as the block. All threads call it. Ask failed() before using it.
-  // On a GPU the first arrays go to shared memory, so ask for the busiest ones first.
-  template <class T>
-  SLUICE_DEVICE T* scratch(int n) {
-    const size_t bytes = (n * sizeof(T) + scratch_padding) & ~size_t{scratch_padding / 2 - 1};
-    // Counted alike on all back ends, so that all flag the same events.
-    scratch_bytes_ += bytes;
-    if (scratch_bytes_ * (is_uneven_ ? 1 : launch_.parts) > static_cast<size_t>(launch_.scratch.size.limit)) {
-      raise(Cause::too_much_scratch, 0, 0);
-      return nullptr;
-    }
-    if (fast_used_ + bytes <= fast_bytes_) {
-      fast_used_ += bytes;
-#ifdef SLUICE_CPU
-      atomic_max(launch_.state.used(launch_.scratch.slot), uint64_t{fast_used_});
-#endif
-      return reinterpret_cast<T*>(fast_memory_ + fast_used_ - bytes);
-    }
-    uint64_t first = 0;
-    if (!take(launch_.scratch, bytes, first)) return nullptr;
-    return reinterpret_cast<T*>(launch_.arena + launch_.scratch.offset + first);
+  // An array, or a list of them, that lives as long as the block. All threads call it. Ask failed() before
+  // using it. On a GPU the first arrays go to shared memory, so ask for the busiest ones first.
+  template <class T, class... Counts>
+  SLUICE_DEVICE ListOrArray<T> scratch(Counts... counts) {
+    return lay_out<T>(fast_bytes_ - fast_used_, counts...);
+  }
+
+  // The same without using a GPU's shared memory.
+  template <class T, class... Counts>
+  SLUICE_DEVICE ListOrArray<T> global_scratch(Counts... counts) {
+    return lay_out<T>(0, counts...);
+  }
+
+  // with_shared<List>(counts...)(body) calls body(list), with arrays that live as long as that call. They are
+  // all in a GPU's shared memory if they fit, and the body is compiled once more for that case, so that its
+  // accesses are known to be shared. All threads call it. Ask failed() afterwards.
+  template <class List, class... Counts>
+  [[nodiscard]] SLUICE_DEVICE auto with_shared(Counts... counts) {
+    return [this, counts...](auto body) {
+      const size_t used = fast_used_;
+      if constexpr (!is_serial) {
+        const ScratchCursor needs = List{{}, counts...}.cursor;
+        if (used + needs.slow_used <= fast_bytes_) {
+          if (!count_scratch(needs.counted)) return;
+          fast_used_ += needs.slow_used;
+          body(List{{{.is_measuring = false, .slow = fast_memory_ + used}}, counts...});
+          fast_used_ = used;
+          return sync();
+        }
+      }
+      const List list = global_scratch<List>(counts...);
+      if (!failed()) body(list);
+      if constexpr (is_serial) fast_used_ = used;
+    };
   }
 
   // Lets this block take more than an equal part of its event's scratch. All together must stay within it.
@@ -142,6 +163,12 @@ class Block : public Loops {
   [[nodiscard]] SLUICE_DEVICE std::byte* memory(const Buffer& buffer) const {
     return launch_.arena + buffer.offset;
   }
+  // The stages before this one have run whole for the event.
+  [[nodiscard]] SLUICE_DEVICE int finished_stages() const {
+    if (launch_.state.overflow() != 0) return 0;
+    const int flagged = Flag::from(launch_.state.flag(event_)).launch;
+    return flagged == 0 ? INT32_MAX : flagged / launches_per_stage;
+  }
   SLUICE_DEVICE void add_to_hash(uint64_t mine) const { add_up(launch_.state.hash(event_), mine); }
 
   // Faults of this very launch do not count: not all threads and blocks would see them.
@@ -155,6 +182,36 @@ class Block : public Loops {
   template <class View>
   [[nodiscard]] SLUICE_DEVICE View view(const Buffer& buffer, Range range) const {
     return View({memory(buffer), buffer.capacity, static_cast<size_t>(range.begin)}, range.size());
+  }
+
+  SLUICE_DEVICE bool count_scratch(size_t bytes) {
+    scratch_bytes_ += bytes;
+    if (scratch_bytes_ * (is_uneven_ ? 1 : launch_.parts) <= static_cast<size_t>(launch_.scratch.size.limit))
+      return true;
+    raise(Cause::too_much_scratch, 0, 0);
+    return false;
+  }
+
+  template <class List, class... Counts>
+  SLUICE_DEVICE ListOrArray<List> lay_out(size_t fast_room, Counts... counts) {
+    if constexpr (std::is_base_of_v<Scratch, List>) {
+      // A CPU's blocks each have the whole pool, so there all is one piece.
+      const ScratchCursor needs = List{{{.fast_room = is_serial ? 0 : fast_room}}, counts...}.cursor;
+      ScratchCursor cursor{false, launch_.arena + launch_.scratch.offset, fast_memory_ + fast_used_, needs.fast_room};
+      if (count_scratch(needs.counted)) {
+        uint64_t first = is_serial ? fast_used_ : 0;
+        fast_used_ += is_serial ? needs.slow_used : needs.fast_used;
+        if constexpr (is_serial) {
+          atomic_max(launch_.state.used(launch_.scratch.slot), uint64_t{fast_used_});
+        } else if (needs.slow_used > 0) {
+          take(launch_.scratch, needs.slow_used, first);
+        }
+        cursor.slow += first;
+      }
+      return List{{cursor}, counts...};
+    } else {
+      return lay_out<ScratchArray<List>>(fast_room, static_cast<int>(counts)...).items;
+    }
   }
 
   // Which event gets which part of a buffer is left to chance, and reaches no result.

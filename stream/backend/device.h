@@ -4,8 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
+#include "stream/backend/launch_shape.h"
 #include "stream/batch_state.h"
 #include "stream/declaration.h"
 
@@ -41,8 +43,6 @@ using Memory = std::unique_ptr<std::byte, void (*)(std::byte*)>;
 // Allocations are aligned to this, and may be read this far past their end by a vector's idle lanes.
 inline constexpr size_t memory_alignment = 256;
 
-// Per block. Eight blocks of this size fit in an SM of an H100.
-inline constexpr size_t shared_memory_bytes = size_t{26} << 10;
 // An algorithm is a kernel's argument, and CUDA takes 4 kB of those.
 inline constexpr size_t max_kernel_bytes = 3584;
 
@@ -56,6 +56,8 @@ class Device {
   // For set-up: returns when done.
   virtual void fill(std::byte* device, size_t bytes, uint8_t value) = 0;
   virtual std::unique_ptr<Queue> make_queue(int marks) = 0;
+  // What is left of its own memory, if it has any.
+  [[nodiscard]] virtual std::optional<size_t> free_bytes() const { return std::nullopt; }
   // How many devices of its kind there are.
   [[nodiscard]] virtual int siblings() const { return 1; }
   // Its place on the PCI bus, if it has one.
@@ -80,21 +82,29 @@ struct AlgorithmType {
   const AlgorithmType* next;
 };
 
-// Adds one collection to its events' hashes, and copies it to the same rows of `host` unless that is null.
+// Adds collections to their events' hashes, and copies those that are wanted to the same rows on the host.
 struct Publication {
-  Buffer buffer;
-  int column_count;
-  ColumnType columns[max_columns];
-  std::byte* host;
-  // If given, `host` is read from here on the device, so that one recording serves every batch.
-  std::byte* const* host_at = nullptr;
-  // Its place among the sequence's physics outputs, which seeds the hash. A new work buffer does not move it.
-  int rank = 0;
+  static constexpr int most = 64;
+
+  struct Collection {
+    size_t offset, capacity;  // of its buffer
+    int slot;
+    int stage;  // that makes it
+    int rank;   // its place among the sequence's physics outputs, which seeds the hash
+    int columns;
+    uint32_t reals, ranges;  // a bit for each column of that type
+  };
+
+  // By slot, where to copy to, or null. Kernels read it on the device, so one recording serves every batch.
+  std::byte* const* destinations = nullptr;
+  int64_t typical_bytes = 0;  // of one event
+  int size = 0;
+  Collection collections[most]{};
 };
 
 struct Module {
   // Raised whenever a type that crosses this boundary changes.
-  static constexpr int current_interface = 2;
+  static constexpr int current_interface = 3;
   int interface = current_interface;
   const AlgorithmType* algorithms = nullptr;
   // A plugin has algorithms only.

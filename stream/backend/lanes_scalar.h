@@ -9,6 +9,7 @@ namespace sluice {
 using Float = float;
 using Int = int;
 using Mask = bool;
+using Ranges = Range;
 
 // Writes values of the lanes that passed a test. A vector leaves rubbish in up to eight rows after them.
 struct Keep {
@@ -18,6 +19,12 @@ struct Keep {
   template <class T>
   SLUICE_DEVICE void operator()(T* array, T value) const {
     if (size > 0) array[row] = value;
+  }
+  // One value for all of them.
+  SLUICE_DEVICE void all(int* array, int value) const { (*this)(array, value); }
+  template <HasRows Rows>
+  SLUICE_DEVICE void operator()(const Rows& rows, const typename Rows::template RowOf<Float>& value) const {
+    keep_row(*this, rows, value);
   }
 };
 
@@ -44,6 +51,8 @@ class Lanes {
 
   [[nodiscard]] SLUICE_DEVICE Int index() const { return first_; }
   [[nodiscard]] SLUICE_DEVICE int first() const { return first_; }
+  // That of the last lane, which may be past the end.
+  [[nodiscard]] SLUICE_DEVICE int last() const { return first_; }
   // False in lanes past the end of the loop. Those load zeros and store nothing.
   [[nodiscard]] SLUICE_DEVICE static Mask valid() { return true; }
 
@@ -56,6 +65,26 @@ class Lanes {
   SLUICE_DEVICE void atomic_add(int* array, Int value) const { Team::atomic_add(array[first_], value); }
   SLUICE_DEVICE static Float gather(const float* array, Int at) { return array[at]; }
   SLUICE_DEVICE static Int gather(const int* array, Int at) { return array[at]; }
+  SLUICE_DEVICE static Int gather(const uint16_t* array, Int at) { return array[at]; }
+  // The same where every `at` is below 8, which is quicker for a vector.
+  SLUICE_DEVICE static Int gather_near(const int* array, Int at) { return array[at]; }
+  SLUICE_DEVICE Ranges load(const Range* array) const { return array[first_]; }
+  SLUICE_DEVICE static Ranges gather(const Range* array, Int at) { return array[at]; }
+  SLUICE_DEVICE void store(Range* array, Ranges value) const { array[first_] = value; }
+
+  // Whole rows of a collection or a Table, as structs with their fields' names.
+  template <HasRows Rows>
+  [[nodiscard]] SLUICE_DEVICE auto load(const Rows& rows) const {
+    return load_row(*this, rows);
+  }
+  template <HasRows Rows>
+  [[nodiscard]] SLUICE_DEVICE auto gather(const Rows& rows, Int at) const {
+    return gather_row(*this, rows, at);
+  }
+  template <HasRows Rows>
+  SLUICE_DEVICE void store(const Rows& rows, const typename Rows::template RowOf<Float>& row) const {
+    store_row(*this, rows, row);
+  }
 
   // Writes the lanes that pass side by side, from `row` on.
   SLUICE_DEVICE static Keep keep(Mask passed, int row) { return {count(passed), row}; }

@@ -8,6 +8,7 @@
 #include <array>
 
 #include "stream/backend/scalar.h"
+#include "stream/collection.h"
 
 namespace sluice {
 
@@ -56,6 +57,7 @@ struct Vector {
   friend Vector operator|(Vector a, Vector b) { return hn::Or(a.raw, b.raw); }
   friend Vector operator<<(Vector a, int bits) { return hn::ShiftLeftSame(a.raw, bits); }
   friend Vector operator>>(Vector a, int bits) { return hn::ShiftRightSame(a.raw, bits); }
+  friend Vector operator>>(Vector a, Vector bits) { return hn::Shr(a.raw, bits.raw); }
   friend Mask operator<(Vector a, Vector b) { return hn::Lt(a.raw, b.raw); }
   friend Mask operator>(Vector a, Vector b) { return hn::Gt(a.raw, b.raw); }
   friend Mask operator==(Vector a, Vector b) { return hn::Eq(a.raw, b.raw); }
@@ -72,6 +74,17 @@ struct Vector {
 
 using Float = Vector<float>;
 using Int = Vector<int>;
+
+// A Range in each lane.
+struct Ranges {
+  Int begin, end;
+  [[nodiscard]] Int size() const { return end - begin; }
+};
+
+template <class T>
+struct FieldType<Float, T> {
+  using Type = std::conditional_t<std::is_same_v<T, Range>, Ranges, Vector<T>>;
+};
 
 inline Float choose(Mask mask, Float yes, Float no) { return hn::IfThenElse(mask.raw, yes.raw, no.raw); }
 inline Int choose(Mask mask, Int yes, Int no) {
@@ -161,6 +174,11 @@ class Keep {
                                   : hn::TableLookupLanes(value.raw, hn::IndicesFromVec(Tag<T>(), order_.raw)),
                Tag<T>(), array + row_);
   }
+  void all(int* array, int value) const { hn::StoreU(Int(value).raw, Tag<int>(), array + row_); }
+  template <HasRows Rows>
+  void operator()(const Rows& rows, const typename Rows::template RowOf<Float>& value) const {
+    keep_row(*this, rows, value);
+  }
 
   int size;
 
@@ -192,6 +210,7 @@ class Lanes {
 
   [[nodiscard]] Int index() const { return Int(hn::Iota(Tag<int>(), 0)) + first_; }
   [[nodiscard]] int first() const { return first_; }
+  [[nodiscard]] int last() const { return first_ + width - 1; }
   [[nodiscard]] Mask valid() const { return is_full() ? Mask(true) : index() < end_; }
 
   Float load(const float* array) const { return masked(Float(hn::LoadU(Tag<float>(), array + first_))); }
@@ -204,8 +223,38 @@ class Lanes {
     hn::StoreU(hn::DemoteTo(Tag<uint16_t>(), blended.raw), Tag<uint16_t>(), array + first_);
   }
   void atomic_add(int* array, Int value) const { store(array, load(array) + value); }
-  Float gather(const float* array, Int at) const { return one_by_one(array, at); }
-  Int gather(const int* array, Int at) const { return one_by_one(array, at); }
+  Float gather(const float* array, Int at) const { return one_by_one<float>(array, at); }
+  Int gather(const int* array, Int at) const { return one_by_one<int>(array, at); }
+  Int gather(const uint16_t* array, Int at) const { return one_by_one<int>(array, at); }
+  static Int gather_near(const int* array, Int at) {
+    return hn::TableLookupLanes(hn::LoadU(Tag<int>(), array), hn::IndicesFromVec(Tag<int>(), at.raw));
+  }
+  Ranges load(const Range* array) const {
+    const Ranges ranges = gather(array + first_, index() - first_);
+    return {masked(ranges.begin), masked(ranges.end)};
+  }
+  Ranges gather(const Range* array, Int at) const {
+    return {gather(&array->begin, at + at), gather(&array->end, at + at)};
+  }
+  void store(Range* array, Ranges value) const {
+    const auto begins = std::bit_cast<Native<int>::Type>(value.begin.raw);
+    const auto ends = std::bit_cast<Native<int>::Type>(value.end.raw);
+    for (int lane = 0; lane < min(end_ - first_, width); ++lane) array[first_ + lane] = {begins[lane], ends[lane]};
+  }
+
+  // Whole rows of a collection or a Table, as structs with their fields' names.
+  template <HasRows Rows>
+  [[nodiscard]] auto load(const Rows& rows) const {
+    return load_row(*this, rows);
+  }
+  template <HasRows Rows>
+  [[nodiscard]] auto gather(const Rows& rows, Int at) const {
+    return gather_row(*this, rows, at);
+  }
+  template <HasRows Rows>
+  void store(const Rows& rows, const typename Rows::template RowOf<Float>& row) const {
+    store_row(*this, rows, row);
+  }
 
   [[nodiscard]] Keep keep(Mask passed, int row) const {
     return {static_cast<uint8_t>(bits(is_full() ? passed : passed && valid())), row};
@@ -224,8 +273,8 @@ class Lanes {
     return hn::IfThenElseZero(hn::RebindMask(Tag<T>(), valid().raw), value.raw);
   }
   // The gather instruction is slow on AMD's processors, and on Intel's since their microcode was made safe.
-  template <class T>
-  [[nodiscard]] Vector<T> one_by_one(const T* array, Int at) const {
+  template <class T, class Stored>
+  [[nodiscard]] Vector<T> one_by_one(const Stored* array, Int at) const {
     // Taken out in pairs, and only once for several gathers with the same rows.
     const auto pairs = std::bit_cast<Native<int64_t>::Type>(masked(at).raw);
     const auto low = [&](int pair) { return array[static_cast<int>(pairs[pair])]; };

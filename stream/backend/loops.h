@@ -1,66 +1,9 @@
 // The parallel loops of a block, written once over each back end's Team and Lanes.
 #pragma once
 
-#include "stream/backend/team.h"
-
-#ifdef SLUICE_VECTORS
-#include "stream/backend/lanes_vector.h"
-#else
-#include "stream/backend/lanes_scalar.h"
-#endif
+#include "stream/backend/runs.h"
 
 namespace sluice {
-
-// One thread's walk over a window of items, `begin` not past `end`: a vector at a time on a CPU.
-template <class Body>
-SLUICE_DEVICE void for_window(int begin, int end, Body body) {
-  if constexpr (Lanes::width > 1) {
-    // Idle lanes cost less than a mispredicted test for an empty window.
-    do {
-      body(Lanes(begin, end));
-      begin += Lanes::width;
-    } while (begin < end);
-  } else {
-    for (; begin < end; ++begin) body(Lanes(begin, end));
-  }
-}
-
-// Takes the lanes that pass a test out of one thread's vector code: take(item, value) is called for each, by
-// flush() at the latest. A CPU collects them first, because a loop per vector would be mispredicted each time
-// and would wait for all the arithmetic before it.
-template <class Take>
-class Backlog {
- public:
-  SLUICE_DEVICE explicit Backlog(Take take) : take_(take) {}
-
-#ifdef SLUICE_VECTORS
-  void add(Lanes at, Mask passed, Int value) {
-    const Keep keep = at.keep(passed, size_);
-    keep(items_, at.index());
-    keep(values_, value);
-    size_ += keep.size;
-    if (size_ > capacity) flush();
-  }
-  void flush() {
-    const int size = size_;
-    size_ = 0;
-    for (int i = 0; i < size; ++i) take_(items_[i], values_[i]);
-  }
-
- private:
-  static constexpr int capacity = 128;
-  int items_[capacity + Lanes::width], values_[capacity + Lanes::width];
-  int size_ = 0;
-#else
-  SLUICE_DEVICE void add(Lanes at, Mask passed, Int value) {
-    if (passed) take_(at.index(), value);
-  }
-  SLUICE_DEVICE static void flush() {}
-
- private:
-#endif
-  Take take_;
-};
 
 // Every thread of the block must make the same calls with the same counts. Each call ends in a barrier.
 // Within one call, items run in any order and at once: they share data only through the atomics.
@@ -68,8 +11,14 @@ class Loops : public Team {
  public:
   SLUICE_DEVICE explicit Loops(const Team& team) : Team(team) {}
 
+  // The lanes of all threads together, and the first of this thread's among them.
+  [[nodiscard]] SLUICE_DEVICE int lanes() const { return threads() * Lanes::width; }
+  [[nodiscard]] SLUICE_DEVICE int first_lane() const { return thread() * Lanes::width; }
+  [[nodiscard]] SLUICE_DEVICE SubGroup sub_group() const { return SubGroup(warp()); }
+
   template <class Body>
   SLUICE_DEVICE void for_each(int n, Body body) const {
+    SLUICE_SHORT_LOOP
     for (int i = thread(); i < n; i += threads()) body(i);
     sync();
   }
@@ -79,27 +28,96 @@ class Loops : public Team {
   SLUICE_DEVICE void for_lanes(int n, Body body) const {
     int i = thread() * Lanes::width;
     // Full vectors get a copy of the body from which the compiler drops all masking.
+    SLUICE_SHORT_LOOP
     for (; i + Lanes::width <= n; i += threads() * Lanes::width) body(Lanes::full(i));
     if (Lanes::width > 1 && i < n) body(Lanes(i, n));
     sync();
+  }
+
+  // The same with one copy of the body, for a long one.
+  template <class Body>
+  SLUICE_DEVICE void for_lanes_once(int n, Body body) const {
+    for_each((n + Lanes::width - 1) / Lanes::width, [&](int vector) { body(Lanes(vector * Lanes::width, n)); });
+  }
+
+  // Gives each item a whole sub-group, all of whose lanes call body(item).
+  template <class Body>
+  SLUICE_DEVICE void for_each_by_sub_group(int n, Body body) const {
+    const int width = warp().width();
+    SLUICE_SHORT_LOOP
+    for (int i = thread() / width; i < n; i += threads() / width) body(i);
+    sync();
+  }
+
+  // For items that share a result with those of the same owner: one thread calls body(item) for all of them.
+  template <class OwnerOf, class Body>
+  SLUICE_DEVICE void for_each_by_owner(int n, int owners, OwnerOf owner_of, Body body) const {
+    if constexpr (is_serial) {
+      for_each(n, body);
+    } else {
+      for_each(owners, [&](int owner) {
+        for (int i = 0; i < n; ++i) {
+          if (owner_of(i) == owner) body(i);
+        }
+      });
+    }
   }
 
   // For many short runs of items, such as the words of each bank. Run r has offsets[r + 1] - offsets[r]
   // items. prepare(r) gives the body for that run, whose lanes count from 0.
   template <class Prepare>
   SLUICE_DEVICE void for_runs(int runs, const int* offsets, Prepare prepare) const {
-    const int share = threads_per_run();
-    for (int run = thread() / share; run < runs; run += threads() / share) {
-      const int n = offsets[run + 1] - offsets[run];
-      const auto body = prepare(run);
-      for (int i = thread() % share * Lanes::width; i < n; i += share * Lanes::width) body(Lanes(i, n));
+    const auto size_of = [&](int run) { return offsets[run + 1] - offsets[run]; };
+    if constexpr (is_serial) {
+      for_each(runs, [&](int run) {
+        const int n = size_of(run);
+        const auto body = prepare(run);
+        for (int i = 0; i < n; i += Lanes::width) body(Lanes(i, n));
+      });
+    } else {
+      for_joined(runs, size_of, [&](int run, int i) { prepare(run)(Lanes::full(i)); });
     }
-    sync();
+  }
+
+  // For each of n items, calls body(item, i, j) with every i below first_of(item) and j below second_of(item).
+  template <class FirstOf, class SecondOf, class Body>
+  SLUICE_DEVICE void for_pairs(int n, FirstOf first_of, SecondOf second_of, Body body) const {
+    if constexpr (is_serial) {
+      for_each(n, [&](int item) {
+        // One loop has one end to mispredict.
+        const int second = second_of(item);
+        for (int left = first_of(item) * second, i = 0, j = 0; left > 0; --left) {
+          body(item, i, j);
+          i += ones(j + 1 == second);
+          j = unless(j + 1 == second, j + 1);
+        }
+      });
+    } else {
+      for_joined(
+          n, [&](int item) { return first_of(item) * second_of(item); },
+          [&](int item, int pair) { body(item, pair / second_of(item), pair % second_of(item)); });
+    }
+  }
+
+  // Adds to each of n lists, in their order, the items of window_of(list) that pass a test. prepare(list)
+  // gives that test, from Lanes to a Sifted row.
+  template <template <class> class Row, class WindowOf, class Prepare>
+  SLUICE_DEVICE void sift(int n, const ShortLists<Row>& lists, WindowOf window_of, Prepare prepare) const {
+    if constexpr (is_serial) {
+      for_each(n, [&](int list) {
+        if (const Range window = window_of(list); window.size() > 0) lists.add(list, window, prepare(list));
+      });
+    } else {
+      for_tiles(n, [&](int first, int own) {
+        lists.add(sub_group(), first, own < n ? window_of(own) : Range{0, 0}, prepare);
+      });
+    }
   }
 
   template <class T>
   SLUICE_DEVICE void fill(T* array, int n, T value) const {
-    for_each(n, [&](int i) { array[i] = value; });
+    for (int i = thread(); i < n; i += threads()) array[i] = value;
+    sync();
   }
 
   // Turns n counts into n + 1 offsets, in place. Returns the total.
@@ -157,11 +175,12 @@ class Loops : public Team {
       size += keep.size;
     });
 #else
+    SLUICE_SHORT_LOOP
     for (int first = 0; first < n; first += threads()) {
       const Lanes at(first + thread(), n);
       const bool passed = at.index() < n && test(at);
       int found = 0;
-      const int before = scan(count(passed), found);
+      const int before = count_before(passed, found);
       if (passed) write(at, Lanes::keep(true, size + before));
       size += found;
     }
@@ -174,6 +193,50 @@ class Loops : public Team {
   template <class Test>
   SLUICE_DEVICE int select(int n, int* chosen, Test test) const {
     return compact(n, test, [&](Lanes at, const Keep& keep) { keep(chosen, at.index()); });
+  }
+
+  // The same for make(Lanes), which gives a Sifted row. It may read its own items' rows of that very table.
+  template <template <class> class Row, class Make>
+  SLUICE_DEVICE int collect(int n, const Table<Row>& table, Make make) const {
+    int size = 0;
+    if constexpr (is_serial) {
+      for_lanes_once(n, [&](Lanes at) {
+        const Sifted<Row> made = make(at);
+        const Keep keep = at.keep(made.passed, size);
+        keep(table, made.row);
+        size += keep.size;
+      });
+    } else {
+      Sifted<Row> made;
+      size = compact(
+          n, [&](Lanes at) { return (made = make(at)).passed; },
+          [&](Lanes /*at*/, const Keep& keep) { keep(table, made.row); });
+    }
+    return size;
+  }
+
+ private:
+  // Each sub-group takes as many items as it has lanes, and all those call body(first item, own item).
+  template <class Body>
+  SLUICE_DEVICE void for_tiles(int n, Body body) const {
+    const int lane = warp().lane();
+    SLUICE_SHORT_LOOP
+    for (int first = thread() - lane; first < n; first += threads()) body(first, first + lane);
+    sync();
+  }
+
+  // Calls body(run, i) for each i below size_of(run).
+  template <class SizeOf, class Body>
+  SLUICE_DEVICE void for_joined(int runs, SizeOf size_of, Body body) const {
+    const SubGroup group = sub_group();
+    for_tiles(runs, [&](int first, int own) {
+      const JoinedRuns joined(group, {0, own < runs ? size_of(own) : 0});
+      SLUICE_SHORT_LOOP
+      for (int base = 0; base < joined.size; base += group.width()) {
+        const JoinedRuns::Item item = joined.at(base + group.lane());
+        if (base + group.lane() < joined.size) body(first + item.lane, item.index);
+      }
+    });
   }
 };
 

@@ -1,59 +1,80 @@
-// Hashes a finished collection on the device, and copies it to the host when that is wanted.
+// Hashes a batch's collections on the device, and copies them to the host where that is wanted.
 #include "stream/kernel.h"
 
 namespace sluice {
 
 struct Publish {
+  static constexpr LaunchShape shape{.threads = LaunchShape::one_sub_group, .shared_bytes = 0, .registers = 64};
+  // A collection with fewer rows is not worth sharing between blocks.
+  static constexpr int few_rows = 8192;
+
   Publication what;
 
-  // Each word is scrambled with a key that depends on its place, and the results are summed. So threads may
+  // Each word is scrambled with a key that depends on its place, and the squares are summed. So threads may
   // split the work in any way, and a changed, moved or missing word shows.
   template <bool is_float>
-  SLUICE_DEVICE static uint32_t hash(const Block& block, const uint32_t* words, Range part, uint32_t salt) {
+  SLUICE_DEVICE static uint64_t hash(const Block& block, const uint32_t* words, Range part, uint32_t salt) {
     constexpr uint32_t golden = 0x9E3779B1U;
-    uint32_t total = 0;
+    uint64_t total = 0;
     uint32_t key = salt + golden * (part.begin + block.thread());
-    for (int i = part.begin + block.thread(); i < part.end;
-         i += block.threads(), key += golden * block.threads()) {
+    for (int i = part.begin + block.thread(); i < part.end; i += block.threads(), key += golden * block.threads()) {
       uint32_t word = words[i];
       if constexpr (is_float) {
         const float value = as_float(static_cast<int>(word)) + 0.F;  // -0 becomes 0
         word = as_int(max(value, as_float(-0x800000)));              // and any NaN minus infinity
       }
-      const uint32_t mixed = (word ^ word >> 16 ^ key) * 0xC2B2AE35U;
-      total += mixed ^ mixed >> 15;
+      total += uint64_t{word ^ key} * (word ^ key);
     }
     return total;
   }
 
-  SLUICE_DEVICE void run(Block& block) const {
-    const Range rows = block.rows(what.buffer);
-    std::byte* host = what.host_at != nullptr ? *what.host_at : what.host;
-    uint32_t total = 0;
+  SLUICE_DEVICE uint64_t publish(const Block& block, const Publication::Collection& one, Range rows, Range mine) const {
+    const std::byte* memory = block.memory({.size = {}, .offset = one.offset});
+    std::byte* host = what.destinations[one.slot];
+    uint64_t total = 0;
     size_t column = 0;
-    for (int c = 0; c < what.column_count; ++c) {
-      const size_t bytes = width(what.columns[c]);
-      const size_t start = column + rows.begin * bytes;
-      const auto* words = reinterpret_cast<const uint32_t*>(block.memory(what.buffer) + start);
-      const Range part = block.share(rows.size() * static_cast<int>(bytes / sizeof(uint32_t)));
-      const uint32_t salt = static_cast<uint32_t>(what.rank * max_columns + c + 1) * 0x85EBCA6BU;
-      total += what.columns[c] == ColumnType::real ? hash<true>(block, words, part, salt)
-                                                   : hash<false>(block, words, part, salt);
+    for (int c = 0; c < one.columns; ++c) {
+      const int words_per_row = 1 + static_cast<int>(one.ranges >> c & 1);
+      const size_t start = column + sizeof(uint32_t) * static_cast<uint32_t>(rows.begin * words_per_row);
+      const auto* words = reinterpret_cast<const uint32_t*>(memory + start);
+      const Range part{mine.begin * words_per_row, mine.end * words_per_row};
+      const uint32_t salt = static_cast<uint32_t>(one.rank * max_columns + c + 1) * 0x85EBCA6BU;
+      total += (one.reals >> c & 1) != 0 ? hash<true>(block, words, part, salt) : hash<false>(block, words, part, salt);
       if (host != nullptr) {
         auto* copy = reinterpret_cast<uint32_t*>(host + start);
         block.for_each(part.size(), [&](int i) { copy[part.begin + i] = words[part.begin + i]; });
       }
-      column += what.buffer.capacity * bytes;
+      column += one.capacity * sizeof(uint32_t) << (words_per_row - 1);
     }
-    block.add_to_hash(uint64_t{total} << 32);  // where carries fall off, as they do within a thread
+    return total;
+  }
+
+  // Not a Kernel, which would skip a rejected event. That keeps what came before the cut.
+  SLUICE_DEVICE void operator()(const Team& team, const Launch& launch, int event, int part) const {
+    const Block block(team, launch, event, part);
+    const int finished = block.finished_stages();
+    uint64_t total = 0;
+    for (int c = 0, turn = 0; c < what.size && what.collections[c].stage < finished; ++c) {
+      const Publication::Collection& one = what.collections[c];
+      const Range rows = block.rows({.size = {}, .slot = one.slot});
+      if (rows.size() >= few_rows) {
+        total += publish(block, one, rows, block.share(rows.size()));
+      } else if (rows.size() > 0 && turn == part) {
+        total += publish(block, one, rows, {0, rows.size()});
+      }
+      turn = turn + 1 < launch.parts ? turn + 1 : 0;
+    }
+    block.add_to_hash(total);
   }
 };
 
 namespace {
 
 void publish(Queue& queue, Launch& launch, const Publication& publication) {
-  constexpr int rows_per_block = 8192;
-  Launcher(queue, launch).launch(Publish{publication}, publication.buffer.size.typical / rows_per_block);
+  static_assert(sizeof(Publish) <= max_kernel_bytes);
+  constexpr int bytes_per_block = 64 << 10;
+  launch.parts = static_cast<int>(std::clamp<int64_t>(publication.typical_bytes / bytes_per_block, 1, 1024));
+  launch_blocks(queue, launch, Publish{publication});
 }
 
 [[maybe_unused]] const bool registered = (this_module().publish = publish) != nullptr;

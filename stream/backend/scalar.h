@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cmath>
+#include <concepts>
 #include <cstdint>
 
 #include "stream/backend/target.h"
@@ -24,7 +25,16 @@ SLUICE_DEVICE int min(int a, int b) { return a < b ? a : b; }
 SLUICE_DEVICE int max(int a, int b) { return a > b ? a : b; }
 
 // One instruction, where there is one for it.
-SLUICE_DEVICE int and_or(int a, int kept, int added) { return (a & kept) | added; }
+SLUICE_DEVICE int and_or(int a, int kept, int added) {
+#ifdef __CUDACC__
+  // An instruction holds one constant. Given two, the compiler makes two instructions of it.
+  int result;
+  asm("lop3.b32 %0, %1, %2, %3, 0xEA;" : "=r"(result) : "r"(a), "r"(kept), "r"(added));
+  return result;
+#else
+  return (a & kept) | added;
+#endif
+}
 
 SLUICE_DEVICE float abs(float a) { return ::fabsf(a); }
 SLUICE_DEVICE float sqrt(float a) { return ::sqrtf(a); }
@@ -37,11 +47,13 @@ SLUICE_DEVICE int to_int(float a, float low, float high) { return static_cast<in
 #ifdef __CUDACC__
 SLUICE_DEVICE int lowest_bit(int a) { return __ffs(a) - 1; }
 SLUICE_DEVICE int count_bits(int a) { return __popc(a); }
+SLUICE_DEVICE int count_bits(uint32_t a) { return __popc(a); }
 SLUICE_DEVICE int as_int(float a) { return __float_as_int(a); }
 SLUICE_DEVICE float as_float(int a) { return __int_as_float(a); }
 #else
 SLUICE_DEVICE int lowest_bit(int a) { return std::countr_zero(static_cast<unsigned>(a)); }
 SLUICE_DEVICE int count_bits(int a) { return std::popcount(static_cast<unsigned>(a)); }
+SLUICE_DEVICE int count_bits(std::unsigned_integral auto a) { return std::popcount(a); }
 SLUICE_DEVICE int as_int(float a) { return std::bit_cast<int>(a); }
 SLUICE_DEVICE float as_float(int a) { return std::bit_cast<float>(a); }
 #endif
@@ -52,5 +64,6 @@ SLUICE_DEVICE int count(bool mask) { return mask ? 1 : 0; }
 SLUICE_DEVICE int bits(bool mask) { return count(mask); }
 SLUICE_DEVICE int least(int a) { return a; }
 SLUICE_DEVICE int total(int a) { return a; }
+SLUICE_DEVICE int running_sum(int a) { return a; }
 
 }  // namespace sluice

@@ -5,7 +5,18 @@
 #ifdef __CUDACC__
 #define SLUICE_DEVICE __device__ __forceinline__
 #define SLUICE_ANYWHERE __host__ __device__ __forceinline__
+// Before a loop that a thread takes a few times only. Unrolled, it would spend longer on counting its turns.
+#define SLUICE_SHORT_LOOP _Pragma("unroll 1")
 #else
 #define SLUICE_DEVICE inline
 #define SLUICE_ANYWHERE inline
+#define SLUICE_SHORT_LOOP
+#endif
+
+// In place of SLUICE_DEVICE, for a search. Inlined in a long kernel, a CPU's innermost loop would fetch its
+// pointers from the stack.
+#if defined(SLUICE_VECTORS) && !defined(SLUICE_SANITIZED)
+#define SLUICE_SEARCH __attribute__((noinline, flatten))
+#else
+#define SLUICE_SEARCH SLUICE_DEVICE
 #endif

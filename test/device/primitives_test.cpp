@@ -122,7 +122,7 @@ TEST_P(Primitives, BinSortIsStable) {
 }
 
 TEST_P(Primitives, ScratchSpillsPastSharedMemory) {
-  constexpr int fitting = shared_memory_bytes / sizeof(int);
+  constexpr int fitting = LaunchShape{}.shared_bytes / sizeof(int);
   std::vector<Words> all;
   for (const int arrays : {3, 2, 1}) {
     for (const int more : {-40, -17, -16, 0, 1}) all.push_back(random_words(fitting / arrays + more));

@@ -58,6 +58,7 @@ class Chain {
         std::memcpy(constants_.get() + port.offset, data.data(), data.size());
       }
     }
+    sequence_.build_tables(*cpu_backend().device().make_queue(0), constants_.get());
     return true;
   }
 

@@ -18,7 +18,7 @@ struct DisplacedTracks {
     d.input(tracks, "tracks");
     d.constants(beamline);
     d.output(displaced, "tracks", {tracks.size.typical / 4, tracks.size.limit});
-    d.scratch(tracks.size * sizeof(int) + scratch_padding);
+    d.scratch<int>(tracks.size);
   }
 
   SLUICE_DEVICE void run(Block& block) const {

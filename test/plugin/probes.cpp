@@ -4,8 +4,9 @@
 #include <atomic>
 #include <cstdlib>
 
-#include "device/common/bin_sort.h"
+#include "device/common/claims.h"
 #include "device/common/line_filter.h"
+#include "stream/backend/sort.h"
 #include "stream/kernel.h"
 
 namespace sluice::test {
@@ -100,23 +101,28 @@ struct Scan : Probe<Numbers> {
 };
 SLUICE_ALGORITHM(Scan, "probe_scan", "The offsets, then the total as the last thread got it.");
 
-struct Sort : Probe<Numbers> {
+template <bool has_keys>
+struct Sorting : Probe<Numbers> {
   SLUICE_DEVICE void run(Block& block) const {
     const Words in = words(block);
-    const BinSort sorted(block, in.size, sort_bins);
     const auto out = block.reserve(result, in.size + sort_bins + 1);
     if (block.failed()) return;
-    block.for_each(in.size, [&](int i) {
-      sorted.bin[i] = in.data[i] % sort_bins;
-      sorted.key[i] = in.data[i] / sort_bins;
+    block.with_shared<Sort>(in.size, sort_bins)([&](const Sort& sort) {
+      const auto bin_of = [&](int i) { return in.data[i] % sort_bins; };
+      const auto place = [&](int i, int row) { out.value[row] = i; };
+      if (has_keys) {
+        sort.by_key(block, bin_of, [&](int i) { return in.data[i] / sort_bins; }, place);
+      } else {
+        sort.by_bin(block, bin_of, place);
+      }
+      block.for_each(sort_bins + 1, [&](int b) { out.value[in.size + b] = sort.offsets[b]; });
     });
-    sorted.sort(block);
-    block.for_each(
-        out.size, [&](int i) { out.value[i] = i < in.size ? sorted.order[i] : sorted.offsets[i - in.size]; });
   }
 };
-SLUICE_ALGORITHM(Sort, "probe_sort",
-                 "The order by remainder and then quotient, followed by the bins' offsets.");
+using SortByKey = Sorting<true>;
+using SortByBin = Sorting<false>;
+SLUICE_ALGORITHM(SortByKey, "probe_sort", "The order by remainder and then quotient, followed by the bins' offsets.");
+SLUICE_ALGORITHM(SortByBin, "probe_group", "The same by remainder alone.");
 
 struct Spill : Probe<Numbers> {
   SLUICE_DEVICE void run(Block& block) const {

@@ -5,6 +5,29 @@
 
 namespace sluice {
 
+// A single lane. cuda/warp.h says what each member means.
+struct Warp {
+  using Bits = uint64_t;
+
+  static constexpr int width() { return 1; }
+  static constexpr int lane() { return 0; }
+  static void sync() {}
+  static Bits ballot(bool yes) { return yes ? 1 : 0; }
+  static Bits match(int /*value*/) { return 1; }
+  template <class T>
+  static T shuffle(T value, int /*from*/) {
+    return value;
+  }
+  static int scan(int value, int& total) {
+    total = value;
+    return 0;
+  }
+  template <class T, class Combine>
+  static T reduce(T value, Combine /*combine*/) {
+    return value;
+  }
+};
+
 // The threads of one block. cuda/team.h says what each member means.
 class Team {
  public:
@@ -14,14 +37,12 @@ class Team {
   static constexpr bool is_serial = true;
   static constexpr int thread() { return 0; }
   static constexpr int threads() { return 1; }
-  static constexpr int threads_per_run() { return 1; }
+  static Warp warp() { return {}; }
   static void sync() {}
   static bool vote(bool yes) { return yes; }
   static uint64_t broadcast(uint64_t value) { return value; }
-  static int scan(int value, int& total) {
-    total = value;
-    return 0;
-  }
+  static int scan(int value, int& total) { return Warp::scan(value, total); }
+  static int count_before(bool yes, int& total) { return scan(yes ? 1 : 0, total); }
   static uint64_t sum(uint64_t value) { return value; }
 
   template <class T>

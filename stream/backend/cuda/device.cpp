@@ -2,8 +2,6 @@
 #include "stream/backend/device.h"
 
 #include <nvtx3/nvToolsExt.h>
-#include <thrust/device_ptr.h>
-#include <thrust/fill.h>
 
 #include <cstdlib>
 #include <vector>
@@ -107,6 +105,12 @@ class CudaDevice final : public Device {
     check(cudaDeviceGetPCIBusId(id, sizeof id, index_), "locate the device");
     return id;
   }
+  [[nodiscard]] std::optional<size_t> free_bytes() const override {
+    select();
+    size_t free = 0, total = 0;
+    check(cudaMemGetInfo(&free, &total), "measure the free memory");
+    return free;
+  }
   Memory allocate(size_t bytes) override {
     select();
     void* memory = nullptr;
@@ -122,7 +126,7 @@ class CudaDevice final : public Device {
   }
   void fill(std::byte* device, size_t bytes, uint8_t value) override {
     select();
-    thrust::fill_n(thrust::device_pointer_cast(reinterpret_cast<uint8_t*>(device)), bytes, value);
+    check(cudaMemset(device, value, bytes), "fill memory");
     check(cudaDeviceSynchronize(), "fill memory");
   }
   std::unique_ptr<Queue> make_queue(int marks) override {

@@ -1,82 +1,98 @@
-// The cuda back end's block. This is all the device code that simt does not also run.
+// The cuda back end's block. With warp.h, this is all the kernels' code that simt does not also run.
 #pragma once
 
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
+#include <cuda/atomic>
 
 #include "stream/backend/cuda/check.h"
+#include "stream/backend/cuda/warp.h"
 #include "stream/backend/device.h"
 
 namespace sluice {
 
-// A VELO module pair has about a hundred hits, and small blocks leave room for many events per SM.
-inline constexpr int block_threads = 128;
-
-struct CudaBlock {
-  using Scan = cub::BlockScan<int, block_threads, cub::BLOCK_SCAN_WARP_SCANS>;
-  using Reduce = cub::BlockReduce<uint64_t, block_threads>;
-  union {
-    Scan::TempStorage scan;
-    Reduce::TempStorage reduce;
-    uint64_t exchange;
-  };
-};
-
-// The threads of one block. All of them must reach sync, vote, broadcast, scan and sum, each a barrier.
+// The threads of one block. All of them must reach sync, vote, broadcast, scan, count and sum, each a barrier.
 class Team {
  public:
-  SLUICE_DEVICE Team(CudaBlock& block, std::byte* memory, size_t bytes)
-      : fast_memory_(memory), fast_bytes_(bytes), block_(&block) {}
+  // A kernel is inlined whole, so `threads` is a constant in all that follows.
+  SLUICE_DEVICE Team(int threads, std::byte* memory, size_t bytes)
+      : fast_memory_(memory), fast_bytes_(bytes), threads_(threads) {}
 
   // Whether a loop takes its items in rising order.
   static constexpr bool is_serial = false;
-  SLUICE_DEVICE static int thread() { return static_cast<int>(threadIdx.x); }
-  SLUICE_DEVICE static constexpr int threads() { return block_threads; }
-  // Eight words fill one memory sector.
-  SLUICE_DEVICE static constexpr int threads_per_run() { return 8; }
-  SLUICE_DEVICE static void sync() { __syncthreads(); }
+  SLUICE_DEVICE int thread() const {
+    __builtin_assume(threadIdx.x < threads_);
+    return static_cast<int>(threadIdx.x);
+  }
+  SLUICE_DEVICE int threads() const { return threads_; }
+  SLUICE_DEVICE static Warp warp() { return {}; }
+  SLUICE_DEVICE void sync() const { is_one_warp() ? Warp::sync() : __syncthreads(); }
   // Whether any thread says yes.
-  SLUICE_DEVICE static bool vote(bool yes) { return __syncthreads_or(yes ? 1 : 0) != 0; }
+  SLUICE_DEVICE bool vote(bool yes) const {
+    if (!is_one_warp()) return __syncthreads_or(yes ? 1 : 0) != 0;
+    sync();
+    return Warp::ballot(yes) != 0;
+  }
   // Thread 0's value.
   SLUICE_DEVICE uint64_t broadcast(uint64_t value) const {
-    if (thread() == 0) block_->exchange = value;
+    if (is_one_warp()) return synced(Warp::shuffle(value, 0));
+    __shared__ uint64_t exchange;
+    if (thread() == 0) exchange = value;
     sync();
-    value = block_->exchange;
-    sync();
-    return value;
+    return synced(exchange);
   }
   // The sum over the lower threads.
   SLUICE_DEVICE int scan(int value, int& total) const {
-    int before = 0;
-    CudaBlock::Scan(block_->scan).ExclusiveSum(value, before, total);
+    if (is_one_warp()) return synced(Warp::scan(value, total));
+    if (threads_ == 64) return synced(scan_of<64>(value, total));
+    return synced(threads_ == 128 ? scan_of<128>(value, total) : scan_of<256>(value, total));
+  }
+  // The same for how many say yes, which takes a warp one ballot.
+  SLUICE_DEVICE int count_before(bool yes, int& total) const {
+    const Warp::Bits votes = Warp::ballot(yes);
+    int before = __popc(votes & ((1U << Warp::lane()) - 1));
+    total = __popc(votes);
+    if (is_one_warp()) return synced(before);
+    // A byte for each warp, which a multiplication adds up.
+    __shared__ uint32_t counts[2];
+    const int own = thread() / Warp::width(), warps = threads_ / Warp::width();
+    if (Warp::lane() == 0) reinterpret_cast<uint8_t*>(counts)[own] = static_cast<uint8_t>(total);
     sync();
-    return before;
+    total = 0;
+    for (int word = 0; 4 * word < warps; ++word) {
+      const uint32_t four = warps == 2 ? *reinterpret_cast<uint16_t*>(counts) : counts[word];
+      const uint32_t sums = four * 0x01010101U;
+      if (own / 4 == word) before += total + static_cast<int>(sums << 8 >> own % 4 * 8 & 0xFF);
+      total += static_cast<int>(sums >> 24);
+    }
+    return synced(before);
   }
   // Only thread 0 gets the answer.
   SLUICE_DEVICE uint64_t sum(uint64_t value) const {
-    const uint64_t total = CudaBlock::Reduce(block_->reduce).Sum(value);
-    sync();
-    return total;
+    if (is_one_warp()) return synced(Warp::reduce(value, cuda::std::plus<>()));
+    if (threads_ == 64) return synced(sum_of<64>(value));
+    return synced(threads_ == 128 ? sum_of<128>(value) : sum_of<256>(value));
   }
 
-  // Those with a result give the value before the change.
+  // Those with a result give the value before the change. They order nothing else.
   SLUICE_DEVICE static int atomic_add(int& target, int value) { return atomicAdd(&target, value); }
   SLUICE_DEVICE static uint64_t atomic_add(uint64_t& target, uint64_t value) {
-    return atomicAdd(reinterpret_cast<unsigned long long*>(&target), value);
+    return atomicAdd(wide(target), value);
   }
   SLUICE_DEVICE static int atomic_min(int& target, int value) { return atomicMin(&target, value); }
-  SLUICE_DEVICE static void atomic_max(int& target, int value) { atomicMax(&target, value); }
-  SLUICE_DEVICE static void atomic_max(uint64_t& target, uint64_t value) {
-    atomicMax(reinterpret_cast<unsigned long long*>(&target), value);
+  SLUICE_DEVICE static uint64_t atomic_min(uint64_t& target, uint64_t value) {
+    return atomicMin(wide(target), value);
   }
+  SLUICE_DEVICE static void atomic_max(int& target, int value) { atomicMax(&target, value); }
+  SLUICE_DEVICE static void atomic_max(uint64_t& target, uint64_t value) { atomicMax(wide(target), value); }
   SLUICE_DEVICE static void atomic_or(int& target, int bits) { atomicOr(&target, bits); }
   template <class T>
   SLUICE_DEVICE static T atomic_load(const T& source) {
-    return *static_cast<const volatile T*>(&source);
+    return Atomic<T>(const_cast<T&>(source)).load(cuda::memory_order_relaxed);
   }
   template <class T>
   SLUICE_DEVICE static void atomic_store(T& target, T value) {
-    *static_cast<volatile T*>(&target) = value;
+    Atomic<T>(target).store(value, cuda::memory_order_relaxed);
   }
 
  protected:
@@ -85,23 +101,64 @@ class Team {
   size_t fast_bytes_;
 
  private:
-  CudaBlock* block_;
+  template <class T>
+  using Atomic = cuda::atomic_ref<T, cuda::thread_scope_device>;
+
+  SLUICE_DEVICE static unsigned long long* wide(uint64_t& word) {
+    return reinterpret_cast<unsigned long long*>(&word);
+  }
+  SLUICE_DEVICE bool is_one_warp() const { return threads_ == Warp::width(); }
+  template <class T>
+  SLUICE_DEVICE T synced(T result) const {
+    sync();
+    return result;
+  }
+  template <int threads>
+  SLUICE_DEVICE static int scan_of(int value, int& total) {
+    using Scan = cub::BlockScan<int, threads, cub::BLOCK_SCAN_WARP_SCANS>;
+    __shared__ typename Scan::TempStorage storage;
+    int before = 0;
+    Scan(storage).ExclusiveSum(value, before, total);
+    return before;
+  }
+  template <int threads>
+  SLUICE_DEVICE static uint64_t sum_of(uint64_t value) {
+    using Reduce = cub::BlockReduce<uint64_t, threads>;
+    __shared__ typename Reduce::TempStorage storage;
+    return Reduce(storage).Sum(value);
+  }
+
+  int threads_;
 };
 
-// Without a least number of blocks per SM, ptxas spills registers for the sake of more blocks.
 template <class Kernel>
-__global__ void __launch_bounds__(block_threads, 3)
-    run_blocks(const __grid_constant__ Kernel kernel, const __grid_constant__ Launch launch, size_t bytes) {
-  __shared__ CudaBlock block;
+struct CudaShape {
+  static constexpr int threads =
+      Kernel::shape.threads == LaunchShape::one_sub_group ? Warp::width() : Kernel::shape.threads;
+  // CUDA bounds registers by a number of blocks for each SM, and refuses more than an SM can hold. Only cards
+  // for data centres hold 32 blocks and 2,048 threads.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ % 100 == 0 && __CUDA_ARCH__ <= 1000
+  static constexpr int most_blocks = std::min(32, 2048 / threads);
+#else
+  static constexpr int most_blocks = std::min(16, 1024 / threads);
+#endif
+  static constexpr int blocks = std::min(65536 / (threads * Kernel::shape.registers), most_blocks);
+};
+
+template <class Kernel>
+__global__ void __launch_bounds__(CudaShape<Kernel>::threads, CudaShape<Kernel>::blocks)
+    run_blocks(const __grid_constant__ Kernel kernel, const __grid_constant__ Launch launch) {
   extern __shared__ __align__(64) std::byte memory[];
-  kernel(Team(block, memory, bytes), launch, static_cast<int>(blockIdx.x), static_cast<int>(blockIdx.y));
+  constexpr size_t bytes = Kernel::shape.shared_bytes;
+  kernel(Team(CudaShape<Kernel>::threads, memory, bytes), launch, static_cast<int>(blockIdx.x),
+         static_cast<int>(blockIdx.y));
 }
 
 template <class Kernel>
 void launch_blocks(Queue& queue, const Launch& launch, const Kernel& kernel) {
   const cudaStream_t stream = static_cast<const CudaStream*>(queue.native())->current();
-  const size_t bytes = launch.scratch.size.limit > 0 ? shared_memory_bytes : 0;
-  run_blocks<<<dim3(launch.events, launch.parts), block_threads, bytes, stream>>>(kernel, launch, bytes);
+  const size_t bytes = launch.scratch.size.limit > 0 ? Kernel::shape.shared_bytes : 0;
+  run_blocks<<<dim3(launch.events, launch.parts), CudaShape<Kernel>::threads, bytes, stream>>>(kernel, launch);
   check(cudaGetLastError(), "launch a kernel");
 }
 

@@ -1,7 +1,9 @@
 // The simt back end: as asynchronous and as careless about order as a GPU may be.
 #include "stream/backend/device.h"
 
+#include <bit>
 #include <chrono>
+#include <deque>
 #include <numeric>
 #include <random>
 #include <thread>
@@ -28,7 +30,12 @@ Memory allocate_poisoned(size_t bytes) {
 // result early, or reuses an input early, fails every time.
 class SimtQueue final : public Queue, public SimtLauncher {
  public:
-  SimtQueue(int marks, int threads) : marks_(marks), block_(threads), gate_(threads + 1) {
+  SimtQueue(int marks, int threads, int width)
+      : marks_(marks),
+        block_(threads),
+        lone_warp_(static_cast<int>(std::bit_floor(static_cast<unsigned>(threads)))),
+        gate_(threads + 1) {
+    for (int first = 0; first < threads; first += width) warps_.emplace_back(width);
     pending_.reserve(max_pending);
     for (int thread = 0; thread < threads; ++thread) threads_.emplace_back([this, thread] { serve(thread); });
   }
@@ -108,9 +115,12 @@ class SimtQueue final : public Queue, public SimtLauncher {
     for (gate_.arrive_and_wait(); running_ != nullptr; gate_.arrive_and_wait()) {
       const Launch& launch = running_->launch;
       const uint64_t blocks = static_cast<uint64_t>(launch.events) * launch.parts;
-      const Team team(block_, thread);
-      for (uint64_t turn = 0; turn < blocks; ++turn) {
-        if (thread == 0) block_.memory.fill(std::byte{poison});
+      const bool is_one_warp = running_->shape.threads == LaunchShape::one_sub_group;
+      const auto memory = std::span(memory_).first(running_->shape.shared_bytes);
+      const Team team(is_one_warp ? lone_warp_ : block_,
+                      is_one_warp ? lone_warp_ : warps_[thread / warps_[0].threads()], thread, memory);
+      for (uint64_t turn = 0; turn < blocks && thread < team.threads(); ++turn) {
+        if (thread == 0) std::memset(memory.data(), poison, memory.size());
         team.sync();
         const auto block = static_cast<int>((first_block_ + turn * stride_) % blocks);
         running_->run(running_->kernel.data(), team, launch, block / launch.parts, block % launch.parts);
@@ -127,7 +137,10 @@ class SimtQueue final : public Queue, public SimtLauncher {
   uint64_t first_block_ = 0;
   uint64_t stride_ = 1;
   const SimtLaunch* running_ = nullptr;
-  SimtBlock block_;
+  Crew block_;
+  std::deque<Crew> warps_;
+  Crew lone_warp_;  // for a block that is one sub-group
+  alignas(64) std::array<std::byte, LaunchShape::max_shared_bytes> memory_{};
   Barrier gate_;  // between the block's threads and the stream's
   std::vector<std::jthread> threads_;
 };
@@ -139,10 +152,12 @@ class SimtDevice final : public Device {
   Memory allocate(size_t bytes) override { return allocate_poisoned(bytes); }
   Memory allocate_pinned(size_t bytes) override { return allocate_poisoned(bytes); }
   void fill(std::byte* device, size_t bytes, uint8_t value) override { std::memset(device, value, bytes); }
-  // Streams differ in block size, on which no result may depend.
+  // Streams differ in the sizes of their blocks and sub-groups, on which no result may depend.
   std::unique_ptr<Queue> make_queue(int marks) override {
-    constexpr std::array sizes{2, 4, 3, SimtBlock::max_threads};  // the first queue only uploads constants
-    return std::make_unique<SimtQueue>(marks, sizes[queues_++ % sizes.size()]);
+    // The first queue only uploads constants.
+    constexpr std::array<std::array<int, 2>, 4> sizes{{{2, 2}, {4, 2}, {3, 1}, {Crew::max_threads, 4}}};
+    const auto [threads, width] = sizes[queues_++ % sizes.size()];
+    return std::make_unique<SimtQueue>(marks, threads, width);
   }
 
  private:

@@ -1,74 +1,82 @@
 // The simt back end's block: real threads with real barriers, so that races show without a GPU.
 #pragma once
 
-#include <pthread.h>
-
-#include <array>
+#include <algorithm>
 #include <atomic>
+#include <cstring>
 
 #include "stream/backend/device.h"
+#include "stream/backend/simt/crew.h"
 
 namespace sluice {
 
-// std::barrier yields before it sleeps, which makes it a hundred times slower when the cores are busy.
-class Barrier {
+// cuda/warp.h says what each member means.
+class Warp {
  public:
-  explicit Barrier(int threads) { pthread_barrier_init(&barrier_, nullptr, threads); }
-  Barrier(const Barrier&) = delete;
-  Barrier& operator=(const Barrier&) = delete;
-  ~Barrier() { pthread_barrier_destroy(&barrier_); }
+  using Bits = uint64_t;
 
-  void arrive_and_wait() { pthread_barrier_wait(&barrier_); }
+  Warp(Crew& crew, int lane) : crew_(&crew), lane_(lane) {}
+
+  [[nodiscard]] int width() const { return crew_->threads(); }
+  [[nodiscard]] int lane() const { return lane_; }
+  void sync() const { crew_->sync(lane_); }
+  [[nodiscard]] Bits ballot(bool yes) const { return lanes_with(1, yes ? 1 : 0); }
+  [[nodiscard]] Bits match(int value) const { return lanes_with(value, value); }
+  template <class T>
+  [[nodiscard]] T shuffle(T value, int from) const {
+    return unpacked<T>(crew_->exchange(lane_, packed(value))[from]);
+  }
+  int scan(int value, int& total) const { return crew_->scan(lane_, value, total); }
+  template <class T, class Combine>
+  [[nodiscard]] T reduce(T value, Combine combine) const {
+    const auto values = crew_->exchange(lane_, packed(value));
+    // In an order that differs by lane, so that a `combine` which cares about it shows.
+    for (int other = 1; other < width(); ++other) value = combine(value, unpacked<T>(values[lane_ ^ other]));
+    return value;
+  }
 
  private:
-  pthread_barrier_t barrier_{};
-};
+  template <class T>
+  static uint64_t packed(T value) {
+    uint64_t word = 0;
+    std::memcpy(&word, &value, sizeof value);
+    return word;
+  }
+  template <class T>
+  static T unpacked(uint64_t word) {
+    T value;
+    std::memcpy(&value, &word, sizeof value);
+    return value;
+  }
+  [[nodiscard]] Bits lanes_with(int wanted, int own) const {
+    const auto values = crew_->exchange(lane_, packed(own));
+    Bits lanes = 0;
+    for (int lane = 0; lane < width(); ++lane) lanes |= Bits{values[lane] == packed(wanted)} << lane;
+    return lanes;
+  }
 
-// What the threads of a block share.
-struct SimtBlock {
-  static constexpr int max_threads = 8;
-
-  explicit SimtBlock(int thread_count)
-      : threads(thread_count), barriers{Barrier(thread_count), Barrier(thread_count)} {}
-
-  int threads;
-  // Taken in turn. With a single one, ThreadSanitizer would think a thread that leaves late to come after
-  // all that a quick one did before arriving again, and miss their races.
-  std::array<Barrier, 2> barriers;
-  std::array<int, max_threads> turn{};
-  std::array<uint64_t, max_threads> exchange{};
-  alignas(64) std::array<std::byte, shared_memory_bytes> memory{};
+  Crew* crew_;
+  int lane_;
 };
 
 // cuda/team.h says what each member means. Atomics are relaxed, as CUDA's are: they order nothing else.
 class Team {
  public:
-  Team(SimtBlock& block, int thread)
-      : fast_memory_(block.memory.data()),
-        fast_bytes_(block.memory.size()),
-        block_(&block),
-        thread_(thread) {}
+  Team(Crew& block, Crew& warp, int thread, std::span<std::byte> memory)
+      : fast_memory_(memory.data()), fast_bytes_(memory.size()), block_(&block), warp_(&warp), thread_(thread) {}
 
   static constexpr bool is_serial = false;
   [[nodiscard]] int thread() const { return thread_; }
-  [[nodiscard]] int threads() const { return block_->threads; }
-  [[nodiscard]] int threads_per_run() const { return threads() % 2 == 0 ? 2 : 1; }
-  void sync() const { block_->barriers[block_->turn[thread_] ^= 1].arrive_and_wait(); }
-  [[nodiscard]] bool vote(bool yes) const { return broadcast(sum(yes ? 1 : 0)) != 0; }
-  [[nodiscard]] uint64_t broadcast(uint64_t value) const { return exchange(value)[0]; }
-  int scan(int value, int& total) const {
-    const auto values = exchange(value);
-    int before = 0;
-    total = 0;
-    for (int t = 0; t < threads(); ++t) {
-      if (t == thread_) before = total;
-      total += static_cast<int>(values[t]);
-    }
-    return before;
-  }
+  [[nodiscard]] int threads() const { return block_->threads(); }
+  [[nodiscard]] Warp warp() const { return {*warp_, thread_ % warp_->threads()}; }
+  void sync() const { block_->sync(thread_); }
+  [[nodiscard]] bool vote(bool yes) const { return std::ranges::max(block_->exchange(thread_, yes ? 1 : 0)) != 0; }
+  [[nodiscard]] uint64_t broadcast(uint64_t value) const { return block_->exchange(thread_, value)[0]; }
+  int scan(int value, int& total) const { return block_->scan(thread_, value, total); }
+  int count_before(bool yes, int& total) const { return scan(yes ? 1 : 0, total); }
   [[nodiscard]] uint64_t sum(uint64_t value) const {
     uint64_t total = 0;
-    for (const uint64_t one : exchange(value)) total += one;
+    for (const uint64_t one : block_->exchange(thread_, value)) total += one;
     return thread_ == 0 ? total : ~uint64_t{0};
   }
 
@@ -112,15 +120,9 @@ class Team {
   static bool replace(T& target, T& seen, T value) {
     return std::atomic_ref(target).compare_exchange_weak(seen, value, std::memory_order_relaxed);
   }
-  [[nodiscard]] std::array<uint64_t, SimtBlock::max_threads> exchange(uint64_t value) const {
-    block_->exchange[thread_] = value;
-    sync();
-    const auto values = block_->exchange;
-    sync();
-    return values;
-  }
 
-  SimtBlock* block_;
+  Crew* block_;
+  Crew* warp_;
   int thread_;
 };
 
@@ -128,6 +130,7 @@ class Team {
 struct SimtLaunch {
   void (*run)(const void* kernel, Team team, const Launch& launch, int event, int part);
   Launch launch;
+  LaunchShape shape;
   alignas(16) std::array<std::byte, max_kernel_bytes> kernel;
 };
 
@@ -145,6 +148,7 @@ void launch_blocks(Queue& queue, const Launch& launch, const Kernel& kernel) {
                     (*static_cast<const Kernel*>(stored))(team, running, event, part);
                   },
                   launch,
+                  Kernel::shape,
                   {}};
   new (work.kernel.data()) Kernel(kernel);
   static_cast<SimtLauncher*>(queue.native())->launch(work);

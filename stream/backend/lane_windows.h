@@ -5,28 +5,6 @@
 
 namespace sluice {
 
-// A vector whose lanes are read or changed one by one.
-template <class T>
-class PerLane {
- public:
-  template <class Values>
-  SLUICE_DEVICE explicit PerLane(Values values) {
-    Lanes::full(0).store(values_, values);
-  }
-  // A GPU keeps an array in registers only if its index is a constant.
-  SLUICE_DEVICE T& operator[](int lane) { return values_[Lanes::width > 1 ? lane : 0]; }
-  [[nodiscard]] SLUICE_DEVICE auto all() const { return Lanes::full(0).load(values_); }
-
- private:
-  T values_[Lanes::width]{};
-};
-
-// Calls body(lane) for the lanes that pass.
-template <class Body>
-SLUICE_DEVICE void for_passed(Mask passed, Body body) {
-  for (int left = bits(passed); left != 0; left &= left - 1) body(Lanes::width > 1 ? lowest_bit(left) : 0);
-}
-
 // One thread's walk over n rows of three columns: body(Mask is_valid, x, y, z) gets those that pass
 // test(Lanes, x, y, z). A CPU packs them into full vectors first.
 template <class Test, class Body>

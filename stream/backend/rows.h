@@ -1,0 +1,140 @@
+// Rows by their fields' names: at.load(rows), at.gather(rows, i), at.store(rows, row) and keep(rows, row) in
+// lanes, and rows[i] and put(rows, i, row) one at a time. Fields that nothing reads cost nothing.
+#pragma once
+
+#include "stream/backend/scratch.h"
+#include "stream/backend/team.h"
+
+#ifdef SLUICE_VECTORS
+#include "stream/backend/lanes_vector.h"
+#else
+#include "stream/backend/lanes_scalar.h"
+#endif
+
+namespace sluice {
+
+template <class View>
+SLUICE_DEVICE auto load_row(Lanes at, const View& view) {
+  typename View::template RowOf<Float> row;
+  row.for_each_field([&](const auto* column, auto& field) { field = at.load(column); }, view, row);
+  return row;
+}
+
+template <class View>
+SLUICE_DEVICE auto gather_row(Lanes at, const View& view, Int i) {
+  typename View::template RowOf<Float> row;
+  row.for_each_field([&](const auto* column, auto& field) { field = at.gather(column, i); }, view, row);
+  return row;
+}
+
+template <class View, class Row>
+SLUICE_DEVICE void store_row(Lanes at, const View& view, const Row& row) {
+  Row::for_each_field([&](auto* column, auto field) { at.store(column, field); }, view, row);
+}
+
+// Lane by lane, `yes` where the mask holds and `no` elsewhere.
+template <class Row>
+SLUICE_DEVICE Row choose_row(Mask mask, const Row& yes, Row no) {
+  Row::for_each_field([&](auto chosen, auto& field) { field = choose(mask, chosen, field); }, yes, no);
+  return no;
+}
+
+// Scratch rows of a SLUICE_ROW of floats and integers. A vector gets a column for each field. A thread gets
+// whole records, since it loads up to four words at once.
+template <template <class> class Row>
+class Table {
+  static constexpr size_t row_bytes = sizeof(Row<float>), fields = row_bytes / sizeof(int);
+
+ public:
+  template <class F>
+  using RowOf = Row<F>;
+
+  // Without the first n rows.
+  SLUICE_ANYWHERE Table operator+(int n) const {
+    Table rest = *this;
+    rest.first_ += n;
+    return rest;
+  }
+
+#ifdef SLUICE_VECTORS
+  Table(ScratchPiece piece) : stride_(padded(piece.size * sizeof(int)) / sizeof(int)) {
+    const size_t bytes = fields * stride_ * sizeof(int);
+    first_ = reinterpret_cast<int*>(piece.cursor.next(bytes, bytes));
+  }
+
+  Row<float> operator[](int i) const {
+    Row<float> row;
+    for_columns(row, [i](const auto* column, auto& field) { field = column[i]; });
+    return row;
+  }
+  friend void put(const Table& table, int i, const Row<float>& row) {
+    table.for_columns(row, [i](auto* column, auto field) { column[i] = field; });
+  }
+  friend Row<Float> load_row(Lanes at, const Table& table) {
+    Row<Float> row;
+    table.for_columns(row, [&](const auto* column, auto& field) { field = at.load(column); });
+    return row;
+  }
+  friend Row<Float> gather_row(Lanes at, const Table& table, Int i) {
+    Row<Float> row;
+    table.for_columns(row, [&](const auto* column, auto& field) { field = at.gather(column, i); });
+    return row;
+  }
+  friend void store_row(Lanes at, const Table& table, const Row<Float>& row) {
+    table.for_columns(row, [&](auto* column, auto field) { at.store(column, field); });
+  }
+  friend void keep_row(const Keep& keep, const Table& table, const Row<Float>& row) {
+    table.for_columns(row, [&](auto* column, auto field) { keep(column, field); });
+  }
+
+ private:
+  template <class AnyRow, class Visit>
+  void for_columns(AnyRow& row, Visit visit) const {
+    int* column = first_;
+    const Row<float> types{};
+    Row<float>::for_each_field(
+        [&]<class T>(T /*type*/, auto& field) {
+          visit(reinterpret_cast<T*>(column), field);
+          column += stride_;
+        },
+        types, row);
+  }
+
+  size_t stride_;
+  int* first_;
+#else
+  SLUICE_ANYWHERE Table(ScratchPiece piece)
+      : first_(reinterpret_cast<Record*>(piece.cursor.next((piece.size * row_bytes + 15) & ~size_t{15},
+                                                           fields * padded(piece.size * sizeof(int))))) {}
+
+  SLUICE_DEVICE Row<float> operator[](int i) const {
+    const Record record = first_[i];
+    return record.row;
+  }
+  friend SLUICE_DEVICE void put(const Table& table, int i, const Row<float>& row) { table.first_[i] = Record{row}; }
+  friend SLUICE_DEVICE Row<float> load_row(Lanes at, const Table& table) { return table[at.first()]; }
+  friend SLUICE_DEVICE Row<float> gather_row(Lanes /*at*/, const Table& table, int i) { return table[i]; }
+  friend SLUICE_DEVICE void store_row(Lanes at, const Table& table, const Row<float>& row) {
+    put(table, at.first(), row);
+  }
+  friend SLUICE_DEVICE void keep_row(const Keep& keep, const Table& table, const Row<float>& row) {
+    if (keep.size > 0) put(table, keep.row, row);
+  }
+
+ private:
+  struct alignas(row_bytes % 16 == 0 ? 16 : (row_bytes % 8 == 0 ? 8 : 4)) Record {
+    Row<float> row;
+  };
+
+  Record* first_;
+#endif
+};
+
+// A row for each lane, and whether it is wanted.
+template <template <class> class Row>
+struct Sifted {
+  Mask passed;
+  Row<Float> row;
+};
+
+}  // namespace sluice

@@ -1,0 +1,89 @@
+// Many short runs of items, such as each track's window of hits, dealt out so that no lane idles on a short one.
+#pragma once
+
+#include "stream/backend/sub_group.h"
+#include "stream/backend/windows.h"
+
+namespace sluice {
+
+// A sub-group's runs, one from each lane, laid end to end.
+class JoinedRuns {
+ public:
+  struct Item {
+    int lane;   // whose run it is in
+    int index;  // within that run's range
+  };
+
+  SLUICE_DEVICE JoinedRuns(const SubGroup& group, Range mine)
+      : start(group.scan(mine.size(), size)), group_(group), shift_(mine.begin - start) {}
+
+  // All lanes call it. A place past the end gives no item.
+  [[nodiscard]] SLUICE_DEVICE Item at(int place) const {
+    int lane = 0;
+    for (int step = group_.width() / 2; step > 0; step /= 2)
+      lane = group_.shuffle(start, lane + step) <= place ? lane + step : lane;
+    return {lane, place + group_.shuffle(shift_, lane)};
+  }
+
+  int size = 0;  // of all together
+  int start;     // of this lane's run
+
+ private:
+  SubGroup group_;
+  int shift_;
+};
+
+// A list of rows for each of many items. A list counts all rows that come, and keeps the first `most`.
+template <template <class> class Row>
+struct ShortLists {
+  Table<Row> rows;
+  int* sizes;
+  int most;
+
+  // A list has room for a vector's idle lanes on every back end.
+  SLUICE_ANYWHERE static int rows_for(int lists, int most) { return lists * (most + octet); }
+
+  [[nodiscard]] SLUICE_DEVICE Table<Row> operator[](int list) const { return rows + rows_for(list, most); }
+  // Without the first n lists.
+  SLUICE_DEVICE ShortLists operator+(int n) const { return {(*this)[n], sizes + n, most}; }
+
+  // One thread adds what test(Lanes) passes in a window.
+  template <class Test>
+  SLUICE_DEVICE void add(int list, Range window, Test test) const {
+    int size = sizes[list];
+    for_window(window.begin, window.end, [&](Lanes at) {
+      const Sifted<Row> found = test(at);
+      const Keep keep = at.keep(found.passed, min(size, most));
+      keep((*this)[list], found.row);
+      size += keep.size;
+    });
+    sizes[list] = size;
+  }
+
+  // A sub-group does the same for the lists from `first` on, of which each lane brings the window of one.
+  template <class Prepare>
+  SLUICE_DEVICE void add(const SubGroup& group, int first, Range window, Prepare prepare) const {
+    const JoinedRuns runs(group, window);
+    const int own = first + group.lane();
+    const int had = window.size() > 0 ? sizes[own] : 0;
+    int passed = 0, before_mine = 0;
+    SLUICE_SHORT_LOOP
+    for (int base = 0; base < runs.size; base += group.width()) {
+      // Idle lanes repeat the last item, which costs less than a branch.
+      const int place = base + group.lane();
+      const JoinedRuns::Item item = runs.at(min(place, runs.size - 1));
+      const Sifted<Row> found = prepare(first + item.lane)(Lanes::full(item.index));
+      const bool is_kept = place < runs.size && any(found.passed);
+      const auto votes = group.ballot(is_kept);
+      before_mine += group.count_below(votes, runs.start - base);
+      const int row = passed + group.count_before(votes) + group.shuffle(had - before_mine, item.lane);
+      if (is_kept && row < most) Lanes::full(row).store((*this)[first + item.lane], found.row);
+      passed += count_bits(votes);
+    }
+    const int next = group.lane() + 1;
+    const int before_next = group.shuffle(before_mine, next % group.width());
+    if (window.size() > 0) sizes[own] = had + (next < group.width() ? before_next : passed) - before_mine;
+  }
+};
+
+}  // namespace sluice
