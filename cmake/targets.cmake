@@ -28,7 +28,8 @@ endif()
 if("portable" IN_LIST cpu_targets)
   sluice_target(portable cpu)
 endif()
-set(options_of_avx2 -march=x86-64-v3)
+# GCC would copy a row of vectors in halves, and a whole vector that is then loaded must wait for both.
+set(options_of_avx2 -march=x86-64-v3 "$<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-mmove-max=256$<SEMICOLON>-mstore-max=256>")
 # One 512-bit instruction, even in a copy, lowers the clock of some processors for a while.
 set(options_of_avx512 -march=x86-64-v4 -mtune=skylake-avx512 -mprefer-vector-width=256)
 foreach(target avx2 avx512)

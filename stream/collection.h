@@ -61,7 +61,8 @@ struct ColumnCursor {
 
   template <class T>
   SLUICE_ANYWHERE T* next() {
-    T* rows = reinterpret_cast<T*>(column) + first_row;
+    // In bytes, or nvcc would add the first row again at every access.
+    T* rows = reinterpret_cast<T*>(column + first_row * sizeof(T));
     column += capacity * sizeof(T);
     return rows;
   }
@@ -85,21 +86,22 @@ concept HasRows = requires { typename Rows::template RowOf<float>; };
 // Writes row i of a collection.
 template <class View>
 SLUICE_ANYWHERE void put(const View& view, int i, const typename View::template RowOf<float>& row) {
-  View::template RowOf<float>::for_each_field([i](auto* column, auto value) { column[i] = value; }, view, row);
+  View::template RowOf<float>::for_each_field([i](auto* column, auto value) { column[i] = value; }, view,
+                                              row);
 }
 
 }  // namespace sluice
 
 // SLUICE_ROW(Point, (float, x), (float, y)) declares the structs Point<float> and Point<Float>.
 // for_each_field(visit, a, b) calls visit(a.x, b.x) and so on, for anything with members of those names.
-#define SLUICE_ROW(Name, ...)                                                    \
-  template <class SluiceFloat>                                                   \
-  struct Name {                                                                  \
-    SLUICE_EACH(SLUICE_ROW_MEMBER, __VA_ARGS__)                                  \
-    template <class Visit, class... Rows>                                        \
+#define SLUICE_ROW(Name, ...)                                                              \
+  template <class SluiceFloat>                                                             \
+  struct Name {                                                                            \
+    SLUICE_EACH(SLUICE_ROW_MEMBER, __VA_ARGS__)                                            \
+    template <class Visit, class... Rows>                                                  \
     SLUICE_ANYWHERE static void for_each_field(Visit sluice_visit, Rows&... sluice_rows) { \
-      SLUICE_EACH(SLUICE_ROW_VISIT, __VA_ARGS__)                                 \
-    }                                                                            \
+      SLUICE_EACH(SLUICE_ROW_VISIT, __VA_ARGS__)                                           \
+    }                                                                                      \
   }
 
 // SLUICE_COLLECTION(Points, "points", (float, x), (float, y)) declares Points::View and Points::MutableView,

@@ -1,6 +1,6 @@
 // An event as kernels see it: the banks that the sequence consumes, sorted by type and source.
 //
-//   u32 number of banks | a BankEntry per bank | the payloads, each padded to 4 bytes
+//   PackedHeader | a TypeEntry per type | a BankEntry per bank | the payloads, each padded to 4 bytes
 #pragma once
 
 #include <cstddef>
@@ -9,6 +9,16 @@
 #include "stream/backend/target.h"
 
 namespace sluice {
+
+struct PackedHeader {
+  int32_t banks, types;
+};
+
+// It spares every warp a search through the banks.
+struct TypeEntry {
+  uint32_t type : 8;
+  uint32_t banks : 24;
+};
 
 struct BankEntry {
   uint8_t type;
@@ -39,24 +49,23 @@ struct BankList {
   }
 };
 
+// What an event with so many types of bank takes beside them.
+SLUICE_ANYWHERE constexpr int directory_bytes(int types) {
+  return static_cast<int>(sizeof(PackedHeader) + types * sizeof(TypeEntry));
+}
+
 SLUICE_ANYWHERE BankList find_banks(const std::byte* event, int type) {
-  const int count = *reinterpret_cast<const int32_t*>(event);
-  const auto* entries = reinterpret_cast<const BankEntry*>(event + sizeof(int32_t));
-  const auto first_of = [&](int wanted) {
-    int low = 0;
-    for (int high = count; low < high;) {
-      const int middle = (low + high) / 2;
-      if (entries[middle].type < wanted) {
-        low = middle + 1;
-      } else {
-        high = middle;
-      }
-    }
-    return low;
-  };
-  const int first = first_of(type);
-  return {entries, reinterpret_cast<const std::byte*>(entries + count), first, first_of(type + 1) - first,
-          type};
+  const PackedHeader header = *reinterpret_cast<const PackedHeader*>(event);
+  const auto* types = reinterpret_cast<const TypeEntry*>(event + sizeof header);
+  const auto* entries = reinterpret_cast<const BankEntry*>(types + header.types);
+  BankList found{entries, reinterpret_cast<const std::byte*>(entries + header.banks), 0, 0, type};
+  SLUICE_SHORT_LOOP
+  for (int t = 0; t < header.types; ++t) {
+    const int other = types[t].type, banks = types[t].banks;
+    found.first += other < type ? banks : 0;
+    found.size += other == type ? banks : 0;
+  }
+  return found;
 }
 
 }  // namespace sluice

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "stream/packed_event.h"
-
 namespace sluice {
 namespace {
 
@@ -16,12 +14,19 @@ Packer::Packer(const Sequence& sequence) {
     for (const Stage::BankPort& port : stage.banks) ports_.push_back(port.banks);
   }
   chosen_.reserve(sequence.raw_bytes().limit / sizeof(BankEntry));
+  types_.reserve(ports_.size());
 }
 
 Flag Packer::choose(const RawEvent& event) {
   chosen_.clear();
   const Flag flag = collect(event);
   if (flag) chosen_.clear();
+  types_.clear();
+  for (auto first = chosen_.begin(); first != chosen_.end();) {
+    const auto end = std::ranges::upper_bound(first, chosen_.end(), first->type, {}, &RawBank::type);
+    types_.push_back({first->type, static_cast<uint32_t>(end - first)});
+    first = end;
+  }
   return flag;
 }
 
@@ -52,14 +57,16 @@ Flag Packer::collect(const RawEvent& event) {
 }
 
 size_t Packer::packed_bytes() const {
-  size_t bytes = sizeof(uint32_t);
+  size_t bytes = directory_bytes(static_cast<int>(types_.size()));
   for (const RawBank& bank : chosen_) bytes += packed_size(bank);
   return bytes;
 }
 
 void Packer::write(std::byte* packed) const {
-  *reinterpret_cast<uint32_t*>(packed) = chosen_.size();
-  auto* entry = reinterpret_cast<BankEntry*>(packed + sizeof(uint32_t));
+  *reinterpret_cast<PackedHeader*>(packed) = {static_cast<int32_t>(chosen_.size()),
+                                              static_cast<int32_t>(types_.size())};
+  auto* entry = reinterpret_cast<BankEntry*>(
+      std::ranges::copy(types_, reinterpret_cast<TypeEntry*>(packed + sizeof(PackedHeader))).out);
   auto* payloads = reinterpret_cast<std::byte*>(entry + chosen_.size());
   size_t at = 0;
   for (const RawBank& bank : chosen_) {

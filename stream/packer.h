@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include "stream/packed_event.h"
 #include "stream/raw_event.h"
 #include "stream/sequence.h"
 
@@ -24,6 +25,7 @@ class Packer {
 
   std::vector<Banks> ports_;
   std::vector<RawBank> chosen_;
+  std::vector<TypeEntry> types_;
 };
 
 }  // namespace sluice

@@ -22,7 +22,8 @@ Placement::Placement(const std::vector<Device*>& devices, int streams, bool are_
   if (hwloc_topology_init(&topology) != 0) return;
   topology_.reset(topology, hwloc_topology_destroy);
   // Asked for the system's devices too, hwloc's GL plugin would open X displays, which can hang.
-  if (is_on_bus) hwloc_topology_set_type_filter(topology, HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
+  if (is_on_bus)
+    hwloc_topology_set_type_filter(topology, HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
   const auto no_cpus = [] { return Cpus(hwloc_bitmap_alloc(), hwloc_bitmap_free); };
   granted_ = no_cpus();
   if (hwloc_topology_load(topology) != 0 ||

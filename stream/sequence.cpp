@@ -8,6 +8,7 @@
 #include "stream/cut_text.h"
 #include "stream/error.h"
 #include "stream/json_file.h"
+#include "stream/packed_event.h"
 #include "stream/raw_event.h"
 #include "stream/spelling.h"
 
@@ -272,9 +273,10 @@ Sequence resolve(const SequenceFile& file, const Backend& backend) {
     sequence.lines.push_back({entry.name, stage, *fires, sequence.find_output(stage, "candidates"),
                               checked_prescale(entry, *fires)});
   }
-  // One launch hashes them all, after the last stage.
+  sequence.hashes_at_end = !backend.device().launches_are_free();
   for (Slot& slot : sequence.slots) {
-    if (slot.physics) slot.last_reader = static_cast<int>(sequence.stages.size()) - 1;
+    if (slot.physics && sequence.hashes_at_end)
+      slot.last_reader = static_cast<int>(sequence.stages.size()) - 1;
   }
   return sequence;
 }
@@ -299,13 +301,14 @@ int Sequence::find_output(int stage, std::string_view name) const {
 }
 
 void Sequence::build_tables(Queue& queue, std::byte* constants) const {
-  for (const DerivedTable& table : tables) table.build(queue, constants + table.offset, constants + table.source_offset);
+  for (const DerivedTable& table : tables)
+    table.build(queue, constants + table.offset, constants + table.source_offset);
 }
 
 Size Sequence::raw_bytes() const {
-  Size total{sizeof(uint32_t), sizeof(uint32_t)};
+  Size total{sizeof(PackedHeader), sizeof(PackedHeader)};
   for (const Stage& stage : stages) {
-    for (const Stage::BankPort& port : stage.banks) total = total + port.banks.size;
+    for (const Stage::BankPort& port : stage.banks) total = total + port.banks.size + sizeof(TypeEntry);
   }
   return total;
 }

@@ -83,7 +83,9 @@ struct Sequence {
   size_t constants_bytes = 0;
   std::vector<Line> lines{};  // their stages are the last ones
   std::vector<DerivedTable> tables{};
-  int shared_slot = -1;       // of the first algorithm that devices can share
+  // In one launch. Otherwise each stage's outputs are hashed at once, while they are in the cache.
+  bool hashes_at_end = false;
+  int shared_slot = -1;  // of the first algorithm that devices can share
 
   [[nodiscard]] bool is_of_a_line(int slot) const { return stages[slots[slot].producer].fires.has_value(); }
 

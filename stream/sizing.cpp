@@ -40,9 +40,10 @@ Sizing size_for_gpu(Sequence& sequence, const EngineOptions& options, size_t fre
   const size_t room = free_bytes / 4 * 3, least = least_arena_bytes(sequence, events);
   if (streams == 0) {
     const size_t per_batch = std::clamp<size_t>(bytes / sequence.raw_bytes().typical, 1, events);
-    streams = std::min({parts_of(job.events, per_batch, most_streams),
-                        is_given ? most_streams : parts_of(job.bytes, most_events * usual_event_bytes, most_streams),
-                        static_cast<int>(std::clamp<size_t>(room / least, 1, most_streams))});
+    streams = std::min(
+        {parts_of(job.events, per_batch, most_streams),
+         is_given ? most_streams : parts_of(job.bytes, most_events * usual_event_bytes, most_streams),
+         static_cast<int>(std::clamp<size_t>(room / least, 1, most_streams))});
   }
   if (options.arena_bytes == 0 && least > free_bytes / streams) {
     throw ConfigurationError(fmt::format(

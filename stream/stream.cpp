@@ -1,6 +1,7 @@
 #include "stream/stream.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace sluice {
 namespace {
@@ -28,7 +29,10 @@ Stream::Stream(const Backend& backend, const Sequence& sequence, const MemoryPla
       arena_(device_.allocate(plan.arena_bytes)),
       wanted_destinations_(device_.allocate_pinned(sequence.slots.size() * sizeof(std::byte*))),
       destinations_(device_.allocate(sequence.slots.size() * sizeof(std::byte*))),
-      queue_(device_.make_queue(static_cast<int>(sequence.stages.size()) + 3)) {}
+      all_slots_(sequence.slots.size()),
+      queue_(device_.make_queue(static_cast<int>(sequence.stages.size()) + 3)) {
+  std::iota(all_slots_.begin(), all_slots_.end(), 0);
+}
 
 void Stream::add_partner(const Backend& backend, Device& device, const std::byte* constants) {
   Memory state = device.allocate_pinned(state_bytes(plan_.batch_events));
@@ -95,20 +99,27 @@ void Stream::enqueue(int stage, Launch& launch, const Division& division) const 
   launch.scratch = {};
 }
 
-void Stream::publish(Launch& launch, const std::function<bool(int slot)>& is_wanted) const {
+void Stream::publish(Launch& launch, std::span<const int> slots, bool even_if_auxiliary) const {
   const ProfilerRange range(*queue_, "hash");
   Publication publication{reinterpret_cast<std::byte* const*>(destinations_.get())};
-  for (int slot = 0, rank = 0; slot < static_cast<int>(sequence_.slots.size()); ++slot) {
-    if (!is_wanted(slot)) continue;
+  for (const int slot : slots) {
+    if (!sequence_.slots[slot].physics && !even_if_auxiliary) continue;
+    const auto rank =
+        static_cast<int>(std::ranges::count_if(std::span(sequence_.slots).first(slot), &Slot::physics));
     if (publication.size == Publication::most) {
       core_.publish(*queue_, launch, publication);
       publication = {publication.destinations};
     }
     const Buffer& buffer = plan_.buffers[slot];
     const Layout& layout = *sequence_.slots[slot].layout;
-    publication.collections[publication.size++] = {
-        buffer.offset, buffer.capacity, slot, sequence_.slots[slot].producer, rank++, layout.column_count,
-        layout.columns_of(ColumnType::real), layout.columns_of(ColumnType::range)};
+    publication.collections[publication.size++] = {buffer.offset,
+                                                   buffer.capacity,
+                                                   slot,
+                                                   sequence_.slots[slot].producer,
+                                                   rank,
+                                                   layout.column_count,
+                                                   layout.columns_of(ColumnType::real),
+                                                   layout.columns_of(ColumnType::range)};
     publication.typical_bytes += buffer.size.typical * static_cast<int64_t>(layout.row_bytes());
   }
   if (publication.size > 0) core_.publish(*queue_, launch, publication);
@@ -123,7 +134,7 @@ Division Stream::start_partners(const Batch& batch, int begin, int end) {
     Launch launch = stream->launch_of(end - begin);
     for (int stage = 0; stage <= divided; ++stage)
       stream->enqueue(stage, launch, {p + 1, stage == divided ? own.shares : 1});
-    stream->publish(launch, [&](int slot) { return slot == sequence_.shared_slot; });
+    stream->publish(launch, std::array{sequence_.shared_slot}, true);
     stream->queue_->copy_out(state.get(), launch.arena, state_bytes(end - begin));
     own.others[p] = {BatchState(state.get(), static_cast<int>(sequence_.slots.size())), rows.get()};
   }
@@ -142,9 +153,10 @@ void Stream::enqueue_stages(int events, Division division) const {
       division.is_merging = true;
       enqueue(stage, launch, division);
     }
+    if (!sequence_.hashes_at_end) publish(launch, sequence_.stages[stage].slots);
     queue_->mark(stage + 2);
   }
-  publish(launch, [&](int slot) { return sequence_.slots[slot].physics; });
+  if (sequence_.hashes_at_end) publish(launch, all_slots_);
 }
 
 bool Stream::attempt(Batch& batch, int begin, int end) {

@@ -1,7 +1,7 @@
 // One queue with its arena: runs the sequence over a batch.
 #pragma once
 
-#include <functional>
+#include <span>
 
 #include "stream/batch.h"
 
@@ -36,7 +36,7 @@ class Stream {
   void copy_in(const Batch& batch, int begin, int end, std::byte* shared_rows = nullptr) const;
   void enqueue_stages(int events, Division division) const;
   void enqueue(int stage, Launch& launch, const Division& division) const;
-  void publish(Launch& launch, const std::function<bool(int slot)>& is_wanted) const;
+  void publish(Launch& launch, std::span<const int> slots, bool even_if_auxiliary = false) const;
   Division start_partners(const Batch& batch, int begin, int end);
 
   const Module& core_;
@@ -47,6 +47,7 @@ class Stream {
   Memory arena_;
   // By slot, where the batch wants each collection copied: in pinned memory, and on the device.
   Memory wanted_destinations_, destinations_;
+  std::vector<int> all_slots_;
   bool is_recorded_ = false;
   std::vector<Partner> partners_;
   std::unique_ptr<Queue> queue_;  // after the memory that it may still be using

@@ -4,7 +4,7 @@ include(GoogleTest)
 string(COMPARE NOTEQUAL "${SLUICE_SANITIZE}" thread useful)
 option(SLUICE_HOST_TESTS "Build the tests that start no threads too, in which ThreadSanitizer finds nothing" ${useful})
 
-sluice_add_algorithms(test_algorithms plugin/probes.cpp plugin/displaced_tracks.cpp)
+sluice_add_algorithms(test_algorithms plugin/probes.cpp plugin/language_probes.cpp plugin/displaced_tracks.cpp)
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp stream/*.cpp device/*.cpp)
 if(SLUICE_HOST_TESTS)
@@ -19,7 +19,8 @@ else()
   set_target_properties(sluice_command PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 target_link_libraries(sluice_tests PRIVATE sluice::host sluice_baselines GTest::gmock_main)
-target_compile_definitions(sluice_tests PRIVATE SLUICE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" SLUICE_BUILT_TARGETS="$<JOIN:${targets}, >")
+list(JOIN targets "," built)
+target_compile_definitions(sluice_tests PRIVATE SLUICE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" SLUICE_BUILT_TARGETS="${built}")
 add_library(sluice_large_fills OBJECT EXCLUDE_FROM_ALL tsan/large_fills.cpp)
 set_target_properties(sluice_large_fills PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
 if(SLUICE_SANITIZE MATCHES thread)
@@ -38,6 +39,8 @@ gtest_discover_tests(sluice_tests ${discovery} TEST_FILTER "${threaded}" PROPERT
 gtest_discover_tests(sluice_tests ${discovery} TEST_FILTER "-${threaded}" PROPERTIES TIMEOUT 600)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT SLUICE_SANITIZE)
+  add_test(NAME Build.ChoosesWhatTheToolkitSupports COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/build/cuda_support.cmake)
+  add_test(NAME Build.LauncherBuildsOnlyWhatItNeeds COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/build/launcher)
   add_test(NAME Install.RunsElsewhereAndBuildsTheExample COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR})
   set_tests_properties(Install.RunsElsewhereAndBuildsTheExample PROPERTIES TIMEOUT 600
     ENVIRONMENT "CMAKE=${CMAKE_COMMAND};CMAKE_GENERATOR=${CMAKE_GENERATOR};CXX=${CMAKE_CXX_COMPILER}")

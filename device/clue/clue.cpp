@@ -73,7 +73,8 @@ struct Clue {
     // A batch may hold many small events in place of one large.
     d.auxiliary(totals, "totals", Size{parts(), 1} * (layers + parts()));
     d.auxiliary(drafts, "drafts", hits.size);
-    // Each block of Count and of Deal has a number for each layer, and each of Number one for each of its hits.
+    // Each block of Count and of Deal has a number for each layer, and each of Number one for each of its
+    // hits.
     d.scratch(scratch_of<int>(layers) * (2 * int64_t{parts()}));
     d.scratch(scratch_of<int>(hits.size / parts() + 1) * parts());
     clue::Layer::declare(d, hits.size, layers);

@@ -16,7 +16,9 @@ struct Claims {
 
   // The lower rank wins, and then the lower `who`, which no two candidates share. So the order of the threads
   // has no effect. Neither is negative. In an int, the rank is below 2^15 and `who` is below 65,535.
-  SLUICE_DEVICE static Word bid(int rank, int who) { return static_cast<Word>(rank) << half | static_cast<Word>(who); }
+  SLUICE_DEVICE static Word bid(int rank, int who) {
+    return static_cast<Word>(rank) << half | static_cast<Word>(who);
+  }
   SLUICE_DEVICE static int rank_of(Word bid) { return static_cast<int>(bid >> half); }
   template <class Bid>
   SLUICE_DEVICE static auto who_of(Bid bid) {

@@ -13,10 +13,10 @@ class Cheapest {
 
   // Costs are not negative. Any NaN ranks last.
   SLUICE_DEVICE void offer(Float cost, Int number) {
-    best_ = min(best_, and_or(as_int(cost), cost_bits, number));
+    best_ = min(best_, and_or<cost_bits>(as_int(cost), number));
   }
   SLUICE_DEVICE void offer(Mask valid, Float cost, Int number) {
-    best_ = choose(valid, min(best_, and_or(as_int(cost), cost_bits, number)), best_);
+    best_ = choose(valid, min(best_, and_or<cost_bits>(as_int(cost), number)), best_);
   }
 
   [[nodiscard]] SLUICE_DEVICE int rank() const { return least(best_); }

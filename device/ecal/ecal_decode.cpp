@@ -131,10 +131,13 @@ struct EcalDecode {
   template <class Keep>
   SLUICE_DEVICE static void for_long_channels(const uint32_t* block, Keep keep) {
     int longer = 0;  // than if all before were short
-    for (uint32_t left = block[0]; left != 0; left &= left - 1, longer += ecal::long_bits - ecal::short_bits) {
+    for (uint32_t left = block[0]; left != 0;
+         left &= left - 1, longer += ecal::long_bits - ecal::short_bits) {
       const int channel = lowest_bit(static_cast<int>(left)), first = ecal::short_bits * channel + longer;
-      const uint64_t both = uint64_t{block[1 + ((first + ecal::long_bits - 1) >> 5)]} << 32 | block[1 + (first >> 5)];
-      keep(channel, static_cast<int>(both >> (first & 31) & ((1U << ecal::long_bits) - 1)) - ecal::long_offset);
+      const uint64_t both =
+          uint64_t{block[1 + ((first + ecal::long_bits - 1) >> 5)]} << 32 | block[1 + (first >> 5)];
+      keep(channel,
+           static_cast<int>(both >> (first & 31) & ((1U << ecal::long_bits) - 1)) - ecal::long_offset);
     }
   }
 
@@ -150,7 +153,8 @@ struct EcalDecode {
 
   SLUICE_DEVICE void write_digits(Block& block, const uint16_t* adc, int* cells) const {
     const EcalGeometry& detector = block.read(geometry);
-    const auto out = block.reserve(digits, block.select(ecal::cells, cells, [&](Lanes at) { return at.load(adc) > 0; }));
+    const auto out =
+        block.reserve(digits, block.select(ecal::cells, cells, [&](Lanes at) { return at.load(adc) > 0; }));
     if (block.failed()) return;
     block.for_lanes(out.size, [&](Lanes at) {
       const Int cell = at.load(cells);
@@ -158,7 +162,9 @@ struct EcalDecode {
         return out.size == ecal::cells ? at.load(column) : at.gather(column, cell);
       };
       const Int count = of_cell(adc) + int{unread};
-      at.store(out, {.cell = cell, .adc = count, .energy = of_cell(detector.gain) * (to_float(count) - detector.pedestal)});
+      at.store(out, {.cell = cell,
+                     .adc = count,
+                     .energy = of_cell(detector.gain) * (to_float(count) - detector.pedestal)});
     });
   }
 

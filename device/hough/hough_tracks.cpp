@@ -208,9 +208,8 @@ struct HoughTracking {
       }
     });
     const HelixModel model{barrel.tesla, settings.cuts.mass, energy_loss};
-    block.for_lanes_once(n, [&](Lanes at) {
-      hough::fit_tracks(at, table, model, [&](int l) { return point(at, l); }, out);
-    });
+    block.for_lanes_once(
+        n, [&](Lanes at) { hough::fit_tracks(at, table, model, [&](int l) { return point(at, l); }, out); });
   }
 };
 

@@ -3,11 +3,11 @@
 
 #include <cstddef>
 
-#include "stream/backend/lane_windows.h"
 #include "device/common/math.h"
 #include "device/common/point.h"
 #include "device/hough/geometry.h"
 #include "stream/backend/block.h"
+#include "stream/backend/lane_windows.h"
 
 namespace sluice {
 

@@ -43,7 +43,9 @@ class SectorSearch {
         sector_(sector),
         memory_(block.scratch<Memory>(settings.binning.words(), index.points.size, largest_layer())) {}
 
-  static Size scratch(Size hits, const Binning& binning) { return scratch_of<Memory>(binning.words(), hits, hits); }
+  static Size scratch(Size hits, const Binning& binning) {
+    return scratch_of<Memory>(binning.words(), hits, hits);
+  }
 
   // Any thread calls keep(Path, owner) for each of the sector's tracks. No other track has the same owner.
   template <class Keep>
@@ -159,7 +161,9 @@ class SectorSearch {
   // False if the event is flagged.
   SLUICE_DEVICE bool propose(int pivots) {
     block_.fill(&memory_.shared->proposed, 1, 0);
-    block_.for_each(pivots, [&](int i) { memory_.owners.best[memory_.pivots[i]] = Owners::none, memory_.places[i] = -1; });
+    block_.for_each(pivots, [&](int i) {
+      memory_.owners.best[memory_.pivots[i]] = Owners::none, memory_.places[i] = -1;
+    });
     for (int first = 0, step = pivots; first < pivots;) {
       const int candidates = vote({first, min(first + step, pivots)});
       if (block_.failed()) return false;
@@ -179,7 +183,9 @@ class SectorSearch {
   [[nodiscard]] SLUICE_DEVICE int stride() const { return block_.lanes(); }
   [[nodiscard]] SLUICE_DEVICE int first_lane() const { return block_.first_lane(); }
 
-  [[nodiscard]] SLUICE_DEVICE Budget budget() const { return {memory_.shared->spent, settings_.max_combinations}; }
+  [[nodiscard]] SLUICE_DEVICE Budget budget() const {
+    return {memory_.shared->spent, settings_.max_combinations};
+  }
   SLUICE_DEVICE void pay(Lanes at, Int tried) {
     PerLane<int> each(tried);
     for_passed(at.valid(), [&](int lane) { budget().pay(block_, each[lane]); });
@@ -190,8 +196,9 @@ class SectorSearch {
     block_.fill(&memory_.shared->listed, 1, 0);
     for (int i = pivots.begin + first_lane(); i < pivots.end && !budget().is_spent(); i += stride()) {
       const Lanes own(0, pivots.end - i);
-      const Accumulator votes(index(), memory_.shared->round, settings_.binning, memory_.used, memory_.words + first_lane(),
-                              stride(), own, index().point(own, own.load(memory_.pivots + i)));
+      const Accumulator votes(index(), memory_.shared->round, settings_.binning, memory_.used,
+                              memory_.words + first_lane(), stride(), own,
+                              index().point(own, own.load(memory_.pivots + i)));
       pay(own, votes.find_maxima([&](int lane, int other, int layer) {
         const int c = Block::atomic_add(memory_.shared->listed, 1);
         if (c < index().points.size) memory_.candidates[c] = {(i + lane) * Barrel::max_layers + layer, other};
@@ -209,7 +216,8 @@ class SectorSearch {
       const Lanes own(0, end - first);
       const int* fields = reinterpret_cast<const int*>(memory_.candidates + first);
       const Int both = own.gather(fields, own.index() * 2), other = own.gather(fields + 1, own.index() * 2);
-      const Int pivot = own.gather(memory_.pivots, both >> layer_bits), layer = both & (Barrel::max_layers - 1);
+      const Int pivot = own.gather(memory_.pivots, both >> layer_bits),
+                layer = both & (Barrel::max_layers - 1);
       const Int own_layer = memory_.shared->round.layer;
       Collector collector(index(), settings_.cuts, memory_.used, paths, stride(), own);
       scores = collector.collect(choose(layer < own_layer, other, pivot), min(layer, own_layer),
@@ -259,7 +267,8 @@ class SectorSearch {
       bool has_lost = false;
       for_points(proposal, [&](int p) { has_lost = has_lost || !memory_.owners.holds(p, proposal.claim); });
       if (has_lost) {
-        memory_.pivots[Block::atomic_add(memory_.shared->listed, 1)] = proposal.path.points[memory_.shared->round.layer];
+        memory_.pivots[Block::atomic_add(memory_.shared->listed, 1)] =
+            proposal.path.points[memory_.shared->round.layer];
         return;
       }
       for_points(proposal, [&](int p) { memory_.used[p] = 1; });

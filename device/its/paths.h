@@ -71,8 +71,9 @@ class PathSearch {
  public:
   // `other_scratch` is what each block takes beside.
   static void declare(Declaration& d, Memory& memory, Size views, Size other_scratch = {}) {
-    memory.declare(d, "paths", {views.typical / min_seeds / 6 + 1,
-                                std::min<int64_t>(views.limit / min_seeds + 1, blocks_per_event)});
+    memory.declare(d, "paths",
+                   {views.typical / min_seeds / 6 + 1,
+                    std::min<int64_t>(views.limit / min_seeds + 1, blocks_per_event)});
     const Size each = scratch_of<Desk>(1) + other_scratch;
     d.scratch({each.typical, each.limit * blocks_per_event});
   }
@@ -186,8 +187,7 @@ class PathSearch {
       int& tried = desk_.tried[from.seed[p]];
       if (from.rows[p] == 0) return;
       if (Block::atomic_load(tried) > most_) return Block::atomic_store(desk_.gave_up, 1);
-      if (steps().is_full() ||
-          !walk(from, p, tried, model_.template test<is_first>(layer, from, p)))
+      if (steps().is_full() || !walk(from, p, tried, model_.template test<is_first>(layer, from, p)))
         is_left = true;
     });
     return !block_.vote(is_left);

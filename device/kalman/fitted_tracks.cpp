@@ -9,7 +9,8 @@
 namespace sluice {
 
 struct KalmanFit {
-  static constexpr LaunchShape shape{.threads = LaunchShape::one_sub_group, .shared_bytes = 0, .registers = 64};
+  static constexpr LaunchShape shape{
+      .threads = LaunchShape::one_sub_group, .shared_bytes = 0, .registers = 64};
 
   Input<UtTracks> ut_tracks;
   Input<VeloTracks> velo_tracks;
@@ -50,7 +51,9 @@ struct KalmanFit {
       const auto start = at.gather(velo, track.velo_track);
       const Int size = start.hits.size();
       const Float per_p2 = fma(track.qop, track.qop, Float(1.F / square(max_p)));
-      const auto hit = [&](int h) { return at.gather(hits, at.gather(lists, start.hits.begin + min(size - 1, Int(h)))); };
+      const auto hit = [&](int h) {
+        return at.gather(hits, at.gather(lists, start.hits.begin + min(size - 1, Int(h))));
+      };
       // Against the flight, so that it ends at the beam line.
       LineFilter<Float> line{hit(0).x, hit(0).y, hit(0).z, start.tx, start.ty};
       const int longest = -least(-size);
@@ -64,13 +67,25 @@ struct KalmanFit {
 
       const Float p = 1.F / sqrt(per_p2), slope2 = norm2(line.tx, line.ty);
       const Approach closest = closest_vertex(line, block.read(vertices));
-      at.store(out, {.velo_track = track.velo_track, .charge = choose(track.qop < 0.F, -1, 1), .p = p,
+      at.store(out, {.velo_track = track.velo_track,
+                     .charge = choose(track.qop < 0.F, -1, 1),
+                     .p = p,
                      .pt = p * sqrt(slope2 / (1.F + slope2)),
                      .eta = logarithm((1.F + sqrt(1.F + slope2)) / sqrt(slope2 + 1e-12F)),
-                     .phi = azimuth_of(line.tx, line.ty), .x = line.x, .y = line.y, .z = line.z, .tx = line.tx, .ty = line.ty,
-                     .var_position = line.var_position, .covariance = line.covariance, .var_slope = line.var_slope,
-                     .chi2 = line.chi2 / to_float(size * 2 - 4), .cost = track.cost, .vertex = closest.vertex,
-                     .ip = closest.ip, .ip_chi2 = closest.chi2});
+                     .phi = azimuth_of(line.tx, line.ty),
+                     .x = line.x,
+                     .y = line.y,
+                     .z = line.z,
+                     .tx = line.tx,
+                     .ty = line.ty,
+                     .var_position = line.var_position,
+                     .covariance = line.covariance,
+                     .var_slope = line.var_slope,
+                     .chi2 = line.chi2 / to_float(size * 2 - 4),
+                     .cost = track.cost,
+                     .vertex = closest.vertex,
+                     .ip = closest.ip,
+                     .ip_chi2 = closest.chi2});
     });
   }
 

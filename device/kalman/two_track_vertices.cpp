@@ -7,7 +7,8 @@
 namespace sluice {
 
 struct TwoTrackFit {
-  static constexpr LaunchShape shape{.threads = LaunchShape::one_sub_group, .shared_bytes = 0, .registers = 96};
+  static constexpr LaunchShape shape{
+      .threads = LaunchShape::one_sub_group, .shared_bytes = 0, .registers = 96};
 
   struct Pairs : Scratch {
     int size;
@@ -100,7 +101,8 @@ struct TwoTrackFit {
     if (block.failed()) return;
     const int n = block.select(in.size, chosen, [&](Lanes at) {
       const auto track = at.load(in);
-      return track.vertex >= 0 && track.pt >= min_pt && track.ip_chi2 >= min_ip_chi2 && track.chi2 <= max_track_chi2;
+      return track.vertex >= 0 && track.pt >= min_pt && track.ip_chi2 >= min_ip_chi2 &&
+             track.chi2 <= max_track_chi2;
     });
     if (n > max_tracks) return block.flag(Cause::too_many_combinations);
 
@@ -121,8 +123,8 @@ struct TwoTrackFit {
       const int v = origin_of(vertex, momentum_of(in, a, b), from);
       if (vertex.z > from.z[v]) pairs.origin[pair] = v;
     });
-    const auto out =
-        block.reserve(vertices, block.select(pairs.size, pairs.kept, [&](Lanes at) { return at.load(pairs.origin) >= 0; }));
+    const auto out = block.reserve(
+        vertices, block.select(pairs.size, pairs.kept, [&](Lanes at) { return at.load(pairs.origin) >= 0; }));
     if (block.failed()) return;
     block.for_each(out.size, [&](int row) {
       const auto [a, b] = pair_of(pairs.kept[row]);
@@ -130,7 +132,9 @@ struct TwoTrackFit {
     });
   }
 
-  SLUICE_DEVICE static TwoTrackVertices::Row<float> describe(const FittedTracks::View& in, const Vertices::View& from, int a, int b, int v) {
+  SLUICE_DEVICE static TwoTrackVertices::Row<float> describe(const FittedTracks::View& in,
+                                                             const Vertices::View& from, int a, int b,
+                                                             int v) {
     constexpr float pion_mass2 = 139.57F * 139.57F;
     const Fit vertex = fit(in, a, b);
     const float az = pz_of(in, a), bz = pz_of(in, b);
@@ -147,14 +151,26 @@ struct TwoTrackFit {
     const float missing2 =
         (norm2(py * dz - pz * dy, pz * dx - px * dz) + square(px * dy - py * dx)) / square(flight);
     const float flight_chi2 = square(dz) / (vertex.var_z + from.var_z[v]) +
-                           norm2(dx - vertex.tx * dz, dy - vertex.ty * dz) /
-                               (vertex.var_across + 0.5F * (from.var_x[v] + from.var_y[v] +
-                                                            norm2(vertex.tx, vertex.ty) * from.var_z[v]));
-    return {.first = a, .second = b, .vertex = v, .charge = in.charge[a] + in.charge[b], .x = vertex.x, .y = vertex.y,
-            .z = vertex.z, .chi2 = vertex.chi2, .pt = sqrt(norm2(px, py)), .mass = sqrt(mass2),
-            .corrected_mass = sqrt(mass2 + missing2) + sqrt(missing2), .flight = flight, .flight_chi2 = flight_chi2,
-            .eta = logarithm((flight + dz) / sqrt(across2)), .min_pt = min(in.pt[a], in.pt[b]),
-            .min_ip_chi2 = min(in.ip_chi2[a], in.ip_chi2[b]), .max_cost = max(in.cost[a], in.cost[b]),
+                              norm2(dx - vertex.tx * dz, dy - vertex.ty * dz) /
+                                  (vertex.var_across + 0.5F * (from.var_x[v] + from.var_y[v] +
+                                                               norm2(vertex.tx, vertex.ty) * from.var_z[v]));
+    return {.first = a,
+            .second = b,
+            .vertex = v,
+            .charge = in.charge[a] + in.charge[b],
+            .x = vertex.x,
+            .y = vertex.y,
+            .z = vertex.z,
+            .chi2 = vertex.chi2,
+            .pt = sqrt(norm2(px, py)),
+            .mass = sqrt(mass2),
+            .corrected_mass = sqrt(mass2 + missing2) + sqrt(missing2),
+            .flight = flight,
+            .flight_chi2 = flight_chi2,
+            .eta = logarithm((flight + dz) / sqrt(across2)),
+            .min_pt = min(in.pt[a], in.pt[b]),
+            .min_ip_chi2 = min(in.ip_chi2[a], in.ip_chi2[b]),
+            .max_cost = max(in.cost[a], in.cost[b]),
             .max_track_chi2 = max(in.chi2[a], in.chi2[b])};
   }
 };

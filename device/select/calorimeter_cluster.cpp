@@ -22,10 +22,14 @@ struct CalorimeterCluster {
 
   SLUICE_DEVICE void run(Block& block) const {
     const auto in = block.read(clusters);
-    const auto et = [](const auto& cluster) { return ecal::transverse_energy(cluster.energy, cluster.x, cluster.y); };
+    const auto et = [](const auto& cluster) {
+      return ecal::transverse_energy(cluster.energy, cluster.x, cluster.y);
+    };
     selection.run(
         block, in.size, [&](Lanes at) { return et(at.load(in)) >= min_et; },
-        [&](const auto& out, int i, int c) { put(out, i, {.cluster = c, .energy = in.energy[c], .et = et(in[c])}); });
+        [&](const auto& out, int i, int c) {
+          put(out, i, {.cluster = c, .energy = in.energy[c], .et = et(in[c])});
+        });
   }
 };
 

@@ -32,7 +32,8 @@ struct DisplacedTrack {
     const auto in = block.read(tracks);
     const auto test = [&](Lanes at) {
       const auto track = at.load(in);
-      return track.pt >= min_pt && track.ip_chi2 >= min_ip_chi2 * (1.F + square(square(soft_pt / track.pt))) &&
+      return track.pt >= min_pt &&
+             track.ip_chi2 >= min_ip_chi2 * (1.F + square(square(soft_pt / track.pt))) &&
              track.ip <= max_ip && track.chi2 <= max_chi2 && track.cost <= max_cost;
     };
     selection.run(block, in.size, test, [&](const auto& out, int i, int t) {

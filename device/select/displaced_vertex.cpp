@@ -41,8 +41,14 @@ struct DisplacedVertex {
     const auto test = [&](Lanes at) { return score(at.load(in)) >= min_score; };
     selection.run(block, in.size, test, [&](const auto& out, int i, int v) {
       const auto pair = in[v];
-      put(out, i, {.vertex = v, .first = pair.first, .second = pair.second, .score = score(pair), .pt = pair.pt,
-                   .corrected_mass = pair.corrected_mass, .flight = pair.flight});
+      put(out, i,
+          {.vertex = v,
+           .first = pair.first,
+           .second = pair.second,
+           .score = score(pair),
+           .pt = pair.pt,
+           .corrected_mass = pair.corrected_mass,
+           .flight = pair.flight});
     });
   }
 };

@@ -6,7 +6,8 @@
 namespace sluice {
 
 // A line looks at a few dozen rows, so one warp will do.
-inline constexpr LaunchShape line_shape{.threads = LaunchShape::one_sub_group, .shared_bytes = 0, .registers = 64};
+inline constexpr LaunchShape line_shape{
+    .threads = LaunchShape::one_sub_group, .shared_bytes = 0, .registers = 64};
 
 // A line that picks rows of one collection.
 template <class Candidates>

@@ -69,7 +69,11 @@ struct TrackCluster {
     };
     selection.run(block, in.size, test, [&](const auto& out, int i, int t) {
       const int c = match(block, t);
-      put(out, i, {.track = t, .cluster = c, .pt = in.pt[t], .energy_over_p = block.read(clusters).energy[c] / in.p[t]});
+      put(out, i,
+          {.track = t,
+           .cluster = c,
+           .pt = in.pt[t],
+           .energy_over_p = block.read(clusters).energy[c] / in.p[t]});
     });
   }
 };

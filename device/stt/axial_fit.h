@@ -1,8 +1,8 @@
 // Grows a seed into the circle of all the free axial cells that fit it.
 #pragma once
 
-#include "stream/backend/lane_windows.h"
 #include "device/stt/cells.h"
+#include "stream/backend/lane_windows.h"
 
 namespace sluice::stt {
 

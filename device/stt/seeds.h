@@ -1,9 +1,9 @@
 // Circles from one tracklet, from two, or from one and the beam line.
 #pragma once
 
-#include "stream/backend/lane_windows.h"
 #include "device/common/union_find.h"
 #include "device/stt/cells.h"
+#include "stream/backend/lane_windows.h"
 
 namespace sluice::stt {
 

@@ -43,8 +43,8 @@ struct SttAutomaton {
     const int n = in.size;
     const auto work = block.scratch<Work>(straws.id_count, n);
     const stt::FiredTubes& fired = work.fired;
-    int *group = work.group, *fired_links = work.fired_links, *set_offsets = work.set_offsets, *ends = work.ends,
-        *members = work.members;
+    int *group = work.group, *fired_links = work.fired_links, *set_offsets = work.set_offsets,
+        *ends = work.ends, *members = work.members;
     const auto out = block.reserve(cells, n);
     int* first = block.reserve(link_ranges, n + 1).first;
     if (block.failed()) return;

@@ -89,10 +89,17 @@ struct SttTracking {
     const int n = in.size;
     if (n > max_hits) return block.flag(Cause::too_many_combinations);
     const auto memory = block.scratch<Memory>(n);
-    Work work{{n, memory.x, memory.y, memory.owner, in.isochrone,
-               in.tube_id, block.read(link_ranges).first, block.read(links).cell, block.read(geometry)},
-              memory.open_x, memory.open_y, memory.open_isochrone, memory.list, memory.spare, memory.offers,
-              stt::Pieces(memory.pieces), stt::SkewedFit(memory.skewed), memory.found};
+    Work work{{n, memory.x, memory.y, memory.owner, in.isochrone, in.tube_id, block.read(link_ranges).first,
+               block.read(links).cell, block.read(geometry)},
+              memory.open_x,
+              memory.open_y,
+              memory.open_isochrone,
+              memory.list,
+              memory.spare,
+              memory.offers,
+              stt::Pieces(memory.pieces),
+              stt::SkewedFit(memory.skewed),
+              memory.found};
     if (block.failed()) return;
     const stt::Cells& cells = work.cells;
     block.for_each(n, [&](int c) {

@@ -87,8 +87,12 @@ class MatchSearch {
   SLUICE_DEVICE MatchSearch(const Tracks& tracks, int track, float per_dxdy, BestMatches best)
       : tracks_(tracks), track_(track), per_dxdy_(per_dxdy), best_(best) {}
 
-  [[nodiscard]] SLUICE_DEVICE int size(int l) const { return tracks_.candidates.sizes[l * tracks_.size + track_]; }
-  [[nodiscard]] SLUICE_DEVICE Table<Candidate> layer(int l) const { return tracks_.candidates[l * tracks_.size + track_]; }
+  [[nodiscard]] SLUICE_DEVICE int size(int l) const {
+    return tracks_.candidates.sizes[l * tracks_.size + track_];
+  }
+  [[nodiscard]] SLUICE_DEVICE Table<Candidate> layer(int l) const {
+    return tracks_.candidates[l * tracks_.size + track_];
+  }
 
   // A pair of hits in the x layers, with the two stereo hits that agree best.
   SLUICE_DEVICE void try_four(int first, int last, float to_beat) const {
@@ -116,7 +120,8 @@ class MatchSearch {
     const int v = Cheapest::number(rank) % Combination::max_candidates;
     const float u_offset = offset(line, point(1, u)), v_offset = offset(line, point(2, v));
     line.dy = shift_in_y(u_offset, v_offset);
-    offer(line.odds() * student_odds<1>(square(u_offset + v_offset) * line_weight), to_beat, {{first, u, v, last}});
+    offer(line.odds() * student_odds<1>(square(u_offset + v_offset) * line_weight), to_beat,
+          {{first, u, v, last}});
   }
 
   // A pair of hits in the x layers, with one stereo hit. A missing hit multiplies the odds by `missing`.

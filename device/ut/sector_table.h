@@ -6,8 +6,8 @@
 
 namespace sluice::ut {
 
-// By layer, group and bin in y: the first sector that reaches up to the bin, and in the high 16 bits the first
-// that lies wholly above it. The outermost bins have no end.
+// By layer, group and bin in y: the first sector that reaches up to the bin, and in the high 16 bits the
+// first that lies wholly above it. The outermost bins have no end.
 struct SectorTable {
   using Source = UtGeometry;
   static constexpr int y_bins = 176, per_layer = UtGeometry::max_groups * y_bins;
@@ -20,10 +20,18 @@ struct SectorTable {
     const int group = i % per_layer / y_bins, bin = i % y_bins;
     if (group >= layer.groups) return 0;
     const auto first_past = [&](const float* bounds, int edge) {
+      int low = layer.first_sector[group], high = layer.first_sector[group + 1];
+      if (edge == 0 || edge == y_bins) return edge == 0 ? low : high;
       const float y = (to_float(edge) - 0.5F * y_bins) * y_bin_width;
-      int sector = layer.first_sector[group];
-      while (sector < layer.first_sector[group + 1] && edge > 0 && (edge == y_bins || bounds[sector] < y)) ++sector;
-      return sector;
+      while (low < high) {
+        const int middle = (low + high) / 2;
+        if (bounds[middle] < y) {
+          low = middle + 1;
+        } else {
+          high = middle;
+        }
+      }
+      return low;
     };
     return first_past(geometry.y_high, bin) | first_past(geometry.y_low, bin + 1) << 16;
   }

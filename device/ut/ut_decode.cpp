@@ -77,7 +77,8 @@ struct UtDecode {
     if (block.failed()) return;
     block.with_shared<Sort>(out.size, ut::sectors)([&](const Sort& sort) {
       sort.by_key(
-          block, [&](int i) { return keys.unsorted[i] >> place_bits; }, [&](int i) { return keys.unsorted[i]; },
+          block, [&](int i) { return keys.unsorted[i] >> place_bits; },
+          [&](int i) { return keys.unsorted[i]; },
           [&](int i, int row) { keys.sorted[row] = keys.unsorted[i]; });
       block.for_lanes(starts.size, [&](Lanes at) { at.store(starts.first, at.load(sort.offsets)); });
     });
@@ -88,9 +89,14 @@ struct UtDecode {
       const int quarters = keys.sorted[i] & place_mask;
       const float strip = 0.25F * to_float(quarters);
       const float y = fma(strip, sector.sy, sector.y0);
-      put(out, i, {.lhcb_id = sector.first_id + (quarters >> 2), .layer = sector.layer,
-                   .xAtYEq0 = fma(strip, sector.sx, sector.x0), .zAtYEq0 = fma(strip, sector.sz, sector.z0),
-                   .yBegin = y, .yEnd = y + sector.dy, .weight = sector.weight});
+      put(out, i,
+          {.lhcb_id = sector.first_id + (quarters >> 2),
+           .layer = sector.layer,
+           .xAtYEq0 = fma(strip, sector.sx, sector.x0),
+           .zAtYEq0 = fma(strip, sector.sz, sector.z0),
+           .yBegin = y,
+           .yEnd = y + sector.dy,
+           .weight = sector.weight});
     });
   }
 };

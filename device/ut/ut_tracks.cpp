@@ -7,7 +7,8 @@ namespace sluice {
 
 struct UtTracking {
   // Each step deals some hundreds of (track, hit) pairs out to the lanes of one warp.
-  static constexpr LaunchShape shape{.threads = LaunchShape::one_sub_group, .shared_bytes = 0, .registers = 96};
+  static constexpr LaunchShape shape{
+      .threads = LaunchShape::one_sub_group, .shared_bytes = 0, .registers = 96};
 
   Input<VeloTracks> velo_tracks;
   Input<TrackHits> velo_hits;
@@ -26,7 +27,8 @@ struct UtTracking {
   void declare(Declaration& d) {
     d.parameter(min_p, "min_p", 1250, {100, 1e6}, "MeV", "The lowest momentum sought.");
     d.parameter(min_pt, "min_pt", 250, {1, 1e6}, "MeV", "The lowest transverse momentum sought.");
-    d.parameter(search_cuts.groups, "sectors", 2, {1, 8}, "Sector groups searched in each layer, the nearest first.");
+    d.parameter(search_cuts.groups, "sectors", 2, {1, 8},
+                "Sector groups searched in each layer, the nearest first.");
     d.parameter(search_cuts.candidates, "candidates", 8, {1, ut::Combination::max_candidates},
                 "The most hits that a track keeps in a layer. Where more fit, its reach narrows.");
     d.parameter(cuts.missing_hit_cost, "missing_hit_cost", 5, {0, 100}, "",
@@ -53,18 +55,21 @@ struct UtTracking {
   template <class F>
   SLUICE_DEVICE static ut::Probe<F> probe_of(const VeloTracks::Row<F>& track) {
     const F step = ut::middle_z - velo::end_z;
-    return {fma(track.end_tx, step, track.end_x), fma(track.end_ty, step, track.end_y), track.end_tx, track.end_ty};
+    return {fma(track.end_tx, step, track.end_x), fma(track.end_ty, step, track.end_y), track.end_tx,
+            track.end_ty};
   }
 
   // Forward tracks that cross the UT outside its hole for the beam pipe.
   SLUICE_DEVICE static Mask reaches_ut(const VeloTracks::Row<Float>& track) {
     const ut::Probe<Float> probe = probe_of(track);
-    return track.backward == 0 && abs(probe.tx) <= 0.35F && abs(probe.ty) <= 0.3F && norm2(probe.x, probe.y) > square(28.F);
+    return track.backward == 0 && abs(probe.tx) <= 0.35F && abs(probe.ty) <= 0.3F &&
+           norm2(probe.x, probe.y) > square(28.F);
   }
 
   [[nodiscard]] SLUICE_DEVICE Float reach_of(const ut::Probe<Float>& probe) const {
     constexpr float resolution = 0.5F;  // of the straight line, at the UT
-    const Float per_lowest_p = min(Float(1.F / min_p), max(sqrt(norm2(probe.tx, probe.ty)), Float(2e-3F)) * (1.F / min_pt));
+    const Float per_lowest_p =
+        min(Float(1.F / min_p), max(sqrt(norm2(probe.tx, probe.ty)), Float(2e-3F)) * (1.F / min_pt));
     return fma(per_lowest_p, Float(1.F / ut::kick_scale), Float(resolution));
   }
 
@@ -93,7 +98,9 @@ struct UtTracking {
     int overfull = 0;
     SLUICE_SHORT_LOOP
     for (int l = 0; l < ut::layers; ++l) {
-      overfull += ut::LayerSearch{detector.layers[l], l, block.read(sector_table), in_hits, block.read(index).first, reaching}.run(block);
+      overfull += ut::LayerSearch{detector.layers[l],      l,       block.read(sector_table), in_hits,
+                                  block.read(index).first, reaching}
+                      .run(block);
     }
     block.tally(narrowed, overfull);
     const ut::Matcher search{reaching, matching, 1.F / detector.layers[1].dxdy};
@@ -107,14 +114,15 @@ struct UtTracking {
     int* first_hit = search.matching.first_hit;
     const auto hits_in_ut = [&](int t) {
       int found = 0;
-      search.for_hits(t, [&](const ut::Candidate<float>& /*hit*/) { ++found; });
+      search.for_hits(t, [&](int /*hit*/) { ++found; });
       return found;
     };
-    block.for_each(n, [&](int k) { first_hit[k] = in.hits[velo_track[kept[k]]].size() + hits_in_ut(kept[k]); });
+    block.for_each(n,
+                   [&](int k) { first_hit[k] = in.hits[velo_track[kept[k]]].size() + hits_in_ut(kept[k]); });
     const auto out = block.reserve(tracks, n);
     int* ids = block.reserve(hits, block.exclusive_scan(first_hit, n)).id;
     if (block.failed()) return;
-    const int* velo_ids = block.read(velo_hits).id;
+    const int *velo_ids = block.read(velo_hits).id, *ut_ids = block.read(ut_hits).lhcb_id;
     block.for_each(n, [&](int k) {
       const int t = kept[k];
       const auto track = in[velo_track[t]];
@@ -122,13 +130,19 @@ struct UtTracking {
       const ut::Deflection<float> deflection = search.of(t).deflection_of(search.combination(t));
       const float qop = ut::charge_over_momentum(block.read(field), probe, track.z, deflection);
       const float slope2 = norm2(track.tx, track.ty);
-      put(out, k, {.velo_track = velo_track[t], .qop = qop, .pt = sqrt(slope2 / (1.F + slope2)) / max(abs(qop), 1e-7F),
-                   .x = probe.x + deflection.dx, .tx = probe.tx + deflection.dtx, .cost = search.cost(t),
-                   .ut_hits = hits_in_ut(t), .hits = {first_hit[k], first_hit[k + 1]}});
+      put(out, k,
+          {.velo_track = velo_track[t],
+           .qop = qop,
+           .pt = sqrt(slope2 / (1.F + slope2)) / max(abs(qop), 1e-7F),
+           .x = probe.x + deflection.dx,
+           .tx = probe.tx + deflection.dtx,
+           .cost = search.cost(t),
+           .ut_hits = hits_in_ut(t),
+           .hits = {first_hit[k], first_hit[k + 1]}});
       int* id = ids + first_hit[k];
       for_window(0, track.hits.size(), [&](Lanes at) { at.store(id, at.load(velo_ids + track.hits.begin)); });
       id += track.hits.size();
-      search.for_hits(t, [&](const ut::Candidate<float>& hit) { *id++ = hit.lhcb_id; });
+      search.for_hits(t, [&](int hit) { *id++ = ut_ids[hit]; });
     });
   }
 };

@@ -10,7 +10,7 @@ namespace sluice::ut {
 // A VELO track's straight line at the middle of the UT.
 SLUICE_ROW(Probe, (float, x), (float, y), (float, tx), (float, ty));
 // A hit that a track may have made: dx is from the track's straight line, and dz from the middle of the UT.
-SLUICE_ROW(Candidate, (float, dx), (float, dz), (int32_t, hit), (int32_t, lhcb_id));
+SLUICE_ROW(Candidate, (float, dx), (float, dz), (int32_t, hit));
 
 // The displacement at z over that at the middle of the UT: bent tracks point back to about z = 1770 mm.
 inline constexpr float kick_slope = 1.4e-3F;
@@ -33,7 +33,7 @@ struct Tracks : Scratch {
   int* windows = take(size * cuts.groups);  // of one layer, by group: the end in the high 16 bits
   // Those of track t in layer l are list l * size + t.
   ShortLists<Candidate> candidates{take(ShortLists<Candidate>::rows_for(layers * size, cuts.candidates)),
-                                   take(layers * size), cuts.candidates};
+                                   take(layers* size), cuts.candidates};
 
   [[nodiscard]] SLUICE_DEVICE int* windows_of(int group) const { return windows + ptrdiff_t{group} * size; }
   [[nodiscard]] SLUICE_DEVICE Range window(int group, int t) const {
@@ -66,7 +66,8 @@ struct LayerSearch {
     }
     int narrowed = 0;
     block.for_each(tracks.size, [&](int t) {
-      if (found.sizes[t] <= found.most) [[likely]] return;
+      if (found.sizes[t] <= found.most) [[likely]]
+        return;
       narrow(found, t, {hits, tracks.probes[t], tracks.reach[t] * kick, dxdy});
       ++narrowed;
     });
@@ -86,7 +87,7 @@ struct LayerSearch {
       const Float y = fma(dz, Float(probe.ty), Float(probe.y));
       const Float dx = fma(y, Float(dxdy), hit.xAtYEq0) - fma(dz, Float(probe.tx), Float(probe.x));
       const Mask fits_x = abs(dx) < reach, fits_y = max(hit.yBegin - y, y - hit.yEnd) < y_tolerance(dx);
-      return {fits_x && fits_y, {dx, dz, at.index(), hit.lhcb_id}};
+      return {fits_x && fits_y, {dx, dz, at.index()}};
     }
   };
 

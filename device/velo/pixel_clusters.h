@@ -62,7 +62,7 @@ struct PixelClusters : Scratch {
     if (block.failed()) return found;
     block.with_shared<Sort>(n, bins)([&](const Sort& sort) {
       sort.by_key(
-          block, [&](int i) { return in.pieces[i] >> strip_shift; }, [&](int i) { return in.pieces[i]; },
+          block, [&](int i) { return strip_of(in.pieces[i]); }, [&](int i) { return in.pieces[i]; },
           [&](int i, int row) { found.piece[row] = in.pieces[i]; });
     });
     if (block.failed()) return found;
@@ -74,8 +74,9 @@ struct PixelClusters : Scratch {
   }
 
  private:
-  static constexpr int strip_shift = 19;  // pieces are sorted into strips of 64 pixel columns
-  static constexpr int bins = sensors << (23 - strip_shift);
+  // Pieces are sorted into strips of 32 pixel columns.
+  static constexpr int strips = sensor_columns / 32, bins = sensors * strips;
+  SLUICE_DEVICE static int strip_of(int word) { return (word >> 23) * strips + (word >> 18 & 31); }
 
   struct Words : Scratch {
     int size;
@@ -91,7 +92,8 @@ struct PixelClusters : Scratch {
 
   // Returns how many pieces there are. The hint in bit 31 is dropped: trusting a wrong one would split a
   // cluster.
-  SLUICE_DEVICE static int split_words(Block& block, const BankList& banks, const int* offsets, const Words& out) {
+  SLUICE_DEVICE static int split_words(Block& block, const BankList& banks, const int* offsets,
+                                       const Words& out) {
     block.for_runs(banks.size, offsets, [&](int b) {
       return [&, bank = banks[b], first = offsets[b]](Lanes at) {
         const Int word = (at.load(bank.words + 1) & 0x7FFFFF) | bank.source << 23;
@@ -119,7 +121,8 @@ struct PixelClusters : Scratch {
       Backlog links([&](int a, int b) { join_sets(parent, a, b); });
       n = block.collect(n, lists.open, [&](Lanes at) {
         const Open<Float> own = at.load(lists.open);
-        links.add(at, touches(own.word, at.gather(piece + distance, own.piece)), own.piece, own.piece + distance);
+        links.add(at, touches(own.word, at.gather(piece + distance, own.piece)), own.piece,
+                  own.piece + distance);
         return Sifted<Open>{is_near(own.word, at.gather(piece + distance + 1, own.piece)), own};
       });
       links.flush();
@@ -143,7 +146,8 @@ struct PixelClusters : Scratch {
       at.store(column_sum, n * (word >> 13 & 0x3FE) + total(right));
       at.store(row_sum, n * (word >> 6 & 0xFC) + (both >> 2 & 3) + (both >> 3 & 6) + (both >> 6) * 3);
     });
-    const int joined = block.select(pieces, followers, [&](Lanes at) { return at.load(parent) != at.index(); });
+    const int joined =
+        block.select(pieces, followers, [&](Lanes at) { return at.load(parent) != at.index(); });
     block.for_each(joined, [&](int k) {
       const int i = followers[k];
       const int top = find_root(parent, i);
@@ -151,8 +155,8 @@ struct PixelClusters : Scratch {
       Block::atomic_add(column_sum[top], column_sum[i]);
       Block::atomic_add(row_sum[top], row_sum[i]);
     });
-    const int size =
-        block.select(pieces, root, [&](Lanes at) { return at.load(parent) == at.index() && at.load(pixels) > 0; });
+    const int size = block.select(
+        pieces, root, [&](Lanes at) { return at.load(parent) == at.index() && at.load(pixels) > 0; });
     block.fill(sensor_offsets, sensors, 0);
     block.for_each(size, [&](int c) { Block::atomic_add(sensor_offsets[piece[root[c]] >> 23], 1); });
     block.exclusive_scan(sensor_offsets, sensors);

@@ -72,11 +72,12 @@ struct Seeding {
   SLUICE_DEVICE int run(Block& block, int pair, const Table<Triplet>& triplets) const {
     const Range outer = hits.of_pair(pair + 2), middle = hits.of_pair(pair + 1), inner = hits.of_pair(pair);
     int found = 0;
-    block.with_shared<FreeHits>(outer.size(), middle.size(), inner.size(), cuts.candidates)([&](const FreeHits& free) {
+    block.with_shared<FreeHits>(outer.size(), middle.size(), inner.size(),
+                                cuts.candidates)([&](const FreeHits& free) {
       const int outers = list_free(block, outer, free.outer), inners = list_free(block, inner, free.inner);
       if (outers == 0 || inners == 0) return;
-      const int middles =
-          block.select(middle.size(), free.middle, [&](Lanes at) { return is_free(at.moved_by(middle.begin)); });
+      const int middles = block.select(middle.size(), free.middle,
+                                       [&](Lanes at) { return is_free(at.moved_by(middle.begin)); });
       found = block.collect(middles, triplets, [&](Lanes at) {
         const Int hit = at.load(free.middle) + middle.begin;
         return best_triplet(at, free, hit, first_candidate(at, free.outer, outers, hit),
@@ -87,9 +88,12 @@ struct Seeding {
   }
 
  private:
-  [[nodiscard]] SLUICE_DEVICE Mask is_free(Lanes at) const { return at.load(owners.best) == int{Owners::none}; }
+  [[nodiscard]] SLUICE_DEVICE Mask is_free(Lanes at) const {
+    return at.load(owners.best) == int{Owners::none};
+  }
 
-  [[nodiscard]] SLUICE_DEVICE int list_free(const Block& block, Range pair, const Table<FreeHit>& list) const {
+  [[nodiscard]] SLUICE_DEVICE int list_free(const Block& block, Range pair,
+                                            const Table<FreeHit>& list) const {
     const int margin = cuts.candidates / 2;
     const int n = block.collect(pair.size(), list + margin, [&](Lanes lanes) {
       const Lanes at = lanes.moved_by(pair.begin);
@@ -104,7 +108,8 @@ struct Seeding {
   }
 
   // Half of a middle hit's candidates have a lower azimuth.
-  [[nodiscard]] SLUICE_DEVICE Int first_candidate(Lanes at, const Table<FreeHit>& list, int n, Int hit) const {
+  [[nodiscard]] SLUICE_DEVICE Int first_candidate(Lanes at, const Table<FreeHit>& list, int n,
+                                                  Int hit) const {
     const Table<FreeHit> once_round = list + cuts.candidates / 2;
     return count_below(n, [&](int i) { return once_round[i].label; }, at.gather(labels, hit) - hit);
   }
@@ -114,12 +119,20 @@ struct Seeding {
     const auto middle = at.gather(hits.rows, hit);
     const Float x = middle.x - hits.beam.x, y = middle.y - hits.beam.y;
     const Float scale = sqrt(cuts.sideways_cost / (norm2(x, y) + 1.F));
-    const Int rank = for_each_lane(
-        at,
-        [&](int outer, int inner, auto... middle_hit) {
-          return rank_triplets(free.outer + outer, free.inner + inner, {middle_hit...});
-        },
-        first_outer, first_inner, middle.x, middle.y, middle.z, x * scale, y * scale);
+    Int rank = INT32_MAX;
+    SLUICE_SHORT_LOOP
+    for (int skipped = 0; skipped < cuts.candidates; skipped += octet) {
+      const auto slopes_before = [&](int outer, int /*inner*/, auto... place) {
+        return Octet<Slopes>(outer,
+                             [&](Lanes lanes) { return Middle{place...}.slopes_to(lanes.load(free.outer)); });
+      };
+      const auto search = [&](const Octet<Slopes>& before, int /*outer*/, int inner, auto... place) {
+        return rank_triplets(before, {place...}, free.inner + inner);
+      };
+      const Int best = least_for_each_prepared(at, slopes_before, search, first_outer + skipped, first_inner,
+                                               middle.x, middle.y, middle.z, x * scale, y * scale);
+      rank = min(rank, best + (skipped << candidate_bits));
+    }
     const Int outer = first_outer + (Cheapest::number(rank) >> candidate_bits);
     const Int inner = first_inner + (Cheapest::number(rank) & (max_candidates - 1));
     return {Cheapest::cost(rank) < cuts.max_cost,
@@ -143,27 +156,21 @@ struct Seeding {
 
   // A triplet costs the squared distance of its inner hit from the line through the other two. So the best
   // partner of an inner hit is the outer one with the nearest slopes.
-  [[nodiscard]] SLUICE_DEVICE int rank_triplets(const Table<FreeHit>& outer, const Table<FreeHit>& inner,
-                                                const Middle& middle) const {
+  [[nodiscard]] SLUICE_DEVICE Int rank_triplets(const Octet<Slopes>& before, const Middle& middle,
+                                                const Table<FreeHit>& inner) const {
     Cheapest best;
-    SLUICE_SHORT_LOOP
-    for (int first_outer = 0; first_outer < cuts.candidates; first_outer += octet) {
-      const Octet<Slopes> before(first_outer, [&](Lanes at) { return middle.slopes_to(at.load(outer)); });
-      SLUICE_SHORT_LOOP
-      for (int first_inner = 0; first_inner < cuts.candidates; first_inner += octet) {
-        for_octet(first_inner, [&](Lanes at) {
-          const FreeHit<Float> hit = at.load(inner);
-          const Slopes<Float> after = middle.slopes_to(hit);
-          Cheapest least_kink;
-          for (int k = 0; k < octet; ++k)
-            least_kink.offer(norm2(after.tx - before[k].tx, after.ty - before[k].ty), k << candidate_bits);
-          const Int partner = least_kink.rank_by_lane();
-          best.offer(fma(Cheapest::cost(partner), square(hit.z - middle.z), middle.sideways_cost(hit)),
-                     Cheapest::number(partner) + at.index() + (first_outer << candidate_bits));
-        });
-      }
-    }
-    return best.rank();
+    for_window(0, cuts.candidates, [&](Lanes some) {
+      const Lanes at = Lanes::full(some.first());  // candidates come in eights
+      const FreeHit<Float> hit = at.load(inner);
+      const Slopes<Float> after = middle.slopes_to(hit);
+      Cheapest least_kink;
+      for (int k = 0; k < octet; ++k)
+        least_kink.offer(norm2(after.tx - before[k].tx, after.ty - before[k].ty), k << candidate_bits);
+      const Int partner = least_kink.rank_by_lane();
+      best.offer(fma(Cheapest::cost(partner), square(hit.z - middle.z), middle.sideways_cost(hit)),
+                 Cheapest::number(partner) + at.index());
+    });
+    return best.rank_by_lane();
   }
 
   // A triplet's number is that of its outer candidate, above that of its inner one.

@@ -14,13 +14,18 @@ struct FitModel {
   float scattering;
 };
 
+SLUICE_ROW(Position, (float, x), (float, y), (float, z));
+
 // `rows` has the hits of all tracks, and `own` says which are those of each lane's.
 SLUICE_DEVICE VeloTracks::Row<Float> fit_tracks(Lanes at, const VeloClusters::View& clusters, const int* rows,
                                                 Ranges own, FitModel model, Beamline beam) {
   const Int size = own.size();
   const int longest = -least(-size);
   // Beside longer tracks, a short one repeats its last hit.
-  const auto hit = [&](int h) { return at.gather(clusters, at.gather(rows, own.begin + min(size - 1, Int(h)))); };
+  const auto hit = remember<pairs>(longest, [&](int h) {
+    const auto cluster = at.gather(clusters, at.gather(rows, own.begin + min(size - 1, Int(h))));
+    return Position<Float>{cluster.x, cluster.y, cluster.z};
+  });
   const auto high = hit(0), low = hit(longest - 1);
   const Float tx = (high.x - low.x) / (high.z - low.z);
   const Float ty = (high.y - low.y) / (high.z - low.z);
@@ -58,9 +63,21 @@ SLUICE_DEVICE VeloTracks::Row<Float> fit_tracks(Lanes at, const VeloClusters::Vi
   near.move_to(closest_z(near));
   up.move_to(end_z);
 
-  return {.backward = ones(backward), .x = near.x, .y = near.y, .z = near.z, .tx = near.tx, .ty = near.ty,
-          .var_position = near.var_position, .covariance = near.covariance, .var_slope = near.var_slope,
-          .chi2 = down.chi2, .end_x = up.x, .end_y = up.y, .end_tx = up.tx, .end_ty = up.ty, .hits = own};
+  return {.backward = ones(backward),
+          .x = near.x,
+          .y = near.y,
+          .z = near.z,
+          .tx = near.tx,
+          .ty = near.ty,
+          .var_position = near.var_position,
+          .covariance = near.covariance,
+          .var_slope = near.var_slope,
+          .chi2 = down.chi2,
+          .end_x = up.x,
+          .end_y = up.y,
+          .end_tx = up.tx,
+          .end_ty = up.ty,
+          .hits = own};
 }
 
 }  // namespace sluice::velo

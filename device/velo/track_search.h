@@ -56,12 +56,14 @@ struct TrackSearch {
 
  private:
   // A window that crosses the seam in azimuth runs on past the pair's last hit.
-  [[nodiscard]] SLUICE_DEVICE Ranges window_of(Lanes at, const LiveTrack<Float>& track, int pair, Range in_pair) const {
+  [[nodiscard]] SLUICE_DEVICE Ranges window_of(Lanes at, const LiveTrack<Float>& track, int pair,
+                                               Range in_pair) const {
     const Float step = hits.geometry.pair_z[pair] - track.z;
-    const Float azimuth =
-        pseudo_azimuth(fma(track.tx, step, track.x - hits.beam.x), fma(track.ty, step, track.y - hits.beam.y));
+    const Float azimuth = pseudo_azimuth(fma(track.tx, step, track.x - hits.beam.x),
+                                         fma(track.ty, step, track.y - hits.beam.y));
     const auto bin_at = [&](float offset) {
-      return to_int((azimuth + (4.F + offset)) * bins_per_pseudo_azimuth, 0, 3 * azimuth_bins) & (azimuth_bins - 1);
+      return to_int((azimuth + (4.F + offset)) * bins_per_pseudo_azimuth, 0, 3 * azimuth_bins) &
+             (azimuth_bins - 1);
     };
     const Int low = bin_at(-cuts.azimuth_window), high = bin_at(cuts.azimuth_window);
     const int* first = hits.bins_of(pair);
@@ -82,29 +84,38 @@ struct TrackSearch {
   }
 
   // Ranks the hits of a window by their squared distance from a track's line.
-  [[nodiscard]] SLUICE_DEVICE int nearest_hit(const LiveTrack<float>& track, Range window, Range in_pair) const {
+  [[nodiscard]] SLUICE_DEVICE Int nearest_hit(const LiveTrack<float>& track, Range window,
+                                              Range in_pair) const {
     Cheapest best;
     const auto offer = [&](Lanes at) {
       const auto hit = at.load(hits.rows);
       const Float dz = hit.z - track.z;
-      best.offer(at.valid(), norm2(fma(dz, Float(track.tx), track.x - hit.x), fma(dz, Float(track.ty), track.y - hit.y)),
+      best.offer(at.valid(),
+                 norm2(fma(dz, Float(track.tx), track.x - hit.x), fma(dz, Float(track.ty), track.y - hit.y)),
                  at.index() - in_pair.begin);
     };
     for_window(window.begin, min(window.end, in_pair.end), offer);
     if (window.end > in_pair.end) for_window(in_pair.begin, window.end - in_pair.size(), offer);
-    return best.rank();
+    return best.rank_by_lane();
   }
 
   // A stiff track gets a narrow road, so it seldom runs on past its origin and takes other tracks' hits.
   [[nodiscard]] SLUICE_DEVICE Float most_scatter(const LiveTrack<Float>& track) const {
-    return min(fma(track.scatter, Float(cuts.scatter_growth), Float(cuts.stiff_scatter)), Float(cuts.max_scatter));
+    return min(fma(track.scatter, Float(cuts.scatter_growth), Float(cuts.stiff_scatter)),
+               Float(cuts.max_scatter));
   }
 
-  SLUICE_DEVICE static LiveTrack<Float> moved_to(const LiveTrack<Float>& track, const VeloClusters::Row<Float>& hit,
-                                                 Float scatter) {
+  SLUICE_DEVICE static LiveTrack<Float> moved_to(const LiveTrack<Float>& track,
+                                                 const VeloClusters::Row<Float>& hit, Float scatter) {
     const Float per_z = 1.F / (hit.z - track.z);
-    return {hit.x, hit.y, hit.z, (hit.x - track.x) * per_z, (hit.y - track.y) * per_z,
-            (scatter + track.scatter) * 0.5F, track.next + 1, 0};
+    return {hit.x,
+            hit.y,
+            hit.z,
+            (hit.x - track.x) * per_z,
+            (hit.y - track.y) * per_z,
+            (scatter + track.scatter) * 0.5F,
+            track.next + 1,
+            0};
   }
 
   // Returns how many tracks live on.
@@ -115,7 +126,7 @@ struct TrackSearch {
     const int survivors = block.collect(live, memory.live, [&](Lanes at) {
       LiveTrack<Float> track = at.load(memory.live);
       const Ranges window = window_of(at, track, pair, in_pair);
-      const Int nearest = for_each_lane(
+      const Int nearest = least_for_each_lane(
           at, [&](int l, int begin, int end) { return nearest_hit(memory.live[l], {begin, end}, in_pair); },
           at.index(), window.begin, window.end);
       const Mask has_hit = Cheapest::cost(nearest) < most_scatter(track);
@@ -136,8 +147,14 @@ struct TrackSearch {
     const Triplet<float> seed = trails.seeds[trail];
     const auto middle = hits.rows[seed.middle], inner = hits.rows[seed.inner];
     const float per_z = 1.F / (inner.z - middle.z);
-    return {inner.x, inner.y, inner.z, (inner.x - middle.x) * per_z, (inner.y - middle.y) * per_z,
-            seed.cost, trails.start(trail, seed), 0};
+    return {inner.x,
+            inner.y,
+            inner.z,
+            (inner.x - middle.x) * per_z,
+            (inner.y - middle.y) * per_z,
+            seed.cost,
+            trails.start(trail, seed),
+            0};
   }
 };
 

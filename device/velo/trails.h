@@ -72,7 +72,8 @@ struct KeptTrails : Scratch {
     });
     return block.select(trails.count, trail, [&](Lanes at) {
       const Int lost = for_each_lane(at, [&](int t) { return hits_of_others(trails, t); }, at.index());
-      return to_float(lost) <= to_float(at.load(trails.size)) * choose(is_confirmed(at), cuts.max_shared, 0.F);
+      return to_float(lost) <=
+             to_float(at.load(trails.size)) * choose(is_confirmed(at), cuts.max_shared, 0.F);
     });
   }
 
@@ -80,7 +81,8 @@ struct KeptTrails : Scratch {
   SLUICE_DEVICE static int hits_of_others(const Trails& trails, int t) {
     int others = 0;
     for_window(0, trails.size[t], [&](Lanes at) {
-      others += count(at.valid() && Owners::who_of(at.gather(trails.owners.best, at.load(trails.hits_of(t)))) != t);
+      others +=
+          count(at.valid() && Owners::who_of(at.gather(trails.owners.best, at.load(trails.hits_of(t)))) != t);
     });
     return others;
   }

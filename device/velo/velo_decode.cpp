@@ -52,7 +52,8 @@ struct VeloDecode {
     d.constants(beamline);
     d.output(clusters, "clusters", {words.typical, max_clusters});
     d.auxiliary(index, "index", {bins + 1, bins + 1});
-    const Size most_words{words.typical, raw.size.limit / 4}, most_pieces{words.typical, 2 * most_words.limit};
+    const Size most_words{words.typical, raw.size.limit / 4},
+        most_pieces{words.typical, 2 * most_words.limit};
     d.scratch<int>(Size{velo::sensors + 1, most_words.limit});
     d.scratch<Unsorted>(most_pieces);
     d.scratch<Sort>(most_pieces, bins + 1);
@@ -89,7 +90,8 @@ struct VeloDecode {
       const Int azimuth = velo::fine_azimuth(cluster.x, cluster.y, beam);
       const Int channel = column << 12 | to_int(fraction * 4.F, 0, 3) << 10 | to_int(row * 4.F, 0, 1023);
       at.store(out.places + first,
-               {.bin = choose(is_filler, Int(bins), (azimuth >> velo::fine_bits) + (sensor >> 3) * velo::azimuth_bins),
+               {.bin = choose(is_filler, Int(bins),
+                              (azimuth >> velo::fine_bits) + (sensor >> 3) * velo::azimuth_bins),
                 .key = (azimuth & ((1 << velo::fine_bits) - 1)) << 25 | (sensor & 7) << 22 | channel});
     }
   };
@@ -186,7 +188,11 @@ struct VeloDecode {
     if (block.failed()) return;
     block.for_lanes(out.size, [&](Lanes at) {
       const Cluster<Float> cluster = at.gather(in.clusters, at.load(in.order));
-      at.store(out, {.lhcb_id = cluster.id, .module = cluster.id >> 20 & 63, .x = cluster.x, .y = cluster.y, .z = cluster.z});
+      at.store(out, {.lhcb_id = cluster.id,
+                     .module = cluster.id >> 20 & 63,
+                     .x = cluster.x,
+                     .y = cluster.y,
+                     .z = cluster.z});
     });
   }
 };

@@ -9,10 +9,11 @@ namespace sluice {
 struct VeloTracking {
   // A module pair has a few dozen free hits and live tracks, which one warp takes without barriers.
   struct Search {
-    static constexpr LaunchShape shape{.threads = LaunchShape::one_sub_group, .shared_bytes = 6 << 10, .registers = 64};
+    static constexpr LaunchShape shape{
+        .threads = LaunchShape::one_sub_group, .shared_bytes = 6 << 10, .registers = 64};
   };
   struct Fit {
-    static constexpr LaunchShape shape{.threads = 64, .shared_bytes = 0, .registers = 64};
+    static constexpr LaunchShape shape{.threads = 64, .shared_bytes = 0, .registers = 80};
   };
 
   // The longest tracks come first, so that those fitted side by side finish together.
@@ -116,7 +117,8 @@ struct VeloTracking {
     const auto out = block.reopen(tracks);
     const auto out_hits = block.reopen(hits);
     const int* rows = block.reopen(hit_clusters).cluster;
-    block.for_lanes(out_hits.size, [&](Lanes at) { at.store(out_hits.id, at.gather(in.lhcb_id, at.load(rows))); });
+    block.for_lanes(out_hits.size,
+                    [&](Lanes at) { at.store(out_hits.id, at.gather(in.lhcb_id, at.load(rows))); });
     block.for_lanes_once(out.size, [&](Lanes at) {
       at.store(out, velo::fit_tracks(at, in, rows, at.load(out.hits), model, block.read(beamline)));
     });

@@ -30,8 +30,13 @@ struct FitMemory : Scratch {
 class Fitter {
  public:
   SLUICE_DEVICE Fitter(const FitMemory& memory, Beamline beam, float beam_width, float max_chi2)
-      : fits(memory.fits), sums_(memory.sums), lines_(memory.lines), seeds_(memory.seeds), beam_(beam),
-        beam_weight_(1.F / square(beam_width)), per_chi2_(1.F / max_chi2) {}
+      : fits(memory.fits),
+        sums_(memory.sums),
+        lines_(memory.lines),
+        seeds_(memory.seeds),
+        beam_(beam),
+        beam_weight_(1.F / square(beam_width)),
+        per_chi2_(1.F / max_chi2) {}
 
   // The lines of seed s are those from offsets[s] to offsets[s + 1].
   SLUICE_DEVICE void run(const Block& block, const int* offsets, const float* seed_z) const {
@@ -69,7 +74,8 @@ class Fitter {
       const Line<Float> line = at.load(lines_);
       const Float tx = line.tx, ty = line.ty, step = v.z - line.z;
       const Float dx = fma(tx, step, line.x - v.x), dy = fma(ty, step, line.y - v.y);
-      const Float tukey = where(at.valid(), square(max(1.F - norm2(dx, dy) * line.weight * per_chi2_, Float(0.F))));
+      const Float tukey =
+          where(at.valid(), square(max(1.F - norm2(dx, dy) * line.weight * per_chi2_, Float(0.F))));
       const Float weight = tukey * line.weight;
       sums[w] = sums[w] + weight;
       sums[wx] = fma(weight, tx, sums[wx]);

@@ -9,7 +9,8 @@ namespace sluice {
 
 struct PrimaryVertices {
   // Shared memory holds the histogram, and then the fits.
-  static constexpr LaunchShape shape{.threads = 64, .shared_bytes = 27 << 9, .registers = 64};
+  static constexpr LaunchShape shape{
+      .threads = LaunchShape::one_sub_group, .shared_bytes = 27 << 9, .registers = 128};
 
   struct Grouping : Scratch {
     int tracks, seeds;
@@ -94,7 +95,8 @@ struct PrimaryVertices {
       const Float z = at.load(in.z);
       const Int above = min(count_below(n, [&](int s) { return seeds.z[s]; }, z), Int(n - 1));
       const Int below = max(above - 1, Int(0));
-      at.store(groups.seed, choose(z - at.gather(seeds.z, below) < at.gather(seeds.z, above) - z, below, above));
+      at.store(groups.seed,
+               choose(z - at.gather(seeds.z, below) < at.gather(seeds.z, above) - z, below, above));
     });
     block.with_shared<vertex::FitMemory>(in.size, n)([&](const vertex::FitMemory& memory) {
       groups.sort.by_bin(
@@ -116,8 +118,9 @@ struct PrimaryVertices {
         v.sum_weights = 0;
     });
     const auto passes = [&](int s) { return ones(is_kept(fits, n, s)); };
-    const auto out = block.reserve(
-        vertices, block.select(n, kept, [&](Lanes at) { return for_each_lane(at, passes, at.index()) != 0; }));
+    const auto out = block.reserve(vertices, block.select(n, kept, [&](Lanes at) {
+      return for_each_lane(at, passes, at.index()) != 0;
+    }));
     if (block.failed()) return;
     block.for_each(out.size, [&](int i) {
       const Fit& v = fits[kept[i]];

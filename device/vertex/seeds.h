@@ -33,13 +33,15 @@ class Density {
     return static_cast<int>((cuts.max_z - cuts.min_z) / bin_width) + 2;
   }
 
-  SLUICE_DEVICE Density(int* density, int bins, const SeedCuts& cuts) : cuts_(cuts), bins_(bins), density_(density) {}
+  SLUICE_DEVICE Density(int* density, int bins, const SeedCuts& cuts)
+      : cuts_(cuts), bins_(bins), density_(density) {}
 
   // Returns how many seeds there are.
-  [[nodiscard]] SLUICE_DEVICE int find_seeds(const Block& block, const VeloTracks::View& tracks, Beamline beam,
-                                             const SeedMemory& memory) const {
+  [[nodiscard]] SLUICE_DEVICE int find_seeds(const Block& block, const VeloTracks::View& tracks,
+                                             Beamline beam, const SeedMemory& memory) const {
     block.fill(density_, bins_, 0);
-    const int prompt = block.collect(tracks.size, memory.bumps, [&](Lanes at) { return bump_of(at.load(tracks), beam); });
+    const int prompt =
+        block.collect(tracks.size, memory.bumps, [&](Lanes at) { return bump_of(at.load(tracks), beam); });
     block.for_each(prompt, [&](int p) { add_track(memory.bumps[p].centre, memory.bumps[p].reach); });
     const int tops = block.select(bins_ - 2, memory.tops, [&](Lanes at) {
       const Int here = at.load(density_ + 1);
@@ -47,7 +49,10 @@ class Density {
     });
     return block.compact(
         tops,
-        [&](Lanes at) { return for_each_lane(at, [&](int top) { return ones(stands_out(top + 1)); }, at.load(memory.tops)) != 0; },
+        [&](Lanes at) {
+          return for_each_lane(
+                     at, [&](int top) { return ones(stands_out(top + 1)); }, at.load(memory.tops)) != 0;
+        },
         [&](Lanes at, const Keep& keep) { keep(memory.z, summit(at, at.load(memory.tops) + 1)); });
   }
 
@@ -59,7 +64,8 @@ class Density {
   [[nodiscard]] SLUICE_DEVICE Sifted<Bump> bump_of(const VeloTracks::Row<Float>& track, Beamline beam) const {
     const Float slope2 = norm2(track.tx, track.ty), z_variance = track.var_position / slope2;
     return {norm2(track.x - beam.x, track.y - beam.y) < track.var_position * cuts_.max_beam_chi2 &&
-                track.var_position < slope2 * square(cuts_.max_z_error) && track.z > cuts_.min_z && track.z < cuts_.max_z,
+                track.var_position < slope2 * square(cuts_.max_z_error) && track.z > cuts_.min_z &&
+                track.z < cuts_.max_z,
             {(track.z - cuts_.min_z) / bin_width, sqrt(7.F * (z_variance / square(bin_width) + 1.F / 12))}};
   }
 

@@ -57,9 +57,8 @@ class Block : public Loops {
   }
 
   [[nodiscard]] SLUICE_DEVICE BankList read(const Banks& banks) const {
-    const std::byte* event = launch_.raw + (launch_.raw_offsets[event_] - launch_.raw_offsets[0]);
-    const BankList found = find_banks(event, banks.type);
-    return found.size > 0 || banks.second_type == 0 ? found : find_banks(event, banks.second_type);
+    const BankList found = find_banks(packed(), banks.type);
+    return found.size > 0 || banks.second_type == 0 ? found : find_banks(packed(), banks.second_type);
   }
 
   // Gives the event n rows, all of which the kernel must write. Ask failed() before using them.
@@ -145,7 +144,9 @@ class Block : public Loops {
 
   // The size of all the event's banks that the sequence reads.
   [[nodiscard]] SLUICE_DEVICE int raw_bytes() const {
-    return static_cast<int>(launch_.raw_offsets[event_ + 1] - launch_.raw_offsets[event_]);
+    // The number of banks counts, but not the rest of the directory.
+    return static_cast<int>(launch_.raw_offsets[event_ + 1] - launch_.raw_offsets[event_] + sizeof(int32_t)) -
+           directory_bytes(reinterpret_cast<const PackedHeader*>(packed())->types);
   }
 
   // Whether the event is flagged or a buffer is full. All threads call it, and then all return.
@@ -179,6 +180,10 @@ class Block : public Loops {
   }
 
  private:
+  [[nodiscard]] SLUICE_DEVICE const std::byte* packed() const {
+    return launch_.raw + (launch_.raw_offsets[event_] - launch_.raw_offsets[0]);
+  }
+
   template <class View>
   [[nodiscard]] SLUICE_DEVICE View view(const Buffer& buffer, Range range) const {
     return View({memory(buffer), buffer.capacity, static_cast<size_t>(range.begin)}, range.size());
@@ -197,7 +202,8 @@ class Block : public Loops {
     if constexpr (std::is_base_of_v<Scratch, List>) {
       // A CPU's blocks each have the whole pool, so there all is one piece.
       const ScratchCursor needs = List{{{.fast_room = is_serial ? 0 : fast_room}}, counts...}.cursor;
-      ScratchCursor cursor{false, launch_.arena + launch_.scratch.offset, fast_memory_ + fast_used_, needs.fast_room};
+      ScratchCursor cursor{false, launch_.arena + launch_.scratch.offset, fast_memory_ + fast_used_,
+                           needs.fast_room};
       if (count_scratch(needs.counted)) {
         uint64_t first = is_serial ? fast_used_ : 0;
         fast_used_ += is_serial ? needs.slow_used : needs.fast_used;

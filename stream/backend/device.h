@@ -56,6 +56,8 @@ class Device {
   // For set-up: returns when done.
   virtual void fill(std::byte* device, size_t bytes, uint8_t value) = 0;
   virtual std::unique_ptr<Queue> make_queue(int marks) = 0;
+  // Whether a launch is only a call.
+  [[nodiscard]] virtual bool launches_are_free() const { return false; }
   // What is left of its own memory, if it has any.
   [[nodiscard]] virtual std::optional<size_t> free_bytes() const { return std::nullopt; }
   // How many devices of its kind there are.

@@ -55,6 +55,7 @@ struct Vector {
   friend Vector operator~(Vector a) { return hn::Not(a.raw); }
   friend Vector operator&(Vector a, Vector b) { return hn::And(a.raw, b.raw); }
   friend Vector operator|(Vector a, Vector b) { return hn::Or(a.raw, b.raw); }
+  friend Vector operator^(Vector a, Vector b) { return hn::Xor(a.raw, b.raw); }
   friend Vector operator<<(Vector a, int bits) { return hn::ShiftLeftSame(a.raw, bits); }
   friend Vector operator>>(Vector a, int bits) { return hn::ShiftRightSame(a.raw, bits); }
   friend Vector operator>>(Vector a, Vector bits) { return hn::Shr(a.raw, bits.raw); }
@@ -108,7 +109,10 @@ inline Float max(Float a, Float b) { return hn::Max(a.raw, b.raw); }
 inline Int min(Int a, Int b) { return hn::Min(a.raw, b.raw); }
 inline Int max(Int a, Int b) { return hn::Max(a.raw, b.raw); }
 
-inline Int and_or(Int a, Int kept, Int added) { return hn::OrAnd(added.raw, a.raw, kept.raw); }
+template <int kept>
+Int and_or(Int a, Int added) {
+  return hn::OrAnd(added.raw, a.raw, Int(kept).raw);
+}
 
 inline Float abs(Float a) { return hn::Abs(a.raw); }
 inline Float sqrt(Float a) { return hn::Sqrt(a.raw); }
@@ -142,6 +146,17 @@ inline Int last_lane(Int a) {
   return hn::TableLookupLanes(a.raw, hn::IndicesFromVec(Tag<int>(), Int(7).raw));
 }
 inline int least(Int a) { return hn::GetLane(hn::MinOfLanes(Tag<int>(), a.raw)); }
+// Lane i gets the least lane of a[i], in a third of the steps that eight calls of `least` take.
+inline Int least_of_each(const Int (&a)[8]) {
+  const Tag<int> tag;
+  const auto zipped = [&](Int x, Int y) {
+    return min(Int(hn::InterleaveLower(tag, x.raw, y.raw)), Int(hn::InterleaveUpper(tag, x.raw, y.raw)));
+  };
+  const Int low = zipped(zipped(a[0], a[2]), zipped(a[1], a[3])),
+            high = zipped(zipped(a[4], a[6]), zipped(a[5], a[7]));
+  return min(Int(hn::ConcatLowerLower(tag, high.raw, low.raw)),
+             Int(hn::ConcatUpperUpper(tag, high.raw, low.raw)));
+}
 inline int total(Int a) { return hn::GetLane(hn::SumOfLanes(Tag<int>(), a.raw)); }
 
 // See lanes_scalar.h for the meaning of what follows.
@@ -239,7 +254,8 @@ class Lanes {
   void store(Range* array, Ranges value) const {
     const auto begins = std::bit_cast<Native<int>::Type>(value.begin.raw);
     const auto ends = std::bit_cast<Native<int>::Type>(value.end.raw);
-    for (int lane = 0; lane < min(end_ - first_, width); ++lane) array[first_ + lane] = {begins[lane], ends[lane]};
+    for (int lane = 0; lane < min(end_ - first_, width); ++lane)
+      array[first_ + lane] = {begins[lane], ends[lane]};
   }
 
   // Whole rows of a collection or a Table, as structs with their fields' names.

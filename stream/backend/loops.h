@@ -37,7 +37,8 @@ class Loops : public Team {
   // The same with one copy of the body, for a long one.
   template <class Body>
   SLUICE_DEVICE void for_lanes_once(int n, Body body) const {
-    for_each((n + Lanes::width - 1) / Lanes::width, [&](int vector) { body(Lanes(vector * Lanes::width, n)); });
+    for_each((n + Lanes::width - 1) / Lanes::width,
+             [&](int vector) { body(Lanes(vector * Lanes::width, n)); });
   }
 
   // Gives each item a whole sub-group, all of whose lanes call body(item).
@@ -79,7 +80,8 @@ class Loops : public Team {
     }
   }
 
-  // For each of n items, calls body(item, i, j) with every i below first_of(item) and j below second_of(item).
+  // For each of n items, calls body(item, i, j) with every i below first_of(item) and j below
+  // second_of(item).
   template <class FirstOf, class SecondOf, class Body>
   SLUICE_DEVICE void for_pairs(int n, FirstOf first_of, SecondOf second_of, Body body) const {
     if constexpr (is_serial) {
@@ -200,17 +202,24 @@ class Loops : public Team {
   SLUICE_DEVICE int collect(int n, const Table<Row>& table, Make make) const {
     int size = 0;
     if constexpr (is_serial) {
-      for_lanes_once(n, [&](Lanes at) {
+      for_lanes(n, [&](Lanes at) {
         const Sifted<Row> made = make(at);
         const Keep keep = at.keep(made.passed, size);
         keep(table, made.row);
         size += keep.size;
       });
     } else {
-      Sifted<Row> made;
-      size = compact(
-          n, [&](Lanes at) { return (made = make(at)).passed; },
-          [&](Lanes /*at*/, const Keep& keep) { keep(table, made.row); });
+      SLUICE_SHORT_LOOP
+      for (int first = 0; first < n; first += threads()) {
+        // Left unset in idle threads, the row would hold its registers throughout the kernel.
+        Sifted<Row> made{false, {}};
+        if (first + thread() < n) made = make(Lanes::full(first + thread()));
+        int found = 0;
+        const int row = size + count_before(any(made.passed), found);
+        if (any(made.passed)) Lanes::full(row).store(table, made.row);
+        size += found;
+      }
+      sync();
     }
     return size;
   }

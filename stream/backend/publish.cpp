@@ -4,7 +4,8 @@
 namespace sluice {
 
 struct Publish {
-  static constexpr LaunchShape shape{.threads = LaunchShape::one_sub_group, .shared_bytes = 0, .registers = 64};
+  static constexpr LaunchShape shape{
+      .threads = LaunchShape::one_sub_group, .shared_bytes = 0, .registers = 64};
   // A collection with fewer rows is not worth sharing between blocks.
   static constexpr int few_rows = 8192;
 
@@ -13,22 +14,42 @@ struct Publish {
   // Each word is scrambled with a key that depends on its place, and the squares are summed. So threads may
   // split the work in any way, and a changed, moved or missing word shows.
   template <bool is_float>
-  SLUICE_DEVICE static uint64_t hash(const Block& block, const uint32_t* words, Range part, uint32_t salt) {
+  SLUICE_DEVICE static uint64_t hash(const Block& block, const int* words, Range part, uint32_t salt) {
     constexpr uint32_t golden = 0x9E3779B1U;
-    uint64_t total = 0;
-    uint32_t key = salt + golden * (part.begin + block.thread());
-    for (int i = part.begin + block.thread(); i < part.end; i += block.threads(), key += golden * block.threads()) {
-      uint32_t word = words[i];
+    const auto scrambled = [](auto word, auto key) {
       if constexpr (is_float) {
-        const float value = as_float(static_cast<int>(word)) + 0.F;  // -0 becomes 0
-        word = as_int(max(value, as_float(-0x800000)));              // and any NaN minus infinity
+        const auto value = as_float(word) + 0.F;                          // -0 becomes 0
+        word = as_int(max(value, decltype(value)(as_float(-0x800000))));  // and any NaN minus infinity
       }
-      total += uint64_t{word ^ key} * (word ^ key);
+      return word ^ key;
+    };
+    int i = part.begin + block.thread();
+    uint64_t total = 0;
+#ifdef SLUICE_VECTORS
+    // The compiler's own vector code for this takes twice as long.
+    const hn::Repartition<uint64_t, Tag<int>> wide;
+    const auto squares = [](auto pairs) {
+      return hn::MulEven(hn::BitCast(Tag<uint32_t>(), pairs), hn::BitCast(Tag<uint32_t>(), pairs));
+    };
+    auto totals = hn::Zero(wide);
+    for (Int key = Lanes::full(i).index() * static_cast<int>(golden) + static_cast<int>(salt);
+         i + Lanes::width <= part.end;
+         i += Lanes::width, key = key + static_cast<int>(golden * Lanes::width)) {
+      const auto pairs = hn::BitCast(wide, scrambled(Lanes::full(i).load(words), key).raw);
+      totals = hn::Add(totals, hn::Add(squares(pairs), squares(hn::ShiftRight<32>(pairs))));
+    }
+    total = hn::GetLane(hn::SumOfLanes(wide, totals));
+#endif
+    for (uint32_t key = salt + golden * i; i < part.end;
+         i += block.threads(), key += golden * block.threads()) {
+      const auto word = static_cast<uint32_t>(scrambled(words[i], static_cast<int>(key)));
+      total += uint64_t{word} * word;
     }
     return total;
   }
 
-  SLUICE_DEVICE uint64_t publish(const Block& block, const Publication::Collection& one, Range rows, Range mine) const {
+  SLUICE_DEVICE uint64_t publish(const Block& block, const Publication::Collection& one, Range rows,
+                                 Range mine) const {
     const std::byte* memory = block.memory({.size = {}, .offset = one.offset});
     std::byte* host = what.destinations[one.slot];
     uint64_t total = 0;
@@ -36,12 +57,13 @@ struct Publish {
     for (int c = 0; c < one.columns; ++c) {
       const int words_per_row = 1 + static_cast<int>(one.ranges >> c & 1);
       const size_t start = column + sizeof(uint32_t) * static_cast<uint32_t>(rows.begin * words_per_row);
-      const auto* words = reinterpret_cast<const uint32_t*>(memory + start);
+      const auto* words = reinterpret_cast<const int*>(memory + start);
       const Range part{mine.begin * words_per_row, mine.end * words_per_row};
       const uint32_t salt = static_cast<uint32_t>(one.rank * max_columns + c + 1) * 0x85EBCA6BU;
-      total += (one.reals >> c & 1) != 0 ? hash<true>(block, words, part, salt) : hash<false>(block, words, part, salt);
+      total += (one.reals >> c & 1) != 0 ? hash<true>(block, words, part, salt)
+                                         : hash<false>(block, words, part, salt);
       if (host != nullptr) {
-        auto* copy = reinterpret_cast<uint32_t*>(host + start);
+        auto* copy = reinterpret_cast<int*>(host + start);
         block.for_each(part.size(), [&](int i) { copy[part.begin + i] = words[part.begin + i]; });
       }
       column += one.capacity * sizeof(uint32_t) << (words_per_row - 1);

@@ -35,7 +35,8 @@ class Records {
   friend Row<Float> gather_row(Lanes /*lanes*/, const Records& records, Int place) {
     const Places at(place);
     const auto pair = [&](int lane) -> Float {
-      return hn::Combine(Tag<float>(), hn::LoadU(Half(), records.words(at[lane + 4])), hn::LoadU(Half(), records.words(at[lane])));
+      return hn::Combine(Tag<float>(), hn::LoadU(Half(), records.words(at[lane + 4])),
+                         hn::LoadU(Half(), records.words(at[lane])));
     };
     return std::bit_cast<Row<Float>>(transposed({pair(0), pair(1), pair(2), pair(3)}));
   }
@@ -74,8 +75,12 @@ class Records {
     return {low[0], low[1], high[0], high[1]};
   }
 #else
-  friend SLUICE_DEVICE Row<float> gather_row(Lanes /*lanes*/, const Records& records, int place) { return records[place]; }
-  SLUICE_DEVICE void scatter(Lanes /*lanes*/, int place, const Row<float>& row) const { first_[place] = Record{row}; }
+  friend SLUICE_DEVICE Row<float> gather_row(Lanes /*lanes*/, const Records& records, int place) {
+    return records[place];
+  }
+  SLUICE_DEVICE void scatter(Lanes /*lanes*/, int place, const Row<float>& row) const {
+    first_[place] = Record{row};
+  }
 
  private:
 #endif

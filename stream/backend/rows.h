@@ -44,6 +44,8 @@ SLUICE_DEVICE Row choose_row(Mask mask, const Row& yes, Row no) {
 template <template <class> class Row>
 class Table {
   static constexpr size_t row_bytes = sizeof(Row<float>), fields = row_bytes / sizeof(int);
+  // Three words are loaded at once if they take the room of four. Every back end counts that.
+  static constexpr size_t words = fields == 3 ? 4 : fields, record_bytes = words * sizeof(int);
 
  public:
   template <class F>
@@ -52,14 +54,16 @@ class Table {
   // Without the first n rows.
   SLUICE_ANYWHERE Table operator+(int n) const {
     Table rest = *this;
-    rest.first_ += n;
+    // In bytes, or nvcc would add n again at every access.
+    rest.first_ = reinterpret_cast<decltype(first_)>(reinterpret_cast<std::byte*>(first_) +
+                                                     n * ptrdiff_t{sizeof *first_});
     return rest;
   }
 
 #ifdef SLUICE_VECTORS
   Table(ScratchPiece piece) : stride_(padded(piece.size * sizeof(int)) / sizeof(int)) {
-    const size_t bytes = fields * stride_ * sizeof(int);
-    first_ = reinterpret_cast<int*>(piece.cursor.next(bytes, bytes));
+    const size_t column_bytes = stride_ * sizeof(int);
+    first_ = reinterpret_cast<int*>(piece.cursor.next(fields * column_bytes, words * column_bytes));
   }
 
   Row<float> operator[](int i) const {
@@ -104,14 +108,16 @@ class Table {
   int* first_;
 #else
   SLUICE_ANYWHERE Table(ScratchPiece piece)
-      : first_(reinterpret_cast<Record*>(piece.cursor.next((piece.size * row_bytes + 15) & ~size_t{15},
-                                                           fields * padded(piece.size * sizeof(int))))) {}
+      : first_(reinterpret_cast<Record*>(piece.cursor.next((piece.size * record_bytes + 15) & ~size_t{15},
+                                                           words * padded(piece.size * sizeof(int))))) {}
 
   SLUICE_DEVICE Row<float> operator[](int i) const {
     const Record record = first_[i];
     return record.row;
   }
-  friend SLUICE_DEVICE void put(const Table& table, int i, const Row<float>& row) { table.first_[i] = Record{row}; }
+  friend SLUICE_DEVICE void put(const Table& table, int i, const Row<float>& row) {
+    table.first_[i] = Record{row};
+  }
   friend SLUICE_DEVICE Row<float> load_row(Lanes at, const Table& table) { return table[at.first()]; }
   friend SLUICE_DEVICE Row<float> gather_row(Lanes /*at*/, const Table& table, int i) { return table[i]; }
   friend SLUICE_DEVICE void store_row(Lanes at, const Table& table, const Row<float>& row) {
@@ -122,7 +128,7 @@ class Table {
   }
 
  private:
-  struct alignas(row_bytes % 16 == 0 ? 16 : (row_bytes % 8 == 0 ? 8 : 4)) Record {
+  struct alignas(record_bytes % 16 == 0 ? 16 : (record_bytes % 8 == 0 ? 8 : 4)) Record {
     Row<float> row;
   };
 

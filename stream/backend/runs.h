@@ -1,4 +1,5 @@
-// Many short runs of items, such as each track's window of hits, dealt out so that no lane idles on a short one.
+// Many short runs of items, such as each track's window of hits, dealt out so that no lane idles on a short
+// one.
 #pragma once
 
 #include "stream/backend/sub_group.h"
@@ -19,9 +20,10 @@ class JoinedRuns {
 
   // All lanes call it. A place past the end gives no item.
   [[nodiscard]] SLUICE_DEVICE Item at(int place) const {
-    int lane = 0;
-    for (int step = group_.width() / 2; step > 0; step /= 2)
-      lane = group_.shuffle(start, lane + step) <= place ? lane + step : lane;
+    // A bisection for the last run that starts at the place or before it.
+    int lane = group_.width() / 2;
+    for (int step = lane; step > 0; step /= 2)
+      lane += group_.shuffle(start, lane) <= place ? step / 2 : -((step + 1) / 2);
     return {lane, place + group_.shuffle(shift_, lane)};
   }
 

@@ -25,11 +25,12 @@ SLUICE_DEVICE int min(int a, int b) { return a < b ? a : b; }
 SLUICE_DEVICE int max(int a, int b) { return a > b ? a : b; }
 
 // One instruction, where there is one for it.
-SLUICE_DEVICE int and_or(int a, int kept, int added) {
+template <int kept>
+SLUICE_DEVICE int and_or(int a, int added) {
 #ifdef __CUDACC__
   // An instruction holds one constant. Given two, the compiler makes two instructions of it.
   int result;
-  asm("lop3.b32 %0, %1, %2, %3, 0xEA;" : "=r"(result) : "r"(a), "r"(kept), "r"(added));
+  asm("lop3.b32 %0, %1, %2, %3, 0xEA;" : "=r"(result) : "r"(a), "n"(kept), "r"(added));
   return result;
 #else
   return (a & kept) | added;
@@ -63,6 +64,7 @@ SLUICE_DEVICE bool any(bool mask) { return mask; }
 SLUICE_DEVICE int count(bool mask) { return mask ? 1 : 0; }
 SLUICE_DEVICE int bits(bool mask) { return count(mask); }
 SLUICE_DEVICE int least(int a) { return a; }
+SLUICE_DEVICE int least_of_each(const int (&a)[1]) { return a[0]; }
 SLUICE_DEVICE int total(int a) { return a; }
 SLUICE_DEVICE int running_sum(int a) { return a; }
 

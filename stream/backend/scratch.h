@@ -42,16 +42,16 @@ struct ScratchCursor {
   }
 };
 
-  // Becomes an array of any type, or a Table.
-  struct ScratchPiece {
-    ScratchCursor& cursor;
-    size_t size;
+// Becomes an array of any type, or a Table.
+struct ScratchPiece {
+  ScratchCursor& cursor;
+  size_t size;
 
-    template <class T>
-    SLUICE_ANYWHERE operator T*() const {
-      return reinterpret_cast<T*>(cursor.next(padded(size * sizeof(T)), padded(size * sizeof(T))));
-    }
-  };
+  template <class T>
+  SLUICE_ANYWHERE operator T*() const {
+    return reinterpret_cast<T*>(cursor.next(padded(size * sizeof(T)), padded(size * sizeof(T))));
+  }
+};
 
 struct Scratch {
   ScratchCursor cursor;

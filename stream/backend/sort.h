@@ -7,12 +7,18 @@ namespace sluice {
 
 SLUICE_ROW(SortEntry, (int32_t, key), (int32_t, item));
 
-// A list of scratch. Each way to sort asks bin_of(item) and perhaps key_of(item), neither of them negative, and
-// calls place(item, row) once for each item. All threads call it.
+// A list of scratch. Each way to sort asks bin_of(item) and perhaps key_of(item), neither of them negative,
+// and calls place(item, row) once for each item. All threads call it.
 struct Sort : Scratch {
+  // An item of a smaller bin finds its row by comparing itself with all the others there.
+  static constexpr int crowded = 128;
+  static constexpr int margin = Lanes::width > 1 ? crowded + Lanes::width : 0;
+
   int items, bins;
   int* offsets = take(bins + 1);  // result: where each bin starts, and the last one ends
-  Table<SortEntry> entries = take(items);
+  // In the order of the bins. A vector looks for an entry's mates beside it, up to a margin of no bin.
+  Table<SortEntry> entries = Table<SortEntry>(take(items + 2 * margin)) + margin;
+  int* padded_bins = take(margin > 0 ? items + 2 * margin : 0);
 
   // Items of one bin stay in their order. The time does not depend on how they fall into the bins.
   template <class BinOf, class Place>
@@ -31,13 +37,15 @@ struct Sort : Scratch {
   // The same for items that atomics have put in their order, and whose keys tell in which order one thread
   // would have. If more than `max_pairs` pairs of them share a bin, it flags the event and does not sort.
   template <class BinOf, class KeyOf, class Place>
-  SLUICE_DEVICE void restoring_order(Block& block, float max_pairs, BinOf bin_of, KeyOf key_of, Place place) const {
+  SLUICE_DEVICE void restoring_order(Block& block, float max_pairs, BinOf bin_of, KeyOf key_of,
+                                     Place place) const {
     count(block, bin_of);
     if (to_float(items) * to_float(items) > max_pairs) {
       uint64_t mine = 0;
       block.for_each(bins, [&](int b) { mine += static_cast<uint64_t>(next()[b]) * next()[b]; });
       const uint64_t pairs = block.sum(mine);
-      if (block.thread() == 0 && pairs > static_cast<uint64_t>(max_pairs)) block.flag(Cause::too_many_combinations);
+      if (block.thread() == 0 && pairs > static_cast<uint64_t>(max_pairs))
+        block.flag(Cause::too_many_combinations);
       if (block.failed()) return;
     }
     if constexpr (Block::is_serial) {
@@ -48,9 +56,6 @@ struct Sort : Scratch {
   }
 
  private:
-  // An item of a smaller bin finds its row by comparing itself with all the others there.
-  static constexpr int crowded = 128;
-
   // By bin: its size, and after a scan its next free row. That ends where the next bin starts.
   [[nodiscard]] SLUICE_DEVICE int* next() const { return offsets + 1; }
 
@@ -87,8 +92,14 @@ struct Sort : Scratch {
 
   template <class BinOf, class KeyOf, class Place>
   SLUICE_DEVICE void deal_by_key(const Block& block, BinOf bin_of, KeyOf key_of, Place place) const {
+    if constexpr (margin > 0) {
+      Int largest = 0;
+      block.for_lanes(bins, [&](Lanes at) { largest = max(largest, at.load(next())); });
+      if (-least(-largest) < crowded) return deal_by_key_in_vectors(block, bin_of, key_of, place);
+    }
     block.scan_from(0, next(), bins);
-    block.for_each(items, [&](int i) { put(entries, Block::atomic_add(next()[bin_of(i)], 1), {key_of(i), i}); });
+    block.for_each(items,
+                   [&](int i) { put(entries, Block::atomic_add(next()[bin_of(i)], 1), {key_of(i), i}); });
     bool has_crowd = false;
     block.for_each(items, [&](int i) {
       const Range mates{offsets[bin_of(i)], offsets[bin_of(i) + 1]};
@@ -98,10 +109,8 @@ struct Sort : Scratch {
       }
       const SortEntry<float> own{key_of(i), i};
       int row = mates.begin;
-      for_window(mates.begin, mates.end, [&](Lanes at) {
-        // Masking the lanes past the end after the load is cheaper than before it.
-        row += sluice::count(at.valid() && precedes(Lanes::full(at.first()).load(entries), own));
-      });
+      for_window(mates.begin, mates.end,
+                 [&](Lanes at) { row += sluice::count(at.valid() && precedes(at.load(entries), own)); });
       place(i, row);
     });
     if (!block.vote(has_crowd)) return;
@@ -111,6 +120,44 @@ struct Sort : Scratch {
       if (mates.size() < crowded) return;
       sort_crowd(group, entries + mates.begin, mates.size());
       group.for_each(mates.size(), [&](int k) { place(entries[mates.begin + k].item, mates.begin + k); });
+    });
+  }
+
+  // One thread deals the items in their order. Each then moves past those of its mates that are on the wrong
+  // side of it, which are counted without branches.
+  template <class BinOf, class KeyOf, class Place>
+  SLUICE_DEVICE void deal_by_key_in_vectors(const Block& block, BinOf bin_of, KeyOf key_of,
+                                            Place place) const {
+    // A vector looks this far without asking whether it must, since the answer is hard to predict.
+    constexpr int usual_mates = 4;
+    int* entry_bins = padded_bins + margin;
+    deal_in_order(block, bin_of, [&](int i, int row) {
+      entry_bins[row] = bin_of(i);
+      put(entries, row, {key_of(i), i});
+    });
+    block.fill(padded_bins, margin, -1);
+    block.fill(entry_bins + items, margin, -1);
+    // A readout often sends its channels in order.
+    Mask is_misplaced = false;
+    block.for_lanes(items, [&](Lanes at) {
+      is_misplaced = is_misplaced || (at.load(entry_bins + 1) == at.load(entry_bins) &&
+                                      at.load(entries + 1).key < at.load(entries).key);
+    });
+    if (!any(is_misplaced)) return block.for_each(items, [&](int row) { place(entries[row].item, row); });
+    block.for_lanes(items, [&](Lanes at) {
+      const Int bin = at.load(entry_bins);
+      const SortEntry<Float> own = at.load(entries);
+      Int row = at.index();
+      const auto look = [&](int distance) {
+        const Mask is_before = at.load(entry_bins - distance) == bin,
+                   is_after = at.load(entry_bins + distance) == bin;
+        row = row - ones(is_before && at.load(entries + -distance).key > own.key) +
+              ones(is_after && at.load(entries + distance).key < own.key);
+        return any(at.valid() && (is_before || is_after));
+      };
+      for (int distance = 1; distance < usual_mates; ++distance) look(distance);
+      for (int distance = usual_mates; look(distance);) ++distance;
+      for_valid_lanes(at, [&](int /*lane*/, int item, int to) { place(item, to); }, own.item, row);
     });
   }
 
@@ -135,7 +182,8 @@ struct Sort : Scratch {
 
 // Gives each item of this block's share a `slot` in its bin, and adds the items to the event's `counts`. The
 // order is left to chance, unless one thread runs all blocks. `own` is scratch with an element for each bin.
-SLUICE_DEVICE void take_slots(const Block& block, int items, const int* bin, int bins, int* counts, int* own, int* slot) {
+SLUICE_DEVICE void take_slots(const Block& block, int items, const int* bin, int bins, int* counts, int* own,
+                              int* slot) {
   // One thread has no rivals for the event's counters.
   int* tally = Block::is_serial ? counts : own;
   if constexpr (!Block::is_serial) block.fill(own, bins, 0);

@@ -12,11 +12,11 @@ class SubGroup : public Warp {
 
   // How many of these lanes are below lane `end`, which may be any number.
   [[nodiscard]] SLUICE_DEVICE int count_below(Bits lanes, int end) const {
-    return count_bits(end >= width() ? lanes : lanes & ((Bits{1} << max(end, 0)) - 1));
+    return count_bits(lanes & first_lanes(max(end, 0)));
   }
   // How many are below this one.
   [[nodiscard]] SLUICE_DEVICE int count_before(Bits lanes) const {
-    return count_bits(lanes & ((Bits{1} << lane()) - 1));
+    return count_bits(lanes & first_lanes(lane()));
   }
 
   // A loop over n items, after which each lane sees what the others wrote.

@@ -1,6 +1,8 @@
 // One thread's walks over a few items. A GPU's thread takes them one by one, and a CPU's a vector at a time.
 #pragma once
 
+#include <new>
+
 #include "stream/backend/rows.h"
 
 namespace sluice {
@@ -57,16 +59,11 @@ SLUICE_DEVICE void for_window_if(int begin, int end, Test test, Meet meet) {
 // Eight items fill a CPU's vector, and are few enough for a GPU's registers.
 inline constexpr int octet = 8;
 
-// Calls body(Lanes) over the eight items from `first` on.
-template <class Body>
-SLUICE_DEVICE void for_octet(int first, Body body) {
-  for (int k = 0; k < octet; k += Lanes::width) body(Lanes::full(first + k));
-}
-
 // What make(Lanes) gives for the eight items from `first` on: a SLUICE_ROW of floats.
 template <template <class> class Row>
 class Octet {
  public:
+  Octet() = default;
   template <class Make>
   SLUICE_DEVICE Octet(int first, Make make) {
     for (int v = 0; v < vectors; ++v) {
@@ -87,6 +84,24 @@ class Octet {
   static constexpr int vectors = octet / Lanes::width;
   EachLane fields_[vectors][sizeof(Row<float>) / sizeof(float)];
 };
+
+// Gives make(i) for each i below n, which is at most `most`. A CPU keeps the results, as its gathers are
+// slow. A GPU has no registers for them, and makes them again.
+template <int most, class Make>
+SLUICE_DEVICE auto remember([[maybe_unused]] int n, Make make) {
+#ifdef SLUICE_VECTORS
+  struct Kept {
+    Kept(int size, Make& maker) {
+      for (int i = 0; i < size; ++i) results[i] = maker(i);
+    }
+    auto operator()(int i) const { return results[i]; }
+    decltype(make(0)) results[most];
+  };
+  return Kept(n, make);
+#else
+  return make;
+#endif
+}
 
 // A vector whose lanes are read or changed one by one.
 template <class T>
@@ -110,16 +125,50 @@ SLUICE_DEVICE void for_passed(Mask passed, Body body) {
   for (int left = bits(passed); left != 0; left &= left - 1) body(Lanes::width > 1 ? lowest_bit(left) : 0);
 }
 
-// Gives each lane the integer search(values...) of its own values. So code in lanes can call a search that has
-// lanes of its own.
+// One lane of a Float or an Int.
+template <class Values>
+using Single = std::conditional_t<std::is_same_v<Values, Float>, float, int>;
+
+// Calls body(lane, values...) for each valid lane, with that lane's values.
+template <class Body, class... Values>
+SLUICE_DEVICE void for_valid_lanes(Lanes at, Body body, Values... values) {
+  [&](auto&&... each) {
+    const int lanes = count(at.valid());
+    for (int lane = 0; lane < lanes; ++lane) body(lane, each[lane]...);
+  }(PerLane<Single<Values>>(values)...);
+}
+
+// Gives each lane the integer search(values...) of its own values. So code in lanes can call a search that
+// has lanes of its own.
 template <class Search, class... Values>
 SLUICE_DEVICE Int for_each_lane(Lanes at, Search search, Values... values) {
   PerLane<int> found(Int(0));
-  [&](auto... each) {
-    const int lanes = count(at.valid());
-    for (int lane = 0; lane < lanes; ++lane) found[lane] = search(each[lane]...);
-  }(PerLane<std::conditional_t<std::is_same_v<Values, Float>, float, int>>(values)...);
+  for_valid_lanes(at, [&](int lane, auto... own) { found[lane] = search(own...); }, values...);
   return found.all();
+}
+
+// The same for a search that gives an Int, of whose lanes the least counts.
+template <class Search, class... Values>
+SLUICE_DEVICE Int least_for_each_lane(Lanes at, Search search, Values... values) {
+  Int found[Lanes::width];
+  for (Int& one : found) one = 0;
+  for_valid_lanes(at, [&](int lane, auto... own) { found[lane] = search(own...); }, values...);
+  return least_of_each(found);
+}
+
+// The same in two steps, search(prepare(values...), values...). A CPU prepares all lanes first, so that one
+// long chain of arithmetic does not keep the next lane from starting.
+template <class Prepare, class Search, class... Values>
+SLUICE_DEVICE Int least_for_each_prepared(Lanes at, Prepare prepare, Search search, Values... values) {
+  decltype(prepare(Single<Values>{}...)) prepared[Lanes::width];
+  Int found[Lanes::width];
+  for (Int& one : found) one = 0;
+  [&](auto&&... each) {
+    const int lanes = count(at.valid());
+    for (int lane = 0; lane < lanes; ++lane) new (&prepared[lane]) auto(prepare(each[lane]...));
+    for (int lane = 0; lane < lanes; ++lane) found[lane] = search(prepared[lane], each[lane]...);
+  }(PerLane<Single<Values>>(values)...);
+  return least_of_each(found);
 }
 
 // How many of the n rising values value_at(i), at least one, are below `wanted`.
@@ -194,7 +243,9 @@ struct OpenList {
   int& size;
   int capacity;
 
-  [[nodiscard]] SLUICE_DEVICE bool is_full() const { return Team::atomic_load(size) > capacity - Lanes::width; }
+  [[nodiscard]] SLUICE_DEVICE bool is_full() const {
+    return Team::atomic_load(size) > capacity - Lanes::width;
+  }
   // Calls write(Keep) for the lanes that pass, or returns false.
   template <class Write>
   SLUICE_DEVICE bool add(Lanes at, Mask passed, Write write) const {

@@ -48,15 +48,27 @@ class Primitives : public OnBackend {
   }
 
   Result expect(const std::string& probe, const std::vector<Words>& all,
-                const std::function<Words(const Words&)>& plain) {
+                const std::function<Words(const Words&)>& plain, const std::string& setting = "") {
     Events events;
     for (const Words& words : all) events.push_back(event_of<int>({words}));
     job.sequence = sequence_of({probe});
+    if (!setting.empty()) job.sequence.set(setting);
     Result result = job.run(events);
     EXPECT_EQ(result.summary.flagged, 0);
     for (size_t i = 0; i < all.size(); ++i)
       EXPECT_EQ(numbers(result.events.at(i)), plain(all[i])) << all[i].size() << " words";
     return result;
+  }
+
+  // Some of the inputs fit shared memory, and some do not.
+  void expect_in_every_shape(const std::string& probe, const std::function<Words(const Words&)>& plain,
+                             int longest = 1500) {
+    std::vector<Words> all = inputs();
+    std::erase_if(all, [&](const Words& words) { return std::ssize(words) > longest; });
+    for (int shape = 0; shape < probe_shapes; ++shape) {
+      SCOPED_TRACE(shape);
+      expect(probe, all, plain, probe + ".shape=" + std::to_string(shape));
+    }
   }
 
   std::mt19937 random{1};
@@ -106,19 +118,107 @@ TEST_P(Primitives, ScanGivesOffsetsAndTotal) {
   });
 }
 
-TEST_P(Primitives, BinSortIsStable) {
+TEST_P(Primitives, SortIsStable) {
   std::vector<Words> all = inputs(5 * sort_bins);
   all.emplace_back(300, sort_bins - 1);
-  expect("probe_sort", all, [](const Words& words) {
-    Words result(words.size());
-    std::iota(result.begin(), result.end(), 0);
-    std::ranges::stable_sort(result, {}, [&](int i) { return std::pair(words[i] % sort_bins, words[i]); });
-    for (int bin = 0; bin <= sort_bins; ++bin) {
-      const auto is_before = [&](int word) { return word % sort_bins < bin; };
-      result.push_back(static_cast<int>(std::ranges::count_if(words, is_before)));
+  // Bins on both sides of the size from which they count as crowded, and more than shared memory holds.
+  for (const int size : {127, 128, 129, 700, 4000}) {
+    Words& words = all.emplace_back(random_words(size, 90));
+    for (int& word : words) word = word * sort_bins + (size < 4000 ? 5 : word % 11);
+  }
+  std::ranges::sort(all.emplace_back(random_words(200)));
+  for (const bool has_keys : {true, false}) {
+    expect(has_keys ? "probe_sort" : "probe_group", all, [&](const Words& words) {
+      Words result(words.size());
+      std::iota(result.begin(), result.end(), 0);
+      std::ranges::stable_sort(
+          result, {}, [&](int i) { return std::pair(words[i] % sort_bins, has_keys ? words[i] : 0); });
+      for (int bin = 0; bin <= sort_bins; ++bin) {
+        const auto is_before = [&](int word) { return word % sort_bins < bin; };
+        result.push_back(static_cast<int>(std::ranges::count_if(words, is_before)));
+      }
+      return result;
+    });
+  }
+}
+
+TEST_P(Primitives, SubGroupsVoteShuffleScanAndReduce) {
+  const auto plain = [](const Words& words) {
+    Words result;
+    int odd = 0, sum = 0, highest = 0;
+    for (const int word : words) {
+      odd += word % 2;
+      sum += word;
+      highest = std::max(word, highest);
+      result.insert(result.end(), {odd, sum, sum - word, highest});
+    }
+    return result;
+  };
+  expect_in_every_shape("probe_sub_groups", plain, few_on_simt(129, 17));
+}
+
+TEST_P(Primitives, RowsAreCollectedInPlaceAndGathered) {
+  expect_in_every_shape("probe_rows", [](const Words& words) {
+    Words result;
+    for (int i = static_cast<int>(words.size()) - 1; i >= 0; --i) {
+      if ((words[i] & 5) == 0) result.push_back(1000 * i + words[i] / 2);
     }
     return result;
   });
+}
+
+TEST_P(Primitives, SiftKeepsTheFirstThatPassAndCountsAll) {
+  const auto plain = [](const Words& words) {
+    const auto n = static_cast<int>(words.size());
+    Words result;
+    for (int i = 0; i < n; ++i) {
+      Words found;
+      for (const Range window :
+           {Range{i, std::min(i + words[i] % 50, n)}, {std::max(i - words[i] % 3, 0), i}}) {
+        for (int j = window.begin; j < window.end; ++j) {
+          if (words[j] % 4 == words[i] % 4) found.push_back(j);
+        }
+      }
+      const auto size = static_cast<int>(found.size());
+      found.resize(most_sifted, -1);
+      result.insert(result.end(), found.begin(), found.end());
+      result.push_back(size);
+    }
+    return result;
+  };
+  expect_in_every_shape("probe_sift", plain, few_on_simt(1500, 33));
+}
+
+TEST_P(Primitives, ForPairsVisitsEachPairOnce) {
+  const auto plain = [](Words words) {
+    for (int& word : words) {
+      int sum = 0;
+      for (int i = 0; i < word % 7; ++i) {
+        for (int j = 0; j < word % 11; ++j) sum += (11 * i + j + 1) * (11 * i + j + 1);
+      }
+      word = sum;
+    }
+    return words;
+  };
+  expect_in_every_shape("probe_pairs", plain, few_on_simt(1500, 33));
+}
+
+TEST_P(Primitives, EachHitGoesToOneClaimEvenAmongEqualRanks) {
+  for (const char* probe : {"probe_claims", "probe_wide_claims"}) {
+    expect_in_every_shape(
+        probe,
+        [](const Words& words) {
+          Words wins(words.size(), 1);
+          for (size_t i = 0; i < words.size(); ++i) {
+            for (size_t j = 0; j < words.size(); ++j) {
+              const bool is_better = std::pair(words[j] % 3, j) < std::pair(words[i] % 3, i);
+              if (is_better && words[j] % claimed_hits == words[i] % claimed_hits) wins[i] = 0;
+            }
+          }
+          return wins;
+        },
+        257);
+  }
 }
 
 TEST_P(Primitives, ScratchSpillsPastSharedMemory) {

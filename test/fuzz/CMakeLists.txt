@@ -4,6 +4,7 @@ target_link_libraries(sluice_fuzz PRIVATE sluice::host)
 set_target_properties(sluice_fuzz PROPERTIES UNITY_BUILD OFF)
 
 if(SLUICE_SANITIZE MATCHES fuzzer)
+  add_dependencies(sluice_fuzz sluice_modules)
   target_sources(sluice_fuzz PRIVATE targets.cpp)
   target_link_options(sluice_fuzz PRIVATE -fsanitize=fuzzer)
   # Tracing their comparisons would slow the kernels severalfold, and they look for no magic numbers.

@@ -121,7 +121,8 @@ struct Sorting : Probe<Numbers> {
 };
 using SortByKey = Sorting<true>;
 using SortByBin = Sorting<false>;
-SLUICE_ALGORITHM(SortByKey, "probe_sort", "The order by remainder and then quotient, followed by the bins' offsets.");
+SLUICE_ALGORITHM(SortByKey, "probe_sort",
+                 "The order by remainder and then quotient, followed by the bins' offsets.");
 SLUICE_ALGORITHM(SortByBin, "probe_group", "The same by remainder alone.");
 
 struct Spill : Probe<Numbers> {

@@ -9,6 +9,7 @@ inline constexpr uint8_t probe_bank = 250;
 inline constexpr int max_probe_rows = 20000;
 inline constexpr int guard_rows = 8;  // after the results of probe_lanes, which idle lanes must leave alone
 inline constexpr int sort_bins = 37;
+inline constexpr int probe_shapes = 3, most_sifted = 5, claimed_hits = 41;
 
 SLUICE_COLLECTION(Numbers, "numbers", (int32_t, value));
 SLUICE_COLLECTION(Reals, "reals", (float, value));

@@ -120,7 +120,9 @@ void PrintTo(const Outcome& outcome, std::ostream* out) {
 
 Result Job::run(const Events& events) const {
   const Backend opened = open_backend(backend);
-  const Engine running(opened, sequence, engine);
+  EngineOptions sized = engine;
+  sized.job.events = events.size() * std::max<uint64_t>(options.repeat, 1);
+  const Engine running(opened, sequence, sized);
   MemorySource source(events);
   Recorder recorder(running.sequence());
   const RunSummary summary = running.run(source, conditions_of(*this), options, {&recorder});
@@ -146,10 +148,17 @@ nlohmann::ordered_json Job::validate(const Events& events) const {
 
 void OnBackend::SetUp() {
   if (job.backend == "cpu" || job.backend == "simt") return;
+  if (std::string_view(SLUICE_BUILT_TARGETS).find(job.backend) == std::string_view::npos)
+    GTEST_SKIP() << "this build has no " << job.backend << " back end";
   try {
-    const Backend probe({.name = job.backend});
+    const Backend probe({.name = job.backend, .plugins = {"test_algorithms"}});
   } catch (const ConfigurationError& error) {
-    GTEST_SKIP() << error.what();
+    // The module must load even where there is no card for it.
+    const bool lacks_card =
+        std::string_view(error.what()).find("could not find a GPU") != std::string_view::npos &&
+        !std::filesystem::exists("/dev/nvidia0");
+    if (lacks_card) GTEST_SKIP() << error.what();
+    FAIL() << error.what();
   }
 }
 

@@ -111,7 +111,8 @@ struct Job {
   [[nodiscard]] nlohmann::ordered_json validate(const Events& events) const;
 };
 
-// Skips a back end that this build or this machine lacks. cpu and simt are always there.
+// Skips a back end that this build leaves out, and cuda without a card. One that fails to load fails the
+// test.
 class OnBackend : public testing::TestWithParam<const char*> {
  protected:
   void SetUp() override;

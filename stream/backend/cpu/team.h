@@ -11,6 +11,7 @@ struct Warp {
 
   static constexpr int width() { return 1; }
   static constexpr int lane() { return 0; }
+  static Bits first_lanes(int n) { return n > 0 ? 1 : 0; }
   static void sync() {}
   static Bits ballot(bool yes) { return yes ? 1 : 0; }
   static Bits match(int /*value*/) { return 1; }

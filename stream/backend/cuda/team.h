@@ -11,7 +11,8 @@
 
 namespace sluice {
 
-// The threads of one block. All of them must reach sync, vote, broadcast, scan, count and sum, each a barrier.
+// The threads of one block. All of them must reach sync, vote, broadcast, scan, count and sum, each a
+// barrier.
 class Team {
  public:
   // A kernel is inlined whole, so `threads` is a constant in all that follows.
@@ -50,7 +51,7 @@ class Team {
   // The same for how many say yes, which takes a warp one ballot.
   SLUICE_DEVICE int count_before(bool yes, int& total) const {
     const Warp::Bits votes = Warp::ballot(yes);
-    int before = __popc(votes & ((1U << Warp::lane()) - 1));
+    int before = __popc(votes & Warp::first_lanes(Warp::lane()));
     total = __popc(votes);
     if (is_one_warp()) return synced(before);
     // A byte for each warp, which a multiplication adds up.
@@ -142,7 +143,9 @@ struct CudaShape {
 #else
   static constexpr int most_blocks = std::min(16, 1024 / threads);
 #endif
-  static constexpr int blocks = std::min(65536 / (threads * Kernel::shape.registers), most_blocks);
+  // Each quarter of an SM has 512 registers for each lane, and gives them to its warps in eights.
+  static constexpr int warps = 4 * (512 / ((Kernel::shape.registers + 7) / 8 * 8));
+  static constexpr int blocks = std::min(warps * Warp::width() / threads, most_blocks);
 };
 
 template <class Kernel>
@@ -158,7 +161,8 @@ template <class Kernel>
 void launch_blocks(Queue& queue, const Launch& launch, const Kernel& kernel) {
   const cudaStream_t stream = static_cast<const CudaStream*>(queue.native())->current();
   const size_t bytes = launch.scratch.size.limit > 0 ? Kernel::shape.shared_bytes : 0;
-  run_blocks<<<dim3(launch.events, launch.parts), CudaShape<Kernel>::threads, bytes, stream>>>(kernel, launch);
+  run_blocks<<<dim3(launch.events, launch.parts), CudaShape<Kernel>::threads, bytes, stream>>>(kernel,
+                                                                                               launch);
   check(cudaGetLastError(), "launch a kernel");
 }
 

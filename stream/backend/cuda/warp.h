@@ -15,6 +15,8 @@ struct Warp {
   // A power of two.
   SLUICE_ANYWHERE static constexpr int width() { return 32; }
   SLUICE_DEVICE static int lane() { return static_cast<int>(threadIdx.x % width()); }
+  // The first n lanes, or all of them.
+  SLUICE_DEVICE static Bits first_lanes(int n) { return __funnelshift_lc(all, 0, n); }
   // Only this call lets a lane see what the others have written.
   SLUICE_DEVICE static void sync() { __syncwarp(); }
   // The lanes that say yes.

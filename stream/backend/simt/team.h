@@ -19,6 +19,7 @@ class Warp {
 
   [[nodiscard]] int width() const { return crew_->threads(); }
   [[nodiscard]] int lane() const { return lane_; }
+  [[nodiscard]] Bits first_lanes(int n) const { return (Bits{1} << std::min(n, width())) - 1; }
   void sync() const { crew_->sync(lane_); }
   [[nodiscard]] Bits ballot(bool yes) const { return lanes_with(1, yes ? 1 : 0); }
   [[nodiscard]] Bits match(int value) const { return lanes_with(value, value); }
@@ -63,14 +64,20 @@ class Warp {
 class Team {
  public:
   Team(Crew& block, Crew& warp, int thread, std::span<std::byte> memory)
-      : fast_memory_(memory.data()), fast_bytes_(memory.size()), block_(&block), warp_(&warp), thread_(thread) {}
+      : fast_memory_(memory.data()),
+        fast_bytes_(memory.size()),
+        block_(&block),
+        warp_(&warp),
+        thread_(thread) {}
 
   static constexpr bool is_serial = false;
   [[nodiscard]] int thread() const { return thread_; }
   [[nodiscard]] int threads() const { return block_->threads(); }
   [[nodiscard]] Warp warp() const { return {*warp_, thread_ % warp_->threads()}; }
   void sync() const { block_->sync(thread_); }
-  [[nodiscard]] bool vote(bool yes) const { return std::ranges::max(block_->exchange(thread_, yes ? 1 : 0)) != 0; }
+  [[nodiscard]] bool vote(bool yes) const {
+    return std::ranges::max(block_->exchange(thread_, yes ? 1 : 0)) != 0;
+  }
   [[nodiscard]] uint64_t broadcast(uint64_t value) const { return block_->exchange(thread_, value)[0]; }
   int scan(int value, int& total) const { return block_->scan(thread_, value, total); }
   int count_before(bool yes, int& total) const { return scan(yes ? 1 : 0, total); }

@@ -1,0 +1,21 @@
+# Which cards a toolkit is taken to support. Run with cmake -P.
+cmake_minimum_required(VERSION 3.22)
+include(${CMAKE_CURRENT_LIST_DIR}/../../cmake/cuda_support.cmake)
+
+function(expect release codes cards wanted_architectures wanted_obstacle)
+  sluice_cuda_support("Cuda compilation tools, release ${release}, V${release}.89" "${codes}" "${cards}")
+  if(NOT architectures STREQUAL wanted_architectures OR NOT "${obstacle}" MATCHES "${wanted_obstacle}")
+    message(SEND_ERROR "CUDA ${release} and ${cards} gave '${architectures}' and '${obstacle}'")
+  endif()
+endfunction()
+
+set(of_12 "sm_50\nsm_61\nsm_70\nsm_75\nsm_80\nsm_86\nsm_90\n")
+set(of_13 "sm_75\nsm_80\nsm_86\nsm_90\nsm_100\nsm_110\nsm_103\nsm_120\n")
+expect(13.0 "${of_13}" "9.0, 580.65.06\n9.0, 580.65.06\n" "90" "^$")
+expect(13.0 "${of_13}" "7.0, 580.65.06\n8.6, 580.65.06\n12.0, 580.65.06\n" "86;120" "^$")
+expect(12.0 "${of_12}" "12.0, 570.1\n" "90" "^$")
+expect(11.8 "${of_12}" "8.0, 535.1\n" "" "CUDA 11.8, and Sluice needs 12.0")
+expect(13.0 "${of_13}" "7.0, 580.1\n" "" "sm_70, .* sm_75 or newer")
+expect(12.4 "${of_12}" "6.1, 550.1\n" "" "sm_61, .* sm_70 or newer")
+expect(13.0 "${of_13}" "9.0, 535.1\n" "" "driver is 535, .* 580")
+expect(13.0 "${of_13}" "[N/A], 580.1\n" "" "does not tell")
