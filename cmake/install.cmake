@@ -16,7 +16,7 @@ foreach(folder IN LISTS folders)
 endforeach()
 install(DIRECTORY input examples DESTINATION share/sluice PATTERN build EXCLUDE)
 install(DIRECTORY docs DESTINATION share/doc/sluice)
-install(FILES README.md LICENSE DESTINATION share/doc/sluice)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/sluice)
 
 set(manual ${CMAKE_CURRENT_LIST_DIR}/manual.cmake)
 add_custom_command(TARGET sluice_command POST_BUILD BYPRODUCTS sluice.1 VERBATIM

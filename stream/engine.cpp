@@ -60,7 +60,9 @@ RunSummary Engine::run(EventSource& source, const Conditions& conditions, const 
   const Placement placement(devices, options_.binds_threads ? streams_ : 0, backend_.name() != "simt");
 
   // Per stream, one batch runs and one waits; the reader and the writer each hold another.
-  const int ring_size = takers * (2 * streams_ + 2);
+  // A job of a few events cannot fill them all.
+  const int ring_size =
+      takers * (static_cast<int>(std::clamp<uint64_t>(options_.job.events, 1, 2 * streams_ + 1)) + 1);
   std::deque<Batch> ring;
   for (int i = 0; i < ring_size; ++i)
     placement.near(i % takers, i / takers, [&] {

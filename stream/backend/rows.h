@@ -128,9 +128,14 @@ class Table {
   }
 
  private:
-  struct alignas(record_bytes % 16 == 0 ? 16 : (record_bytes % 8 == 0 ? 8 : 4)) Record {
+  struct alignas(record_bytes % 16 == 0 ? 16 : (record_bytes % 8 == 0 ? 8 : 4)) Whole {
     Row<float> row;
   };
+  struct alignas(16) Padded {
+    Row<float> row;
+    int padding = 0;  // written, since it is loaded with the rest
+  };
+  using Record = std::conditional_t<words == fields, Whole, Padded>;
 
   Record* first_;
 #endif

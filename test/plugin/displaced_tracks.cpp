@@ -24,18 +24,16 @@ struct DisplacedTracks {
   SLUICE_DEVICE void run(Block& block) const {
     const auto in = block.read(tracks);
     const Beamline beam = block.read(beamline);
-    const auto distance = [&](auto x, auto y) { return sqrt(norm2(x - beam.x, y - beam.y)); };
+    const auto distance = [&](const auto& track) { return sqrt(norm2(track.x - beam.x, track.y - beam.y)); };
     int* chosen = block.scratch<int>(in.size);
     if (block.failed()) return;
 
-    const int n = block.select(
-        in.size, chosen, [&](Lanes at) { return distance(at.load(in.x), at.load(in.y)) >= min_distance; });
+    const int n =
+        block.select(in.size, chosen, [&](Lanes at) { return distance(at.load(in)) >= min_distance; });
     const auto out = block.reserve(displaced, n);
     if (block.failed()) return;
-    block.for_each(n, [&](int i) {
-      out.velo_track[i] = chosen[i];
-      out.distance[i] = distance(in.x[chosen[i]], in.y[chosen[i]]);
-    });
+    block.for_each(
+        n, [&](int i) { put(out, i, {.velo_track = chosen[i], .distance = distance(in[chosen[i]])}); });
   }
 };
 

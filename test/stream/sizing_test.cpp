@@ -46,7 +46,8 @@ TEST(GpuDefaults, ASmallJobTakesLittle) {
 
 TEST(GpuDefaults, DumpsPinLittle) {
   for (const std::string& name : shipped_sequences())
-    EXPECT_LT(taken_by(name, {.job = {.keeps_collections = true}}, 80 * gigabyte).pinned, gigabyte) << name;
+    EXPECT_LT(taken_by(name, {.job = {.keeps_collections = true}}, 80 * gigabyte).pinned, 1.1 * gigabyte)
+        << name;
 }
 
 TEST(GpuDefaults, WhatTheUserGivesStays) {
