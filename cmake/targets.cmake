@@ -18,7 +18,7 @@ if("auto" IN_LIST cpu_targets)
   if(SLUICE_RUNS_AVX512 AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
     list(APPEND cpu_targets avx512)
   endif()
-  # A cluster's other nodes may share this build, so avx512 never stands alone.
+  # A cluster's other nodes may share this build, so avx2 can be built beside avx512.
   if(NOT SLUICE_RUNS_AVX2)
     list(APPEND cpu_targets portable)
   elseif(NOT ("avx512" IN_LIST cpu_targets AND "portable" IN_LIST cpu_targets))

@@ -61,7 +61,7 @@ SLUICE_ANYWHERE BankList find_banks(const std::byte* event, int type) {
   BankList found{entries, reinterpret_cast<const std::byte*>(entries + header.banks), 0, 0, type};
   SLUICE_SHORT_LOOP
   for (int t = 0; t < header.types; ++t) {
-    const int other = types[t].type, banks = types[t].banks;
+    const auto other = static_cast<int>(types[t].type), banks = static_cast<int>(types[t].banks);
     found.first += other < type ? banks : 0;
     found.size += other == type ? banks : 0;
   }

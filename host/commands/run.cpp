@@ -76,7 +76,8 @@ JobSize size_of_job(const RunCommand& command, const Detector& detector, const R
   uint64_t bytes = command.inputs.empty() ? UINT64_MAX : 0;
   for (const std::filesystem::path& input : command.inputs) {
     std::error_code has_no_size;  // as a pipe has none
-    const uint64_t size = std::filesystem::file_size(input, has_no_size);
+    const uint64_t size =
+        std::filesystem::file_size(input, has_no_size) * (input.extension() == ".gz" ? 4 : 1);
     bytes = has_no_size || bytes == UINT64_MAX ? UINT64_MAX : bytes + size;
   }
   return {repeated(command.events.value_or(command.inputs.empty() ? detector.usual_events() : UINT64_MAX)),

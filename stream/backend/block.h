@@ -111,7 +111,8 @@ class Block : public Loops {
 
   // with_shared<List>(counts...)(body) calls body(list), with arrays that live as long as that call. They are
   // all in a GPU's shared memory if they fit, and the body is compiled once more for that case, so that its
-  // accesses are known to be shared. All threads call it. Ask failed() afterwards.
+  // accesses are known to be shared. The body is skipped where failed() holds. All threads call it, and ask
+  // failed() afterwards.
   template <class List, class... Counts>
   [[nodiscard]] SLUICE_DEVICE auto with_shared(Counts... counts) {
     return [this, counts...](auto body) {
@@ -119,7 +120,8 @@ class Block : public Loops {
       if constexpr (!is_serial) {
         const ScratchCursor needs = List{{}, counts...}.cursor;
         if (used + needs.slow_used <= fast_bytes_) {
-          if (!count_scratch(needs.counted)) return;
+          count_scratch(needs.counted);
+          if (failed()) return;
           fast_used_ += needs.slow_used;
           body(List{{{.is_measuring = false, .slow = fast_memory_ + used}}, counts...});
           fast_used_ = used;
@@ -128,7 +130,8 @@ class Block : public Loops {
       }
       const List list = global_scratch<List>(counts...);
       if (!failed()) body(list);
-      if constexpr (is_serial) fast_used_ = used;
+      fast_used_ = used;
+      sync();
     };
   }
 

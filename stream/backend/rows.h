@@ -46,6 +46,9 @@ class Table {
   static constexpr size_t row_bytes = sizeof(Row<float>), fields = row_bytes / sizeof(int);
   // Three words are loaded at once if they take the room of four. Every back end counts that.
   static constexpr size_t words = fields == 3 ? 4 : fields, record_bytes = words * sizeof(int);
+  SLUICE_ANYWHERE static size_t counted_bytes(ScratchPiece piece) {
+    return words * padded(piece.counted_size * sizeof(int));
+  }
 
  public:
   template <class F>
@@ -63,7 +66,7 @@ class Table {
 #ifdef SLUICE_VECTORS
   Table(ScratchPiece piece) : stride_(padded(piece.size * sizeof(int)) / sizeof(int)) {
     const size_t column_bytes = stride_ * sizeof(int);
-    first_ = reinterpret_cast<int*>(piece.cursor.next(fields * column_bytes, words * column_bytes));
+    first_ = reinterpret_cast<int*>(piece.cursor.next(fields * column_bytes, counted_bytes(piece)));
   }
 
   Row<float> operator[](int i) const {
@@ -108,8 +111,8 @@ class Table {
   int* first_;
 #else
   SLUICE_ANYWHERE Table(ScratchPiece piece)
-      : first_(reinterpret_cast<Record*>(piece.cursor.next((piece.size * record_bytes + 15) & ~size_t{15},
-                                                           words * padded(piece.size * sizeof(int))))) {}
+      : first_(reinterpret_cast<Record*>(
+            piece.cursor.next((piece.size * record_bytes + 15) & ~size_t{15}, counted_bytes(piece)))) {}
 
   SLUICE_DEVICE Row<float> operator[](int i) const {
     const Record record = first_[i];

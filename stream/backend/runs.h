@@ -16,7 +16,7 @@ class JoinedRuns {
   };
 
   SLUICE_DEVICE JoinedRuns(const SubGroup& group, Range mine)
-      : start(group.scan(mine.size(), size)), group_(group), shift_(mine.begin - start) {}
+      : start(group.scan(max(mine.size(), 0), size)), group_(group), shift_(mine.begin - start) {}
 
   // All lanes call it. A place past the end gives no item.
   [[nodiscard]] SLUICE_DEVICE Item at(int place) const {

@@ -45,18 +45,22 @@ struct ScratchCursor {
 // Becomes an array of any type, or a Table.
 struct ScratchPiece {
   ScratchCursor& cursor;
-  size_t size;
+  size_t size, counted_size;
 
   template <class T>
   SLUICE_ANYWHERE operator T*() const {
-    return reinterpret_cast<T*>(cursor.next(padded(size * sizeof(T)), padded(size * sizeof(T))));
+    return reinterpret_cast<T*>(cursor.next(padded(size * sizeof(T)), padded(counted_size * sizeof(T))));
   }
 };
 
 struct Scratch {
   ScratchCursor cursor;
 
-  SLUICE_ANYWHERE ScratchPiece take(int n) { return {cursor, static_cast<uint32_t>(n)}; }
+  SLUICE_ANYWHERE ScratchPiece take(int n) { return take(n, n); }
+  // For a primitive of which another back end needs more.
+  SLUICE_ANYWHERE ScratchPiece take(int n, int counted) {
+    return {cursor, static_cast<uint32_t>(n), static_cast<uint32_t>(counted)};
+  }
   // Another list, as part of this one.
   template <class List, class... Counts>
   SLUICE_ANYWHERE List take_list(Counts... counts) {

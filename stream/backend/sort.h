@@ -12,13 +12,13 @@ SLUICE_ROW(SortEntry, (int32_t, key), (int32_t, item));
 struct Sort : Scratch {
   // An item of a smaller bin finds its row by comparing itself with all the others there.
   static constexpr int crowded = 128;
-  static constexpr int margin = Lanes::width > 1 ? crowded + Lanes::width : 0;
+  static constexpr int vector_margin = crowded + octet, margin = Lanes::width > 1 ? vector_margin : 0;
 
   int items, bins;
   int* offsets = take(bins + 1);  // result: where each bin starts, and the last one ends
   // In the order of the bins. A vector looks for an entry's mates beside it, up to a margin of no bin.
-  Table<SortEntry> entries = Table<SortEntry>(take(items + 2 * margin)) + margin;
-  int* padded_bins = take(margin > 0 ? items + 2 * margin : 0);
+  Table<SortEntry> entries = Table<SortEntry>(take(items + 2 * margin, items + 2 * vector_margin)) + margin;
+  int* padded_bins = take(margin > 0 ? items + 2 * margin : 0, items + 2 * vector_margin);
 
   // Items of one bin stay in their order. The time does not depend on how they fall into the bins.
   template <class BinOf, class Place>

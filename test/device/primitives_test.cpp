@@ -174,7 +174,7 @@ TEST_P(Primitives, SiftKeepsTheFirstThatPassAndCountsAll) {
     for (int i = 0; i < n; ++i) {
       Words found;
       for (const Range window :
-           {Range{i, std::min(i + words[i] % 50, n)}, {std::max(i - words[i] % 3, 0), i}}) {
+           {Range{i, std::min(i + words[i] % 50, n)}, {std::max(i + 1 - words[i] % 4, 0), i}}) {
         for (int j = window.begin; j < window.end; ++j) {
           if (words[j] % 4 == words[i] % 4) found.push_back(j);
         }
@@ -260,6 +260,15 @@ TEST_P(Primitives, DeclaredLimitsFlagTheEvent) {
   EXPECT_CONTAINS(result.events[1].reason, "probe_greedy.result");
   EXPECT_EQ(result.events[2].cause, Cause::too_much_scratch);
   EXPECT_EQ(numbers(result.events[3]), Words(2, 1));
+}
+
+TEST_P(Primitives, ListsMeetTheirLimitAlikeAndAFlaggedEventSkipsTheirBody) {
+  job.sequence = sequence_of({"probe_greedy_list"});
+  const Result result =
+      job.run({event_of<int>({{1000, 0}}), event_of<int>({{1500, 0}}), event_of<int>({{10, 1}})});
+  EXPECT_EQ(result.events[0].cause, Cause::too_many_combinations);
+  EXPECT_EQ(result.events[1].cause, Cause::too_much_scratch);
+  EXPECT_EQ(result.events[2].cause, Cause::channel);
 }
 
 TEST_P(Primitives, DigestSeesEachValueAndItsPlace) {

@@ -114,7 +114,7 @@ struct BySifting {
       };
     };
     block.sift(n, memory.lists, [&](int i) { return Range{i, min(i + words[i] % 50, n)}; }, prepare);
-    block.sift(n, memory.lists, [&](int i) { return Range{max(i - words[i] % 3, 0), i}; }, prepare);
+    block.sift(n, memory.lists, [&](int i) { return Range{max(i + 1 - words[i] % 4, 0), i}; }, prepare);
     block.for_each(out.size, [&](int i) {
       const int list = i / (most_sifted + 1), row = i % (most_sifted + 1), size = memory.lists.sizes[list];
       out.value[i] = row == most_sifted ? size : (row < size ? memory.lists[list][row].index : -1);

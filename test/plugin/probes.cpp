@@ -152,6 +152,24 @@ struct Greedy : Probe<Numbers> {
 };
 SLUICE_ALGORITHM(Greedy, "probe_greedy", "Takes as much scratch and as many rows as its two words say.");
 
+struct GreedyList {
+  Banks raw;
+
+  void declare(Declaration& d) {
+    raw = {probe_bank, 0, {64, 64}};
+    d.banks(raw, "probe");
+    d.scratch(Size{20000, 20000});
+  }
+  SLUICE_DEVICE void run(Block& block) const {
+    const int* words = block.read(raw)[0].words;
+    if (words[1] != 0 && block.thread() == 0) block.flag(Cause::channel);
+    block.with_shared<Sort>(words[0],
+                            16)([&](const Sort& /*sort*/) { block.flag(Cause::too_many_combinations); });
+  }
+};
+SLUICE_ALGORITHM(GreedyList, "probe_greedy_list",
+                 "Flags the event before it takes a sort's scratch, or once it has that.");
+
 struct Launches : Probe<Numbers> {
   struct Reserve {};
   struct Copy {};
