@@ -24,14 +24,19 @@ enum class Cause : uint8_t {
   too_many_rows,
   too_much_scratch,
   too_many_combinations,
+  missing_bank,
+  missing_card,
+  readout_error,
+  geometry,
 };
-inline constexpr int cause_count = static_cast<int>(Cause::too_many_combinations) + 1;
+inline constexpr int cause_count = static_cast<int>(Cause::geometry) + 1;
 
 inline const char* name_of(Cause cause) {
   constexpr const char* names[]{
-      "none",           "checksum",         "compression",          "framing",     "repeated_bank",
-      "too_many_bytes", "bank_version",     "bank_source",          "bank_length", "channel",
-      "too_many_rows",  "too_much_scratch", "too_many_combinations"};
+      "none",           "checksum",         "compression",           "framing",      "repeated_bank",
+      "too_many_bytes", "bank_version",     "bank_source",           "bank_length",  "channel",
+      "too_many_rows",  "too_much_scratch", "too_many_combinations", "missing_bank", "missing_card",
+      "readout_error",  "geometry"};
   static_assert(sizeof names / sizeof names[0] == cause_count);
   return names[static_cast<int>(cause)];
 }
@@ -42,6 +47,8 @@ inline constexpr int launches_per_stage = 256;
 // With a launch but no cause, it marks an event that the cut on busy ones has rejected.
 // Fits one word, so that threads which find different faults agree on one by taking the maximum.
 struct Flag {
+  static constexpr uint32_t every_source = 1 << 16;
+
   uint16_t launch = 0;  // 0 if the reader raised it
   Cause cause = Cause::none;
   uint8_t bank_type = 0;

@@ -73,7 +73,8 @@ RunSummary Engine::run(EventSource& source, const Conditions& conditions, const 
     placement.near(i % takers, i / takers, [&] { memory = devices[i % takers]->allocate_pinned(bytes); });
     return memory;
   };
-  const FeederSetup setup{source,       *devices.front(),   sequence_,
+  Packer packer(sequence_, conditions.cabling);
+  const FeederSetup setup{source,       *devices.front(),   packer,
                           plan_,        options.max_events, options.keep_whole_events,
                           options.stop, options.share,      options.max_wait,
                           allocate};
@@ -93,6 +94,7 @@ RunSummary Engine::run(EventSource& source, const Conditions& conditions, const 
   Accountant accountant(sequence_, plan_, sinks, feeder->stored_events());
   accountant.summary.seconds = Pipeline(ring, *feeder, accountant, options.timed).run(all, takers, placement);
   accountant.summary.interrupted = feeder->was_stopped();
+  accountant.summary.readout = packer.faults();
   return accountant.summary;
 }
 

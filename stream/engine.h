@@ -31,6 +31,9 @@ class Conditions {
     return found == data_.end() ? Bytes() : found->second;
   }
 
+  // An event that falls short of this, in a type that the sequence reads, is flagged.
+  Cabling cabling;
+
  private:
   std::map<std::string, std::vector<std::byte>> data_;
   std::map<std::string, std::string> reasons_;

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "stream/packer.h"
-
 namespace sluice {
 namespace {
 
@@ -13,15 +11,17 @@ namespace {
 bool skip_to_own(const FeederSetup& setup, uint64_t& position) {
   const InputShare& share = setup.share;
   for (; position < setup.max_events; ++position) {
-    if (position >= share.first && position % share.count == share.index) return true;
-    if ((setup.stop != nullptr && *setup.stop) || !setup.source.skip()) break;
+    const bool is_own = position % share.count == share.index;
+    if (is_own && position >= share.first) return true;
+    if (setup.stop != nullptr && *setup.stop) break;
+    if (!(is_own && share.rereads ? setup.source.next().has_value() : setup.source.skip())) break;
   }
   return false;
 }
 
 class StreamingFeeder final : public Feeder {
  public:
-  StreamingFeeder(const FeederSetup& setup, int ring_size) : setup_(setup), packer_(setup.sequence) {
+  StreamingFeeder(const FeederSetup& setup, int ring_size) : setup_(setup), packer_(setup.packer) {
     // A batch ends early once its whole events fill their share.
     constexpr size_t share_per_event = 256 << 10;
     whole_share_ = setup.keep_whole_events ? share_per_event * setup.plan.batch_events : 0;
@@ -77,7 +77,7 @@ class StreamingFeeder final : public Feeder {
 
  private:
   FeederSetup setup_;
-  Packer packer_;
+  Packer& packer_;
   size_t whole_share_;
   std::vector<Memory> packed_;
   std::vector<std::vector<std::byte>> whole_;
@@ -91,7 +91,7 @@ class StreamingFeeder final : public Feeder {
 class ReplayFeeder final : public Feeder {
  public:
   ReplayFeeder(const FeederSetup& setup, uint64_t passes) : plan_(setup.plan), stop_(setup.stop) {
-    Packer packer(setup.sequence);
+    Packer& packer = setup.packer;
     std::vector<std::byte> packed;
     for (uint64_t position = 0; skip_to_own(setup, position); ++position) {
       std::optional<RawEvent> event = setup.source.next();

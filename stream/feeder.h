@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "stream/batch.h"
+#include "stream/packer.h"
 
 namespace sluice {
 
@@ -35,12 +36,13 @@ class Feeder {
 struct InputShare {
   uint64_t index = 0, count = 1;
   uint64_t first = 0;
+  bool rereads = false;  // its events before `first`, so that their faults are found again
 };
 
 struct FeederSetup {
   EventSource& source;
   Device& device;
-  const Sequence& sequence;
+  Packer& packer;
   const MemoryPlan& plan;
   uint64_t max_events;
   bool keep_whole_events;

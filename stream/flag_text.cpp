@@ -38,7 +38,8 @@ void Sequence::explain(Flag flag, std::string& text) const {
     case Cause::repeated_bank:
       return bank("the bank comes twice");
     case Cause::too_many_bytes:
-      return say("{}: more than {} bytes of raw data", detector, flag.detail);
+      return say("{}: more than {} bytes of raw data", detector.empty() ? "the event" : detector,
+                 flag.detail);
     case Cause::bank_version:
       return bank("unsupported version");
     case Cause::bank_source:
@@ -55,6 +56,18 @@ void Sequence::explain(Flag flag, std::string& text) const {
       return say("{}: past the limit on scratch memory", stages[flag.stage()].name);
     case Cause::too_many_combinations:
       return say("{}: past the limit on combinations tried", stages[flag.stage()].name);
+    case Cause::missing_bank:
+      if (flag.detail == Flag::every_source)
+        return say("{}: there is no bank of type {}", detector, flag.bank_type);
+      return bank("the bank is missing");
+    case Cause::missing_card:
+      return say("{}: no bank holds card {}", detector, flag.detail);
+    case Cause::readout_error:
+      if (detector.empty())
+        return say("source {} sent a readout error bank, of type {}", flag.detail, flag.bank_type);
+      return bank("a readout error bank came in its place");
+    case Cause::geometry:
+      return say("the event was not simulated with the built-in geometry");
   }
   say("unknown cause");
 }

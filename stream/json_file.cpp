@@ -90,6 +90,7 @@ nlohmann::json member(const nlohmann::json& object, const std::string& key, nloh
 
 void check_keys(const nlohmann::json& object, const std::vector<std::string>& valid,
                 const std::string& place) {
+  if (!object.is_object()) return;  // which whoever reads it refuses
   for (const auto& [key, value] : object.items()) {
     if (std::ranges::find(valid, key) == valid.end())
       refuse(fmt::format("{}/{}", place, key), unknown("key", key, valid));

@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include "stream/cabling.h"
 #include "stream/packed_event.h"
 #include "stream/raw_event.h"
 #include "stream/sequence.h"
@@ -12,7 +13,7 @@ namespace sluice {
 
 class Packer {
  public:
-  explicit Packer(const Sequence& sequence);
+  explicit Packer(const Sequence& sequence, const Cabling& cabling = {});
 
   // Picks the banks that the sequence consumes. A flagged event packs as one without banks.
   Flag choose(const RawEvent& event);
@@ -20,10 +21,26 @@ class Packer {
   // While the chosen event is still valid.
   void write(std::byte* packed) const;
 
+  // Of all events chosen so far.
+  [[nodiscard]] const ReadoutFaults& faults() const { return faults_; }
+
  private:
+  struct Expected {
+    bool is_cabled = false, is_error = false;
+    uint8_t version = 0;
+    int first = 0, sources = 0;  // in faults_.missing
+  };
+  struct Seen {
+    int64_t bytes = 0;
+    int banks = 0, readable = 0;
+  };
+
   Flag collect(const RawEvent& event);
+  Flag find_missing(uint8_t type, std::optional<uint16_t> source_in_error);
 
   std::vector<Banks> ports_;
+  std::array<Expected, 256> expected_{};  // by type
+  ReadoutFaults faults_;
   std::vector<RawBank> chosen_;
   std::vector<TypeEntry> types_;
 };

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <stdexcept>
+#include <string>
 #include <vector>
 
 namespace sluice {
@@ -68,13 +69,14 @@ inline void append_bank(std::vector<std::byte>& banks, const RawBank& bank) {
 }
 
 // What a reader found wrong with an event that it could still delimit.
-enum class Damage : uint8_t { none, checksum, compression, framing };
+enum class Damage : uint8_t { none, checksum, compression, framing, size };
 
 struct RawEvent {
   Bytes banks;  // as stored, if they could not be inflated
   uint32_t run = 0;
   Damage damage = Damage::none;
   std::optional<uint64_t> number{};  // within its run, for prescales. Without one, its position counts
+  bool has_other_geometry = false;
 };
 
 class EventSource {
@@ -84,6 +86,8 @@ class EventSource {
   virtual std::optional<RawEvent> next() = 0;
   // The share of the input consumed so far, or a negative number if unknown.
   [[nodiscard]] virtual double progress() const { return -1; }
+  // Where the last event is, for a message.
+  [[nodiscard]] virtual std::string place() const { return "the input"; }
   // Passes over an event, as cheaply as it can and without reporting its damage. False at the end.
   virtual bool skip() { return next().has_value(); }
   // For live input: false if next() would still be waiting at that time. The last event ends here too.

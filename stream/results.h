@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "stream/batch.h"
+#include "stream/cabling.h"
 #include "stream/decision.h"
 
 namespace sluice {
@@ -62,6 +63,8 @@ struct RunSummary {
   uint64_t digest = 0;
   std::vector<uint64_t> totals;  // by slot: rows, or a counter's sum
   LineCounts lines;
+  ReadoutFaults readout;
+  uint64_t input_faults = 0, skipped_bytes = 0;  // for whoever hears the reader's complaints to fill in
 
   double seconds = 0;
   std::vector<double> step_seconds;  // as BatchResults::seconds, summed over streams

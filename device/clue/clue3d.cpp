@@ -54,7 +54,7 @@ struct Clue3d {
   Output<Showers> showers;
   Output<Clue3dSorted> sorted;
   Output<Integers> offsets;
-  int layer_reach, seed_layers, skips_layer_47;
+  int layer_reach, seed_layers, skips_layer_47, parts_ties;
   float dc2, amplitude, seed_distance, rhoc, odf, min_own_share, max_pairs;
 
   void declare(Declaration& d) {
@@ -72,6 +72,8 @@ struct Clue3d {
                 "A point below rhoc follows a higher one up to this many times seed_distance.");
     d.choice(skips_layer_47, "layer_47", {"use", "skip"},
              "With skip, no nearest higher is on layer 47, as in the CMS Patatrack code of 2022.");
+    d.choice(parts_ties, "ties", {"later", "none"},
+             "Of equal densities the later row is the higher. With none they do not link, as in that code.");
     d.parameter(max_pairs, "max_pairs", 2e9, {1, 1e15}, "",
                 "An event is flagged if more pairs of points share a bin, which bounds its time.");
     d.input(clusters, "clusters");
@@ -225,19 +227,21 @@ struct Clue3d {
     const int skipped = skips_layer_47 != 0 ? 47 : -1;
     block.for_share_of_lanes(s.size, [&](Lanes at) {
       const Float rho = at.load(s.rho);
+      const Int row = parts_ties != 0 ? Int(INT32_MAX) : at.load(s.row);
       clue::Nearest best{as_int(3e38F)};
       const float least_rho = as_float(least(choose(at.valid(), as_int(rho), Int(INT32_MAX))));
       // What the lanes find in their own strip narrows the box for the other two.
       for (int reach = 0; reach < 2; ++reach) {
         const Box box(s, at, layer_reach, as_float(best.distance2));
         const auto may_win = [&](Lanes others) {
-          return box.holds(s, others) && others.load(s.rho) > least_rho && others.load(s.layer) != skipped;
+          return box.holds(s, others) && others.load(s.rho) >= least_rho && others.load(s.layer) != skipped;
         };
         ring(block).for_steps(at, at.load(s.bin) >> 7, reach, [&](int step) {
           if (step == 0 && reach > 0) return;
           for_candidates(block, at, step, 1, may_win, [&](int j, Mask is_candidate, Float distance2) {
+            const Mask is_higher = rho < s.rho[j] || (rho <= s.rho[j] && row < s.row[j]);
             // Of equally near points the last wins, by layer and then by row.
-            best.offer(is_candidate && rho < s.rho[j], distance2, (s.layer[j] << row_bits | s.row[j]) + 1);
+            best.offer(is_candidate && is_higher, distance2, (s.layer[j] << row_bits | s.row[j]) + 1);
           });
         });
       }

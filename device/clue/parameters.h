@@ -38,6 +38,8 @@ inline Settings declare_settings(Declaration& d, int& is_x_across) {
   d.parameter(s.decay, "decay", 1, {0, 1e12}, "", "The exponential kernel is exp(-decay d).");
   d.choice(periodic, "periodic", {"none", "x", "y"}, "The coordinate that wraps round, as an azimuth does.");
   d.parameter(s.period, "period", 6.2831855, lengths, length, "Its period.");
+  d.require(s.sigma == 1 || s.kernel == Settings::gaussian, "sigma needs kernel=gaussian");
+  d.require(s.decay == 1 || s.kernel == Settings::exponential, "decay needs kernel=exponential");
   d.require(ds <= 100 * dc, "seed_distance is at most 100 times dc");
 
   is_x_across = periodic == 1 ? 1 : 0;

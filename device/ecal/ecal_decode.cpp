@@ -91,6 +91,14 @@ struct EcalDecode {
                   (value & ((1 << ecal::short_bits) - 1)) - ecal::short_offset);
   }
 
+  // Some cards serve only the monitoring, and are not in every event.
+  SLUICE_DEVICE static bool reads_cells(const EcalGeometry& detector, int card) {
+    for (int channel = 0; detector.has_card[card] && channel < ecal::channels; ++channel) {
+      if (detector.cell_of[card][channel] >= 0) return true;
+    }
+    return false;
+  }
+
   // Ask block.failed() afterwards.
   SLUICE_DEVICE void read_cards(Block& block, const Counts& counts) const {
     const EcalGeometry& detector = block.read(geometry);
@@ -111,7 +119,12 @@ struct EcalDecode {
     const bool skips_short =
         skips_digits != 0 && to_float(ecal::short_offset - 1) - detector.pedestal <= threshold;
     block.for_each(ecal::cards, [&](int card) {
-      if (counts.copies[card] == 0) return;
+      if (counts.copies[card] == 0) {
+        // The detector's cabling says whether an event may do without the ECAL altogether.
+        if (banks.size > 0 && reads_cells(detector, card))
+          block.flag(Cause::missing_card, {ecal::bank, 0, ecal::first_card + card, 0, nullptr});
+        return;
+      }
       const Bank bank = banks[counts.places[card] >> word_bits];
       if (counts.copies[card] > 1) block.flag(Cause::repeated_bank, bank);
       const int* words = bank.words + (counts.places[card] & ((1 << word_bits) - 1));

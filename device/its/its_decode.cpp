@@ -127,7 +127,10 @@ struct ItsDecode {
       out.var_z[i] = cluster.var_z;
       out.cov_uz[i] = cluster.cov_uz;
       out.alpha[i] = cluster.alpha;
-      return cluster.layer >= 0 && cluster.layer < its::layers && is_in_reach(cluster);
+      const auto is_finite = [](float value) { return abs(value) <= 3.4e38F; };
+      return cluster.layer >= 0 && cluster.layer < its::layers && is_in_reach(cluster) &&
+             is_finite(cluster.alpha) && is_finite(cluster.var_u) && is_finite(cluster.var_z) &&
+             is_finite(cluster.cov_uz);
     });
   }
 };

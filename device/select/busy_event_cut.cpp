@@ -1,4 +1,4 @@
-// Raw size is known before any decoding, and tells how long an event would take.
+// Raw size tells how long an event would take.
 #include "device/select/line.h"
 
 namespace sluice {
@@ -18,7 +18,8 @@ struct BusyEventCut {
   }
 };
 
-SLUICE_ALGORITHM(BusyEventCut, "busy_event_cut",
-                 "Rejects busy events. Put it first: what follows skips them.");
+SLUICE_ALGORITHM(
+    BusyEventCut, "busy_event_cut",
+    "Rejects busy events. Put it after the decoders, which flag damaged ones: what follows skips them.");
 
 }  // namespace sluice

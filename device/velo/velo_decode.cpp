@@ -38,7 +38,7 @@ struct VeloDecode {
   void declare(Declaration& d) {
     int max_clusters = 0;
     d.choice(readout, "readout", {"auto", "retina", "pixel"},
-             "Which banks to decode. auto takes retina clusters if the event has them, else pixels.");
+             "Which banks to decode. auto takes retina clusters, unless more sensors have readable pixels.");
     d.parameter(max_clusters, "max_clusters", 60000, {1, 65535},
                 "An event with more clusters, or with twice as many super-pixels, is flagged.");
     const Size words{4000, 2 * int64_t{max_clusters}};

@@ -86,8 +86,10 @@ const char* content_of(uint8_t type) {
       return "straw true particles";
     case bank::decision:
       return "Sluice decision";
+    case bank::place:
+      return "Sluice's note of where the data are";
     default:
-      return "unknown";
+      return type >= 89 && type <= 94 ? "readout error" : "unknown";
   }
 }
 

@@ -3,13 +3,27 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <cctype>
 
 #include "host/io/journal.h"
-#include "host/io/pending_file.h"
+#include "host/io/output_names.h"
 #include "host/report/dump.h"
 #include "stream/error.h"
 
 namespace sluice {
+
+void refuse_other_format(const std::filesystem::path& output) {
+  constexpr auto others =
+      std::to_array<std::string_view>({".root", ".csv", ".tsv", ".json", ".txt", ".html", ".h5", ".hdf5",
+                                       ".parquet", ".npy", ".npz", ".mep", ".zst", ".xz", ".bz2", ".zip"});
+  std::string ending = (output.extension() == ".gz" ? output.stem() : output).extension();
+  for (char& c : ending) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  if (std::ranges::count(others, ending) > 0) {
+    throw ConfigurationError(fmt::format(
+        "{}: events are written as MDF, not as {}; name the file .mdf or .mdf.gz", output.string(), ending));
+  }
+}
 
 void refuse_overwriting(const RunCommand& command, const SequenceFile& file, const Sequence& sequence,
                         const Detector& detector) {

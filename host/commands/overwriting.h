@@ -9,4 +9,7 @@ namespace sluice {
 void refuse_overwriting(const RunCommand& command, const SequenceFile& file, const Sequence& sequence,
                         const Detector& detector);
 
+// Throws ConfigurationError if events are to be written under the name of another format than MDF.
+void refuse_other_format(const std::filesystem::path& output);
+
 }  // namespace sluice

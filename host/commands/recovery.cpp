@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <fstream>
 
 #include "host/commands/shared_run.h"
 #include "host/io/output_configuration.h"
@@ -85,9 +86,10 @@ void Recovery::check_ranks(const RunCommand& whole, int ranks) {
 
 Recovery::Recovery(const RunCommand& command, const std::string& detector_name, const Detector& detector,
                    const Sequence& sequence, const InputShare& share)
-    : output_(command.output) {
-  // A limit on file sizes is then a failed write like any other.
+    : output_(command.output), partial_(partial_name(output_)), lock_(output_) {
+  // A limit on file sizes, or a pipe that closes, is then a failed write like any other.
   std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGPIPE, SIG_IGN);
   const std::string obstacle = why_not_resumable(command);
   if (obstacle.empty()) {
     journal_.emplace(output_,
@@ -104,31 +106,56 @@ Recovery::Recovery(const RunCommand& command, const std::string& detector_name, 
   journal_->recall();
   first_ = journal_->last().position;
   if (is_finished()) {
-    fmt::print(stderr, "sluice: {} is already finished\n", output_.string());
+    fmt::print(stderr, "sluice: {} is already finished{}\n", output_.string(),
+               earlier_faults() > 0 ? fmt::format(", with {} faults in its input", earlier_faults()) : "");
   } else {
     fmt::print(stderr, "sluice: resuming {} from event {}\n", output_.string(), first_);
   }
 }
 
-RunSummary Recovery::guard(std::optional<KeptEvents>& kept, const std::function<RunSummary()>& work) {
-  try {
-    RunSummary summary = work();
-    if (kept) kept->close(summary);
-    return summary;
-  } catch (const ConfigurationError&) {
-    if (journal_ && first_ == 0) journal_->discard();
-    throw;
-  } catch (...) {
+Recovery::~Recovery() {
+  std::error_code ignored;
+  if (!aside_.empty()) rename(aside_, partial_, ignored);
+}
+
+void Recovery::set_aside() {
+  std::error_code missing;
+  if (first_ > 0 || is_written_directly(output_) || !is_regular_file(partial_, missing)) return;
+  aside_ = hidden_name(".earlier.", output_);
+  rename(partial_, aside_, missing);
+}
+
+void Recovery::drop_aside() {
+  std::error_code ignored;
+  if (!aside_.empty()) remove(aside_, ignored);
+  aside_.clear();
+}
+
+RunSummary Recovery::guard(std::optional<KeptEvents>& kept, uint64_t geometry,
+                           const std::function<RunSummary()>& work) {
+  const auto keep_what_is_done = [&] {
+    drop_aside();
     if (kept) kept->abandon();
     fmt::print(stderr, "sluice: the run failed after finishing {} events{}\n", done_,
                kept ? what_is_left() : "");
+  };
+  try {
+    RunSummary summary = work();
+    drop_aside();
+    if (kept) kept->close(summary, geometry);
+    return summary;
+  } catch (const ConfigurationError&) {
+    if (done_ > 0) keep_what_is_done();
+    throw;
+  } catch (...) {
+    keep_what_is_done();
     throw;
   }
 }
 
 std::string Recovery::what_is_left() const {
   if (is_written_directly(output_)) return fmt::format("; what went to {} is incomplete", output_.string());
-  const std::string partial = partial_name(output_).string();
+  const std::string partial = partial_.string();
   if (!journal_) return fmt::format("; {} holds what was written, and cannot be resumed", partial);
   const Checkpoint& last = journal_->last();
   return fmt::format("; {} holds the {} events kept before event {}, and --resume goes on from there",

@@ -1,11 +1,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
 
 #include "host/commands/commands.h"
 #include "host/commands/overwriting.h"
+#include "host/commands/placed_events.h"
 #include "host/commands/recovery.h"
+#include "host/commands/run_messages.h"
 #include "host/commands/shared_run.h"
 #include "host/io/interruption.h"
 #include "host/io/kept_events.h"
@@ -14,11 +15,11 @@
 #include "host/report/dump.h"
 #include "host/report/html_report.h"
 #include "host/report/metrics.h"
-#include "host/report/progress.h"
 #include "host/report/submission.h"
 #include "host/report/summary.h"
 #include "host/report/trace.h"
 #include "host/simulation/ahead.h"
+#include "host/simulation/straw_simulation.h"
 
 namespace sluice {
 namespace {
@@ -34,7 +35,18 @@ std::unique_ptr<EventSource> open_source(const RunCommand& command, const Detect
   return source;
 }
 
-// An event without a detector's banks is an empty event. A whole input without them is likely a mistake.
+// The straw tracker takes the field of the simulation, unless it is given one.
+SequenceFile sequence_for(const RunCommand& command) {
+  SequenceFile file = load_sequence(command.setup.sequence, command.setup.assignments);
+  for (AlgorithmEntry& entry : file.algorithms) {
+    if (entry.type == "stt_tracks" && command.simulation.tesla &&
+        std::abs(*command.simulation.tesla) <= stt::Beams::max_tesla)
+      entry.parameters.try_emplace("field", Setting{*command.simulation.tesla, "--field"});
+  }
+  return file;
+}
+
+// A whole input without a detector's hits is likely a mistake.
 void warn_of_idle_decoders(const Sequence& sequence, const RunSummary& summary,
                            const Complaints& complaints) {
   const auto has_rows = [&](int slot) { return sequence.slots[slot].physics && summary.totals[slot] > 0; };
@@ -57,6 +69,7 @@ RunOptions run_options(const RunCommand& command, const Ranks& ranks) {
   RunOptions options;
   options.share.index = ranks.index();
   options.share.count = ranks.count();
+  options.share.rereads = !command.inputs.empty();
   options.max_events = command.events.value_or(options.max_events);
   options.repeat = command.repeat;
   options.keep_collections =
@@ -84,63 +97,41 @@ JobSize size_of_job(const RunCommand& command, const Detector& detector, const R
           repeated(bytes), options.keep_collections};
 }
 
-// What a run says on standard error while it goes on.
-class RunMessages {
- public:
-  // Says how many faults went untold, and returns the exit status.
-  [[nodiscard]] int conclude(const RunSummary& summary) const {
-    if (faults_ > most_told) tell(fmt::format("and {} more faults in the input", faults_ - most_told));
-    if (summary.interrupted) return Interruption::exit_status();
-    return faults_ > 0 ? 1 : 0;
-  }
-
-  ProgressBar progress;
-  const Complaints complaints{[this](const std::string& message) { tell_fault(message); },
-                              [this](const std::string& message) { tell("warning: " + message); }};
-
- private:
-  static constexpr uint64_t most_told = 100;
-
-  void tell(const std::string& message) const {
-    progress.erase();
-    fmt::print(stderr, "sluice: {}\n", message);
-  }
-  void tell_fault(const std::string& message) {
-    // An interruption cuts a pipe short, in an event that is then left unread.
-    if (++faults_ <= most_told && !Interruption::requested) tell(message);
-  }
-
-  std::atomic<uint64_t> faults_ = 0;
-};
-
 // All that the command asks for beside the printed summary. Opened before the run, so that a wrong name is
 // refused at once.
 struct RunOutputs {
-  RunOutputs(const RunCommand& command, const std::string& detector_name, const Detector& detector,
-             const Engine& engine, RunMessages& messages, Recovery& recovery, bool is_first_rank)
+  RunOutputs(const RunCommand& command, const Detector& detector, const Engine& engine, RunMessages& messages,
+             bool is_first_rank)
       : sinks{&messages.progress, &flagged} {
     const Sequence& sequence = engine.sequence();
     if (command.validate) validation = detector.validation(sequence, messages.complaints);
-    if (command.metrics) metrics = serve_metrics(*command.metrics, sequence, engine.plan());
+    if (command.metrics) metrics = serve_metrics(*command.metrics, sequence, engine.plan(), messages.loss);
     if (metrics) sinks.push_back(metrics.get());
     if (validation) sinks.push_back(validation.get());
     if (!command.submission.empty())
       sinks.push_back(&submission.emplace(sequence, command.submission, messages.complaints));
     if (!command.dump.empty()) sinks.push_back(&dump.emplace(sequence, command.dump));
-    if (!command.output.empty() && !recovery.is_finished())
-      sinks.push_back(&kept.emplace(command.output, detector_name, sequence, codec_named(command.compress),
-                                    recovery.journal()));
     if (!command.trace.empty()) sinks.push_back(&trace.emplace(sequence, engine.streams(), command.trace));
     if (!command.report.empty()) sinks.push_back(&page.emplace(sequence, command.report));
     if (!command.json.empty() && is_first_rank) json.emplace(command.json);
+  }
+
+  // Last, once nothing else can be refused.
+  void open_kept(const RunCommand& command, const std::string& detector, const Sequence& sequence,
+                 Recovery& recovery) {
+    if (!command.output.empty() && !recovery.is_finished()) {
+      recovery.set_aside();
+      sinks.push_back(&kept.emplace(command.output, detector, sequence, codec_named(command.compress),
+                                    recovery.journal()));
+    }
     sinks.push_back(&recovery);
   }
 
   // Those that need no summary, except `kept`, which Recovery closes.
-  void close_listings() {
-    if (submission) submission->close();
-    if (dump) dump->close();
-    if (trace) trace->close();
+  void close_listings(Ending ending) {
+    if (submission) submission->close(ending);
+    if (dump) dump->close(ending);
+    if (trace) trace->close(ending);
   }
 
   FirstFlagged flagged;
@@ -171,7 +162,7 @@ int run(const RunCommand& whole, Ranks& ranks) {
   Recovery::check_ranks(whole, ranks.count());
   const RunCommand command = command_for_rank(whole, ranks);
   const Interruption interruption;
-  const SequenceFile file = load_sequence(command.setup.sequence, command.setup.assignments);
+  const SequenceFile file = sequence_for(command);
   const Backend backend(command.setup.backend);
   const auto detector = make_detector(file.detector, command.geometry, file.origin + ": /detector");
   RunOptions options = run_options(command, ranks);
@@ -179,25 +170,37 @@ int run(const RunCommand& whole, Ranks& ranks) {
   engine_options.job = size_of_job(command, *detector, options);
   const Engine engine(backend, file, engine_options);
   refuse_overwriting(command, file, engine.sequence(), *detector);
+  refuse_other_format(command.output);
+  detector->suit(engine.sequence());
   Recovery recovery(command, file.detector, *detector, engine.sequence(), options.share);
   // A finished rank stays, since the others wait for it.
   if (recovery.is_finished()) options.max_events = 0;
   options.share.first = recovery.first();
   if (!backend.fallback_reason().empty())
     ranks.note(fmt::format("running on the CPU ({})", backend.fallback_reason()));
-  RunMessages messages;
-  auto source = open_source(command, *detector, messages.complaints, ranks);
+  RunMessages messages(command.inputs);
+  std::unique_ptr<EventSource> source = std::make_unique<PlacedEvents>(
+      messages.complaints, options.keep_whole_events,
+      [&](const Complaints& complaints) { return open_source(command, *detector, complaints, ranks); });
   if (NumberedEvents::are_needed(engine.sequence(), !command.output.empty()))
     source = std::make_unique<NumberedEvents>(std::move(source));
 
   ranks.meet();  // before any file is touched
-  if (std::ranges::count(ranks.gather(recovery.is_finished() ? "finished" : "busy"), "busy") == 0) return 0;
-  RunOutputs outputs(command, file.detector, *detector, engine, messages, recovery, ranks.index() == 0);
+  if (std::ranges::count(ranks.gather(recovery.is_finished() ? "finished" : "busy"), "busy") == 0)
+    return recovery.earlier_faults() > 0 ? 1 : 0;
+  RunOutputs outputs(command, *detector, engine, messages, ranks.index() == 0);
+  ranks.meet();
+  outputs.open_kept(command, file.detector, engine.sequence(), recovery);
   ranks.start();
-  RunSummary summary = recovery.guard(
-      outputs.kept, [&] { return engine.run(*source, detector->conditions(), options, outputs.sinks); });
-  messages.progress.erase();
-  outputs.close_listings();
+  RunSummary summary = recovery.guard(outputs.kept, detector->geometry_fingerprint(), [&] {
+    messages.loss.faults += recovery.earlier_faults();
+    RunSummary done = engine.run(*source, detector->conditions(), options, outputs.sinks);
+    messages.progress.erase();
+    messages.count_loss(done);
+    return done;
+  });
+  const auto ending = [&] { return summary.interrupted ? Ending::interrupted : Ending::whole; };
+  outputs.close_listings(ending());
 
   uint64_t resumed_from = recovery.first();
   merge_ranks(ranks, summary, outputs.flagged, resumed_from);
@@ -209,14 +212,15 @@ int run(const RunCommand& whole, Ranks& ranks) {
                          std::max<uint64_t>(command.repeat, 1),
                          command.input_khz,
                          resumed_from,
-                         ranks.count()};
+                         ranks.count(),
+                         detector->geometry_fingerprint()};
   if (ranks.index() == 0) {
     fmt::print(stream_for_summary(command), "{}", report.text());
     warn_of_idle_decoders(engine.sequence(), summary, messages.complaints);
   }
   if (outputs.json) {
     outputs.json->write(report.json());
-    outputs.json->close();
+    outputs.json->close(ending());
   }
   if (outputs.page) outputs.page->close(report, file, command.inputs, detector->conditions());
   return messages.conclude(summary);

@@ -57,7 +57,8 @@ int score(const ScoreCommand& command) {
   for (const auto& [event, file] : truth_files) {
     const trackml::TruthTable truth = trackml::read_truth(file);
     const std::vector<int64_t> tracks = submitted.tracks_of(event, truth);
-    if (const auto missing = std::ranges::count_if(tracks, [](int64_t track) { return track < 0; }))
+    if (const auto missing =
+            std::ranges::count_if(tracks, [](int64_t track) { return track < trackml::least_track_id; }))
       fmt::print(stderr, "sluice: warning: event {}: the submission lacks {} of its {} hits\n", event,
                  missing, tracks.size());
     const Figure one = trackml::score(truth.labels, tracks);

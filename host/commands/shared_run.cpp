@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "host/io/pending_file.h"
+#include "host/io/output_names.h"
 #include "stream/error.h"
 
 namespace sluice {
@@ -17,7 +17,10 @@ std::vector<uint64_t*> summed_counts(RunSummary& summary) {
                                 &summary.digest, &summary.batches,  &summary.overflows, &lines.events,
                                 &lines.busy,     &lines.kept,       &lines.read_bytes,  &lines.kept_bytes};
   for (uint64_t& count : summary.flagged_by_cause) counts.push_back(&count);
-  for (auto* list : {&summary.totals, &lines.fired, &lines.alone, &lines.bytes, &lines.together}) {
+  counts.insert(counts.end(), {&summary.input_faults, &summary.skipped_bytes});
+  for (auto& source : summary.readout.missing) counts.push_back(&source.events);
+  for (auto* list : {&summary.readout.error_banks, &summary.totals, &lines.fired, &lines.alone, &lines.bytes,
+                     &lines.together}) {
     for (uint64_t& count : *list) counts.push_back(&count);
   }
   return counts;

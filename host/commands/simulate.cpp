@@ -1,7 +1,10 @@
 #include <fmt/format.h>
 
-#include "host/commands/commands.h"
+#include <csignal>
+
+#include "host/commands/overwriting.h"
 #include "host/io/mdf_writer.h"
+#include "host/io/output_lock.h"
 #include "host/report/progress.h"
 
 namespace sluice {
@@ -11,6 +14,9 @@ int simulate(const SimulateCommand& command) {
   SimulationOptions options = command.simulation;
   options.events = command.events.value_or(detector->usual_events());
   const auto simulation = start_simulation(*detector, options);
+  refuse_other_format(command.output);
+  std::signal(SIGPIPE, SIG_IGN);
+  const OutputLock lock(command.output);
   MdfWriter file(command.output);
   ProgressBar progress;
   while (const std::optional<RawEvent> event = simulation->next()) {

@@ -97,12 +97,19 @@ class CalorimeterDetector final : public Detector {
     return conditions;
   }
 
+  // Hits keep their units, unless they meet the geometry's lengths.
+  void suit(const Sequence& sequence) override {
+    converts_hits_ =
+        std::ranges::any_of(sequence.stages, [](const Stage& stage) { return !stage.constants.empty(); });
+  }
+
   [[nodiscard]] std::unique_ptr<EventSource> read(const std::vector<std::filesystem::path>& files,
                                                   const Complaints& complaints) const override {
     csv_file_.clear();
-    if (are_all_mdf(files, "CSV")) return std::make_unique<EventFiles>(files, complaints.damage);
+    if (are_all_mdf(files, "CSV"))
+      return std::make_unique<EventFiles>(files, complaints.damage, complaints.skipped_bytes);
     csv_file_ = files.front();
-    return std::make_unique<CalorimeterCsv>(files, complaints.damage);
+    return std::make_unique<CalorimeterCsv>(files, complaints.damage, converts_hits_);
   }
 
   [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
@@ -135,6 +142,7 @@ class CalorimeterDetector final : public Detector {
 
  private:
   Calorimeter geometry_;
+  bool converts_hits_ = false;
   // The first of those last given to read(), so that a validation is refused before the run starts.
   mutable std::filesystem::path csv_file_;
 };
@@ -149,6 +157,7 @@ Calorimeter read_calorimeter(const std::filesystem::path& file) {
   const auto number = [&](const std::string& path, double least, double most) {
     return bounded_number(json, file, path, least, most);
   };
+  check_keys(json, {"$schema", "version", "description", "tile_angle", "layers"}, file.string() + ": ");
   number("/version", 1, 1);
   Calorimeter geometry{};
   geometry.tile_angle = number("/tile_angle", 1e-4, 1);
@@ -160,6 +169,8 @@ Calorimeter read_calorimeter(const std::filesystem::path& file) {
   float before = 0;
   for (int l = 0; l < geometry.layer_count; ++l) {
     const std::string path = fmt::format("/layers/{}/", l);
+    check_keys(json["layers"][l], {"description", "z", "silicon_radius"},
+               fmt::format("{}: /layers/{}", file.string(), l));
     const float z = number(path + "z", -farthest, farthest);
     if (std::abs(z) < 1) throw fault(path + "z", "a layer is at least 1 cm from z = 0");
     // CLUE3D takes layers with neighbouring numbers for neighbours.

@@ -63,6 +63,7 @@ class CompositeDetector final : public Detector {
  public:
   [[nodiscard]] Conditions conditions() const override {
     Conditions conditions = lhcb_conditions(geometry_.lhcb);
+    conditions.cabling = lhcb_cabling(geometry_.lhcb);
     conditions.set(geometry_.its);
     conditions.set(geometry_.points);
     conditions.set(*geometry_.straws);
@@ -72,6 +73,8 @@ class CompositeDetector final : public Detector {
   [[nodiscard]] std::vector<std::filesystem::path> geometry_files() const override {
     return {its_file_, points_file_};
   }
+
+  [[nodiscard]] uint64_t geometry_fingerprint() const override { return fingerprint(geometry_); }
 
   [[nodiscard]] std::unique_ptr<EventSource> read(const std::vector<std::filesystem::path>& files,
                                                   const Complaints& complaints) const override {

@@ -13,6 +13,7 @@ namespace sluice {
 struct Complaints {
   std::function<void(const std::string&)> damage;  // makes the exit status 1
   std::function<void(const std::string&)> warning;
+  std::function<void(uint64_t)> skipped_bytes{};  // that held no readable record
 };
 
 struct SimulationOptions {
@@ -44,6 +45,10 @@ class Detector {
   virtual ~Detector() = default;
   // Ask after read() or simulate(), since the input may choose the geometry.
   [[nodiscard]] virtual Conditions conditions() const = 0;
+  // Also after those. 0 if its raw data mean the same in any geometry.
+  [[nodiscard]] virtual uint64_t geometry_fingerprint() const { return 0; }
+  // Before read(), for a reader that depends on what is to run.
+  virtual void suit(const Sequence& /*sequence*/) {}
   [[nodiscard]] virtual std::unique_ptr<EventSource> read(const std::vector<std::filesystem::path>& files,
                                                           const Complaints& complaints) const = 0;
   // What else it may read for an input, and so must not be overwritten.

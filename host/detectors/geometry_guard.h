@@ -22,23 +22,28 @@ inline std::optional<uint64_t> simulated_geometry(Bytes banks) {
   return geometry;
 }
 
-// The wrong geometry gives tracks that look sound and are not, so every event is checked.
+// The wrong geometry gives tracks that look sound and are not, so every event is checked. An input that does
+// not fit the built-in one is refused at its start, and a single event later on is flagged.
 class GeometryGuard final : public EventSource {
  public:
   // `raw_banks` are the types that mean nothing without the geometry. `advice` ends a refusal.
   GeometryGuard(const std::vector<std::filesystem::path>& files, const Complaints& complaints,
                 uint64_t geometry, bool is_built_in, std::vector<uint8_t> raw_banks,
                 const char* advice = "give its geometry with --geometry DIR")
-      : files_(files, complaints.damage),
-        warn_(complaints.warning),
+      : warn_(complaints.warning),
         geometry_(geometry),
         is_built_in_(is_built_in),
         raw_banks_(std::move(raw_banks)),
-        advice_(advice) {}
+        advice_(advice),
+        has_fitted_(is_built_in && check_starts(files)),
+        files_(files, complaints.damage, complaints.skipped_bytes) {}
 
   std::optional<RawEvent> next() override {
-    const std::optional<RawEvent> event = files_.next();
-    if (event && event->damage == Damage::none) check(event->banks);
+    std::optional<RawEvent> event = files_.next();
+    if (event && has_hits(*event)) check(*event);
+    const uint64_t decided_with = files_.runs().input.geometry;
+    if (decided_with != 0 && decided_with != geometry_)
+      warn_once("the run that wrote it had another geometry, so its decisions may not come out again");
     return event;
   }
   bool is_ready_by(std::chrono::steady_clock::time_point deadline) override {
@@ -48,33 +53,68 @@ class GeometryGuard final : public EventSource {
   [[nodiscard]] double progress() const override { return files_.progress(); }
 
  private:
-  void check(Bytes banks) {
-    bool has_hits = false;
-    for_each_bank(banks, [&](const RawBank& one) {
-      has_hits = has_hits || std::ranges::count(raw_banks_, one.type) > 0;
-    });
-    const std::optional<uint64_t> simulated_with = simulated_geometry(banks);
-    if (!has_hits || simulated_with == geometry_) return;
-    if (is_built_in_) {
-      throw ConfigurationError(fmt::format("{}: {}; {}", files_.current_file().string(),
-                                           simulated_with
-                                               ? "it was not simulated with the built-in geometry"
-                                               : "the built-in geometry fits only Sluice's own simulation",
-                                           advice_));
+  [[nodiscard]] bool has_hits(const RawEvent& event) const {
+    bool found = false;
+    for_each_bank(event.banks,
+                  [&](const RawBank& one) { found = found || std::ranges::count(raw_banks_, one.type) > 0; });
+    return found && event.damage == Damage::none;
+  }
+
+  [[noreturn]] void refuse(const std::filesystem::path& file, bool is_simulated) const {
+    throw ConfigurationError(fmt::format("{}: {}; {}", file.string(),
+                                         is_simulated
+                                             ? "it was not simulated with the built-in geometry"
+                                             : "the built-in geometry fits only Sluice's own simulation",
+                                         advice_));
+  }
+
+  // Refuses a file whose first events with hits all have another geometry. True if any event fits.
+  [[nodiscard]] bool check_starts(const std::vector<std::filesystem::path>& files) const {
+    constexpr int first_events = 16;
+    bool has_fitted = false;
+    for (const std::filesystem::path& file : files) {
+      std::error_code missing;
+      if (!is_regular_file(file, missing)) continue;  // a pipe cannot be read twice
+      EventFiles start({file}, [](const std::string&) {});
+      bool fits = false, is_other = false, is_simulated = false;
+      for (int i = 0; i < first_events && !fits; ++i) {
+        const std::optional<RawEvent> event = start.next();
+        if (!event) break;
+        if (!has_hits(*event)) continue;
+        const std::optional<uint64_t> simulated_with = simulated_geometry(event->banks);
+        fits = simulated_with == geometry_;
+        is_other = !fits;
+        is_simulated = simulated_with.has_value();
+      }
+      if (is_other) refuse(file, is_simulated);
+      has_fitted = has_fitted || fits;
     }
-    if (simulated_with && !std::exchange(warned_, true)) {
-      warn_(fmt::format("{}: it was simulated with another geometry than the one given",
-                        files_.current_file().string()));
+    return has_fitted;
+  }
+
+  void check(RawEvent& event) {
+    const std::optional<uint64_t> simulated_with = simulated_geometry(event.banks);
+    if (simulated_with == geometry_) {
+      has_fitted_ = true;
+    } else if (is_built_in_) {
+      if (!has_fitted_) refuse(files_.current_file(), simulated_with.has_value());
+      event.has_other_geometry = true;
+    } else if (simulated_with) {
+      warn_once("it was simulated with another geometry than the one given");
     }
   }
 
-  EventFiles files_;
+  void warn_once(const char* cause) {
+    if (!std::exchange(warned_, true)) warn_(fmt::format("{}: {}", files_.current_file().string(), cause));
+  }
+
   std::function<void(const std::string&)> warn_;
   uint64_t geometry_;
   bool is_built_in_;
   std::vector<uint8_t> raw_banks_;
   const char* advice_;
-  bool warned_ = false;
+  bool has_fitted_, warned_ = false;
+  EventFiles files_;
 };
 
 }  // namespace sluice

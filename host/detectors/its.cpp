@@ -33,6 +33,8 @@ class ItsDetector final : public Detector {
     return {its_labels_name(input), its_labels_name(input) += ".gz"};
   }
 
+  [[nodiscard]] uint64_t geometry_fingerprint() const override { return fingerprint(barrel_); }
+
   [[nodiscard]] std::unique_ptr<EventSource> read(const std::vector<std::filesystem::path>& files,
                                                   const Complaints& complaints) const override {
     text_files_.clear();

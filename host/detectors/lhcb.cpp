@@ -18,7 +18,13 @@ class Lhcb final : public Detector {
   explicit Lhcb(const std::filesystem::path& folder)
       : is_built_in_(folder.empty()), geometry_(is_built_in_ ? nominal_lhcb() : read_lhcb_geometry(folder)) {}
 
-  [[nodiscard]] Conditions conditions() const override { return lhcb_conditions(geometry_); }
+  [[nodiscard]] Conditions conditions() const override {
+    Conditions conditions = lhcb_conditions(geometry_);
+    conditions.cabling = lhcb_cabling(geometry_);
+    return conditions;
+  }
+
+  [[nodiscard]] uint64_t geometry_fingerprint() const override { return fingerprint(geometry_); }
 
   [[nodiscard]] std::unique_ptr<EventSource> read(const std::vector<std::filesystem::path>& files,
                                                   const Complaints& complaints) const override {

@@ -13,6 +13,7 @@ SignalChoice choose_signal(const SimulationOptions& options, const SignalChoice&
 
 // The geometry, rearranged for the kernels.
 Conditions lhcb_conditions(const LhcbGeometry& geometry);
+Cabling lhcb_cabling(const LhcbGeometry& geometry);
 
 std::unique_ptr<Validation> make_lhcb_validation(const Sequence& sequence, const Complaints& complaints);
 

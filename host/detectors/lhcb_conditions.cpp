@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
+#include <set>
 
 #include "device/ut/geometry.h"
 #include "device/velo/collections.h"
@@ -106,11 +108,14 @@ UtField ut_field(const LhcbGeometry& from) {
   constexpr float planes = velo::end_z / 80;
   constexpr auto below = static_cast<size_t>(planes);
   constexpr size_t plane_size = size_t{UtField::slopes} * UtField::origins;
+  // The table may be that of either polarity. With the magnet down, which is -1, its integrals are positive.
+  const bool is_down = std::accumulate(from.field_integral.begin(), from.field_integral.end(), 0.) >= 0;
+  const float sign = is_down == (from.polarity < 0) ? 1 : -1;
   UtField to{};
   for (size_t i = 0; i < plane_size; ++i) {
     const float* entry = &from.field_integral[below * plane_size + i];
     to.integral[i / UtField::slopes][i % UtField::slopes] =
-        entry[0] + (planes - below) * (entry[plane_size] - entry[0]);
+        sign * (entry[0] + (planes - below) * (entry[plane_size] - entry[0]));
   }
   return to;
 }
@@ -130,6 +135,19 @@ Conditions lhcb_conditions(const LhcbGeometry& geometry) {
     conditions.withhold<EcalGeometry>(geometry.ecal_fault);
   }
   return conditions;
+}
+
+Cabling lhcb_cabling(const LhcbGeometry& geometry) {
+  std::vector<uint16_t> sensors(velo::sensors);
+  std::iota(sensors.begin(), sensors.end(), 0);
+  std::set<uint16_t> boards;
+  for (const UtSector& sector : geometry.ut_sectors) boards.insert(static_cast<uint16_t>(sector.board));
+  // The geometry cables the ECAL's cards but not its banks, so the decoder counts those.
+  return {.readouts = {{velo::retina_bank, velo::retina_version, sensors},
+                       {velo::pixel_bank, velo::pixel_version, sensors},
+                       {ut::bank, ut::bank_version, std::vector(boards.begin(), boards.end())},
+                       {ecal::bank, ecal::bank_version, {}}},
+          .error_types = {89, 90, 91, 92, 93, 94}};
 }
 
 }  // namespace sluice

@@ -84,9 +84,13 @@ class LhcbValidation final : public Validation {
       refuse_without_truth(result);
     }
     for (TrackCheck& check : tracks_) {
+      std::span<const float> qop;
+      if (check.slot != check.velo_slot)
+        qop = std::span(result.read<UtTracks>(check.slot).qop, result.size(check.slot));
       check.validator.add(*truth, check.lists(result, check.slot, check.hits_slot),
                           check.velo_slot < 0 ? std::vector<Kinematics>()
-                                              : lhcb_kinematics(result, check.slot, check.velo_slot));
+                                              : lhcb_kinematics(result, check.slot, check.velo_slot),
+                          qop);
     }
     for (VertexCheck& check : vertices_)
       check.validator.add(*truth, found_vertices(result.read<Vertices>(check.slot)));

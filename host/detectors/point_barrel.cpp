@@ -50,6 +50,8 @@ class PointBarrelDetector final : public Detector {
     return files;
   }
 
+  [[nodiscard]] uint64_t geometry_fingerprint() const override { return fingerprint(geometry_); }
+
   [[nodiscard]] std::unique_ptr<EventSource> read(const std::vector<std::filesystem::path>& files,
                                                   const Complaints& complaints) const override {
     csv_files_.clear();

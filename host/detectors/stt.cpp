@@ -25,6 +25,8 @@ class SttDetector final : public Detector {
     return straw_files(folder_);
   }
 
+  [[nodiscard]] uint64_t geometry_fingerprint() const override { return fingerprint(*straws_); }
+
   [[nodiscard]] std::unique_ptr<EventSource> read(const std::vector<std::filesystem::path>& files,
                                                   const Complaints& complaints) const override {
     if (are_all_mdf(files, "CSV")) {

@@ -20,7 +20,26 @@ int whole_number_at(const nlohmann::json& json, const std::filesystem::path& fil
   return static_cast<int>(value);
 }
 
+// One file may describe pixels and points alike, so the keys of both are valid.
+void check_barrel_keys(const nlohmann::json& json, const std::filesystem::path& file) {
+  const auto check = [&](const std::string& path, std::vector<std::string> keys) {
+    const nlohmann::json::json_pointer pointer(path);
+    keys.emplace_back("description");
+    if (json.contains(pointer)) check_keys(json[pointer], keys, fmt::format("{}: {}", file.string(), path));
+  };
+  check("", {"$schema", "version", "tesla", "pipe", "pixel", "beam", "min_pt", "layers"});
+  check("/pipe", {"radius", "thickness"});
+  check("/pixel", {"row_pitch", "column_pitch", "resolution"});
+  check("/beam", {"width", "length"});
+  for (int l = 0; l < Barrel::max_layers; ++l) {
+    check(fmt::format("/layers/{}", l), {"radius", "half_depth", "half_length", "thickness", "error_u",
+                                         "error_z", "volume_id", "layer_id", "sensors"});
+    check(fmt::format("/layers/{}/sensors", l), {"count", "rows", "columns", "tilt", "stagger"});
+  }
+}
+
 Barrel barrel_in(const nlohmann::json& json, const std::filesystem::path& file) {
+  check_barrel_keys(json, file);
   const auto number = [&](const std::string& path, double least, double most) {
     return bounded_number(json, file, path, least, most);
   };

@@ -28,8 +28,11 @@ constexpr size_t max_calorimeter_bytes =
 }  // namespace
 
 CalorimeterCsv::CalorimeterCsv(std::vector<std::filesystem::path> paths,
-                               std::function<void(const std::string&)> on_damage)
-    : paths_(std::move(paths)), on_damage_(std::move(on_damage)), banks_(max_calorimeter_bytes) {}
+                               std::function<void(const std::string&)> on_damage, bool converts_hits)
+    : paths_(std::move(paths)),
+      on_damage_(std::move(on_damage)),
+      converts_hits_(converts_hits),
+      banks_(max_calorimeter_bytes) {}
 
 std::optional<RawEvent> CalorimeterCsv::next() {
   const RawEvent damaged{.banks = {}, .damage = Damage::framing};
@@ -39,7 +42,8 @@ std::optional<RawEvent> CalorimeterCsv::next() {
       return damaged;
     }
     file_open_ = true;
-    if (!table_.at_end()) return read_event() ? RawEvent{banks_.bytes().first(bytes_)} : damaged;
+    if (!table_.at_end())
+      return read_event() ? RawEvent{.banks = banks_.bytes().first(bytes_), .number = number_} : damaged;
   }
   return std::nullopt;
 }
@@ -51,6 +55,10 @@ bool CalorimeterCsv::skip() {
 
 double CalorimeterCsv::progress() const {
   return paths_.progress(file_, file_open_ ? table_.stored_offset() : 0);
+}
+
+std::string CalorimeterCsv::place() const {
+  return fmt::format("{}: lines {} to {}", paths_[file_].string(), first_line_, last_line_);
 }
 
 // False if the header is at fault. The whole file is then one damaged event.
@@ -76,30 +84,36 @@ void CalorimeterCsv::find_columns() {
   if (table_.find({"x2"}))
     throw MalformedLine(
         "column x2 makes the points three-dimensional, and only two dimensions are clustered");
-  columns_.event = table_.find({"event", "event_id"});
+  columns_.event = table_.find_or_rule_out("event");
   columns_.x = table_.require({"x", "x0"});
   columns_.y = table_.require({"y", "x1"});
   // Hits often carry eta and phi too.
   columns_.layer_clusters = table_.find({"r_over_absz"}) ||
                             (table_.find({"eta"}) && table_.find({"phi"}) && table_.find({"isSilicon"}));
+  if (columns_.layer_clusters || converts_hits_) {
+    for (const size_t column : {columns_.x, columns_.y}) table_.in_unit("cm", column);
+  }
   if (!columns_.layer_clusters) {
-    columns_.layer = table_.find({"layer", "layer_id"});
+    columns_.layer = table_.find_or_rule_out("layer");
     columns_.weight = table_.require({"weight", "energy"});
+    if (converts_hits_) table_.in_unit("GeV", columns_.weight);
     return;
   }
-  columns_.z = table_.require({"z"});
+  columns_.z = table_.in_unit("cm", table_.require({"z"}));
   columns_.eta = table_.require({"eta"});
-  columns_.phi = table_.require({"phi"});
+  columns_.phi = table_.in_unit("rad", table_.require({"phi"}));
   columns_.r_over_absz = table_.require({"r_over_absz"});
-  columns_.radius = table_.require({"radius"});
+  columns_.radius = table_.in_unit("cm", table_.require({"radius"}));
   columns_.layer = table_.require({"layer", "layer_id"});
-  columns_.weight = table_.require({"energy", "weight"});
+  columns_.weight = table_.in_unit("GeV", table_.require({"energy", "weight"}));
   columns_.is_silicon = table_.require({"isSilicon"});
 }
 
 // After a fault, the rest of the event is only searched for its end.
 bool CalorimeterCsv::read_event() {
   rows_ = bytes_ = 0;
+  number_.reset();
+  first_line_ = table_.line();
   bool sound = true;
   for (std::optional<int64_t> event; !table_.at_end(); table_.advance()) {
     try {
@@ -112,10 +126,12 @@ bool CalorimeterCsv::read_event() {
         }
         after_stray_row_ = false;
         if (!std::exchange(event, number)) {
+          number_ = static_cast<uint64_t>(number);
           claim_event_number(number);
           if (in_doubt) throw MalformedLine("the row before has no event number, and may be of this event");
         }
       }
+      last_line_ = table_.line();
       if (sound) add_row();
     } catch (const MalformedLine& error) {
       if (std::exchange(sound, false)) on_damage_(table_.located(error.what()));

@@ -15,11 +15,14 @@ class CalorimeterCsv : public EventSource {
  public:
   // `on_damage` gets "FILE: line N: cause" for an event's first fault. That event comes out damaged and
   // without banks. Throws ConfigurationError if a path is missing, unreadable or a folder.
-  CalorimeterCsv(std::vector<std::filesystem::path> paths, std::function<void(const std::string&)> on_damage);
+  // Layer clusters come out in cm and GeV, and so do hits with `converts_hits`.
+  CalorimeterCsv(std::vector<std::filesystem::path> paths, std::function<void(const std::string&)> on_damage,
+                 bool converts_hits = false);
 
   std::optional<RawEvent> next() override;
   bool skip() override;
   [[nodiscard]] double progress() const override;
+  [[nodiscard]] std::string place() const override;
 
  private:
   struct Columns {
@@ -39,6 +42,7 @@ class CalorimeterCsv : public EventSource {
 
   InputPaths paths_;
   std::function<void(const std::string&)> on_damage_;
+  bool converts_hits_;
   size_t file_ = 0;
   bool file_open_ = false;
 
@@ -47,6 +51,8 @@ class CalorimeterCsv : public EventSource {
   std::map<int64_t, int64_t> numbers_seen_;  // the first and last of each run of consecutive event numbers
   bool after_stray_row_ = false;             // the row before has no readable event number
   ReservedMemory banks_;
+  std::optional<uint64_t> number_;
+  uint64_t first_line_ = 0, last_line_ = 0;
   size_t rows_ = 0, bank_start_ = 0, bytes_ = 0;
 };
 

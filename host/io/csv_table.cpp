@@ -5,18 +5,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <tuple>
+
+#include "host/io/column_names.h"
 
 namespace sluice {
 namespace {
-
-std::string column_key(std::string_view name) {
-  std::string key;
-  // A unit may follow, as in "x [cm]".
-  for (const char c : name.substr(0, name.find_first_of("[(")))
-    if (c != '_' && !is_blank(c)) key += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return key;
-}
 
 // Loose, so that a row with decimal commas is refused as a row and not passed over as a title.
 bool resembles_number(std::string_view text) {
@@ -36,6 +31,7 @@ size_t closing_quote(std::string_view text) {
 void CsvTable::open(const std::filesystem::path& path, std::span<const std::string_view> known) {
   lines_.open(path);
   names_.clear();
+  factors_.clear();
   size_t header_known = 0;
   uint64_t titles = 0;
   while (const std::optional<std::string_view> line = lines_.next()) {
@@ -105,7 +101,7 @@ char CsvTable::split_by_guess(std::string_view line, std::span<const std::string
 
 size_t CsvTable::count_known(std::span<const std::string_view> known) const {
   return static_cast<size_t>(std::ranges::count_if(fields_, [&](std::string_view text) {
-    return std::ranges::find(known, column_key(text), column_key) != known.end();
+    return std::ranges::find(known, column_meaning(text), column_meaning) != known.end();
   }));
 }
 
@@ -136,15 +132,36 @@ void CsvTable::assume_header(std::initializer_list<std::string_view> names) {
 }
 
 std::optional<size_t> CsvTable::find(std::initializer_list<std::string_view> names) const {
-  for (const std::string_view name : names) {
-    const std::string key = column_key(name);
-    const auto column = std::ranges::find(names_, key, column_key);
-    if (column == names_.end()) continue;
-    if (std::ranges::count(names_, key, column_key) > 1)
-      throw MalformedLine(fmt::format("more than one column is named {}", name));
-    return static_cast<size_t>(column - names_.begin());
+  for (const auto key_of : {column_key, column_meaning}) {
+    for (const std::string_view name : names) {
+      const std::string key = key_of(name);
+      const auto column = std::ranges::find(names_, key, key_of);
+      if (column == names_.end()) continue;
+      if (std::ranges::count(names_, key, key_of) > 1)
+        throw MalformedLine(fmt::format("more than one column is named {}", name));
+      return static_cast<size_t>(column - names_.begin());
+    }
   }
   return std::nullopt;
+}
+
+std::optional<size_t> CsvTable::find_or_rule_out(std::string_view name) const {
+  if (const auto column = find({name, std::string(name) + "_id"})) return column;
+  for (const std::string& heading : names_) {
+    if (resembles_column(heading, name)) {
+      throw MalformedLine(
+          fmt::format("the header has no column {0}, but has {1}; rename it to {0} if it is that, and "
+                      "otherwise to something unlike it",
+                      name, heading));
+    }
+  }
+  return std::nullopt;
+}
+
+size_t CsvTable::in_unit(std::string_view unit, size_t column) {
+  factors_.resize(names_.size(), 1);
+  factors_[column] = factor_to(unit, names_[column]);
+  return column;
 }
 
 size_t CsvTable::require(std::initializer_list<std::string_view> names) const {
@@ -176,13 +193,14 @@ float CsvTable::real(size_t column, float least, float most) const {
   const std::string_view text = field(column);
   // Going through a double would round twice.
   std::optional<float> value = parse_field<float>(text);
-  if (!value || !std::isfinite(*value)) {
-    // Either it is refused here, or it is beyond a float: too large, or so small that the nearest is zero.
-    const double wide = number_field(text, names_[column], -HUGE_VAL, HUGE_VAL);
-    value = std::abs(wide) < 1 ? static_cast<float>(wide) : HUGE_VALF;
+  const double factor = column < factors_.size() ? factors_[column] : 1;
+  if (factor != 1 || !value || !std::isfinite(*value)) {
+    // Unless it is refused here, it may be beyond a float: too large, or so small that the nearest is zero.
+    const double wide = factor * number_field(text, names_[column], -HUGE_VAL, HUGE_VAL);
+    value = std::abs(wide) <= std::numeric_limits<float>::max() ? static_cast<float>(wide) : HUGE_VALF;
   }
   if (*value < least || *value > most)
-    refuse_field(text, names_[column], fmt::format("outside {:g} to {:g}", least, most));
+    refuse_field(text, names_[column], fmt::format("outside {:g} to {:g}", least / factor, most / factor));
   return *value;
 }
 

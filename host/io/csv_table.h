@@ -25,10 +25,15 @@ class CsvTable {
   // For a file without a header. Throws MalformedLine unless its first row has just these fields.
   void assume_header(std::initializer_list<std::string_view> names);
   // The column with the first of these names that there is, whatever its case, blanks and underscores.
-  // Throws MalformedLine if two columns have that name.
+  // Failing that, one with another usual spelling. Throws MalformedLine if two columns have that name.
   [[nodiscard]] std::optional<size_t> find(std::initializer_list<std::string_view> names) const;
   // Also throws if there is none.
   [[nodiscard]] size_t require(std::initializer_list<std::string_view> names) const;
+  // For the event or the layer, without which all rows are merged. Also throws if a heading only resembles
+  // it.
+  [[nodiscard]] std::optional<size_t> find_or_rule_out(std::string_view name) const;
+  // Makes real() convert the column from the unit in its heading, and returns it. Throws MalformedLine.
+  size_t in_unit(std::string_view unit, size_t column);
 
   // These throw MalformedLine.
   void expect_whole_row() const;
@@ -57,6 +62,7 @@ class CsvTable {
   char separator_ = ',';  // a space stands for any run of blanks
   uint64_t header_line_ = 0;
   std::vector<std::string> names_;
+  std::vector<double> factors_;           // by column, if any has a unit
   std::vector<std::string_view> fields_;  // in lines_
   bool open_quote_ = false;
 };

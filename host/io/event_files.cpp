@@ -11,10 +11,15 @@
 namespace sluice {
 
 EventFiles::EventFiles(std::vector<std::filesystem::path> paths,
-                       std::function<void(const std::string&)> on_damage)
+                       std::function<void(const std::string&)> on_damage,
+                       std::function<void(uint64_t)> on_skipped_bytes)
     : paths_(std::move(paths)),
       on_damage_(std::move(on_damage)),
-      records_([this](uint64_t offset, std::string_view cause) { report(offset, cause); }) {}
+      on_skipped_bytes_(std::move(on_skipped_bytes)),
+      records_([this](uint64_t offset, std::string_view cause, uint64_t skipped_bytes) {
+        report(offset, cause);
+        if (on_skipped_bytes_ && !is_skipping_) on_skipped_bytes_(skipped_bytes);
+      }) {}
 
 std::optional<RawEvent> EventFiles::next() {
   while (!has_event()) {
@@ -73,6 +78,7 @@ const std::filesystem::path& EventFiles::current_file() const {
 }
 
 std::optional<MdfRecord> EventFiles::next_record(bool is_wanted) {
+  is_skipping_ = !is_wanted;
   for (; file_ < paths_.size(); ++file_) {
     if (!file_open_) records_.open(paths_[file_]);
     const std::optional<MdfRecord> record = is_wanted ? records_.next() : records_.skip();
@@ -137,6 +143,10 @@ bool EventFiles::take_run_record(const RawEvent& content) {
     for (const auto count : {&EndOfRun::read, &EndOfRun::accepted, &EndOfRun::rejected, &EndOfRun::flagged,
                              &EndOfRun::interrupted})
       runs_.totals.*count += end.*count;
+    if (payload.size() < sizeof(EndOfRun) + sizeof(InputOfRun)) return true;
+    const auto input = load_unaligned<InputOfRun>(std::as_bytes(std::span(payload)), sizeof(EndOfRun));
+    runs_.input = {runs_.input.faults + input.faults, runs_.input.skipped_bytes + input.skipped_bytes,
+                   input.geometry};
   }
   return true;
 }

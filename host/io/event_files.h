@@ -21,6 +21,7 @@ struct StoredRuns {
   std::string configuration;  // the latest
   uint64_t begun = 0, ended = 0;
   EndOfRun totals;
+  InputOfRun input;  // with the latest geometry
 };
 
 // The events of MDF and MEP files, plain or gzipped, one file after another.
@@ -29,7 +30,8 @@ class EventFiles : public EventSource {
  public:
   // `on_damage` gets "FILE: byte N: cause" for every fault, and reading goes on.
   // Throws ConfigurationError if a path is missing, unreadable or a folder.
-  EventFiles(std::vector<std::filesystem::path> paths, std::function<void(const std::string&)> on_damage);
+  EventFiles(std::vector<std::filesystem::path> paths, std::function<void(const std::string&)> on_damage,
+             std::function<void(uint64_t)> on_skipped_bytes = {});
 
   std::optional<RawEvent> next() override;
   bool skip() override;
@@ -54,6 +56,8 @@ class EventFiles : public EventSource {
 
   InputPaths paths_;
   std::function<void(const std::string&)> on_damage_;
+  std::function<void(uint64_t)> on_skipped_bytes_;
+  bool is_skipping_ = false;
   size_t file_ = 0;
   bool file_open_ = false;
   std::optional<size_t> file_of_last_event_;

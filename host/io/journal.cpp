@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -59,8 +58,6 @@ void Journal::recall() {
   const bool is_partial = exists(partial_);
   if (!is_partial && !exists(output_)) return;
   open_output(is_partial ? partial_ : output_);
-  if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-    refuse("another run is still writing it");
   std::error_code missing;
   if (const auto size = file_size(path_, missing); missing || size < sizeof job_) {
     if (is_partial) return;
@@ -90,10 +87,7 @@ bool Journal::rewind() {
   return true;
 }
 
-void Journal::watch() {
-  open_output(partial_);
-  flock(descriptor_, LOCK_SH | LOCK_NB);  // not every file system has locks
-}
+void Journal::watch() { open_output(partial_); }
 
 // False if the output ends before the checkpoint.
 bool Journal::hash(Checkpoint& checkpoint, uint64_t from) {
@@ -115,15 +109,13 @@ void Journal::add(Checkpoint checkpoint) {
     if (count_ == 0) file_.write(reinterpret_cast<const char*>(&job_), sizeof job_);
   }
   checkpoint.bytes = std::max<off_t>(lseek(descriptor_, 0, SEEK_END), 0);
+  sync_to_disk(partial_);
   if (!hash(checkpoint, last_.bytes) ||
       !file_.write(reinterpret_cast<const char*>(&checkpoint), sizeof checkpoint).flush())
     throw std::runtime_error(fmt::format("cannot write {}: {}", path_.string(), std::strerror(errno)));
+  // Before the output gets its name, which counts for finished only with this.
+  if (checkpoint.is_end != 0) sync_to_disk(path_);
   last_ = checkpoint;
-}
-
-void Journal::discard() {
-  std::error_code ignored;
-  if (file_.is_open()) remove(path_, ignored);
 }
 
 }  // namespace sluice

@@ -19,14 +19,14 @@ struct JobIdentity {
 struct Checkpoint {
   uint64_t position = 0;  // of the first event that is still to do
   EndOfRun totals{};
-  uint64_t is_end = 0;  // the file was closed here
+  uint64_t is_end = 0;  // if the file was closed here, 1 more than the faults of the input
   uint64_t bytes = 0;   // of the output
   uint64_t hash = 0;    // of the fields above, and the output's bytes since the checkpoint before
 };
 
 std::filesystem::path journal_name(const std::filesystem::path& output);
 
-// A checkpoint counts only if the output matches it, so the two files need not reach the disk in any order.
+// A checkpoint counts only if the output matches it, so a crash may tear either file.
 class Journal {
  public:
   Journal(std::filesystem::path output, const JobIdentity& job);
@@ -39,11 +39,10 @@ class Journal {
   void recall();
   // Makes the earlier output a partial one that ends at that checkpoint. False if there is none.
   bool rewind();
-  // Once the partial output exists. From here on, no other run can resume it.
+  // Once the partial output exists.
   void watch();
   // Covers all that the partial output holds now. Only the first call allocates.
   void add(Checkpoint checkpoint);
-  void discard();
 
   [[nodiscard]] const Checkpoint& last() const { return last_; }
   [[nodiscard]] bool is_finished() const { return is_finished_; }

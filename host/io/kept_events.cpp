@@ -8,21 +8,27 @@ namespace sluice {
 
 KeptEvents::KeptEvents(const std::filesystem::path& path, const std::string& detector,
                        const Sequence& sequence, Codec codec, Journal* journal)
-    : journal_(journal), file_(path, codec, journal != nullptr && journal->rewind()) {
+    : journal_(journal),
+      file_(path, codec, journal != nullptr && journal->rewind()),
+      configuration_(describe_configuration(detector, sequence)) {
   if (journal_ != nullptr) {
     journal_->watch();
     totals_ = journal_->last().totals;
     position_ = journal_->last().position;
   }
   if (sequence.lines.empty()) return;
-  const std::string text = describe_configuration(detector, sequence);
-  stamper_.emplace(sequence, configuration_hash(text));
+  stamper_.emplace(sequence, configuration_hash(configuration_));
   if (position_ > 0) return;
-  std::vector<std::byte> banks;
-  append_bank_array(banks, bank::configuration, bank::output_version, std::vector(text.begin(), text.end()));
-  file_.write({banks});
+  write_configuration();
   // From here on, a reader can tell if the run was killed.
   file_.sync();
+}
+
+void KeptEvents::write_configuration() {
+  std::vector<std::byte> banks;
+  append_bank_array(banks, bank::configuration, bank::output_version,
+                    std::vector(configuration_.begin(), configuration_.end()));
+  file_.write({banks});
 }
 
 void KeptEvents::event(const EventResult& result) {
@@ -72,18 +78,23 @@ void KeptEvents::batch(const BatchResults& results, double /*progress*/) {
   checkpoint();
 }
 
-void KeptEvents::close(const RunSummary& summary) {
+void KeptEvents::close(const RunSummary& summary, uint64_t geometry) {
   if (!file_.is_gzipped()) checkpoint();
   is_closing_ = true;
   totals_.interrupted = summary.interrupted ? 1 : 0;
-  if (stamper_) {
+  if (stamper_ || summary.interrupted || summary.input_faults > 0) {
+    if (!stamper_) write_configuration();
+    const struct {
+      EndOfRun totals;
+      InputOfRun input;
+    } end{totals_, {summary.input_faults, summary.skipped_bytes, geometry}};
     std::vector<std::byte> banks;
-    append_bank(banks, {bank::end_of_run, bank::output_version, 0, std::as_bytes(std::span(&totals_, 1))});
+    append_bank(banks, {bank::end_of_run, bank::end_of_run_version, 0, std::as_bytes(std::span(&end, 1))});
     file_.write({banks});
   }
   file_.end();
-  if (journal_ != nullptr) journal_->add({position_, totals_, 1});
-  file_.close();
+  if (journal_ != nullptr) journal_->add({position_, totals_, 1 + summary.input_faults});
+  file_.close(summary.interrupted ? Ending::interrupted : Ending::whole);
 }
 
 }  // namespace sluice

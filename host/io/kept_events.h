@@ -8,7 +8,8 @@ namespace sluice {
 class Journal;
 
 // Writes the accepted and flagged events, without allocating. It needs RunOptions::keep_whole_events.
-// A sequence with lines adds its configuration, a decision in each event, and an end record.
+// A sequence with lines adds its configuration, a decision in each event, and an end record. One without
+// adds the two records only to say that the run was interrupted or its input damaged.
 class KeptEvents final : public Sink {
  public:
   // With a journal, it goes on from the last checkpoint there, and adds more.
@@ -18,15 +19,17 @@ class KeptEvents final : public Sink {
   void event(const EventResult& result) override;
   void batch(const BatchResults& results, double progress) override;
   // Without this there is no file.
-  void close(const RunSummary& summary);
+  void close(const RunSummary& summary, uint64_t geometry = 0);
   // After a fault: saves what it can, and leaves the partial file.
   void abandon() noexcept;
 
  private:
   void checkpoint();
+  void write_configuration();
 
   Journal* journal_;
   MdfWriter file_;
+  std::string configuration_;
   std::optional<DecisionStamper> stamper_;
   EndOfRun totals_;
   uint64_t position_ = 0;  // after the last event

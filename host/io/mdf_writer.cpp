@@ -28,9 +28,9 @@ MdfWriter::MdfWriter(std::filesystem::path path, Codec codec, bool appends)
     : path_(std::move(path)), output_(path_), is_gzipped_(path_.extension() == ".gz"), deflater_(codec) {
   pending_.reserve(flush_bytes + sizeof(MdfHeader) + max_event_bytes);
   if (appends) keep();
-  const std::array mode{appends ? 'a' : 'w', 'b', is_gzipped_ ? '1' : 'T',
-                        '\0'};  // T: no compression or wrapper
-  file_ = gzopen(output_.path().c_str(), mode.data());
+  // T: no compression or wrapper
+  if (const int descriptor = output_.open(appends); descriptor >= 0)
+    file_ = gzdopen(descriptor, is_gzipped_ ? "wb1" : "wbT");
   if (file_ == nullptr) {
     const char* cause = std::strerror(errno);
     throw ConfigurationError(fmt::format("cannot write {}: {}", path_.string(), cause));
@@ -86,9 +86,9 @@ void MdfWriter::end() {
   if (error_ != 0) fail();
 }
 
-void MdfWriter::close() {
+void MdfWriter::close(Ending ending) {
   end();
-  if (error_ == 0) output_.complete();
+  if (error_ == 0) output_.complete(ending);
 }
 
 bool MdfWriter::flush() noexcept {

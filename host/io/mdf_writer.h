@@ -30,7 +30,7 @@ class MdfWriter {
   void end_piece();
   // Closes the file, but leaves it its partial name.
   void end();
-  void close();
+  void close(Ending ending = Ending::whole);
   // Leaves the partial file behind if there is no close().
   void keep() { output_.keep(); }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <xxhash.h>
+
 #include <algorithm>
 #include <memory>
 
@@ -8,7 +10,9 @@
 
 namespace sluice {
 
-// Gives events the run and number that prescales go by: ODIN's, or else those of an earlier decision.
+// Gives events the run and number that prescales go by: ODIN's, or else those of an earlier decision, or else
+// a hash of their banks and of any number in the input. Positions and such numbers alone start anew in every
+// job.
 class NumberedEvents final : public EventSource {
  public:
   explicit NumberedEvents(std::unique_ptr<EventSource> source) : source_(std::move(source)) {}
@@ -27,6 +31,9 @@ class NumberedEvents final : public EventSource {
     } else if (const auto earlier = read_decision_header(event->banks)) {
       event->run = earlier->run;
       event->number = earlier->number;
+    } else if (!event->banks.empty()) {
+      event->number =
+          XXH3_64bits_withSeed(event->banks.data(), event->banks.size(), event->number.value_or(0));
     }
     return event;
   }

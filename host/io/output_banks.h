@@ -10,7 +10,9 @@ inline constexpr uint8_t decision = 219;
 // Each of these has a record to itself, before and after the events.
 inline constexpr uint8_t configuration = 220;
 inline constexpr uint8_t end_of_run = 222;
-inline constexpr uint8_t output_version = 1;
+// In place of the data of an event that could not be kept: where it is in the input, as text.
+inline constexpr uint8_t place = 223;
+inline constexpr uint8_t output_version = 1, end_of_run_version = 2;
 }  // namespace bank
 
 // How a decision bank starts.
@@ -28,6 +30,12 @@ static_assert(sizeof(DecisionHeader) == 32);
 struct EndOfRun {
   uint64_t read = 0, accepted = 0, rejected = 0, flagged = 0;
   uint64_t interrupted = 0;
+};
+
+// Follows EndOfRun in its bank, from version 2 on.
+struct InputOfRun {
+  uint64_t faults = 0, skipped_bytes = 0;
+  uint64_t geometry = 0;  // its fingerprint, or 0 if the detector has none
 };
 
 }  // namespace sluice

@@ -80,13 +80,15 @@ std::optional<MdfRecord> RecordReader::next_in_window() {
     const bool found = skip_to_header();
     if (!found && offset == 0 && whole_header && length == 0) cause = "not an MDF or MEP file";
     const bool gave_up = !found && !input_.view(1).empty();
-    report_(offset, fmt::format("{}; skipped {} bytes {}", cause, input_.offset() - offset,
-                                found     ? "to the next record"
-                                : gave_up ? "without finding a record, and left the rest unread"
-                                          : "to the end"));
+    report_(offset,
+            fmt::format("{}; skipped {} bytes {}", cause, input_.offset() - offset,
+                        found     ? "to the next record"
+                        : gave_up ? "without finding a record, and left the rest unread"
+                                  : "to the end"),
+            input_.offset() - offset);
     if (!found) break;
   }
-  if (!input_.fault().empty()) report_(input_.offset(), input_.fault());
+  if (!input_.fault().empty()) report_(input_.offset(), input_.fault(), 0);
   return std::nullopt;
 }
 
@@ -103,8 +105,10 @@ bool RecordReader::has_record_by(InputWindow::Deadline deadline) {
 
 MdfRecord RecordReader::take(const MdfHeader& header, size_t length) {
   if (!header.lengths_agree()) {
-    report_(input_.offset(), fmt::format("the record's three lengths differ ({}, {}, {}); took {}",
-                                         header.length[0], header.length[1], header.length[2], length));
+    report_(input_.offset(),
+            fmt::format("the record's three lengths differ ({}, {}, {}); took {}", header.length[0],
+                        header.length[1], header.length[2], length),
+            0);
   }
   if (sums_used_ == sums_known_) checksum_ahead(length);
   const uint32_t sum = sums_[sums_used_++];

@@ -24,7 +24,7 @@ struct MdfRecord {
 // Cuts a file into records, checks their checksums, and finds its way past broken headers.
 class RecordReader {
  public:
-  using Report = std::function<void(uint64_t offset, std::string_view cause)>;
+  using Report = std::function<void(uint64_t offset, std::string_view cause, uint64_t skipped_bytes)>;
 
   // `report` hears of all that is wrong between records. What is wrong inside one is left to the caller.
   explicit RecordReader(Report report);

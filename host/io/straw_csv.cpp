@@ -28,8 +28,11 @@ std::optional<RawEvent> StrawCsv::next() {
     read_file(paths_[files_read_++]);
   }
   ++position_;
-  if (fills_gaps_ && number_++ < events_.begin()->first) return pack({});
-  return pack(events_.extract(events_.begin()).mapped());
+  const uint64_t number = fills_gaps_ ? number_++ : events_.begin()->first;
+  const bool is_gap = std::cmp_less(number, events_.begin()->first);
+  RawEvent event = is_gap ? pack({}) : pack(events_.extract(events_.begin()).mapped());
+  event.number = number;
+  return event;
 }
 
 bool StrawCsv::skip() {
@@ -65,10 +68,10 @@ void StrawCsv::read_file(const std::filesystem::path& file) {
 
 void StrawCsv::find_columns(const std::filesystem::path& file) {
   if (!table_.has_header()) table_.assume_header({"event", "tube_id", "isochrone"});
-  columns_ = {.event = table_.find({"event", "event_id"}),
+  columns_ = {.event = table_.find_or_rule_out("event"),
               .track = *with_truth_ ? table_.find({"track_id"}) : std::nullopt,
               .tube = table_.require({"tube_id"}),
-              .isochrone = table_.require({"isochrone"})};
+              .isochrone = table_.in_unit("cm", table_.require({"isochrone"}))};
   if (*with_truth_ && !columns_.track)
     throw ConfigurationError(file.string() + ": it has no column track_id, which --validate needs");
 }

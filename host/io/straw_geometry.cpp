@@ -38,7 +38,7 @@ void tilt_wire(Straws::Wire& wire, double dx_dz, double dy_dz) {
 // Leaves half of the length along the tube in `half_length`.
 void read_tubes(const std::filesystem::path& file, Straws& straws) {
   size_t id = 0, layer = 0, sector = 0, x = 0, y = 0, z = 0, radius = 0, length = 0, angle = 0;
-  const auto find_columns = [&](const CsvTable& table) {
+  const auto find_columns = [&](CsvTable& table) {
     id = table.require({"tube_id"});
     layer = table.require({"layer_id"});
     sector = table.require({"sector_id"});
@@ -47,7 +47,8 @@ void read_tubes(const std::filesystem::path& file, Straws& straws) {
     z = table.require({"z"});
     radius = table.require({"inner_radius"});
     length = table.require({"tube_length"});
-    angle = table.require({"angle"});
+    angle = table.in_unit("deg", table.require({"angle"}));
+    for (const size_t column : {x, y, z, radius, length}) table.in_unit("cm", column);
   };
   read_table(file, straw_geometry_columns, find_columns, [&](const CsvTable& table) {
     const auto mm = [&](size_t column, float least = -max_straw_cm) {

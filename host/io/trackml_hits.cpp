@@ -55,12 +55,13 @@ void expect_on_its_layer(const hough::Hit& hit, const Barrel& barrel) {
 hough::EventHits read_hits(const std::filesystem::path& file, const Barrel& barrel,
                            const std::vector<LayerName>& names) {
   size_t id = 0, x = 0, y = 0, z = 0, volume = 0, layer = 0;
-  const auto find_columns = [&](const CsvTable& table) {
+  const auto find_columns = [&](CsvTable& table) {
     refuse_other_tables(table);
     id = table.require({"hit_id"});
     x = table.require({"x"});
     y = table.require({"y"});
     z = table.require({"z"});
+    for (const size_t column : {x, y, z}) table.in_unit("mm", column);
     if (names.empty()) return;
     if (!table.find({"volume_id"})) {
       throw MalformedLine(

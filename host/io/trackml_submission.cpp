@@ -18,7 +18,7 @@ SubmittedTracks::SubmittedTracks(std::filesystem::path file, const std::set<int6
   };
   read_table(file_, find_columns, [&](const CsvTable& table) {
     const int64_t id = table.integer(event, 0, INT64_MAX);
-    const Row row{table.line(), table.integer(track, 0, INT64_MAX), hit_id_in(table, hit)};
+    const Row row{table.line(), table.integer(track, least_track_id, INT64_MAX), hit_id_in(table, hit)};
     event_ids_.insert(id);
     if (!events.contains(id)) return;
     std::vector<Row>& rows = rows_[id];
@@ -30,12 +30,12 @@ SubmittedTracks::SubmittedTracks(std::filesystem::path file, const std::set<int6
 
 std::vector<int64_t> SubmittedTracks::tracks_of(int64_t event, const TruthTable& truth) const {
   std::vector<int64_t> tracks(truth.labels.size());
-  std::iota(tracks.begin(), tracks.end(), -std::ssize(tracks));
+  std::iota(tracks.begin(), tracks.end(), INT64_MIN);
   if (!rows_.contains(event)) return tracks;
   for (const Row& row : rows_.at(event)) {
     const auto found = truth.row_of_hit.find(row.hit);
     const bool is_known = found != truth.row_of_hit.end();
-    if (!is_known || tracks[found->second] >= 0) {
+    if (!is_known || tracks[found->second] >= least_track_id) {
       throw DamagedFile(fmt::format("{}: line {}: hit_id {} of event {} is {}", file_.string(), row.line,
                                     row.hit, event, is_known ? "repeated" : "not in its truth file"));
     }

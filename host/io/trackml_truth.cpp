@@ -7,11 +7,12 @@
 namespace sluice::trackml {
 
 TruthTable read_truth(const std::filesystem::path& file) {
-  size_t hit = 0, particle = 0, weight = 0;
+  size_t hit = 0, particle = 0;
+  std::optional<size_t> weight;  // only the score needs it
   const auto find_columns = [&](const CsvTable& table) {
     hit = table.require({"hit_id"});
     particle = table.require({"particle_id"});
-    weight = table.require({"weight"});
+    weight = table.find({"weight"});
   };
   TruthTable truth;
   read_table(file, find_columns, [&](const CsvTable& table) {
@@ -23,7 +24,7 @@ TruthTable read_truth(const std::filesystem::path& file) {
     const int64_t name = particle_id_in(table, particle);
     auto& numbers = truth.number_of_particle;
     const int32_t number = name == 0 ? -1 : numbers.try_emplace(name, numbers.size()).first->second;
-    truth.labels.push_back({number, table.real(weight, 0, 1e9F)});
+    truth.labels.push_back({number, weight ? table.real(*weight, 0, 1e9F) : 0});
   });
   return truth;
 }
@@ -47,11 +48,13 @@ std::vector<hough::Label> labels_of(const hough::EventHits& hits, const TruthTab
 std::vector<hough::TrueParticle> read_particles(const std::filesystem::path& file, const TruthTable& truth) {
   size_t id = 0, charge = 0;
   std::array<size_t, 3> vertex{}, momentum{};
-  const auto find_columns = [&](const CsvTable& table) {
+  const auto find_columns = [&](CsvTable& table) {
     id = table.require({"particle_id"});
     vertex = {table.require({"vx"}), table.require({"vy"}), table.require({"vz"})};
     momentum = {table.require({"px"}), table.require({"py"}), table.require({"pz"})};
     charge = table.require({"q"});
+    for (const size_t column : vertex) table.in_unit("mm", column);
+    for (const size_t column : momentum) table.in_unit("GeV", column);
   };
   std::vector<hough::TrueParticle> particles(truth.number_of_particle.size());
   std::unordered_set<int64_t> seen;

@@ -1,5 +1,6 @@
 #include "host/report/dump.h"
 
+#include <fstream>
 #include <map>
 #include <set>
 
@@ -38,7 +39,9 @@ void append(fmt::memory_buffer& line, ColumnType type, ColumnCursor& cursor, int
 }
 
 constexpr const char *flagged_file = "flagged.csv", *decisions_file = "decisions.csv",
-                     *candidates_file = "candidates.csv";
+                     *candidates_file = "candidates.csv", *interrupted_file = "interrupted.txt";
+// Names the files of the dump, so that the next one can tell them from the user's.
+constexpr const char* contents_file = ".dumped";
 
 // One cell, which a spreadsheet does not take for a formula.
 std::string as_cell(const std::string& text) {
@@ -70,18 +73,36 @@ std::map<int, std::string> table_files(const Sequence& sequence) {
   return files;
 }
 
+std::set<std::string> dumped_names(const Sequence& sequence) {
+  std::set<std::string> names{flagged_file};
+  if (!sequence.lines.empty()) names.insert({decisions_file, candidates_file});
+  for (const auto& [slot, name] : table_files(sequence)) names.insert(name);
+  return names;
+}
+
+std::set<std::string> dumped_earlier(const std::filesystem::path& folder) {
+  std::set<std::string> names;
+  std::ifstream contents(folder / contents_file);
+  for (std::string name; std::getline(contents, name);) {
+    if (name.find('/') == std::string::npos && is_regular_file(folder / name)) names.insert(name);
+  }
+  return names;
+}
+
 }  // namespace
 
 std::vector<std::filesystem::path> Dump::files(const Sequence& sequence,
                                                const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> paths{folder / flagged_file};
-  if (!sequence.lines.empty()) paths.insert(paths.end(), {folder / decisions_file, folder / candidates_file});
-  for (const auto& [slot, name] : table_files(sequence)) paths.push_back(folder / name);
+  std::set<std::string> names = dumped_names(sequence);
+  names.merge(dumped_earlier(folder));
+  std::vector<std::filesystem::path> paths;
+  paths.reserve(names.size());
+  for (const std::string& name : names) paths.push_back(folder / name);
   return paths;
 }
 
 Dump::Dump(const Sequence& sequence, const std::filesystem::path& folder)
-    : sequence_(sequence), flagged_(made(folder) / flagged_file) {
+    : sequence_(sequence), folder_(folder), flagged_(made(folder) / flagged_file) {
   flagged_.write("event,cause,reason\n");
   for (const auto& [s, name] : table_files(sequence)) {
     const Slot& slot = sequence.slots[s];
@@ -154,12 +175,33 @@ void Dump::event(const EventResult& result) {
   }
 }
 
-void Dump::close() {
-  flagged_.close();
+void Dump::close(Ending ending) {
+  std::vector<TextFile*> files;
   for (auto* file : {&decisions_, &candidates_}) {
-    if (*file) (*file)->close();
+    if (*file) files.push_back(&**file);
   }
-  for (Table& table : tables_) table.file.close();
+  for (Table& table : tables_) files.push_back(&table.file);
+  files.push_back(&flagged_);
+  // The tables go together: none of an earlier dump is replaced by an interrupted one.
+  if (ending == Ending::interrupted && exists(folder_ / flagged_file)) {
+    for (TextFile* file : files) file->close_as_partial();
+    return;
+  }
+
+  std::set<std::string> names = dumped_names(sequence_);
+  for (const std::string& name : dumped_earlier(folder_)) {
+    if (!names.contains(name)) remove(folder_ / name);
+  }
+  if (ending == Ending::interrupted) {
+    TextFile note(folder_ / interrupted_file);
+    note.write("The run was interrupted, so these tables lack its later events.\n");
+    note.close();
+    names.insert(interrupted_file);
+  }
+  TextFile contents(folder_ / contents_file);
+  for (const std::string& name : names) contents.print("{}\n", name);
+  contents.close();
+  for (TextFile* file : files) file->close(ending);
 }
 
 }  // namespace sluice

@@ -13,12 +13,12 @@ class Dump final : public Sink {
   // Needs RunOptions::keep_collections.
   Dump(const Sequence& sequence, const std::filesystem::path& folder);
 
-  // What a dump into that folder writes.
+  // What a dump into that folder writes, or removes as an earlier dump's.
   static std::vector<std::filesystem::path> files(const Sequence& sequence,
                                                   const std::filesystem::path& folder);
 
   void event(const EventResult& result) override;
-  void close();
+  void close(Ending ending = Ending::whole);
 
  private:
   struct Table {
@@ -33,6 +33,7 @@ class Dump final : public Sink {
   void write_row(const Table& table, const EventResult& result, int row);
 
   const Sequence& sequence_;
+  std::filesystem::path folder_;
   TextFile flagged_;
   std::deque<Table> tables_;
   std::optional<TextFile> decisions_, candidates_;  // with lines

@@ -1,6 +1,8 @@
 // One HTML file that needs nothing else: a page from page/, with its scripts and its data inside.
 #pragma once
 
+#include <fstream>
+
 #include "host/io/shipped_sequences.h"
 #include "host/io/text_file.h"
 
@@ -13,10 +15,10 @@ class HtmlPage {
       : page_(assembled(name)), file_(path) {}
 
   // Writes the page, with this JSON for it to draw.
-  void close(std::string_view json) {
+  void close(std::string_view json, Ending ending = Ending::whole) {
     constexpr std::string_view mark = "@data@";
     file_.write(page_.replace(page_.find(mark), mark.size(), safe_in_script(json)));
-    file_.close();
+    file_.close(ending);
   }
 
  private:

@@ -50,7 +50,7 @@ void HtmlReport::close(const RunReport& run, const SequenceFile& file,
   const std::string data = fmt::format(
       R"({{"summary":{},"details":{},"events":{}}})", run.json(),
       details.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace), events_.json());
-  page_.close(data);
+  page_.close(data, run.summary.interrupted ? Ending::interrupted : Ending::whole);
 }
 
 }  // namespace sluice

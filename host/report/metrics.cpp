@@ -52,8 +52,9 @@ prometheus::Exposer listen_at(const std::string& place) {
 
 class MetricsSink final : public Sink {
  public:
-  MetricsSink(const std::string& place, const Sequence& sequence, const MemoryPlan& plan)
-      : sequence_(sequence), server_(listen_at(place)) {
+  MetricsSink(const std::string& place, const Sequence& sequence, const MemoryPlan& plan,
+              const InputLoss& loss)
+      : sequence_(sequence), loss_(loss), server_(listen_at(place)) {
     auto& events = counters("sluice_events_total", "Events, by what became of them");
     accepted_ = &events.Add({{"outcome", "accepted"}});
     rejected_ = &events.Add({{"outcome", "rejected"}});
@@ -80,6 +81,8 @@ class MetricsSink final : public Sink {
   }
 
   void batch(const BatchResults& results, double /*progress*/) override {
+    faults_.Increment(static_cast<double>(loss_.faults) - faults_.Value());
+    skipped_.Increment(static_cast<double>(loss_.skipped_bytes) - skipped_.Value());
     queued_.Set(results.queued);
     arena_peak_.Set(std::max(arena_peak_.Value(), static_cast<double>(results.bytes_in_use)));
     latency_.Observe(std::chrono::duration<double>(Clock::now() - results.opened).count());
@@ -94,7 +97,8 @@ class MetricsSink final : public Sink {
   }
 
   prometheus::Counter& counter_of(Flag flag) {
-    const bool names_bank = flag.bank_type != 0 && flag.cause != Cause::too_many_bytes;
+    const bool names_bank =
+        flag.bank_type != 0 && flag.cause != Cause::too_many_bytes && flag.detail != Flag::every_source;
     if (!names_bank) flag.detail = 0;
     // Corrupt data can name any source, and each would be a series for ever.
     constexpr size_t most_series = 256;
@@ -112,12 +116,16 @@ class MetricsSink final : public Sink {
   }
 
   const Sequence& sequence_;
+  const InputLoss& loss_;
   std::shared_ptr<prometheus::Registry> registry_ = std::make_shared<prometheus::Registry>();
   prometheus::Counter *accepted_, *rejected_, *flagged_;
   std::vector<prometheus::Counter*> fired_, passed_;
   prometheus::Family<prometheus::Counter>& flags_ =
       counters("sluice_flagged_events_total", "Flagged events, by cause and source");
   std::map<uint64_t, prometheus::Counter*> by_flag_;
+  prometheus::Counter& faults_ = counters("sluice_input_faults_total", "Faults found in the input").Add({});
+  prometheus::Counter& skipped_ =
+      counters("sluice_skipped_bytes_total", "Bytes of the input that held no readable record").Add({});
   prometheus::Gauge& queued_ = gauge("sluice_queued_batches", "Batches that wait for a stream");
   prometheus::Gauge& arena_peak_ =
       gauge("sluice_arena_peak_bytes", "The most that a batch has used of its arena");
@@ -133,8 +141,8 @@ class MetricsSink final : public Sink {
 }  // namespace
 
 std::unique_ptr<Sink> serve_metrics(const std::string& place, const Sequence& sequence,
-                                    const MemoryPlan& plan) {
-  return std::make_unique<MetricsSink>(place, sequence, plan);
+                                    const MemoryPlan& plan, const InputLoss& loss) {
+  return std::make_unique<MetricsSink>(place, sequence, plan, loss);
 }
 
 }  // namespace sluice

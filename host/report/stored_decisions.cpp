@@ -93,7 +93,7 @@ void StoredDecisions::count(const RawEvent& event) {
 
 std::string StoredDecisions::totals() {
   follow_configuration();
-  const auto& [configuration, begun, ended, sum] = file_.runs();
+  const auto& [configuration, begun, ended, sum, input] = file_.runs();
   std::string text;
   if (configuration_) {
     text += fmt::format("\nconfiguration {:016x}{}\n", configuration_->hash,
@@ -102,6 +102,9 @@ std::string StoredDecisions::totals() {
                           : fmt::format("finished{}: {} read, {} accepted, {} rejected, {} flagged\n",
                                         sum.interrupted != 0 ? " after an interruption" : "", sum.read,
                                         sum.accepted, sum.rejected, sum.flagged);
+    if (input.faults > 0)
+      text += fmt::format("damaged input: {} faults, {} bytes skipped\n", input.faults, input.skipped_bytes);
+    if (input.geometry != 0) text += fmt::format("geometry {:016x}\n", input.geometry);
   }
   for (const auto& [cause, events] : flagged_) text += fmt::format("flagged ({}): {}\n", cause, events);
   if (!counts_.empty()) text += fmt::format("\n{:>10} {:>10}  line, in the kept events\n", "fired", "passed");

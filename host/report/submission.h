@@ -17,7 +17,11 @@ class Submission final : public Sink {
   Submission(const Sequence& sequence, const std::filesystem::path& path, const Complaints& complaints);
 
   void event(const EventResult& result) override;
-  void close() { file_.close(); }
+  // The format has no place to say that events are missing, so then the file's name does.
+  void close(Ending ending = Ending::whole) {
+    if (ending == Ending::interrupted) return file_.close_as_partial();
+    file_.close();
+  }
 
  private:
   TrackSlots slots_;

@@ -69,6 +69,9 @@ std::string RunReport::text() const {
     text +=
         fmt::format("resumed     from event {}; this summary leaves out the earlier ones\n", resumed_from);
   if (summary.interrupted) text += "interrupted before the end of the input\n";
+  if (summary.input_faults > 0)
+    text += fmt::format("damaged     {} faults in the input, {} bytes skipped\n", summary.input_faults,
+                        summary.skipped_bytes);
   if (summary.lines.busy > 0)
     text += fmt::format("busy        {} events were not reconstructed\n", summary.lines.busy);
   text += fmt::format("throughput  {:.0f} events/s\n", summary.events_per_second());
@@ -107,6 +110,7 @@ std::string RunReport::json() const {
               {"rejected", summary.rejected},
               {"flagged", summary.flagged}}},
             {"interrupted", summary.interrupted},
+            {"input", {{"faults", summary.input_faults}, {"skipped_bytes", summary.skipped_bytes}}},
             {"events_per_second", summary.events_per_second()},
             {"seconds", summary.seconds},
             {"batches", summary.batches},
@@ -129,6 +133,16 @@ std::string RunReport::json() const {
   for (int cause = 0; cause < cause_count; ++cause) {
     if (summary.flagged_by_cause[cause] > 0)
       json["flagged_by_cause"][name_of(static_cast<Cause>(cause))] = summary.flagged_by_cause[cause];
+  }
+  if (geometry != 0) json["geometry"] = fmt::format("{:016x}", geometry);
+  json["missing_banks"] = json["error_banks"] = Json::array();
+  for (const auto& [type, source, events] : summary.readout.missing) {
+    if (events > 0)
+      json["missing_banks"].push_back({{"bank_type", type}, {"source", source}, {"events", events}});
+  }
+  for (size_t source = 0; source < summary.readout.error_banks.size(); ++source) {
+    if (const uint64_t banks = summary.readout.error_banks[source]; banks > 0)
+      json["error_banks"].push_back({{"source", source}, {"banks", banks}});
   }
   json["first_flagged"] = Json::array();
   for (const auto& [position, flag] : flagged.events) {

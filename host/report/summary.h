@@ -31,6 +31,7 @@ struct RunReport {
   double input_khz = usual_input_khz;
   uint64_t resumed_from = 0;  // the position before which an earlier run did the events
   int ranks = 1;
+  uint64_t geometry = 0;  // its fingerprint, if the detector has one
 
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::string json() const;

@@ -27,9 +27,9 @@ void Trace::batch(const BatchResults& results, double /*progress*/) {
   }
 }
 
-void Trace::close() {
-  file_.write("\n]}\n");
-  file_.close();
+void Trace::close(Ending ending) {
+  file_.write(ending == Ending::whole ? "\n]}\n" : "\n],\"otherData\":{\"interrupted\":true}}\n");
+  file_.close(ending);
 }
 
 }  // namespace sluice

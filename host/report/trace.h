@@ -11,7 +11,7 @@ class Trace final : public Sink {
   Trace(const Sequence& sequence, int streams, const std::filesystem::path& path);
 
   void batch(const BatchResults& results, double progress) override;
-  void close();
+  void close(Ending ending);
 
  private:
   TextFile file_;

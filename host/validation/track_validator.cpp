@@ -35,23 +35,23 @@ class TruthMatcher {
         matches_(truth.particles.size()),
         shared_(matches_.size()) {
     for (size_t i = 0; i < truth.particles.size(); ++i) {
-      for (const uint64_t id : truth.particles[i].velo_hits) owners_.push_back(id << 32 | i);
+      for (const uint32_t id : truth.particles[i].velo_hits) add_owner(velo::lhcb_id_prefix, id, i);
       if (!with_ut_) continue;
-      for (const uint64_t id : truth.particles[i].ut_hits) owners_.push_back(id << 32 | i);
+      for (const uint32_t id : truth.particles[i].ut_hits) add_owner(ut::lhcb_id_prefix, id, i);
     }
     std::ranges::sort(owners_);
     owners_.erase(std::unique(owners_.begin(), owners_.end()), owners_.end());
   }
 
-  // Credits every particle that the track matches. False if there is none.
-  bool match(const std::vector<uint32_t>& track) {
+  // Credits every particle that the track matches. Returns one of them, or null.
+  const TruthParticle* match(const std::vector<uint32_t>& track) {
     const HitCounts on_track = count_hits(track);
-    bool matched = false;
+    const TruthParticle* matched = nullptr;
     for (const uint32_t i : touched_) {
       const HitCounts shared = std::exchange(shared_[i], {});
       if (!is_match(on_track, shared)) continue;
-      matched = true;
       const TruthParticle& particle = truth_.particles[i];
+      matched = &particle;
       ++matches_[i].count;
       matches_[i].purity_sum += static_cast<double>(shared.total()) / on_track.total();
       matches_[i].hit_efficiency_sum += (with_ut_ ? ratio(shared.ut, particle.ut_hits.size())
@@ -65,6 +65,11 @@ class TruthMatcher {
   [[nodiscard]] const Matches& matches(size_t particle) const { return matches_[particle]; }
 
  private:
+  // The list that a hit is in tells its detector, whose code in the top four bits has changed over the years.
+  void add_owner(uint64_t prefix, uint32_t id, size_t particle) {
+    owners_.push_back((prefix | (id & 0x0FFFFFFF)) << 32 | particle);
+  }
+
   // Also fills shared_, for the particles that it lists in touched_.
   HitCounts count_hits(const std::vector<uint32_t>& track) {
     HitCounts on_track;
@@ -95,11 +100,17 @@ class TruthMatcher {
 }  // namespace
 
 void TrackValidator::add(const LhcbTruth& truth, const std::vector<std::vector<uint32_t>>& tracks,
-                         const std::vector<Kinematics>& measured) {
+                         const std::vector<Kinematics>& measured, std::span<const float> qop) {
   TruthMatcher matcher(truth, kind_);
   tracks_ += tracks.size();
   for (size_t t = 0; t < tracks.size(); ++t) {
-    const bool is_fake = !matcher.match(tracks[t]);
+    const TruthParticle* particle = matcher.match(tracks[t]);
+    const bool is_fake = particle == nullptr;
+    if (!is_fake && !qop.empty() && std::isfinite(particle->p)) {
+      ++charges_;
+      if (qop[t] * particle->charge > 0) ++right_charges_;
+      momentum_.add(double{std::abs(qop[t])} * particle->p - 1);
+    }
     if (is_fake) ++fakes_;
     if (!measured.empty()) fake_rate_.add(measured[t], is_fake);
   }
@@ -136,6 +147,10 @@ std::string TrackValidator::table() const {
   std::string text =
       fmt::format("{} tracks: {}, of which {} ghosts ({})\n", kind_ == TrackKind::velo ? "VELO" : "VELO-UT",
                   tracks_, fakes_, as_percent(ratio(fakes_, tracks_)));
+  if (charges_ > 0) {
+    text += fmt::format("  right charge {}, momentum resolution {}\n",
+                        as_percent(ratio(right_charges_, charges_)), as_percent(momentum_.core()));
+  }
   text += fmt::format(row, "particles", "found", "of", "efficiency", "per event", "clones", "rate", "purity",
                       "hit eff.");
   for (size_t c = 0; c < categories.size(); ++c) {
@@ -164,13 +179,19 @@ nlohmann::ordered_json TrackValidator::summary() const {
                     {"purity", as_json(tally.purity())},
                     {"hit_efficiency", as_json(tally.hit_efficiency())}};
   }
-  return {{"tracks", tracks_},
-          {"fakes", fakes_},
-          {"fake_rate", as_json(ratio(fakes_, tracks_))},
-          {"clone_rate", details[kind_ == TrackKind::velo ? "velo" : "long"]["clone_rate"]},
-          {"efficiency", efficiency},
-          {"categories", details},
-          {"binned", {{"efficiency", efficiency_.summary()}, {"fake_rate", fake_rate_.summary()}}}};
+  nlohmann::ordered_json json{
+      {"tracks", tracks_},
+      {"fakes", fakes_},
+      {"fake_rate", as_json(ratio(fakes_, tracks_))},
+      {"clone_rate", details[kind_ == TrackKind::velo ? "velo" : "long"]["clone_rate"]},
+      {"efficiency", efficiency},
+      {"categories", details},
+      {"binned", {{"efficiency", efficiency_.summary()}, {"fake_rate", fake_rate_.summary()}}}};
+  if (kind_ == TrackKind::velo_ut) {
+    json["right_charge"] = as_json(ratio(right_charges_, charges_));
+    json["momentum_resolution"] = as_json(momentum_.core());
+  }
+  return json;
 }
 
 }  // namespace sluice

@@ -10,6 +10,7 @@
 #include "host/validation/binned_share.h"
 #include "host/validation/categories.h"
 #include "host/validation/figures.h"
+#include "host/validation/residual_spread.h"
 
 namespace sluice {
 
@@ -23,9 +24,9 @@ class TrackValidator {
   explicit TrackValidator(TrackKind kind) : kind_(kind) {}
 
   // One event. A track is its LHCbIDs, in any order; those of detectors beyond its kind are ignored.
-  // `measured` is empty, or has an entry for each track.
+  // `measured` and `qop` are empty, or have an entry for each track.
   void add(const LhcbTruth& truth, const std::vector<std::vector<uint32_t>>& tracks,
-           const std::vector<Kinematics>& measured = {});
+           const std::vector<Kinematics>& measured = {}, std::span<const float> qop = {});
 
   [[nodiscard]] std::string table() const;
   [[nodiscard]] nlohmann::ordered_json summary() const;
@@ -44,6 +45,8 @@ class TrackValidator {
 
   TrackKind kind_;
   uint64_t tracks_ = 0, fakes_ = 0;
+  uint64_t charges_ = 0, right_charges_ = 0;  // of matched tracks
+  ResidualSpread momentum_;                   // their relative error in 1/p
   std::array<Tally, categories.size()> tallies_{};
   BinnedShare efficiency_{2, 5};  // of long particles but electrons, by the true momentum
   BinnedShare fake_rate_{2, 5};   // by the measured one

@@ -75,7 +75,7 @@ void expect_all_pairs_agree(const Clusters& in, const Outcome& outcome) {
     for (int j = 0; j < got.size; ++j) {
       const double d = distance(in[i], in[j]);
       if (d < radius && is_candidate(in[i], in[j], 2)) rho += 0.2 * in[j].energy;
-      if (d < delta && got.rho[j] > got.rho[i] && is_candidate(in[i], in[j], 1))
+      if (d < delta && std::pair(got.rho[j], j) > std::pair(got.rho[i], i) && is_candidate(in[i], in[j], 1))
         std::tie(delta, nearest) = std::pair(d, j);
     }
     ASSERT_NEAR(got.rho[i], rho, 1e-5);
@@ -122,6 +122,13 @@ TEST(Clue3d, TheSlipAtLayer47IsAnOption) {
   const Event event = calorimeter_event(Clusters{cluster_at(47, 2, 1, 5), cluster_at(48, 2, 1, 1)});
   EXPECT_EQ(Job{.sequence = small_sequence()}.run_one(event).read<Showers>().size, 1);
   EXPECT_EQ(Job{.sequence = small_sequence("clue3d.layer_47=skip")}.run_one(event).read<Showers>().size, 2);
+}
+
+TEST(Clue3d, EqualDensitiesMakeOneShower) {
+  const Event event =
+      calorimeter_event(Clusters{cluster_at(50, 2, 1, 2), cluster_at(51, 2, 1, 2), cluster_at(52, 2, 1, 2)});
+  EXPECT_EQ(Job{.sequence = small_sequence()}.run_one(event).read<Showers>().size, 1);
+  EXPECT_EQ(Job{.sequence = small_sequence("clue3d.ties=none")}.run_one(event).read<Showers>().size, 3);
 }
 
 TEST(Clue3d, TheSignOfZTellsTheEndcap) {

@@ -22,7 +22,8 @@ struct Cuts {
         "clue", {fmt::format("clue.dc={}", dc), fmt::format("clue.rhoc={}", rhoc),
                  fmt::format("clue.odf={}", odf), fmt::format("clue.seed_distance={}", seed_distance),
                  "clue.kernel=" + kernel, "clue.periodic=" + periodic, fmt::format("clue.period={}", period),
-                 fmt::format("clue.sigma={}", sigma), fmt::format("clue.decay={}", decay),
+                 fmt::format("clue.sigma={}", kernel == "gaussian" ? sigma : 1),
+                 fmt::format("clue.decay={}", kernel == "exponential" ? decay : 1),
                  fmt::format("calorimeter_decode.max_points={}", max_points), more});
   }
 
@@ -256,7 +257,7 @@ TEST(ClueSamples, GiveTheExpectedClusters) {
 #endif
     const bool is_3d = cases.text(k, "algorithm") == "clue3d";
     const auto cut = [&](const char* name) { return static_cast<float>(cases.number(k, name)); };
-    const Job job{.sequence = is_3d ? load_sequence("clue3d", {"clue3d.layer_47=skip"})
+    const Job job{.sequence = is_3d ? load_sequence("clue3d", {"clue3d.layer_47=skip", "clue3d.ties=none"})
                                     : Cuts{cut("dc"), cut("rhoc"), cut("odf")}.sequence(1000000)};
     std::istringstream expected(read_text(reference_data() / "clue" / cases.text(k, "expected")));
     std::string line;

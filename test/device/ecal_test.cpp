@@ -42,6 +42,13 @@ Words operator+(Words a, const Words& b) {
 
 OwnedBank bank_of(int source, const Words& words) { return {21, 2, source, bytes_of(words)}; }
 
+// The nominal cards from that code on, without a signal.
+Words quiet_from(uint32_t first) {
+  Words words;
+  for (uint32_t code = first; code < 129 + 188; ++code) words = words + card(code);
+  return words;
+}
+
 class Ecal : public OnBackend {
  protected:
   Ecal() { job.sequence = load_sequence("ecal", {}); }
@@ -61,7 +68,6 @@ TEST_P(Ecal, DecodesWhatWasEncoded) {
   std::vector<OwnedBank> banks;
   std::map<int, int> sent;
   for (int k = 0; k < 188; ++k) {
-    if (k == 100) continue;  // a missing card has no digits
     std::vector<int> adc(32);
     for (int i = 0; i < 32; ++i) {
       const int draw = static_cast<int>(random() % 4096);
@@ -93,7 +99,7 @@ TEST_P(Ecal, DecodesWhatWasEncoded) {
 }
 
 TEST_P(Ecal, FlagsDamagedBanksAndSparesTheOtherEvents) {
-  const OwnedBank sound = bank_of(1, card(129));
+  const OwnedBank sound = bank_of(1, quiet_from(129));
   Words cut = card(130);
   cut.pop_back();
   std::vector<std::pair<OwnedBank, Cause>> cases{
@@ -111,13 +117,15 @@ TEST_P(Ecal, FlagsDamagedBanksAndSparesTheOtherEvents) {
   Events events;
   for (const auto& [bank, cause] : cases) events.push_back(join({bank, sound}));
   events.push_back(join({sound}));
+  events.push_back(join({bank_of(1, quiet_from(130))}));
   events.push_back(join({{16, 7, 0, {}}}));
   const Result result = job.run(events);
   for (size_t i = 0; i < cases.size(); ++i) {
     EXPECT_EQ(result.events.at(i).cause, cases[i].second) << i;
     EXPECT_CONTAINS(result.events[i].reason, "ECAL bank type 21, source 7");
   }
-  EXPECT_EQ(result.events.at(cases.size()).read<EcalDigits>().size, 32);
+  EXPECT_EQ(result.events.at(cases.size()).read<EcalDigits>().size, ecal::cells);
+  EXPECT_EQ(result.events.at(cases.size() + 1).reason, "ECAL: no bank holds card 129");
   EXPECT_EQ(result.events.back().cause, Cause::none);
   EXPECT_EQ(result.events.back().read<EcalDigits>().size, 0);
 }
@@ -127,7 +135,7 @@ TEST_P(Ecal, OneCellOrEveryCellFired) {
   one[5] = 3839;
   Words all;
   for (int k = 0; k < 188; ++k) all = all + card(129 + k, std::vector(32, 3839));
-  const Events events{join({bank_of(1, card(129, one))}), join({bank_of(1, all)})};
+  const Events events{join({bank_of(1, card(129, one) + quiet_from(130))}), join({bank_of(1, all)})};
   const Result result = job.run(events);
   EXPECT_EQ(result.events[0].read<ClueClusters>().size, 1);
   EXPECT_EQ(result.events[1].read<CluePoints>().size, ecal::cells) << result.events[1].reason;

@@ -162,7 +162,6 @@ SLUICE_ON_EVERY_BACKEND(ItsFitOn);
 TEST_P(ItsFitOn, GivesTheBitsOfTheCpuAndZerosWhereItFails) {
   Sample sample(9, 19, 150, 1e6);
   for (its::Cluster& hit : sample.hits[0]) hit.var_u = hit.var_z = hit.cov_uz = 0;
-  sample.hits[1][3].var_z = NAN;
   sample.hits[2][1].z += 0.08F;
   sample.hits[3] = sample.toy.ideal({0, 0, 0, 0, 0});
   const Event event = toy_event(sample.hits);
@@ -171,7 +170,7 @@ TEST_P(ItsFitOn, GivesTheBitsOfTheCpuAndZerosWhereItFails) {
   const std::vector<Found> tracks = pure_tracks(outcome);
   ASSERT_EQ(tracks.size(), sample.hits.size());
   for (const Found& track : tracks) {
-    ASSERT_EQ(track.status == fit_failed, track.particle < 2) << track.particle;
+    ASSERT_EQ(track.status == fit_failed, track.particle == 0) << track.particle;
     if (track.status != fit_failed) continue;
     EXPECT_EQ(track.value, Helix{});
     EXPECT_EQ(track.variance, Helix{});

@@ -242,9 +242,10 @@ TEST_P(ItsAutomaton, ABadBankFlagsItsEvent) {
   };
   const Result result =
       job.run({with([](its::Cluster& c) { c.layer = its::layers; }), with([](its::Cluster& c) { c.x = NAN; }),
-               bank(2, 0, 32), bank(1, 1, 32), bank(1, 0, 5)});
-  const std::array causes{Cause::channel, Cause::channel, Cause::bank_version, Cause::bank_source,
-                          Cause::bank_length};
+               bank(2, 0, 32), bank(1, 1, 32), bank(1, 0, 5), with([](its::Cluster& c) { c.alpha = NAN; }),
+               with([](its::Cluster& c) { c.var_z = INFINITY; })});
+  const std::array causes{Cause::channel,     Cause::channel, Cause::bank_version, Cause::bank_source,
+                          Cause::bank_length, Cause::channel, Cause::channel};
   for (size_t e = 0; e < causes.size(); ++e) EXPECT_EQ(result.events[e].cause, causes[e]) << e;
   EXPECT_CONTAINS(result.events[0].reason, "ITS bank type 201, source 0");
 }

@@ -37,7 +37,11 @@ class MixedSource final : public EventSource {
     if (kind == 4 || kind == 5) banks_[0] = std::byte{0};
     for (uint16_t source = 1; is_oversized(i) && source <= 5; ++source)
       append_bank(banks_, {probe_bank, 0, source, filler_});
-    return RawEvent{banks_, 7, kind == 5 ? Damage::compression : kind == 6 ? Damage::checksum : Damage::none};
+    return RawEvent{banks_, 7,
+                    kind == 5   ? Damage::compression
+                    : kind == 6 ? Damage::checksum
+                                : Damage::none,
+                    i};
   }
 
  private:
@@ -103,7 +107,8 @@ TEST_F(Output, HoldsTheKeptEventsWholeWithTheirReasons) {
     const auto file = open(codec);
     for (uint64_t i = 0; i < input.size(); ++i) {
       const bool is_flagged = MixedSource::is_flagged(i);
-      const bool is_sampled = passes_prescale(engine.sequence().lines[1], 7, i);
+      const bool is_sampled = passes_prescale(engine.sequence().lines[1], 7,
+                                              XXH3_64bits_withSeed(input[i].data(), input[i].size(), i));
       if (!is_flagged && !is_sampled && !MixedSource::is_wanted(i)) continue;
       const RawEvent event = file->next().value();
       EXPECT_TRUE(behind_decision(event.banks) == input[i]) << i;
@@ -174,13 +179,26 @@ TEST_F(Output, WithoutItsEndRecordAFileIsReported) {
   EXPECT_FALSE(open("empty")->next());
   EXPECT_EQ(last_fault, "");
   const Buffer whole = read_file(folder / "empty");
-  Buffer cut(whole.begin(), whole.end() - sizeof(MdfHeader) - sizeof(BankHeader) - sizeof(EndOfRun));
+  Buffer cut(whole.begin(),
+             whole.end() - sizeof(MdfHeader) - sizeof(BankHeader) - sizeof(EndOfRun) - sizeof(InputOfRun));
   for (const bool is_joined : {false, true}) {
     if (is_joined) cut.insert(cut.end(), whole.begin(), whole.end());
     write_file(folder / "cut", cut);
     EXPECT_FALSE(open("cut")->next());
     EXPECT_CONTAINS(std::exchange(last_fault, ""), "the end record is missing");
   }
+}
+
+TEST_F(Output, AnEndRecordOfVersion1IsRead) {
+  Events records(2);
+  append_bank(records[0], {bank::configuration, 1, 0, bytes_of<char>({'{', '}'})});
+  append_bank(records[1], {bank::end_of_run, 1, 0, bytes_of<uint64_t>({9, 4, 3, 2, 0})});
+  write_events(folder / "old", records);
+  const auto file = open("old");
+  EXPECT_FALSE(file->next());
+  EXPECT_EQ(last_fault, "");
+  EXPECT_EQ(file->runs().totals.flagged, 2);
+  EXPECT_EQ(file->runs().input.geometry, 0);
 }
 
 TEST_F(Output, EverySequenceResolvesToItself) {

@@ -163,7 +163,7 @@ TEST_F(TrackmlTest, ASubmissionMayMixEventsAndLackHits) {
   EXPECT_THAT(tracks_of("1,7,5000000000\n2,7,1\n1,3,0\n"), ElementsAre(0, testing::Lt(0), 5'000'000'000));
   for (const auto& [rows, fault] : Cases{{"1,7,0\n1,7,0", "line 3: hit_id 7 of event 1 is repeated"},
                                          {"1,8,0", "line 2: hit_id 8 of event 1 is not in its truth file"},
-                                         {"1,7,-1", "line 2: track_id is '-1'"}})
+                                         {"1,7,-1\n1,7,-1", "line 3: hit_id 7 of event 1 is repeated"}})
     EXPECT_THAT(std::bind_front(tracks_of, rows),
                 testing::ThrowsMessage<trackml::DamagedFile>(HasSubstr(fault)));
 }

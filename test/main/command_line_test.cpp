@@ -222,12 +222,12 @@ TEST_F(CommandLine, OutputsNeverOverwriteInputs) {
 }
 
 TEST_F(CommandLine, ARefusedRunLeavesOlderOutputsAlone) {
-  // Sound at first, then an event without the simulation's mark.
-  Events mixed = events;
+  // An event without the simulation's mark.
+  Events mixed;
   append_bank(mixed.emplace_back(), {velo::retina_bank, velo::retina_version, 0, std::vector<std::byte>(4)});
   write_events(folder / "mixed.mdf", mixed);
   for (const char* file : {"old.mdf", "old.json"}) std::ofstream(folder / file) << "older";
-  expect_refusal("run velo_ut mixed.mdf --batch 1 -o old.mdf --json old.json", "--geometry");
+  expect_refusal("run velo_ut in.mdf mixed.mdf --batch 1 -o old.mdf --json old.json", "--geometry");
   expect_refusal("run velo_ut in.mdf -o old.mdf --json absent/x", "absent/x");
   EXPECT_EQ(text("old.mdf") + text("old.json"), "olderolder");
   EXPECT_FALSE(exists(folder / ".partial.old.mdf"));
@@ -252,7 +252,7 @@ TEST_F(CommandLine, NumbersAreDecimal) {
 
 TEST_F(CommandLine, SettingsThatCanFindNothingAreTold) {
   EXPECT_EQ(sluice("run velo_ut in.mdf --set velo_decode.readout=pixel"), 0);
-  EXPECT_CONTAINS(err, "velo_decode found no hits");
+  EXPECT_CONTAINS(out, "VELO: there is no bank of type 63");
   expect_refusal("run velo_ut in.mdf --set vertices.min_z=400", "min_z must be below max_z");
 }
 

@@ -46,7 +46,7 @@ class LongRun : public Program {
  protected:
   LongRun() {
     std::ofstream(folder / "s.json")
-        << R"({"detector": "lhcb", "algorithms": [{"type": "velo_decode"}], "lines": [
+        << R"({"detector": "lhcb", "algorithms": [{"type": "busy_event_cut"}], "lines": [
         {"type": "no_bias", "name": "a \"b\" \\ c"}, {"type": "no_bias", "name": "never", "prescale": 0}]})";
     write_events(folder / "three.mdf", Events(3));
     EXPECT_EQ(mkfifo((folder / "pipe").c_str(), 0600), 0);

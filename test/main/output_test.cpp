@@ -18,8 +18,7 @@ class OutputFile : public Program {
  protected:
   OutputFile() {
     std::ofstream(folder / "s.json")
-        << R"({"detector": "lhcb", "algorithms": [{"type": "velo_decode"}], "lines": [
-        {"type": "cuts", "name": "far", "parameters": {"collection": "velo_decode", "cuts": "z > 0"}},
+        << R"({"detector": "lhcb", "algorithms": [{"type": "busy_event_cut"}], "lines": [
         {"type": "no_bias"}, {"type": "no_bias", "name": "never", "prescale": 0}]})";
     write_events(folder / "empty.mdf", Events(5000));
   }
@@ -53,6 +52,10 @@ class OutputFile : public Program {
 };
 
 TEST_F(OutputFile, InspectSaysWhyAndGivesTheConfigurationBack) {
+  std::ofstream(folder / "s.json")
+      << R"({"detector": "lhcb", "algorithms": [{"type": "velo_decode"}], "lines": [
+        {"type": "cuts", "name": "far", "parameters": {"collection": "velo_decode", "cuts": "z > 0"}},
+        {"type": "no_bias"}, {"type": "no_bias", "name": "never", "prescale": 0}]})";
   const std::string run = " -n 2 --pile-up 12 --backend cpu --compress zstd -o ";
   ASSERT_EQ(sluice("run s.json --set far.min_count=2" + run + "a.mdf"), 0) << err;
   ASSERT_EQ(sluice("inspect a.mdf"), 0) << err;
@@ -83,6 +86,7 @@ TEST_F(OutputFile, ASignalDrainsTheStreamsAndLeavesAFinishedFile) {
                                               {"-n 1000000000", SIGTERM, 0},
                                               {"-n 1000000000 --repeat 2", SIGINT, 0},
                                               {"pipe", SIGTERM, 0}}) {
+    for (const char* name : {"out.mdf", "summary.json"}) remove(folder / name);
     start(fmt::format("run s.json {} --backend cpu -o out.mdf --json summary.json", input));
     ASSERT_TRUE(await("out.mdf", events)) << text("stderr");
     ASSERT_EQ(finish(signal), 128 + signal) << input << err;

@@ -57,7 +57,7 @@ class SeveralRanks : public Program {
     if (!exists(default_module_folder() / "mpi.so") || shell("command -v mpirun") != 0)
       GTEST_SKIP() << "needs mpirun, and a build with MPI and without sanitizers";
     std::ofstream(folder / "s.json")
-        << R"({"detector": "lhcb", "algorithms": [{"type": "velo_decode"}], "lines": [
+        << R"({"detector": "lhcb", "algorithms": [{"type": "busy_event_cut"}], "lines": [
         {"type": "no_bias", "prescale": 0.3}, {"type": "no_bias", "name": "other", "prescale": 0.5}]})";
   }
 

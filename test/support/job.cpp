@@ -40,7 +40,9 @@ class Recorder final : public Sink {
 
 Conditions conditions_of(const Job& job) {
   if (job.sequence.detector == "lhcb") return lhcb_conditions(*job.geometry);
-  return make_detector(job.sequence.detector, job.geometry_folder, "test")->conditions();
+  Conditions conditions = make_detector(job.sequence.detector, job.geometry_folder, "test")->conditions();
+  conditions.cabling = {};  // events that are made hit by hit have few banks
+  return conditions;
 }
 
 }  // namespace

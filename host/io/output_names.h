@@ -1,0 +1,48 @@
+// What an output's name means, and the hidden names beside it.
+#pragma once
+
+#include <charconv>
+#include <filesystem>
+#include <optional>
+
+namespace sluice {
+
+// The open descriptor that a name such as /dev/stdout or /dev/fd/3 stands for.
+inline std::optional<int> given_descriptor(const std::filesystem::path& path) {
+  if (path == "/dev/stdout") return 1;
+  if (path == "/dev/stderr") return 2;
+  if (path.parent_path() != "/dev/fd" && path.parent_path() != "/proc/self/fd") return std::nullopt;
+  const std::string name = path.filename();
+  int number = 0;
+  const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), number);
+  return error == std::errc() && end == name.data() + name.size() ? std::optional(number) : std::nullopt;
+}
+
+inline bool is_standard_output(const std::filesystem::path& path) { return given_descriptor(path) == 1; }
+
+// Under any name or link, and whether or not it exists yet.
+inline bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b) {
+  if (a.empty() || b.empty()) return false;
+  std::error_code missing;
+  if (equivalent(a, b, missing)) return true;
+  const auto resolved = weakly_canonical(absolute(a), missing);
+  return !missing && resolved == weakly_canonical(absolute(b), missing);
+}
+
+inline bool is_written_directly(const std::filesystem::path& output) {
+  std::error_code missing;
+  return given_descriptor(output) || (exists(output, missing) && !is_regular_file(output, missing));
+}
+
+inline std::filesystem::path hidden_name(const char* prefix, const std::filesystem::path& output) {
+  std::error_code missing;
+  const auto target = is_symlink(output, missing) ? weakly_canonical(output, missing) : output;
+  return target.parent_path() / (prefix + target.filename().string());
+}
+
+// Where an output is written until it is complete.
+inline std::filesystem::path partial_name(const std::filesystem::path& output) {
+  return hidden_name(".partial.", output);
+}
+
+}  // namespace sluice

@@ -1,0 +1,32 @@
+// Which banks a complete event has, and the count of those that did not come.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace sluice {
+
+struct Cabling {
+  struct Readout {
+    uint8_t type = 0, version = 0;
+    // Rising. Without any, the sources vary, and an event needs at least one bank.
+    std::vector<uint16_t> sources;
+  };
+
+  std::vector<Readout> readouts;
+  // A board in trouble sends a bank of such a type in place of its data.
+  std::vector<uint8_t> error_types;
+};
+
+struct ReadoutFaults {
+  struct Source {
+    uint8_t type;
+    uint16_t source;
+    uint64_t events = 0;  // that lacked it
+  };
+
+  std::vector<Source> missing;        // every cabled source
+  std::vector<uint64_t> error_banks;  // by source
+};
+
+}  // namespace sluice

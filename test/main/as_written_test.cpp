@@ -1,0 +1,133 @@
+// What the user wrote is followed or refused, never passed over.
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "host/io/column_names.h"
+#include "host/io/lhcb_truth.h"
+#include "host/io/text_lines.h"
+#include "host/io/trackml_truth.h"
+#include "test/support/program.h"
+
+namespace sluice::test::as_written_test {
+namespace {
+
+using Json = nlohmann::json;
+
+class AsWritten : public Program {
+ protected:
+  Json summary_of(const std::string& arguments, const std::string& table = "", int status = 0) {
+    std::ofstream(folder / "t.csv") << table;
+    EXPECT_EQ(sluice("run --backend cpu --json - " + arguments), status) << err;
+    return Json::parse(out);
+  }
+};
+
+TEST(ColumnNames, UnitsConvertWithinTheirKind) {
+  EXPECT_DOUBLE_EQ(factor_to("cm", "x [mm]"), 0.1);
+  EXPECT_DOUBLE_EQ(factor_to("GeV", "px (mev/c)"), 1e-3);
+  EXPECT_DOUBLE_EQ(factor_to("deg", "angle[ rad ]"), 57.29577951308232);
+  EXPECT_EQ(factor_to("cm", "x [cm]"), 1);
+  EXPECT_EQ(factor_to("cm", "x"), 1);
+  for (const char* heading : {"x [inch]", "x [GeV]"}) EXPECT_THROW(factor_to("cm", heading), MalformedLine);
+}
+
+TEST_F(AsWritten, UnitsAreConvertedWhereTheChainNeedsItsOwn) {
+  const std::string cm = "x,y,layer,energy\n50,60,1,2\n51,60,1,1\n",
+                    mm = "x [mm],y [mm],layer,energy [MeV]\n500,600,1,2000\n510,600,1,1000\n";
+  EXPECT_EQ(summary_of("clue3d t.csv", mm).at("digest"), summary_of("clue3d t.csv", cm).at("digest"));
+  EXPECT_EQ(summary_of("clue t.csv", mm).at("digest"),
+            summary_of("clue t.csv", "x,y,layer,energy" + mm.substr(mm.find('\n'))).at("digest"));
+  summary_of("clue3d t.csv", "x [ft],y,energy\n1,1,1\n", 1);
+  EXPECT_CONTAINS(err, "t.csv: line 1: column x [ft] has the unit 'ft'");
+}
+
+TEST_F(AsWritten, EventsAndLayersAreNeverMergedForTheirHeading) {
+  const std::string rows = "\n0,0,1,1,1\n0,1,1,1,1\n1,1,1,1,1\n";
+  const Json digest = summary_of("clue t.csv", "event,layer,x,y,weight" + rows).at("digest");
+  for (const std::string headings : {"EvtNum,plane", "event_number,LayerID", "ievt,plane_no"})
+    EXPECT_EQ(summary_of("clue t.csv", headings + ",x,y,weight" + rows).at("digest"), digest) << headings;
+  summary_of("clue t.csv", "event,hgcal_layer,x,y,weight" + rows, 1);
+  EXPECT_CONTAINS(err, "no column layer, but has hgcal_layer");
+}
+
+TEST_F(AsWritten, AGeometrysUnknownKeyIsRefused) {
+  struct Case {
+    std::string run, shipped, name, path, message;
+  };
+  for (const auto& [run, shipped, name, path, message] :
+       {Case{"hough", "barrel12", "barrel", "/telsa", "did you mean 'tesla'"},
+        {"hough", "barrel12", "barrel", "/beam/x", "/beam/x: unknown key"},
+        {"its", "its", "its", "/layers/2/sensors/tlit", "did you mean 'tilt'"},
+        {"clue3d", "calorimeter", "calorimeter", "/layers/0/silicon_radus",
+         "did you mean 'silicon_radius'"}}) {
+    Json geometry = Json::parse(read_text(source_folder / "configuration" / (shipped + ".json")));
+    geometry[Json::json_pointer(path)] = 1;
+    std::ofstream(folder / (name + ".json")) << geometry;
+    expect_refusal(fmt::format("run {} -n 1 --geometry .", run), message);
+  }
+}
+
+TEST_F(AsWritten, AKernelsParameterNeedsItsKernel) {
+  expect_refusal("plan clue --set clue.sigma=2", "sigma needs kernel=gaussian");
+  expect_refusal("plan clue --set clue.decay=2 --set clue.kernel=gaussian", "decay needs kernel=exponential");
+}
+
+TEST_F(AsWritten, TheStrawTrackerHasTheSimulationsField) {
+  const auto digest = [&](const std::string& more) {
+    return summary_of("stt -n 3 --field 1" + more).at("digest");
+  };
+  EXPECT_EQ(digest(""), digest(" --set stt_tracks.field=1"));
+  EXPECT_NE(digest(""), digest(" --set stt_tracks.field=2"));
+}
+
+TEST_F(AsWritten, PrescalesDoNotStartAnewWithEachJob) {
+  std::ofstream(folder / "s.json")
+      << R"({"detector": "calorimeter", "algorithms": [{"type": "busy_event_cut"}],
+                                          "lines": [{"type": "no_bias", "prescale": 0.5}]})";
+  int kept = 0;
+  for (int job = 0; job < 16; ++job) {
+    const std::string table =
+        fmt::format("event,x,y,weight\n{},{},1,1\n", job < 8 ? job : 0, job < 8 ? 0 : job);
+    kept += summary_of("s.json t.csv", table).at("events").at("accepted").get<int>();
+  }
+  EXPECT_NEAR(kept, 8, 5);
+}
+
+TEST_F(AsWritten, ANegativeTrackIdIsATrackAndOnlyAScoreNeedsWeights) {
+  std::ofstream(folder / "s.csv") << "event_id,hit_id,track_id\n7,1,-1\n7,2,-1\n7,3,-2\n7,4,5\n";
+  std::ofstream(folder / "event7-truth.csv") << "hit_id,particle_id,weight\n1,1,3\n2,1,3\n3,2,1\n4,2,1\n";
+  EXPECT_EQ(sluice("score s.csv event7-truth.csv"), 0);
+  EXPECT_EQ(out + err, "0.750000\n");
+  std::ofstream(folder / "event7-truth.csv") << "hit_id,particle_id\n1,1\n2,1\n3,2\n4,2\n";
+  EXPECT_EQ(trackml::read_truth(folder / "event7-truth.csv").labels.size(), 4);
+  EXPECT_EQ(sluice("score s.csv event7-truth.csv"), 1);
+  EXPECT_CONTAINS(err, "no hit has a weight");
+}
+
+TEST(Polarity, ChargesAreRightWithTheMagnetUpAndDown) {
+  for (const float polarity : {-1.F, 1.F}) {
+    LhcbGeometry geometry = nominal_geometry();
+    geometry.polarity = polarity;
+    const Events events = drain(LhcbSimulation(geometry, {.seed = 5, .events = 30}));
+    const auto tracks = Job{.geometry = &geometry}.validate(events).at("ut_tracks");
+    EXPECT_GT(tracks.at("right_charge"), 0.98) << polarity;
+    EXPECT_LT(tracks.at("momentum_resolution"), 0.25) << polarity;
+  }
+}
+
+TEST(TruthOfHits, OlderDetectorCodesGiveTheSameFigures) {
+  const Events events = simulated({.seed = 5, .events = 1, .pile_up = 3});
+  LhcbTruth truth = read_truth(events[0]).value_or(LhcbTruth{});
+  for (TruthParticle& particle : truth.particles) {
+    for (uint32_t& id : particle.velo_hits) id = (id & 0x0FFFFFFF) | 0x80000000;
+  }
+  std::vector<OwnedBank> banks = split(events[0]);
+  std::erase_if(banks, [](const OwnedBank& bank) { return bank.type == 32 || bank.type == 33; });
+  Event older = join(banks);
+  append_truth(older, truth);
+  EXPECT_EQ(Job{}.validate({older}), Job{}.validate(events));
+}
+
+}  // namespace
+}  // namespace sluice::test::as_written_test
