@@ -105,6 +105,11 @@ std::vector<CLI::Option*> add_simulation(CLI::App& app, SimulationOptions& optio
           ->check(CLI::IsMember({"beauty", "charm", "photon", "mixed"})),
       app.add_option("--signal-fraction", options.signal_fraction,
                      "The share of events that get one (with --signal: 1)"),
+      app.add_option("--beam", options.beam, "Where the beam is, in mm from the axis (its)")
+          ->delimiter(',')
+          ->expected(2)
+          ->allow_extra_args(false)
+          ->type_name("X,Y"),
       app.add_option("--field", options.tesla, "The field in the straw tubes (default: 2; 0 for none)")
           ->type_name("TESLA")};
 }
@@ -112,6 +117,20 @@ std::vector<CLI::Option*> add_simulation(CLI::App& app, SimulationOptions& optio
 void add_geometry(CLI::App& app, std::filesystem::path& geometry) {
   app.add_option("--geometry", geometry, "The detector's geometry files (default: the simulation's own)")
       ->type_name("DIR");
+}
+
+void add_columns(CLI::App& app, ReadOptions& options) {
+  const auto take = [&](const std::vector<std::string>& pairs) {
+    for (const std::string& pair : pairs) {
+      const size_t sign = pair.find('=');
+      if (sign == std::string::npos) throw CLI::ValidationError("--column", "write it as NAME=HEADING");
+      options.columns[pair.substr(0, sign)] = pair.substr(sign + 1);
+    }
+  };
+  app.add_option_function<std::vector<std::string>>(
+         "--column", take, "Read a CSV column under another heading, as in event=EvtNum")
+      ->type_name("NAME=HEADING")
+      ->allow_extra_args(false);
 }
 
 CLI::App* add_run(CLI::App& parent, RunCommand& command) {
@@ -139,6 +158,11 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
                  "The rate of events in kHz, for the lines' rates (default: 30000)")
       ->check(CLI::Range(1e-6, 1e9));
   app.add_flag("--validate", command.validate, "Compare with the truth in the input");
+  app.add_option("--truth", command.reading.truth, "Validate with this truth file, given once for each input")
+      ->type_name("FILE")
+      ->allow_extra_args(false)
+      ->each([&](const std::string& /*file*/) { command.validate = true; });
+  add_columns(app, command.reading);
   app.add_option("--dump", command.dump, "Write each collection as CSV")->type_name("DIR");
   app.add_option("-o,--output", command.output, "Write accepted and flagged events as MDF")
       ->type_name("FILE")
@@ -172,6 +196,7 @@ CLI::App* add_tune(CLI::App& parent, TuneCommand& command) {
   app.add_option("-n,--events", command.events,
                  "The most events to replay (default: as many as run simulates)")
       ->transform(whole_number(1));
+  add_columns(app, command.reading);
   app.add_option("--seconds", command.seconds, "How long it may take (default: 45)")
       ->transform(whole_number(1, 86'400));
   for (CLI::Option* option : add_simulation(app, command.simulation)) option->excludes(inputs);

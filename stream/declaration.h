@@ -38,6 +38,12 @@ struct Counter {
   int slot = 0;
 };
 
+// A value that events measure, whose mean the summary gives. Its sum is in fixed point.
+struct Mean {
+  static constexpr float one = 1e5F, largest = 2e4F;
+  Counter sum, events;
+};
+
 struct Bounds {
   double min, max;
 };
@@ -60,6 +66,7 @@ class Declaration {
 
   virtual void banks(const Banks& banks, const char* detector) = 0;
   virtual void counter(Counter& counter, const char* name, const char* meaning) = 0;
+  virtual void mean(Mean& mean, const char* name, const char* unit, const char* meaning) = 0;
   // The bytes that one event's blocks take with Block::scratch, over all launches. Calls add up.
   virtual void scratch(Size bytes) = 0;
   // The same for a list of arrays. Each of its counts is a Size, or a value that never changes.

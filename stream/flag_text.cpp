@@ -55,7 +55,11 @@ void Sequence::explain(Flag flag, std::string& text) const {
     case Cause::too_much_scratch:
       return say("{}: past the limit on scratch memory", stages[flag.stage()].name);
     case Cause::too_many_combinations:
-      return say("{}: past the limit on combinations tried", stages[flag.stage()].name);
+      say("{}: past the limit on combinations tried", stages[flag.stage()].name);
+      for (const ParameterInfo& parameter : stages[flag.stage()].parameters) {
+        if (parameter.name.ends_with("_per_hit")) say("; see {}", parameter.name);
+      }
+      return;
     case Cause::missing_bank:
       if (flag.detail == Flag::every_source)
         return say("{}: there is no bank of type {}", detector, flag.bank_type);

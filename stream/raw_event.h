@@ -77,6 +77,8 @@ struct RawEvent {
   Damage damage = Damage::none;
   std::optional<uint64_t> number{};  // within its run, for prescales. Without one, its position counts
   bool has_other_geometry = false;
+  uint32_t checksum = 0;  // of its record, if it has one to itself
+  uint64_t suspects = 0;  // so many events before this one have turned out to come from damaged input
 };
 
 class EventSource {

@@ -55,6 +55,10 @@ void Accountant::add_first_pass(const EventResult& result, const BatchState& sta
     const bool is_counter = sequence_.slots[slot].kind == Slot::Kind::counter;
     summary.totals[slot] += is_counter ? state.counter(row, slot) : result.size(slot);
   }
+  if (result.raw.suspects > 0) {
+    summary.suspect += result.raw.suspects;
+    summary.suspect_runs.push_back({result.position - result.raw.suspects, result.position - 1});
+  }
   summary.lines.add(result.decision, result.bytes);
   for (Sink* sink : sinks_) sink->event(result);
 }

@@ -56,10 +56,16 @@ class Sink {
 std::vector<std::string> step_names(const Sequence& sequence);
 
 struct RunSummary {
+  struct Positions {
+    uint64_t first, last;
+  };
+
   // With repetitions.
   uint64_t read = 0, accepted = 0, rejected = 0, flagged = 0;
   std::array<uint64_t, cause_count> flagged_by_cause{};
   // Of the first pass.
+  uint64_t suspect = 0;  // events that were sound as far as anything showed when they were read
+  std::vector<Positions> suspect_runs;
   uint64_t digest = 0;
   std::vector<uint64_t> totals;  // by slot: rows, or a counter's sum
   LineCounts lines;

@@ -75,6 +75,11 @@ class StageBuilder final : public Declaration {
     counter.slot = add_slot(Slot::Kind::counter, name, {});
     sequence_.slots.back().meaning = meaning;
   }
+  void mean(Mean& mean, const char* name, const char* unit, const char* meaning) override {
+    counter(mean.sum, "", "");
+    counter(mean.events, "", "");
+    stage_.means.push_back({mean, name, unit, meaning});
+  }
   void made_from(const Buffer& input, const Buffer& source) override {
     if (!connect_) return;
     int other = -1;

@@ -24,7 +24,7 @@ struct ParameterInfo {
 struct Slot {
   enum class Kind : uint8_t { collection, scratch, counter };
   Kind kind;
-  std::string name;  // within its algorithm
+  std::string name;  // within its algorithm. The counters of a mean have none
   int producer;      // a stage
   int last_reader;
   Size size{};
@@ -52,6 +52,11 @@ struct Stage {
     size_t offset;
   };
 
+  struct MeanPort {
+    Mean slots;
+    std::string name, unit, meaning;
+  };
+
   std::string name;
   const AlgorithmType* type;
   std::unique_ptr<Algorithm> algorithm;
@@ -59,6 +64,7 @@ struct Stage {
   std::vector<BankPort> banks{};
   std::vector<ConstantsPort> constants{};
   std::vector<InputPort> inputs{};
+  std::vector<MeanPort> means{};
   std::vector<int> slots{};      // its outputs, counters and scratch
   std::optional<Fires> fires{};  // if it is a line
 };

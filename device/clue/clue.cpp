@@ -5,6 +5,7 @@
 #include "device/clue/layer.h"
 #include "device/clue/parameters.h"
 #include "device/clue/readout.h"
+#include "device/common/budget.h"
 #include "device/common/event_scan.h"
 #include "stream/kernel.h"
 
@@ -48,10 +49,11 @@ struct Clue {
   Output<ClueClusters> clusters;
   Output<Integers> dealt, places, totals;
   Output<ClueDrafts> drafts;
+  Output<Integers> spent;  // two words
   clue::Settings settings;
   int is_x_across;
   int layers;
-  float max_pairs;
+  Allowance allowance;
 
   [[nodiscard]] SLUICE_ANYWHERE int parts() const {
     return hits.size.typical < 128'000 ? static_cast<int>(hits.size.typical / 1000) + 1 : 128;
@@ -61,9 +63,9 @@ struct Clue {
     settings = clue::declare_settings(d, is_x_across);
     d.parameter(layers, "layers", calorimeter::max_layers, {1, calorimeter::max_layers},
                 "An event is flagged if a hit's layer is not below this.");
-    d.parameter(
-        max_pairs, "max_pairs", 1e10, {1, 1e15}, "",
-        "An event is flagged if more pairs of one layer's points share a tile, which bounds its time.");
+    allowance.declare(
+        d, "pairs", 2e9, 6000,
+        "An event is flagged if its searches compare more pairs of points, which bounds its time.");
     d.input(hits, "hits");
     d.input(sizes, hits);
     d.output(points, "points", hits.size);
@@ -72,6 +74,7 @@ struct Clue {
     d.auxiliary(places, "places", hits.size);
     // A batch may hold many small events in place of one large.
     d.auxiliary(totals, "totals", Size{parts(), 1} * (layers + parts()));
+    d.auxiliary(spent, "spent", Size{parts(), 1} * 2);
     d.auxiliary(drafts, "drafts", hits.size);
     // Each block of Count and of Deal has a number for each layer, and each of Number one for each of its
     // hits.
@@ -110,7 +113,10 @@ struct Clue {
     block.reserve(places, n);
     block.reserve(drafts, n);
     const auto counts = block.reserve(totals, layers + parts());
-    if (!block.failed()) block.fill(counts.value, counts.size, 0);
+    const auto budget = block.reserve(spent, 2);
+    if (block.failed()) return;
+    block.fill(counts.value, counts.size, 0);
+    block.fill(budget.value, budget.size, 0);
   }
 
   SLUICE_DEVICE void run(Block& block, Count /*step*/) const {
@@ -199,7 +205,11 @@ struct Clue {
     block.share_scratch_unevenly();
     const clue::Layer layer(block, settings, n, cells.size > 0 ? cells.fraction : nullptr);
     if (block.failed()) return;
-    layer.arrange(block, records(block) + first, max_pairs);
+    layer.arrange(block, records(block) + first);
+    const int all = block.read(hits).size;
+    const float allowed = allowance.for_hits(all);
+    layer.pay(block, *reinterpret_cast<uint64_t*>(block.reopen(spent).value), allowed,
+              allowed / to_float(all));
     if (block.failed()) return;
     layer.search(block);
     const Trees trees = find_trees(block, layer, n);

@@ -3,6 +3,7 @@
 #include "device/clue/collections.h"
 #include "device/clue/readout.h"
 #include "device/clue/tile_ring.h"
+#include "device/common/budget.h"
 #include "device/common/event_scan.h"
 #include "device/common/math.h"
 #include "stream/backend/sort.h"
@@ -55,7 +56,8 @@ struct Clue3d {
   Output<Clue3dSorted> sorted;
   Output<Integers> offsets;
   int layer_reach, seed_layers, skips_layer_47, parts_ties;
-  float dc2, amplitude, seed_distance, rhoc, odf, min_own_share, max_pairs;
+  float dc2, amplitude, seed_distance, rhoc, odf, min_own_share;
+  Allowance allowance;
 
   void declare(Declaration& d) {
     d.parameter(layer_reach, "layer_reach", 3, {1, 99}, "How many layers away a neighbour may be.");
@@ -74,8 +76,9 @@ struct Clue3d {
              "With skip, no nearest higher is on layer 47, as in the CMS Patatrack code of 2022.");
     d.choice(parts_ties, "ties", {"later", "none"},
              "Of equal densities the later row is the higher. With none they do not link, as in that code.");
-    d.parameter(max_pairs, "max_pairs", 2e9, {1, 1e15}, "",
-                "An event is flagged if more pairs of points share a bin, which bounds its time.");
+    allowance.declare(
+        d, "pairs", 1.5e9, 15000,
+        "An event is flagged if its searches compare more pairs of points, which bounds its time.");
     d.input(clusters, "clusters");
     d.output(points, "points", clusters.size);
     d.output(showers, "showers", {clusters.size.typical / 4, clusters.size.limit});
@@ -116,17 +119,18 @@ struct Clue3d {
       bin[i] = bin_of(in.eta[i], in.phi[i], in.z[i] > 0);
       place[i] = Block::atomic_add(first[bin[i]], 1);
     });
-    uint64_t mine = 0;
-    block.for_each(in.size, [&](int i) { mine += 2 * place[i] + 1; });  // adds up to each bin's square
-    const uint64_t pairs = block.sum(mine);
-    if (block.thread() == 0 && pairs > static_cast<uint64_t>(max_pairs))
-      block.flag(Cause::too_many_combinations);
     block.exclusive_scan(first, bins);
     block.for_each(in.size, [&](int i) {
       const int to = first[bin[i]] + place[i];
       out.bin[to] = bin[i];
       out.nearest[to] = i;  // until there is one
     });
+    const float allowed = allowance.for_hits(in.size);
+    if (2 * square(to_float(in.size)) <= allowed) return;
+    const clue::TileRing tiles{first, out.bin, in.size, bins, stride, phi_bins};
+    const uint64_t pairs = tiles.pairs_within(block, 2, 2) + tiles.pairs_within(block, 1, 1);
+    if (block.thread() == 0 && pairs > static_cast<uint64_t>(allowed))
+      block.flag(Cause::too_many_combinations);
   }
 
   SLUICE_DEVICE void run(Block& block, Arrange /*step*/) const {

@@ -98,16 +98,15 @@ class Layer : public LayerColumns {
 
   // Fills the first columns in the order of the bins, and within a bin in that of the rows. Where one thread
   // runs the block, the points of a bin must come in that order.
-  SLUICE_DEVICE void arrange(Block& block, const Records<Point>& records, float max_pairs) const {
+  SLUICE_DEVICE void arrange(const Block& block, const Records<Point>& records) const {
     const Settings s = settings_;
     const TileRing ring = ring_;
     block.for_each(ring.points, [&](int i) {
       unsorted_bin[i] = ring.bin_of(s.strip_of(s.wrapped(records[i].across)), s.tile_of(records[i].along));
     });
     sort.restoring_order(
-        block, max_pairs, [&](int i) { return unsorted_bin[i]; }, [&](int i) { return records[i].row; },
+        block, [&](int i) { return unsorted_bin[i]; }, [&](int i) { return records[i].row; },
         [&](int i, int row) { order[row] = i; });
-    if (block.failed()) return;
     block.for_lanes(ring.points, [&](Lanes at) {
       records.prefetch(ring.points, at.first() + (1 << arc_bits));
       const Point<Float> point = at.gather(records, at.load(order));
@@ -123,6 +122,22 @@ class Layer : public LayerColumns {
       strip[i] = s.strip_of(across[i]);
       bin[i] = ring.bin_of(strip[i], s.tile_of(along[i]));
     });
+  }
+
+  // Charges the event for the pairs that the searches will compare, unless they are surely within
+  // `per_point`. Ask block.failed() afterwards.
+  SLUICE_DEVICE void pay(Block& block, uint64_t& spent, float allowed, float per_point) const {
+    if (2 * to_float(ring_.points) <= per_point) return;
+    constexpr int most_tiles = 2 * 3 * 5;
+    Int largest = 0;
+    block.for_lanes(ring_.bins, [&](Lanes at) {
+      largest = max(largest, at.load(sort.offsets + 1) - at.load(sort.offsets));
+    });
+    if (!block.vote(any(to_float(largest) * most_tiles > per_point))) return;
+    const uint64_t pairs =
+        ring_.pairs_within(block, 1, settings_.density_tiles) + ring_.pairs_within(block, 1, 2);
+    if (block.thread() == 0 && Block::atomic_add(spent, pairs) + pairs > static_cast<uint64_t>(allowed))
+      block.flag(Cause::too_many_combinations);
   }
 
   SLUICE_DEVICE void search(const Block& block) const {

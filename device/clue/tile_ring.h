@@ -40,6 +40,21 @@ struct TileRing {
     }
   }
 
+  // How many ordered pairs of points are at most so many strips and tiles apart. All threads call it, and
+  // thread 0 gets the answer.
+  [[nodiscard]] SLUICE_DEVICE uint64_t pairs_within(const Block& block, int reach, int margin) const {
+    uint64_t mine = 0;
+    block.for_each(points, [&](int i) {
+      if (offsets[bin[i]] != i) return;
+      for (int step = -reach; step <= reach; ++step) {
+        const int from = bin_of(step, bin[i] - margin), to = from + 2 * margin + 1;
+        const int others = offsets[min(to, bins)] - offsets[from] + offsets[max(to - bins, 0)];
+        mine += static_cast<uint64_t>(offsets[bin[i] + 1] - i) * others;
+      }
+    });
+    return block.sum(mine);
+  }
+
   // Calls meet(j) for each of those points.
   template <class Meet>
   SLUICE_DEVICE void for_strip(Lanes at, int step, int margin, Meet meet) const {

@@ -37,8 +37,7 @@ struct HoughTracking {
   int first_sector, last_sector;
 
   void declare(Declaration& d) {
-    auto& [binning, cuts, min_pt, max_z0, sectors, pivot_layers, soft_pivot_layers, max_combinations] =
-        settings;
+    auto& [binning, cuts, min_pt, max_z0, sectors, pivot_layers, soft_pivot_layers, allowance] = settings;
     d.parameter(
         min_pt, "min_pt", 0, {0, 1e6}, "MeV",
         "The lowest transverse momentum sought. With 0, the barrel's own: 200 in barrel12, 900 in TrackML.");
@@ -75,7 +74,7 @@ struct HoughTracking {
     d.parameter(energy_loss, "energy_loss", 50, {0, 1000}, "MeV",
                 "Lost in a radiation length, at the speed of light.");
     d.require(min_pt == 0 || min_pt >= 10, "min_pt must be 0, or at least 10 MeV");
-    Budget::declare(d, max_combinations, 100000000);
+    Budget::declare(d, allowance, 1e8, 250);
     index.declare(d);
     d.input(barrel_hits, "hits");
     d.made_from(index.points, barrel_hits);

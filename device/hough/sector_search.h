@@ -20,7 +20,7 @@ struct SearchSettings {
   float min_pt, max_z0;  // or 0 for the barrel's own
   int sectors;
   int pivot_layers, soft_pivot_layers;
-  int max_combinations;
+  Allowance allowance;  // of each sector
 };
 
 // A point for each layer, or -1.
@@ -50,7 +50,10 @@ class SectorSearch {
   // Any thread calls keep(Path, owner) for each of the sector's tracks. No other track has the same owner.
   template <class Keep>
   SLUICE_DEVICE void run(Keep keep) {
-    block_.for_each(1, [&](int) { new (&memory_.shared->index) PointIndex(given_index_); });
+    block_.for_each(1, [&](int) {
+      new (&memory_.shared->index) PointIndex(given_index_);
+      memory_.shared->allowed = allowed();
+    });
     block_.fill(memory_.used, index().points.size, uint16_t{0});
     block_.fill(&memory_.shared->spent, 1, 0);
     const PointBarrel& geometry = index().geometry;
@@ -81,6 +84,7 @@ class SectorSearch {
     int listed;  // the length of a list that is being filled
     int proposed;
     int spent;  // of the budget
+    float allowed;
   };
 
   struct Candidate {
@@ -184,7 +188,15 @@ class SectorSearch {
   [[nodiscard]] SLUICE_DEVICE int first_lane() const { return block_.first_lane(); }
 
   [[nodiscard]] SLUICE_DEVICE Budget budget() const {
-    return {memory_.shared->spent, settings_.max_combinations};
+    return {memory_.shared->spent, memory_.shared->allowed};
+  }
+  // A user who asks for softer tracks, or for fewer and so larger sectors, asks for more work.
+  [[nodiscard]] SLUICE_DEVICE float allowed() const {
+    const float softer =
+        settings_.min_pt > 0 ? max(given_index_.geometry.min_pt / settings_.min_pt, 1.F) : 1.F;
+    Allowance allowance = settings_.allowance;
+    allowance.per_hit *= softer * softer * max(4.F / to_float(settings_.sectors), 1.F);
+    return allowance.for_hits(given_index_.points.size);
   }
   SLUICE_DEVICE void pay(Lanes at, Int tried) {
     PerLane<int> each(tried);

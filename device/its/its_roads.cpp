@@ -32,7 +32,7 @@ struct ItsRoadFinding {
   Output<Integers> sums;   // one per block for the scan, then the budget
   Search::Memory paths;
   its::RoadCuts cuts;
-  int max_combinations;
+  Allowance allowance;
 
   template <size_t n>
   static void by_layer(Declaration& d, float (&values)[n], const std::string& name,
@@ -62,7 +62,7 @@ struct ItsRoadFinding {
              "The squared difference of the normals of a cell from layer 0 and its neighbour.");
     by_layer(d, cuts.max_curvature_change, "max_curvature_change", {0.0008, 0.00025, 0.0003, 0.00035}, "1/mm",
              "The difference of their curvatures.");
-    its::Budget::declare(d, max_combinations);
+    its::Budget::declare(d, allowance, 1e8, 1000);
     d.parameter(max_roads, "max_roads", 200000, {1, 1e7}, "An event with more roads is flagged.");
     cuts.cos_azimuth_change = static_cast<float>(std::cos(double{azimuth}));
     cuts.tan_azimuth_change = static_cast<float>(std::tan(double{azimuth}));
@@ -106,7 +106,8 @@ struct ItsRoadFinding {
   SLUICE_DEVICE void run(Block& block, CountRoads /*step*/) const {
     const its::IndexTable table = index.read(block);
     int* counts = block.reopen(ends).value;
-    const its::Budget budget{block.reopen(sums).value[its::blocks_per_event], max_combinations};
+    const its::Budget budget{block.reopen(sums).value[its::blocks_per_event],
+                             allowance.for_hits(table.grid.clusters)};
     Search::run(
         block, paths, table, {table, cuts}, &budget, [](int /*view*/) { return true; },
         [&](int seed, const int* road, const Search::Layer& /*ends*/, int /*p*/) {

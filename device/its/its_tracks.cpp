@@ -60,7 +60,8 @@ struct ItsTracking {
   Search::Memory paths;
   its::FollowCuts cuts;
   float mass, energy_loss, max_hit_chi2, heavy_scattering, heavy_min_pt, first_min_pt;
-  int rounds, max_combinations;
+  int rounds;
+  Allowance allowance;
   // Of the launch.
   float scattering;
   bool is_first_round;
@@ -76,8 +77,9 @@ struct ItsTracking {
                 "A cluster's error in the search. The fit uses each cluster's own.");
     d.parameter(cuts.vertex_error, "vertex_error", 0.03, {1e-4, 10}, "mm",
                 "The error of the vertex in the search.");
-    d.parameter(first_min_pt, "first_min_pt", 200, {10, 1e6}, "MeV",
-                "The same for the first pass. Each further one halves it.");
+    d.parameter(
+        first_min_pt, "first_min_pt", 200, {10, 1e6}, "MeV",
+        "The lowest transverse momentum of the first pass. Each further pass halves it, down to min_pt.");
     d.parameter(
         heavy_scattering, "heavy_scattering", 2, {1, 20}, "",
         "A last pass, for kaons and protons, allows this many times the scattering. With 1 there is none.");
@@ -91,7 +93,7 @@ struct ItsTracking {
     d.parameter(max_hit_chi2, "max_hit_chi2", 25, {0, 1e9}, "",
                 "The fit leaves out its worst cluster if the others put that farther off.");
     d.parameter(max_tracks, "max_tracks", 100000, {1, 1e6}, "An event with more tracks is flagged.");
-    its::Budget::declare(d, max_combinations);
+    its::Budget::declare(d, allowance, 5e7, 800);
     index.declare(d);
     d.input(clusters, "clusters");
     d.made_from(index.views, clusters);
@@ -169,12 +171,17 @@ struct ItsTracking {
   SLUICE_DEVICE void run(Block& block, Propose /*step*/) const {
     const its::IndexTable table = index.read(block);
     const auto all = block.reopen(claims);
-    const its::Budget budget{block.reopen(sums).value[its::blocks_per_event], max_combinations};
+    const its::Budget budget{block.reopen(sums).value[its::blocks_per_event],
+                             allowance.for_hits(table.grid.clusters)};
     if (Search::share(block, table).size() == 0) return;
     Stage* stages = block.scratch<Stage>(its::layers);
     if (block.failed()) return;
-    block.for_each(its::layers,
-                   [&](int l) { stages[l] = its::TrackModel::stage(block.read(barrel), cuts, l); });
+    block.for_each(its::layers, [&](int l) {
+      const auto from = block.read(index.origins);
+      float off_axis2 = 0;
+      for (int v = 0; v < from.size; ++v) off_axis2 = max(off_axis2, norm2(from.x[v], from.y[v]));
+      stages[l] = its::TrackModel::stage(block.read(barrel), cuts, sqrt(off_axis2), l);
+    });
     const its::TrackModel model(table, block.read(barrel), stages, cuts, mass, scattering, all.used);
     auto* by_seed = reinterpret_cast<Proposal*>(block.reopen(proposals).value);
     const int first_seed = table.layer(its::layers - 1).begin;

@@ -101,7 +101,7 @@ class PathSearch {
     memory.use(block, [&](Layers& by_layer) {
       Layer* paths = by_layer.of;
       const PathSearch search(block, index, model, *desk, paths,
-                              budget != nullptr ? min(budget->max_combinations, max_tried) : max_tried);
+                              budget != nullptr ? budget->most_for_one() : max_tried);
       for (int next = mine.begin; next < mine.end && !block.vote(budget != nullptr && budget->is_spent());) {
         const int seeds = search.sow(next, mine.end, is_seed);
         search.grow(seeds, found);

@@ -53,11 +53,15 @@ class TrackModel {
     // do.
     float inner_thickness;
     float max_chi2;
+    float half_depth;  // as seen from the vertices
   };
-  SLUICE_DEVICE static Stage stage(const Barrel& barrel, const FollowCuts& cuts, int l) {
+  // `off_axis` is the largest distance of a vertex from the barrel's axis. The windows allow for 0.2 mm
+  // anyway.
+  SLUICE_DEVICE static Stage stage(const Barrel& barrel, const FollowCuts& cuts, float off_axis, int l) {
     float sum = barrel.pipe_thickness * square(barrel.pipe_radius);
     for (int j = 0; j <= l; ++j) sum += barrel.layers[j].thickness * square(barrel.layers[j].radius);
-    return {sum / square(barrel.layers[l].radius), cuts.max_chi2 * to_float(freedom(l) + 3)};
+    return {sum / square(barrel.layers[l].radius), cuts.max_chi2 * to_float(freedom(l) + 3),
+            barrel.layers[l].half_depth + max(off_axis - 0.2F, 0.F)};
   }
 
   // `scattering` multiplies the expected angles. Clusters that are `used` are passed over.
@@ -201,7 +205,7 @@ class TrackModel {
   [[nodiscard]] SLUICE_DEVICE Region<Float> aim_blindly(int layer, Lanes at, Layer& paths) const {
     const Points b = paths.points(at);
     const Float most = max_curvature(b);
-    const Float step = b.r - barrel_.layers[layer].radius + barrel_.layers[layer].half_depth;
+    const Float step = b.r - barrel_.layers[layer].radius + stages_[layer].half_depth;
     const Float turn = 0.6F * most * step;
     const Float reach =
         cuts_.max_pull * sqrt(helix_of(most, b).dip_variance * stages_[layer].inner_thickness) * step +
@@ -219,7 +223,7 @@ class TrackModel {
     const Float half = word(half_curvature);
     const Float length = b.r * arc_over_chord(half * b.r);
     const Float dip = b.z / length;
-    const float radius = barrel_.layers[layer].radius, depth = barrel_.layers[layer].half_depth + 0.2F;
+    const float radius = barrel_.layers[layer].radius, depth = stages_[layer].half_depth + 0.2F;
     // How far the cluster can be from the helix through the vertex and b, over its radius.
     const Float lever = cuts_.max_pull * (b.r - radius + depth) / b.r;
     const Float thickness = stages_[layer].inner_thickness;

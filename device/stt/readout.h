@@ -28,4 +28,8 @@ struct Isochrone {
   float radius;
 };
 
+// One float, in tesla. A simulation in another field than the usual one adds it.
+inline constexpr uint8_t field_bank = 224;
+inline constexpr float usual_tesla = 2;
+
 }  // namespace sluice::stt

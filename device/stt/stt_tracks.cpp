@@ -3,6 +3,7 @@
 #include "device/common/barrel.h"
 #include "device/stt/axial_fit.h"
 #include "device/stt/leftovers.h"
+#include "device/stt/readout.h"
 #include "device/stt/seeds.h"
 #include "stream/kernel.h"
 
@@ -24,6 +25,7 @@ struct SttTracking {
     stt::Track* found = take(cells / least_axial_hits + 1);
   };
 
+  Banks field;
   Input<SttHits> hits;
   Input<SttLinks> links;
   Input<SttLinkRanges> link_ranges;
@@ -31,12 +33,13 @@ struct SttTracking {
   Output<SttTracks> tracks;
   Output<TrackHits> track_hits;
   stt::Cuts cuts;
-  float tesla;
+  float given_tesla;
   int rounds, max_hits, max_combinations;
 
   void declare(Declaration& d) {
-    d.parameter(tesla, "field", 2, {-20, 20}, "T",
-                "It turns curvature into pT and charge, and has no other effect. With 0 both are 0.");
+    d.parameter(given_tesla, "field", stt::usual_tesla, {-20, 20}, "T",
+                "It turns curvature into pT and charge, which are 0 without a field. Left at 2, it gives way "
+                "to a field that the event names.");
     d.parameter(cuts.resolution, "resolution", 0.16, {0.01, 1}, "mm", "The error of an isochrone.");
     d.parameter(cuts.scattering, "scattering", 1, {0, 100}, "",
                 "A factor on the scattering allowed for. 1 suits PANDA's straws in 1 to 2 T.");
@@ -50,6 +53,8 @@ struct SttTracking {
                 "An event with more fired tubes is flagged, as having too many combinations.");
     d.parameter(max_combinations, "max_combinations", 200000000, {1, 2e9},
                 "An event is flagged if its pairs of pieces times its cells, over all rounds, are more.");
+    field = {stt::field_bank, 0, {16, 64}};
+    d.banks(field, "stt");
     d.input(hits, "hits");
     d.input(links, "links");
     d.input(link_ranges, links);
@@ -225,6 +230,7 @@ struct SttTracking {
     const auto out = block.reserve(
         tracks, block.select(found, whole, [&](Lanes at) { return at.load(parent) == at.index(); }));
     if (block.failed()) return;
+    const float tesla = field_of(block);
     block.for_each(out.size, [&](int row) {
       const int t = whole[row];
       out.hits[row] = {offsets[t], offsets[t + 1]};
@@ -232,12 +238,21 @@ struct SttTracking {
       for_window(0, cells.size,
                  [&](Lanes at) { own.add(at, at.load(cells.owner) == t, at.load(cells.tube)); });
       own.flush();
-      describe(work.found[t], out, row);
+      describe(work.found[t], tesla, out, row);
     });
   }
 
+  SLUICE_DEVICE float field_of(Block& block) const {
+    const BankList named = block.read(field);
+    if (named.size == 0 || given_tesla != stt::usual_tesla) return given_tesla;
+    const float tesla = named[0].bytes == sizeof(float) ? as_float(named[0].words[0]) : 1e9F;
+    if (!(abs(tesla) <= 20)) block.flag(Cause::bank_length, named[0]);
+    return tesla;
+  }
+
   // A track is taken to start at the end that is nearer to the collision.
-  SLUICE_DEVICE void describe(const stt::Track& track, const SttTracks::MutableView& out, int row) const {
+  SLUICE_DEVICE static void describe(const stt::Track& track, float tesla, const SttTracks::MutableView& out,
+                                     int row) {
     const stt::Circle first = track.circle.after(track.begin), last = track.circle.after(track.end);
     const float first_z = fma(track.slope, track.begin, track.z),
                 last_z = fma(track.slope, track.end, track.z);

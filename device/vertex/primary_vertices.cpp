@@ -1,4 +1,5 @@
 // Primary vertices from VELO tracks: seeds along the beam line, then a robust fit of each.
+#include "device/common/beam_fit.h"
 #include "device/vertex/collections.h"
 #include "device/vertex/fit.h"
 #include "device/vertex/seeds.h"
@@ -12,6 +13,13 @@ struct PrimaryVertices {
   static constexpr LaunchShape shape{
       .threads = LaunchShape::one_sub_group, .shared_bytes = 27 << 9, .registers = 128};
 
+  // The longest tracks come first, and so many of them locate the beam to about 10 um.
+  static constexpr int sighted_tracks = 64;
+
+  struct Sightings : Scratch {
+    int tracks;
+    Table<beam::Sighting> rows = take(tracks);
+  };
   struct Grouping : Scratch {
     int tracks, seeds;
     int* seed = take(tracks);
@@ -22,12 +30,14 @@ struct PrimaryVertices {
   Input<VeloTracks> tracks;
   Constants<Beamline> beamline;
   Output<Vertices> vertices;
+  beam::Record measured;
   vertex::SeedCuts seed_cuts;
   float max_chi2;
   int min_tracks;
   float max_radius;
   float min_separation;
   float beam_width;
+  float beam_tolerance;
 
   using Fit = vertex::Fit;
 
@@ -53,11 +63,16 @@ struct PrimaryVertices {
                 "Of two vertices fewer z errors apart, the weaker is dropped.");
     d.parameter(beam_width, "beam_width", 0.1, {1e-3, 100}, "mm",
                 "The fit ties a vertex to the beam line with this error.");
+    d.parameter(
+        beam_tolerance, "beam_tolerance", 0.06, {0, 1000}, "mm",
+        "If an event's tracks put the beam farther than this from the geometry's, the event uses theirs.");
     d.parameter(max_vertices, "max_vertices", 256, {1, 10000}, "An event with more vertices is flagged.");
     d.require(seed_cuts.min_z < seed_cuts.max_z, "min_z must be below max_z");
     d.input(tracks, "tracks");
     d.constants(beamline);
     d.output(vertices, "vertices", {16, max_vertices});
+    measured.declare(d);
+    d.scratch<Sightings>(sighted_tracks);
     const int bins = vertex::Density::bins(seed_cuts);
     const Size seeds{32, bins / 2};
     d.scratch<vertex::SeedMemory>(tracks.size, bins);
@@ -76,9 +91,33 @@ struct PrimaryVertices {
     return fits[s].sum_weights > 0.F && !(s > 0 && hides(s - 1)) && !(s + 1 < n && hides(s + 1));
   }
 
+  // The beam moves during a fill, and every track from it would then seem displaced.
+  SLUICE_DEVICE vertex::Beam locate_beam(Block& block) const {
+    const auto in = block.read(tracks);
+    const Beamline given = block.read(beamline);
+    const int n = min(in.size, sighted_tracks);
+    beam::Position offset;
+    block.with_shared<Sightings>(n)([&](const Sightings& sightings) {
+      block.for_lanes_once(n, [&](Lanes at) {
+        const auto track = at.load(in);
+        const Float per_slope = 1.F / sqrt(norm2(track.tx, track.ty) + 1e-12F);
+        const Float nx = -track.ty * per_slope, ny = track.tx * per_slope;
+        at.store(sightings.rows,
+                 {nx, ny, fma(track.x - given.x, nx, (track.y - given.y) * ny), track.var_position});
+      });
+      SLUICE_SHORT_LOOP
+      for (float blur = 1; blur > 0.03F; blur *= 0.35F) offset.refine(block, sightings.rows, n, blur);
+    });
+    if (offset.tracks < to_float(min_tracks) - 1) return {given, false};
+    const Beamline found{given.x + offset.x, given.y + offset.y};
+    measured.add(block, found.x, found.y);
+    const bool has_moved = offset.chi2 > 16 && norm2(offset.x, offset.y) > square(beam_tolerance);
+    return {has_moved ? found : given, has_moved};
+  }
+
   SLUICE_DEVICE void run(Block& block) const {
     const auto in = block.read(tracks);
-    const Beamline beam = block.read(beamline);
+    const vertex::Beam beam = locate_beam(block);
     const int bins = vertex::Density::bins(seed_cuts);
     const auto seeds = block.global_scratch<vertex::SeedMemory>(in.size, bins);
     if (block.failed()) return;
@@ -92,7 +131,7 @@ struct PrimaryVertices {
 
     // Each track goes to the seed nearest in z.
     block.for_lanes(in.size, [&](Lanes at) {
-      const Float z = at.load(in.z);
+      const Float z = beam.nearest(at.load(in)).z;
       const Int above = min(count_below(n, [&](int s) { return seeds.z[s]; }, z), Int(n - 1));
       const Int below = max(above - 1, Int(0));
       at.store(groups.seed,
@@ -102,16 +141,15 @@ struct PrimaryVertices {
       groups.sort.by_bin(
           block, [&](int t) { return groups.seed[t]; },
           [&](int t, int row) {
-            const auto track = in[t];
+            const auto track = beam.nearest(in[t]);
             put(memory.lines, row, {track.x, track.y, track.z, track.tx, track.ty, 1.F / track.var_position});
           });
-      vertex::Fitter(memory, beam, beam_width, max_chi2).run(block, groups.sort.offsets, seeds.z);
-      write(block, memory.fits, n, groups.kept);
+      vertex::Fitter(memory, beam.line, beam_width, max_chi2).run(block, groups.sort.offsets, seeds.z);
+      write(block, beam.line, memory.fits, n, groups.kept);
     });
   }
 
-  SLUICE_DEVICE void write(Block& block, Fit* fits, int n, int* kept) const {
-    const Beamline beam = block.read(beamline);
+  SLUICE_DEVICE void write(Block& block, Beamline beam, Fit* fits, int n, int* kept) const {
     block.for_each(n, [&](int s) {
       Fit& v = fits[s];
       if (v.tracks < min_tracks || !(norm2(v.x - beam.x, v.y - beam.y) < square(max_radius)))

@@ -15,6 +15,26 @@ struct SeedCuts {
   float min_dip;
 };
 
+// The beam of one event.
+struct Beam {
+  Beamline line;
+  bool has_moved;  // from the geometry's, nearest to which the tracks are given
+
+  template <class F>
+  [[nodiscard]] SLUICE_DEVICE VeloTracks::Row<F> nearest(VeloTracks::Row<F> track) const {
+    if (!has_moved) return track;
+    const F step =
+        fma(line.x - track.x, track.tx, (line.y - track.y) * track.ty) / (norm2(track.tx, track.ty) + 1e-12F);
+    track.x = fma(step, track.tx, track.x);
+    track.y = fma(step, track.ty, track.y);
+    track.z = track.z + step;
+    // Rounding must not take it below a hit's own.
+    track.var_position =
+        max(fma(step, fma(step, track.var_slope, 2.F * track.covariance), track.var_position), F(1e-5F));
+    return track;
+  }
+};
+
 SLUICE_ROW(Bump, (float, centre), (float, reach));  // in bins
 
 struct SeedMemory : Scratch {
@@ -38,10 +58,11 @@ class Density {
 
   // Returns how many seeds there are.
   [[nodiscard]] SLUICE_DEVICE int find_seeds(const Block& block, const VeloTracks::View& tracks,
-                                             Beamline beam, const SeedMemory& memory) const {
+                                             const Beam& beam, const SeedMemory& memory) const {
     block.fill(density_, bins_, 0);
-    const int prompt =
-        block.collect(tracks.size, memory.bumps, [&](Lanes at) { return bump_of(at.load(tracks), beam); });
+    const int prompt = block.collect(tracks.size, memory.bumps, [&](Lanes at) {
+      return bump_of(beam.nearest(at.load(tracks)), beam.line);
+    });
     block.for_each(prompt, [&](int p) { add_track(memory.bumps[p].centre, memory.bumps[p].reach); });
     const int tops = block.select(bins_ - 2, memory.tops, [&](Lanes at) {
       const Int here = at.load(density_ + 1);

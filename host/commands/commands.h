@@ -30,6 +30,7 @@ struct RunCommand {
   uint64_t max_wait_ms = 100;
   bool resume = false;
   std::optional<std::string> metrics{};  // PORT or ADDRESS:PORT
+  ReadOptions reading{};
 };
 
 struct TuneCommand {
@@ -39,6 +40,7 @@ struct TuneCommand {
   std::optional<uint64_t> events;
   SimulationOptions simulation;
   double seconds = 45;
+  ReadOptions reading{};
 };
 
 struct SimulateCommand {

@@ -29,6 +29,7 @@ void refuse_overwriting(const RunCommand& command, const SequenceFile& file, con
                         const Detector& detector) {
   std::vector<std::filesystem::path> taken = command.inputs;
   taken.emplace_back(file.origin);
+  std::ranges::copy(command.reading.truth, std::back_inserter(taken));
   for (const auto& input : command.inputs)
     std::ranges::copy(detector.files_beside(input), std::back_inserter(taken));
   if (const auto described_in = detector.geometry_files(); !described_in.empty()) {

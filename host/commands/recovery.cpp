@@ -1,12 +1,15 @@
 #include "host/commands/recovery.h"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <csignal>
 #include <fstream>
 
+#include "host/commands/placed_events.h"
 #include "host/commands/shared_run.h"
+#include "host/io/event_files.h"
 #include "host/io/output_configuration.h"
 #include "stream/error.h"
 
@@ -35,6 +38,9 @@ uint64_t hash_of_inputs(const RunCommand& command, const Detector& detector) {
                                  made.seed, made.pile_up.value_or(-1), made.velo_pixels, made.system,
                                  made.sample, made.points.value_or(-1), made.tesla.value_or(-1e9),
                                  made.signal, made.signal_fraction.value_or(-1));
+  if (!made.beam.empty()) text += fmt::format("{} {} ", made.beam[0], made.beam[1]);
+  for (const auto& [name, heading] : command.reading.columns) text += fmt::format("{}={} ", name, heading);
+  for (const auto& truth : command.reading.truth) text += sampled_fingerprint(truth);
   for (const auto& input : command.inputs) {
     text += sampled_fingerprint(input);
     for (const auto& beside : detector.files_beside(input)) text += sampled_fingerprint(beside);
@@ -42,8 +48,39 @@ uint64_t hash_of_inputs(const RunCommand& command, const Detector& detector) {
   return configuration_hash(text);
 }
 
+uint64_t hash_of_dates(const RunCommand& command) {
+  std::string text;
+  for (const auto& input : command.inputs) {
+    struct stat status{};
+    stat(input.c_str(), &status);
+    text += fmt::format("{} {}.{} ", status.st_ino, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+  }
+  return configuration_hash(text);
+}
+
+// Reads the events that the job has done. A finished job must have done them all.
+void compare_inputs(const RunCommand& command, const Detector& detector, const InputShare& share,
+                    const Journal& journal) {
+  const auto ignore = [](const std::string& /*fault*/) {};
+  PlacedEvents source({ignore, ignore}, true,
+                      [&](const Complaints& to) { return detector.read(command.inputs, to); });
+  const uint64_t end = journal.is_finished() ? command.events.value_or(UINT64_MAX) : journal.last().position;
+  uint64_t content = 0;
+  for (uint64_t position = 0; position < end; ++position) {
+    if (position % share.count != share.index) {
+      if (!source.skip()) break;
+    } else if (const std::optional<RawEvent> event = source.next()) {
+      content += content_hash(*event, position);
+    } else {
+      break;
+    }
+  }
+  if (content != journal.last().content)
+    journal.refuse("its input has changed since; run without --resume to start again");
+}
+
 uint64_t hash_of_setup(const RunCommand& command, const std::string& name, const Detector& detector,
-                       const Sequence& sequence) {
+                       const std::string& configuration) {
   std::vector<std::filesystem::path> geometry = detector.geometry_files();
   if (geometry.empty() && is_directory(command.geometry)) {
     for (const auto& entry : std::filesystem::directory_iterator(command.geometry)) {
@@ -53,8 +90,7 @@ uint64_t hash_of_setup(const RunCommand& command, const std::string& name, const
     std::ranges::sort(geometry);
   }
   // Some readers add truth banks only for --validate.
-  std::string text =
-      fmt::format("{} {} {} ", describe_configuration(name, sequence), command.compress, command.validate);
+  std::string text = fmt::format("{} {} {} ", configuration, command.compress, command.validate);
   for (const auto& file : geometry) text += sampled_fingerprint(file);
   return configuration_hash(text);
 }
@@ -90,20 +126,31 @@ Recovery::Recovery(const RunCommand& command, const std::string& detector_name, 
   // A limit on file sizes, or a pipe that closes, is then a failed write like any other.
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGPIPE, SIG_IGN);
+  const std::string configuration = describe_configuration(detector_name, sequence);
   const std::string obstacle = why_not_resumable(command);
   if (obstacle.empty()) {
-    journal_.emplace(output_,
-                     JobIdentity{.configuration = hash_of_setup(command, detector_name, detector, sequence),
-                                 .inputs = hash_of_inputs(command, detector),
-                                 .rank = share.index,
-                                 .ranks = share.count});
+    journal_.emplace(
+        output_, JobIdentity{.configuration = hash_of_setup(command, detector_name, detector, configuration),
+                             .inputs = hash_of_inputs(command, detector),
+                             .rank = share.index,
+                             .ranks = share.count,
+                             .dates = hash_of_dates(command)});
   }
   if (!command.resume) return;
   if (!journal_) throw ConfigurationError("--resume " + obstacle);
   if (!command.dump.empty() || !command.submission.empty() || !command.report.empty())
     throw ConfigurationError(
         "--resume does not go with --dump, --submission or --report, which would lack the earlier events");
-  journal_->recall();
+  journal_->recall([&](uint64_t setup, const std::filesystem::path& output) {
+    EventFiles events({output}, [](const std::string& /*fault*/) {});
+    events.next();
+    const std::string& stored = journal_->begun_with = events.runs().configuration;
+    // Without lines every event is kept, whatever the parameters.
+    if (stored.empty()) return sequence.lines.empty();
+    return hash_of_setup(command, detector_name, detector, stored) == setup &&
+           can_go_on(stored, configuration);
+  });
+  if (journal_->has_touched_inputs()) compare_inputs(command, detector, share, *journal_);
   first_ = journal_->last().position;
   if (is_finished()) {
     fmt::print(stderr, "sluice: {} is already finished{}\n", output_.string(),

@@ -19,7 +19,7 @@
 #include "host/report/summary.h"
 #include "host/report/trace.h"
 #include "host/simulation/ahead.h"
-#include "host/simulation/straw_simulation.h"
+#include "stream/error.h"
 
 namespace sluice {
 namespace {
@@ -33,17 +33,6 @@ std::unique_ptr<EventSource> open_source(const RunCommand& command, const Detect
                                                  ranks.count());
   ranks.note(fmt::format("no input given, so simulating {} events", simulation.events));
   return source;
-}
-
-// The straw tracker takes the field of the simulation, unless it is given one.
-SequenceFile sequence_for(const RunCommand& command) {
-  SequenceFile file = load_sequence(command.setup.sequence, command.setup.assignments);
-  for (AlgorithmEntry& entry : file.algorithms) {
-    if (entry.type == "stt_tracks" && command.simulation.tesla &&
-        std::abs(*command.simulation.tesla) <= stt::Beams::max_tesla)
-      entry.parameters.try_emplace("field", Setting{*command.simulation.tesla, "--field"});
-  }
-  return file;
 }
 
 // A whole input without a detector's hits is likely a mistake.
@@ -162,9 +151,10 @@ int run(const RunCommand& whole, Ranks& ranks) {
   Recovery::check_ranks(whole, ranks.count());
   const RunCommand command = command_for_rank(whole, ranks);
   const Interruption interruption;
-  const SequenceFile file = sequence_for(command);
+  const SequenceFile file = load_sequence(command.setup.sequence, command.setup.assignments);
   const Backend backend(command.setup.backend);
   const auto detector = make_detector(file.detector, command.geometry, file.origin + ": /detector");
+  set_reading(*detector, {command.reading.columns, command.reading.truth, command.validate}, command.inputs);
   RunOptions options = run_options(command, ranks);
   EngineOptions engine_options = command.setup.engine;
   engine_options.job = size_of_job(command, *detector, options);

@@ -17,7 +17,7 @@ std::vector<uint64_t*> summed_counts(RunSummary& summary) {
                                 &summary.digest, &summary.batches,  &summary.overflows, &lines.events,
                                 &lines.busy,     &lines.kept,       &lines.read_bytes,  &lines.kept_bytes};
   for (uint64_t& count : summary.flagged_by_cause) counts.push_back(&count);
-  counts.insert(counts.end(), {&summary.input_faults, &summary.skipped_bytes});
+  counts.insert(counts.end(), {&summary.input_faults, &summary.skipped_bytes, &summary.suspect});
   for (auto& source : summary.readout.missing) counts.push_back(&source.events);
   for (auto* list : {&summary.readout.error_banks, &summary.totals, &lines.fired, &lines.alone, &lines.bytes,
                      &lines.together}) {
@@ -82,6 +82,13 @@ void merge_ranks(const Ranks& ranks, RunSummary& summary, FirstFlagged& flagged,
   with_other_ranks(ranks, summary.step_seconds, [&](const auto& other) {
     for (size_t i = 0; i < other.size(); ++i) summary.step_seconds[i] += other[i];
   });
+
+  const auto runs = ranks.gather({reinterpret_cast<const char*>(summary.suspect_runs.data()),
+                                  summary.suspect_runs.size() * sizeof(RunSummary::Positions)});
+  for (size_t rank = 1; ranks.index() == 0 && rank < runs.size(); ++rank) {
+    for (size_t at = 0; at < runs[rank].size(); at += sizeof(RunSummary::Positions))
+      std::memcpy(&summary.suspect_runs.emplace_back(), &runs[rank][at], sizeof(RunSummary::Positions));
+  }
 
   struct Rest {
     double seconds;

@@ -123,6 +123,7 @@ int tune(const TuneCommand& command) {
   const int all_streams = Engine(backend, file, given).streams();
   const int takers = given.splits_events ? 1 : static_cast<int>(backend.devices().size());
   const auto detector = make_detector(file.detector, command.geometry, file.origin + ": /detector");
+  set_reading(*detector, command.reading, command.inputs);
   if (!backend.fallback_reason().empty())
     fmt::print(stderr, "sluice: running on the CPU ({})\n", backend.fallback_reason());
 

@@ -109,7 +109,8 @@ class CalorimeterDetector final : public Detector {
     if (are_all_mdf(files, "CSV"))
       return std::make_unique<EventFiles>(files, complaints.damage, complaints.skipped_bytes);
     csv_file_ = files.front();
-    return std::make_unique<CalorimeterCsv>(files, complaints.damage, converts_hits_);
+    return std::make_unique<CalorimeterCsv>(files, complaints.damage, converts_hits_,
+                                            TextOptions{reading.columns, complaints.warning});
   }
 
   [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
@@ -127,7 +128,7 @@ class CalorimeterDetector final : public Detector {
   [[nodiscard]] uint64_t usual_events() const override { return 10; }
   [[nodiscard]] bool has_samples() const override { return true; }
   [[nodiscard]] bool takes(std::string_view option) const override {
-    return option == "--sample" || option == "--points";
+    return option == "--column" || option == "--sample" || option == "--points";
   }
 
   [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,

@@ -10,6 +10,7 @@
 #include "host/detectors/lhcb.h"
 #include "host/detectors/point_barrel.h"
 #include "host/detectors/stt.h"
+#include "host/io/input_paths.h"
 #include "stream/error.h"
 #include "stream/spelling.h"
 
@@ -24,10 +25,25 @@ std::unique_ptr<EventSource> start_simulation(const Detector& detector, const Si
   check(options.velo_chosen || options.velo_pixels, "--velo", "the detector 'lhcb' takes");
   check(options.points.has_value(), "--points", "the detector 'calorimeter' takes");
   check(!options.sample.empty(), "--sample", "the detector 'calorimeter' takes");
+  check(!options.beam.empty(), "--beam", "the detector 'its' takes");
   check(options.tesla.has_value(), "--field", "the detector 'stt' takes");
   check(!options.signal.empty() || options.signal_fraction, "--signal",
         "the detectors 'lhcb' and 'composite' take");
   return detector.simulate(options);
+}
+
+void set_reading(Detector& detector, const ReadOptions& options,
+                 const std::vector<std::filesystem::path>& files) {
+  const bool is_text = !files.empty() && std::ranges::none_of(files, is_named_mdf);
+  if (!options.columns.empty() && !(is_text && detector.takes("--column")))
+    throw ConfigurationError("--column: this input is no CSV with a header");
+  if (!options.truth.empty() && !(is_text && detector.takes("--truth")))
+    throw ConfigurationError("--truth: this input holds its own truth, if it has any");
+  if (!options.truth.empty() && InputPaths(options.truth).size() != files.size()) {
+    throw ConfigurationError(
+        fmt::format("--truth: give it once for each of the {} inputs, in their order", files.size()));
+  }
+  detector.reading = options;
 }
 
 bool are_all_mdf(const std::vector<std::filesystem::path>& files, std::string_view text) {

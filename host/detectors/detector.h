@@ -16,6 +16,13 @@ struct Complaints {
   std::function<void(uint64_t)> skipped_bytes{};  // that held no readable record
 };
 
+// What the user says about the input, beyond its files' names.
+struct ReadOptions {
+  std::map<std::string, std::string> columns{};  // the heading of each CSV column that has an unusual one
+  std::vector<std::filesystem::path> truth{};    // one for each input, or none for the files beside them
+  bool with_truth = false;
+};
+
 struct SimulationOptions {
   uint64_t events = 1000;
   uint64_t seed = 1;
@@ -28,6 +35,7 @@ struct SimulationOptions {
   std::optional<double> tesla{};
   std::string signal{};  // "beauty", "charm", "photon", "mixed", or empty for the detector's usual events
   std::optional<double> signal_fraction{};
+  std::vector<double> beam{};  // x and y, or empty
 };
 
 // Compares a run's collections with the truth. It needs collections and whole events kept.
@@ -76,11 +84,17 @@ class Detector {
     return option == "--system" || option == "--velo" ||
            (has_samples() && (option == "--sample" || option == "--points"));
   }
+
+  ReadOptions reading;  // for read()
 };
 
 // The detector's simulation, unless it is given an option that it does not take: that is a
 // ConfigurationError.
 std::unique_ptr<EventSource> start_simulation(const Detector& detector, const SimulationOptions& options);
+
+// Gives the detector these options. Throws ConfigurationError if they mean nothing for it or for the files.
+void set_reading(Detector& detector, const ReadOptions& options,
+                 const std::vector<std::filesystem::path>& files);
 
 // For detectors that take any other file for text.
 inline bool is_named_mdf(const std::filesystem::path& file) {

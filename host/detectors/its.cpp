@@ -42,26 +42,32 @@ class ItsDetector final : public Detector {
       return std::make_unique<GeometryGuard>(files, complaints, fingerprint(barrel_), is_built_in_,
                                              std::vector{its::pixel_bank});
     text_files_ = files;
-    return std::make_unique<ItsText>(files, complaints.damage);
+    return std::make_unique<ItsText>(files, complaints.damage, TextOptions{.warning = complaints.warning},
+                                     reading.truth);
   }
 
   [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
-    return std::make_unique<its::Simulation>(barrel_, its::Beams{.seed = options.seed,
-                                                                 .events = options.events,
-                                                                 .pile_up = options.pile_up.value_or(1),
-                                                                 .lead = options.system != "pp"});
+    return std::make_unique<its::Simulation>(barrel_,
+                                             its::Beams{.seed = options.seed,
+                                                        .events = options.events,
+                                                        .pile_up = options.pile_up.value_or(1),
+                                                        .lead = options.system != "pp",
+                                                        .x = options.beam.empty() ? 0 : options.beam[0],
+                                                        .y = options.beam.empty() ? 0 : options.beam[1]});
   }
 
   [[nodiscard]] uint64_t usual_events() const override { return 10; }
-  [[nodiscard]] bool takes(std::string_view option) const override { return option == "--system"; }
+  [[nodiscard]] bool takes(std::string_view option) const override {
+    return option == "--system" || option == "--beam" || option == "--truth";
+  }
 
   [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
                                                        const Complaints& complaints) const override {
     for (const std::filesystem::path& file : text_files_) {
-      if (find_its_labels(file)) continue;
-      throw ConfigurationError(fmt::format("{}: --validate needs its labels, but there is no {} or {}.gz",
-                                           file.string(), its_labels_name(file).string(),
-                                           its_labels_name(file).filename().string()));
+      if (!reading.truth.empty() || find_its_labels(file)) continue;
+      throw ConfigurationError(fmt::format(
+          "{}: --validate needs its labels, but there is no {} or {}.gz; name another file with --truth",
+          file.string(), its_labels_name(file).string(), its_labels_name(file).filename().string()));
     }
     return make_its_validation(sequence, complaints);
   }

@@ -1,5 +1,6 @@
 // Feeds every track and vertex collection of a sequence to its validator.
 #include <nlohmann/json.hpp>
+#include <unordered_set>
 
 #include "device/ecal/collections.h"
 #include "device/ut/collections.h"
@@ -51,6 +52,19 @@ int velo_tracks_read_by(const Stage& stage) {
   return -1;
 }
 
+bool names_a_hit(const LhcbTruth& truth, const HitLists& tracks) {
+  std::unordered_set<uint32_t> named;
+  for (const TruthParticle& particle : truth.particles) {
+    named.insert(particle.velo_hits.begin(), particle.velo_hits.end());
+    named.insert(particle.ut_hits.begin(), particle.ut_hits.end());
+  }
+  return std::ranges::any_of(tracks, [&](const auto& hits) {
+    return std::ranges::any_of(hits, [&](uint32_t id) { return named.contains(id); });
+  });
+}
+
+constexpr const char* foreign_truth = "no figures: the truth names none of the decoded hits";
+
 class LhcbValidation final : public Validation {
  public:
   LhcbValidation(const Sequence& sequence, const Complaints& complaints) : damage_(complaints.damage) {
@@ -87,7 +101,10 @@ class LhcbValidation final : public Validation {
       std::span<const float> qop;
       if (check.slot != check.velo_slot)
         qop = std::span(result.read<UtTracks>(check.slot).qop, result.size(check.slot));
-      check.validator.add(*truth, check.lists(result, check.slot, check.hits_slot),
+      const HitLists lists = check.lists(result, check.slot, check.hits_slot);
+      check.has_hits = check.has_hits || (!lists.empty() && !truth->particles.empty());
+      check.is_named = check.is_named || names_a_hit(*truth, lists);
+      check.validator.add(*truth, lists,
                           check.velo_slot < 0 ? std::vector<Kinematics>()
                                               : lhcb_kinematics(result, check.slot, check.velo_slot),
                           qop);
@@ -98,17 +115,18 @@ class LhcbValidation final : public Validation {
 
   [[nodiscard]] std::string tables() const override {
     std::string text;
-    const auto add = [&](const auto& checks) {
-      for (const auto& check : checks) text += titled_table(check.name, check.validator.table());
-    };
-    add(tracks_);
-    add(vertices_);
+    for (const TrackCheck& check : tracks_)
+      text += check.is_foreign() ? "\n" + check.name + ": " + foreign_truth + "\n"
+                                 : titled_table(check.name, check.validator.table());
+    for (const VertexCheck& check : vertices_) text += titled_table(check.name, check.validator.table());
     return text;
   }
 
   [[nodiscard]] nlohmann::ordered_json summary() const override {
     auto json = nlohmann::ordered_json::object();
-    for (const TrackCheck& check : tracks_) json[check.name] = check.validator.summary();
+    for (const TrackCheck& check : tracks_)
+      json[check.name] =
+          check.is_foreign() ? nlohmann::ordered_json{{"error", foreign_truth}} : check.validator.summary();
     for (const VertexCheck& check : vertices_) json[check.name] = check.validator.summary();
     return json;
   }
@@ -120,6 +138,9 @@ class LhcbValidation final : public Validation {
     HitLists (*lists)(const EventResult&, int, int);
     TrackValidator validator;
     int velo_slot = -1;
+    bool has_hits = false, is_named = false;  // in any event so far
+
+    [[nodiscard]] bool is_foreign() const { return has_hits && !is_named; }
   };
   struct VertexCheck {
     std::string name;

@@ -63,9 +63,10 @@ class PointBarrelDetector final : public Detector {
     const std::filesystem::path file = is_built_in_ ? built_in_barrel("trackml") : file_;
     geometry_ = read_point_barrel(file);
     csv_files_ = files;
-    with_truth_ = std::make_shared<bool>(false);
+    with_truth_ = std::make_shared<bool>(reading.with_truth);
     return std::make_unique<trackml::Events>(files, geometry_, read_layer_names(file), with_truth_,
-                                             complaints.damage);
+                                             complaints.damage,
+                                             TextOptions{reading.columns, complaints.warning}, reading.truth);
   }
 
   [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
@@ -76,13 +77,14 @@ class PointBarrelDetector final : public Detector {
   }
 
   [[nodiscard]] uint64_t usual_events() const override { return 100; }
-  [[nodiscard]] bool takes(std::string_view /*option*/) const override { return false; }
+  [[nodiscard]] bool takes(std::string_view option) const override {
+    return option == "--column" || option == "--truth";
+  }
 
   [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
                                                        const Complaints& complaints) const override {
-    for (const std::filesystem::path& file : csv_files_) {
-      for (const char* kind : {"truth", "particles"}) trackml::find_beside(file, kind, "--validate");
-    }
+    for (size_t f = 0; f < csv_files_.size(); ++f)
+      trackml::truth_files_of(csv_files_[f], reading.truth.empty() ? "" : reading.truth[f]);
     *with_truth_ = true;
     return make_point_barrel_validation(sequence, geometry_, complaints);
   }

@@ -33,9 +33,9 @@ class SttDetector final : public Detector {
       return std::make_unique<GeometryGuard>(files, complaints, fingerprint(*straws_), folder_.empty(),
                                              std::vector{stt::time_bank, stt::isochrone_bank});
     }
-    with_truth_ = std::make_shared<bool>(false);
-    auto source =
-        std::make_unique<StrawCsv>(files, straws_, with_truth_, complaints.damage, complaints.warning);
+    with_truth_ = std::make_shared<bool>(reading.with_truth);
+    auto source = std::make_unique<StrawCsv>(files, straws_, with_truth_, complaints.damage,
+                                             complaints.warning, reading.columns);
     if (folder_.empty()) {
       throw ConfigurationError(files.front().string() +
                                ": the built-in geometry fits only Sluice's own simulation; give the folder "
@@ -44,7 +44,9 @@ class SttDetector final : public Detector {
     return source;
   }
 
-  [[nodiscard]] bool takes(std::string_view option) const override { return option == "--field"; }
+  [[nodiscard]] bool takes(std::string_view option) const override {
+    return option == "--field" || option == "--column";
+  }
 
   [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
     stt::Beams beams{.seed = options.seed, .events = options.events};

@@ -28,22 +28,26 @@ constexpr size_t max_calorimeter_bytes =
 }  // namespace
 
 CalorimeterCsv::CalorimeterCsv(std::vector<std::filesystem::path> paths,
-                               std::function<void(const std::string&)> on_damage, bool converts_hits)
+                               std::function<void(const std::string&)> on_damage, bool converts_hits,
+                               const TextOptions& options)
     : paths_(std::move(paths)),
       on_damage_(std::move(on_damage)),
       converts_hits_(converts_hits),
+      table_(options),
       banks_(max_calorimeter_bytes) {}
 
 std::optional<RawEvent> CalorimeterCsv::next() {
-  const RawEvent damaged{.banks = {}, .damage = Damage::framing};
+  RawEvent damaged{.banks = {}, .damage = Damage::framing};
   for (; file_ < paths_.size(); ++file_, file_open_ = false) {
     if (!file_open_ && !open_file()) {
       ++file_;
       return damaged;
     }
     file_open_ = true;
-    if (!table_.at_end())
-      return read_event() ? RawEvent{.banks = banks_.bytes().first(bytes_), .number = number_} : damaged;
+    if (table_.at_end()) continue;
+    if (read_event()) return RawEvent{.banks = banks_.bytes().first(bytes_), .number = number_};
+    damaged.suspects = std::exchange(suspects_, 0);
+    return damaged;
   }
   return std::nullopt;
 }
@@ -65,6 +69,7 @@ std::string CalorimeterCsv::place() const {
 bool CalorimeterCsv::open_file() {
   table_.open(paths_[file_], calorimeter_columns);
   numbers_seen_.clear();
+  events_of_file_ = 0;
   after_stray_row_ = false;
   if (table_.at_end() && !table_.fault().empty()) {
     on_damage_(fmt::format("{}: {}", paths_[file_].string(), table_.fault()));
@@ -114,6 +119,7 @@ bool CalorimeterCsv::read_event() {
   rows_ = bytes_ = 0;
   number_.reset();
   first_line_ = table_.line();
+  ++events_of_file_;
   bool sound = true;
   for (std::optional<int64_t> event; !table_.at_end(); table_.advance()) {
     try {
@@ -138,7 +144,8 @@ bool CalorimeterCsv::read_event() {
     }
   }
   if (table_.fault().empty()) return sound;
-  on_damage_(table_.located(table_.fault()));
+  suspects_ = table_.gave_corrupt_lines() ? events_of_file_ - 1 : 0;
+  on_damage_(table_.located(table_.fault() + suspects_note(suspects_)));
   return false;
 }
 

@@ -17,7 +17,7 @@ class CalorimeterCsv : public EventSource {
   // without banks. Throws ConfigurationError if a path is missing, unreadable or a folder.
   // Layer clusters come out in cm and GeV, and so do hits with `converts_hits`.
   CalorimeterCsv(std::vector<std::filesystem::path> paths, std::function<void(const std::string&)> on_damage,
-                 bool converts_hits = false);
+                 bool converts_hits = false, const TextOptions& options = {});
 
   std::optional<RawEvent> next() override;
   bool skip() override;
@@ -53,6 +53,7 @@ class CalorimeterCsv : public EventSource {
   ReservedMemory banks_;
   std::optional<uint64_t> number_;
   uint64_t first_line_ = 0, last_line_ = 0;
+  uint64_t events_of_file_ = 0, suspects_ = 0;
   size_t rows_ = 0, bank_start_ = 0, bytes_ = 0;
 };
 

@@ -9,6 +9,8 @@
 #include <tuple>
 
 #include "host/io/column_names.h"
+#include "stream/error.h"
+#include "stream/spelling.h"
 
 namespace sluice {
 namespace {
@@ -29,6 +31,10 @@ size_t closing_quote(std::string_view text) {
 }  // namespace
 
 void CsvTable::open(const std::filesystem::path& path, std::span<const std::string_view> known) {
+  for (const auto& [name, heading] : headings_) {
+    if (std::ranges::find(known, column_meaning(name), column_meaning) == known.end())
+      throw ConfigurationError("--column: " + unknown("column", name, {known.begin(), known.end()}));
+  }
   lines_.open(path);
   names_.clear();
   factors_.clear();
@@ -101,8 +107,14 @@ char CsvTable::split_by_guess(std::string_view line, std::span<const std::string
 
 size_t CsvTable::count_known(std::span<const std::string_view> known) const {
   return static_cast<size_t>(std::ranges::count_if(fields_, [&](std::string_view text) {
-    return std::ranges::find(known, column_meaning(text), column_meaning) != known.end();
+    return std::ranges::find(known, column_meaning(text), column_meaning) != known.end() ||
+           is_given_heading(text);
   }));
+}
+
+bool CsvTable::is_given_heading(std::string_view text) const {
+  return std::ranges::any_of(headings_,
+                             [&](const auto& given) { return column_key(given.second) == column_key(text); });
 }
 
 size_t CsvTable::count_numbers() const {
@@ -132,11 +144,18 @@ void CsvTable::assume_header(std::initializer_list<std::string_view> names) {
 }
 
 std::optional<size_t> CsvTable::find(std::initializer_list<std::string_view> names) const {
+  for (const auto& [name, heading] : headings_) {
+    if (std::ranges::find(names, column_meaning(name), column_meaning) == names.end()) continue;
+    const auto column = std::ranges::find(names_, column_key(heading), column_key);
+    if (column != names_.end()) return static_cast<size_t>(column - names_.begin());
+    throw ConfigurationError(
+        located_in_header(fmt::format("--column {}: {}", name, unknown("heading", heading, names_))));
+  }
   for (const auto key_of : {column_key, column_meaning}) {
     for (const std::string_view name : names) {
       const std::string key = key_of(name);
       const auto column = std::ranges::find(names_, key, key_of);
-      if (column == names_.end()) continue;
+      if (column == names_.end() || is_given_heading(*column)) continue;
       if (std::ranges::count(names_, key, key_of) > 1)
         throw MalformedLine(fmt::format("more than one column is named {}", name));
       return static_cast<size_t>(column - names_.begin());
@@ -148,11 +167,11 @@ std::optional<size_t> CsvTable::find(std::initializer_list<std::string_view> nam
 std::optional<size_t> CsvTable::find_or_rule_out(std::string_view name) const {
   if (const auto column = find({name, std::string(name) + "_id"})) return column;
   for (const std::string& heading : names_) {
-    if (resembles_column(heading, name)) {
-      throw MalformedLine(
-          fmt::format("the header has no column {0}, but has {1}; rename it to {0} if it is that, and "
-                      "otherwise to something unlike it",
-                      name, heading));
+    if (resembles_column(heading, name) && !is_given_heading(heading)) {
+      throw ConfigurationError(located_in_header(
+          fmt::format("the header has no column {0}, but has {1}; give --column {0}={1} if it is that, and "
+                      "otherwise rename it to something unlike {0}",
+                      name, heading)));
     }
   }
   return std::nullopt;
@@ -160,7 +179,11 @@ std::optional<size_t> CsvTable::find_or_rule_out(std::string_view name) const {
 
 size_t CsvTable::in_unit(std::string_view unit, size_t column) {
   factors_.resize(names_.size(), 1);
-  factors_[column] = factor_to(unit, names_[column]);
+  try {
+    factors_[column] = factor_to(unit, names_[column]);
+  } catch (const MalformedLine& error) {
+    throw ConfigurationError(located_in_header(error.what()));
+  }
   return column;
 }
 
@@ -170,6 +193,7 @@ size_t CsvTable::require(std::initializer_list<std::string_view> names) const {
 }
 
 void CsvTable::expect_whole_row() const {
+  lines_.expect_intact();
   if (lines_.too_long())
     throw MalformedLine(fmt::format("the line is longer than {} bytes", TextLines::max_bytes));
   if (open_quote_) throw MalformedLine("a quote is not closed on its line");

@@ -14,6 +14,8 @@ class CsvTable {
  public:
   static constexpr uint64_t max_title_lines = 10;
 
+  explicit CsvTable(const TextOptions& options = {}) : lines_(options.warning), headings_(options.columns) {}
+
   // Goes to the first row. The names that the caller knows tell the header from a title.
   void open(const std::filesystem::path& path, std::span<const std::string_view> known);
   void advance();
@@ -21,18 +23,21 @@ class CsvTable {
   // At the end: why the file ended early or is not text, if so.
   [[nodiscard]] const std::string& fault() const { return lines_.fault(); }
 
+  [[nodiscard]] bool gave_corrupt_lines() const { return lines_.gave_corrupt_lines(); }
+
   [[nodiscard]] bool has_header() const { return !names_.empty(); }
   // For a file without a header. Throws MalformedLine unless its first row has just these fields.
   void assume_header(std::initializer_list<std::string_view> names);
   // The column with the first of these names that there is, whatever its case, blanks and underscores.
   // Failing that, one with another usual spelling. Throws MalformedLine if two columns have that name.
+  // Throws ConfigurationError if the user gave it a heading that the file lacks.
   [[nodiscard]] std::optional<size_t> find(std::initializer_list<std::string_view> names) const;
   // Also throws if there is none.
   [[nodiscard]] size_t require(std::initializer_list<std::string_view> names) const;
-  // For the event or the layer, without which all rows are merged. Also throws if a heading only resembles
-  // it.
+  // For the event or the layer, without which all rows are merged. Throws ConfigurationError if a heading
+  // only resembles it.
   [[nodiscard]] std::optional<size_t> find_or_rule_out(std::string_view name) const;
-  // Makes real() convert the column from the unit in its heading, and returns it. Throws MalformedLine.
+  // Makes real() convert the column from the unit in its heading, and returns it. Throws ConfigurationError.
   size_t in_unit(std::string_view unit, size_t column);
 
   // These throw MalformedLine.
@@ -50,6 +55,7 @@ class CsvTable {
   [[nodiscard]] double stored_offset() const { return lines_.stored_offset(); }
 
  private:
+  [[nodiscard]] bool is_given_heading(std::string_view text) const;
   void split(std::string_view line, char separator);
   char split_by_guess(std::string_view line, std::span<const std::string_view> known);
   [[nodiscard]] size_t count_known(std::span<const std::string_view> known) const;
@@ -59,7 +65,8 @@ class CsvTable {
   [[nodiscard]] std::string_view field(size_t column) const;
 
   TextLines lines_;
-  char separator_ = ',';  // a space stands for any run of blanks
+  std::map<std::string, std::string> headings_;  // as the user gave them
+  char separator_ = ',';                         // a space stands for any run of blanks
   uint64_t header_line_ = 0;
   std::vector<std::string> names_;
   std::vector<double> factors_;           // by column, if any has a unit

@@ -92,7 +92,7 @@ std::optional<MdfRecord> EventFiles::next_record(bool is_wanted) {
 // The record's body, inflated if it can be. Only its first fault is reported, as the rest follow from it.
 RawEvent EventFiles::unpack(const MdfRecord& record) {
   const MdfHeader& header = record.header;
-  RawEvent content{record.body, header.run};
+  RawEvent content{.banks = record.body, .run = header.run, .checksum = header.checksum};
   const auto flag = [&](Damage damage, std::string_view cause) {
     if (content.damage != Damage::none) return;
     content.damage = damage;

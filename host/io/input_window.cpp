@@ -60,7 +60,8 @@ InputWindow::InputWindow() : window_(max_event_bytes + read_ahead), stored_(stor
 
 void InputWindow::open(const std::filesystem::path& path) {
   buffered_ = pending_ = {};
-  offset_ = stored_bytes_ = 0;
+  offset_ = stored_bytes_ = inflated_ = member_offset_ = 0;
+  is_corrupt_ = false;
   fault_.clear();
   file_.reset();
   file_.reset(open_at_once(path));
@@ -158,9 +159,11 @@ size_t InputWindow::read_gzip(std::span<std::byte> into, Deadline deadline) {
       if (!inside_member_) gzip_.restart();  // gzip files may be concatenated
       const int status = gzip_.run(pending_, room, Z_NO_FLUSH);
       inside_member_ = status != Z_STREAM_END;
+      if (!inside_member_) member_offset_ = inflated_ + into.size() - room.size();
       if (status == Z_OK || status == Z_STREAM_END) continue;
       if (status != Z_BUF_ERROR) {
         fault_ = fmt::format("the gzip stream is corrupt: {}", gzip_.message());
+        is_corrupt_ = true;
         break;
       }
     }
@@ -169,6 +172,7 @@ size_t InputWindow::read_gzip(std::span<std::byte> into, Deadline deadline) {
     if (drained_ && inside_member_ && fault_.empty()) fault_ = "the gzip stream is cut short";
     break;
   }
+  inflated_ += into.size() - room.size();
   return into.size() - room.size();
 }
 

@@ -42,6 +42,11 @@ class InputWindow {
   [[nodiscard]] uint64_t offset() const { return offset_; }
   // How many of the file's own bytes lie before offset(). An estimate if it is gzipped.
   [[nodiscard]] double stored_offset() const;
+  [[nodiscard]] bool is_gzipped_file() const { return gzipped_ && !is_live_; }
+  // Where the gzip member under way begins. Only what lies before has passed its checksum.
+  [[nodiscard]] uint64_t member_offset() const { return member_offset_; }
+  // Whether that member is known to be corrupt. Its bytes may then be wrong anywhere.
+  [[nodiscard]] bool is_corrupt() const { return is_corrupt_; }
   // Why the input ended early, if it did.
   [[nodiscard]] const std::string& fault() const { return fault_; }
 
@@ -62,6 +67,8 @@ class InputWindow {
   Bytes buffered_;  // in window_
   Bytes pending_;   // in stored_: read from the file, not yet in the window
   uint64_t offset_ = 0, stored_bytes_ = 0;
+  uint64_t inflated_ = 0, member_offset_ = 0;
+  bool is_corrupt_ = false;
   bool gzipped_ = false, inside_member_ = false, ended_ = true;
   bool is_live_ = false, is_kind_known_ = false;
   bool drained_ = false;  // the file has no more, though pending_ and zlib may

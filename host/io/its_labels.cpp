@@ -26,7 +26,8 @@ std::optional<std::filesystem::path> find_its_labels(const std::filesystem::path
   return std::nullopt;
 }
 
-ItsLabels::ItsLabels(std::function<void(const std::string&)> on_damage) : on_damage_(std::move(on_damage)) {
+ItsLabels::ItsLabels(std::function<void(const std::string&)> on_damage, const TextOptions& options)
+    : on_damage_(std::move(on_damage)), lines_(options) {
   particles_.reserve(its::max_text_particles);
 }
 

@@ -15,7 +15,7 @@ std::optional<std::filesystem::path> find_its_labels(const std::filesystem::path
 // The true particles of a labels file, event by event.
 class ItsLabels {
  public:
-  explicit ItsLabels(std::function<void(const std::string&)> on_damage);
+  ItsLabels(std::function<void(const std::string&)> on_damage, const TextOptions& options);
 
   void open(const std::filesystem::path& path);
   // Null, after a report, if this event's particles are malformed or missing.

@@ -16,10 +16,13 @@ static_assert(its::max_text_clusters * (sizeof(its::Cluster) + sizeof(int32_t)) 
               max_event_bytes);
 static_assert(its::max_text_vertices * sizeof(its::Vertex) <= max_bank_payload);
 
-ItsText::ItsText(std::vector<std::filesystem::path> paths, std::function<void(const std::string&)> on_damage)
+ItsText::ItsText(std::vector<std::filesystem::path> paths, std::function<void(const std::string&)> on_damage,
+                 const TextOptions& options, std::vector<std::filesystem::path> label_files)
     : paths_(std::move(paths)),
       on_damage_(std::move(on_damage)),
-      particles_([this](const std::string& fault) { on_damage_(fault); }) {
+      label_files_(std::move(label_files)),
+      lines_(options),
+      particles_([this](const std::string& fault) { on_damage_(fault); }, options) {
   // Only the pages that get written become resident.
   vertices_.reserve(its::max_text_vertices);
   clusters_.reserve(its::max_text_clusters);
@@ -31,7 +34,8 @@ std::optional<RawEvent> ItsText::next() {
   if (!find_event()) return std::nullopt;
   const bool sound = read_event();
   const std::vector<its::TrueParticle>* particles = has_labels_ ? particles_.next() : nullptr;
-  if (!sound) return RawEvent{.banks = {}, .damage = Damage::framing};
+  if (!sound)
+    return RawEvent{.banks = {}, .damage = Damage::framing, .suspects = std::exchange(suspects_, 0)};
   banks_.clear();
   if (!clusters_.empty())
     append_bank_array(banks_, its::cluster_bank, its::bank_version, clusters_, its::clusters_per_bank);
@@ -55,10 +59,11 @@ bool ItsText::find_event() {
       lines_.open(paths_[file_]);
       if (lines_.at_end() && !lines_.fault().empty())
         on_damage_(fmt::format("{}: {}", paths_[file_].string(), lines_.fault()));
-      const std::optional<std::filesystem::path> labels = find_its_labels(paths_[file_]);
+      const std::optional<std::filesystem::path> labels =
+          label_files_.empty() ? find_its_labels(paths_[file_]) : label_files_[file_];
       has_labels_ = labels.has_value();
       if (labels) particles_.open(*labels);
-      last_cluster_fields_ = 0;
+      last_cluster_fields_ = events_of_file_ = 0;
     }
     if (!lines_.at_end()) return true;
     if (has_labels_ && lines_.fault().empty()) particles_.expect_end();
@@ -71,6 +76,7 @@ bool ItsText::read_event() {
   vertices_.clear();
   clusters_.clear();
   labels_.clear();
+  ++events_of_file_;
   bool sound = true;
   for (bool past_vertices = false; !lines_.at_end(); lines_.advance()) {
     const bool is_vertex = its::is_vertex_line(lines_);
@@ -86,7 +92,8 @@ bool ItsText::read_event() {
     }
   }
   if (lines_.fault().empty()) return sound;
-  on_damage_(lines_.located(lines_.fault()));
+  suspects_ = lines_.gave_corrupt_lines() ? events_of_file_ - 1 : 0;
+  on_damage_(lines_.located(lines_.fault() + suspects_note(suspects_)));
   return false;
 }
 

@@ -12,7 +12,8 @@ class ItsText : public EventSource {
  public:
   // `on_damage` gets "FILE: line N: cause" for an event's first fault. That event comes out damaged and
   // without banks. Throws ConfigurationError if a path is missing, unreadable or a folder.
-  ItsText(std::vector<std::filesystem::path> paths, std::function<void(const std::string&)> on_damage);
+  ItsText(std::vector<std::filesystem::path> paths, std::function<void(const std::string&)> on_damage,
+          const TextOptions& options = {}, std::vector<std::filesystem::path> label_files = {});
 
   std::optional<RawEvent> next() override;
   bool skip() override;
@@ -26,6 +27,8 @@ class ItsText : public EventSource {
 
   InputPaths paths_;
   std::function<void(const std::string&)> on_damage_;
+  std::vector<std::filesystem::path> label_files_;  // by input, or none for those beside them
+  uint64_t events_of_file_ = 0, suspects_ = 0;
   size_t file_ = 0;
   bool file_open_ = false, has_labels_ = false;
 

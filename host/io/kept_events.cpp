@@ -11,10 +11,13 @@ KeptEvents::KeptEvents(const std::filesystem::path& path, const std::string& det
     : journal_(journal),
       file_(path, codec, journal != nullptr && journal->rewind()),
       configuration_(describe_configuration(detector, sequence)) {
+  if (journal_ != nullptr && journal_->last().position > 0 && !journal_->begun_with.empty())
+    configuration_ = journal_->begun_with;
   if (journal_ != nullptr) {
     journal_->watch();
     totals_ = journal_->last().totals;
     position_ = journal_->last().position;
+    content_ = journal_->last().content;
   }
   if (sequence.lines.empty()) return;
   stamper_.emplace(sequence, configuration_hash(configuration_));
@@ -45,6 +48,7 @@ void KeptEvents::event(const EventResult& result) {
   ++totals_.read;
   ++(result.flag ? totals_.flagged : (result.decision.is_kept ? totals_.accepted : totals_.rejected));
   position_ = result.position + 1;
+  if (journal_ != nullptr) content_ += content_hash(result.raw, result.position);
   // A checkpoint shows in gzip's bytes, so there it cannot go by the clock. Without lines there is one
   // member.
   constexpr uint64_t events_per_member = 4096, bytes_per_member = 64 << 20;
@@ -56,7 +60,8 @@ void KeptEvents::event(const EventResult& result) {
 void KeptEvents::checkpoint() {
   file_.end_piece();
   member_bytes_ = 0;
-  if (journal_ != nullptr && position_ > journal_->last().position) journal_->add({position_, totals_});
+  if (journal_ != nullptr && position_ > journal_->last().position)
+    journal_->add({.position = position_, .totals = totals_, .content = content_});
 }
 
 void KeptEvents::abandon() noexcept {
@@ -93,7 +98,9 @@ void KeptEvents::close(const RunSummary& summary, uint64_t geometry) {
     file_.write({banks});
   }
   file_.end();
-  if (journal_ != nullptr) journal_->add({position_, totals_, 1 + summary.input_faults});
+  if (journal_ != nullptr)
+    journal_->add(
+        {.position = position_, .totals = totals_, .is_end = 1 + summary.input_faults, .content = content_});
   file_.close(summary.interrupted ? Ending::interrupted : Ending::whole);
 }
 

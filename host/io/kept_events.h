@@ -33,7 +33,7 @@ class KeptEvents final : public Sink {
   std::optional<DecisionStamper> stamper_;
   EndOfRun totals_;
   uint64_t position_ = 0;  // after the last event
-  uint64_t member_bytes_ = 0;
+  uint64_t member_bytes_ = 0, content_ = 0;
   bool is_closing_ = false;
   Clock::duration sync_interval_ = std::chrono::milliseconds(2);
   Clock::time_point last_sync_ = Clock::now();

@@ -52,6 +52,26 @@ std::string describe_configuration(const std::string& detector, const Sequence& 
   return whole.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
+bool can_go_on(const std::string& stored, const std::string& current) {
+  const auto settings_of = [](const std::string& text) {
+    nlohmann::json whole = nlohmann::json::parse(text, nullptr, false), by_name;
+    if (!whole.is_object() || !whole["sequence"].is_object()) return by_name;
+    for (const char* list : {"algorithms", "lines"}) {
+      for (const nlohmann::json& entry : whole["sequence"][list])
+        by_name[entry.contains("name") ? entry["name"].dump() : ""] = entry;
+    }
+    return by_name;
+  };
+  const nlohmann::json before = settings_of(stored), now = settings_of(current);
+  const nlohmann::json changes = nlohmann::json::diff(before, now);
+  return before.size() == now.size() && std::ranges::all_of(changes, [](const nlohmann::json& change) {
+           const std::string path = change["path"];
+           return (change["op"] == "add" && path.find("/parameters/") != std::string::npos) ||
+                  path.ends_with("/max_bytes") || path.ends_with("/max_pairs") ||
+                  path.ends_with("/max_combinations");
+         });
+}
+
 uint64_t configuration_hash(std::string_view text) { return XXH3_64bits(text.data(), text.size()); }
 
 StoredConfiguration::StoredConfiguration(const std::string& text) : hash(configuration_hash(text)) {

@@ -8,6 +8,10 @@ namespace sluice {
 // JSON: the sequence with nothing left to a default, and the columns of its lines' candidates.
 std::string describe_configuration(const std::string& detector, const Sequence& sequence);
 
+// Whether a job begun with the first can go on with the second, although that comes from a later release.
+// Such a release may have more parameters, and other limits.
+bool can_go_on(const std::string& stored, const std::string& current);
+
 uint64_t configuration_hash(std::string_view text);
 
 struct StoredConfiguration {

@@ -17,8 +17,8 @@ class DamagedFile : public std::runtime_error {
 // Throws DamagedFile at the first fault.
 template <class FindColumns, class ReadRow>
 void read_table(const std::filesystem::path& file, std::span<const std::string_view> known,
-                FindColumns find_columns, ReadRow read_row) {
-  CsvTable table;
+                FindColumns find_columns, ReadRow read_row, const TextOptions& options = {}) {
+  CsvTable table(options);
   table.open(file, known);
   if (!table.has_header() && table.at_end()) {
     throw DamagedFile(

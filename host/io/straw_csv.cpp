@@ -14,13 +14,15 @@
 namespace sluice {
 
 StrawCsv::StrawCsv(std::vector<std::filesystem::path> paths, std::shared_ptr<const Straws> straws,
-                   std::shared_ptr<const bool> with_truth, Tell on_damage, Tell on_warning)
+                   std::shared_ptr<const bool> with_truth, Tell on_damage, Tell on_warning,
+                   std::map<std::string, std::string> headings)
     : paths_(std::move(paths)),
       straws_(std::move(straws)),
       fingerprint_(fingerprint(*straws_)),
       with_truth_(std::move(with_truth)),
       on_damage_(std::move(on_damage)),
-      on_warning_(std::move(on_warning)) {}
+      on_warning_(std::move(on_warning)),
+      table_({std::move(headings), on_warning_}) {}
 
 std::optional<RawEvent> StrawCsv::next() {
   while (events_.empty()) {
@@ -103,6 +105,11 @@ uint64_t StrawCsv::read_rows() {
     // It may explain the last row's fault, so it takes its place.
     if (event != nullptr) event->is_damaged = false;
     damage(table_.fault());
+  }
+  // The file is held whole, so none of its events has been used yet.
+  for (auto& [number, held] : events_) {
+    event = &held;
+    if (table_.gave_corrupt_lines()) damage(table_.fault());
   }
   return rows;
 }

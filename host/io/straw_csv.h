@@ -26,7 +26,8 @@ class StrawCsv final : public EventSource {
   // without banks. track_id is read only while `with_truth` is true, and a fault in it spares the hits.
   // Throws ConfigurationError if a path is missing, unreadable or a folder.
   StrawCsv(std::vector<std::filesystem::path> paths, std::shared_ptr<const Straws> straws,
-           std::shared_ptr<const bool> with_truth, Tell on_damage, Tell on_warning);
+           std::shared_ptr<const bool> with_truth, Tell on_damage, Tell on_warning,
+           std::map<std::string, std::string> headings = {});
 
   // Throws ConfigurationError if the truth is wanted and a file has none.
   std::optional<RawEvent> next() override;

@@ -25,11 +25,13 @@ void TextLines::open(const std::filesystem::path& path) {
   path_ = path;
   window_.open(path);
   fault_.clear();
-  line_ = 0;
+  line_ = trusted_to_ = 0;
   // One stray byte is left to spoil only its line.
   const std::string_view start = view(max_bytes).substr(0, max_bytes);
   if (100 * std::ranges::count_if(start, is_control_byte) > std::ssize(start) + 100)
     fault_ = "the file is binary or UTF-16, not ASCII or UTF-8 text";
+  // A member's checksum is at its end. Most are this small, and so are checked before any line is used.
+  if (fault_.empty() && window_.is_gzipped_file()) view(max_event_bytes);
 }
 
 std::optional<std::string_view> TextLines::next() {
@@ -43,8 +45,16 @@ std::optional<std::string_view> TextLines::next() {
   if (text.size() == ahead.size() && !too_long_ && (ahead.empty() || !window_.fault().empty()))
     return std::nullopt;
   window_.consume(text.size());
+  if (!window_.is_corrupt()) trusted_to_ = window_.offset();
+  if (text.size() == ahead.size() && !too_long_ && warning_ && !without_blanks(text).empty())
+    warning_(located(line_, "the last line has no end, so the file may be cut short"));
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   return text;
+}
+
+void TextLines::expect_intact() const {
+  if (window_.is_corrupt() && window_.offset() > window_.member_offset())
+    throw MalformedLine(window_.fault());
 }
 
 std::string TextLines::located(uint64_t line, std::string_view cause) const {
@@ -69,6 +79,10 @@ void TextLines::finish_line() {
       return;
     }
   }
+}
+
+std::string suspects_note(uint64_t events) {
+  return events == 0 ? "" : fmt::format("; the {} events before this one are suspect too", events);
 }
 
 double number_field(std::string_view text, std::string_view name, double least, double most) {

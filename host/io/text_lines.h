@@ -3,6 +3,8 @@
 
 #include <charconv>
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -18,15 +20,29 @@ class MalformedLine : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// What the user says about text files, and who hears what is odd in them.
+struct TextOptions {
+  std::map<std::string, std::string> columns{};  // the heading of each column that has an unusual one
+  std::function<void(const std::string&)> warning{};
+};
+
 // The lines of a plain or gzipped file, with any line ending and without a byte-order mark.
 class TextLines {
  public:
   static constexpr size_t max_bytes = 4096;
 
+  explicit TextLines(std::function<void(const std::string&)> warning = {}) : warning_(std::move(warning)) {}
+
   void open(const std::filesystem::path& path);
   // Valid until the next call. A line of more than max_bytes is cut.
   std::optional<std::string_view> next();
   [[nodiscard]] bool too_long() const { return too_long_; }
+  // Throws MalformedLine if the line is from a gzip member that is known to be corrupt.
+  void expect_intact() const;
+  // Whether lines of a corrupt member were given out before that showed, as in a pipe or a large file.
+  [[nodiscard]] bool gave_corrupt_lines() const {
+    return window_.is_corrupt() && trusted_to_ > window_.member_offset();
+  }
   // At the end: why the file ended early or is not text, if so.
   [[nodiscard]] const std::string& fault() const { return fault_.empty() ? window_.fault() : fault_; }
 
@@ -40,12 +56,17 @@ class TextLines {
   std::string_view view(size_t size);
   void finish_line();
 
+  std::function<void(const std::string&)> warning_;
   InputWindow window_;
   std::filesystem::path path_;
   std::string fault_;
   uint64_t line_ = 0;
+  uint64_t trusted_to_ = 0;  // the end of the last line given out while nothing was known to be corrupt
   bool too_long_ = false;
 };
+
+// What a message adds to a file's fault, where so many of its events were given out before it showed.
+std::string suspects_note(uint64_t events);
 
 inline constexpr auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
 

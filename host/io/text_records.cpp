@@ -74,6 +74,7 @@ bool TextRecords::is_header() const {
 }
 
 void TextRecords::expect_fields(size_t least, size_t most, std::string_view what) const {
+  lines_.expect_intact();
   if (too_long_) throw MalformedLine(fmt::format("the line is longer than {} bytes", max_line_bytes));
   if (size() >= least && size() <= most) return;
   const std::string expected = least == most ? fmt::to_string(least) : fmt::format("{} to {}", least, most);

@@ -13,7 +13,9 @@ class TextRecords {
   static constexpr size_t max_line_bytes = TextLines::max_bytes;
   static constexpr uint64_t max_header_lines = 10;
 
-  TextRecords() { fields_.reserve(max_line_bytes + 1); }
+  explicit TextRecords(const TextOptions& options = {}) : lines_(options.warning) {
+    fields_.reserve(max_line_bytes + 1);
+  }
 
   // Goes to the first record.
   void open(const std::filesystem::path& path);
@@ -21,6 +23,8 @@ class TextRecords {
   [[nodiscard]] bool at_end() const { return fields_.empty(); }
   // At the end: why the file ended early or held nothing to read, if so.
   [[nodiscard]] const std::string& fault() const { return fault_.empty() ? lines_.fault() : fault_; }
+
+  [[nodiscard]] bool gave_corrupt_lines() const { return lines_.gave_corrupt_lines(); }
 
   [[nodiscard]] size_t size() const { return fields_.size(); }
   // Whether two tabs in a row might stand for an empty field.

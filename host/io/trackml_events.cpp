@@ -10,14 +10,24 @@
 
 namespace sluice::trackml {
 
+std::array<std::filesystem::path, 2> truth_files_of(const std::filesystem::path& hits,
+                                                    const std::filesystem::path& given) {
+  if (given.empty())
+    return {find_beside(hits, "truth", "--validate"), find_beside(hits, "particles", "--validate")};
+  return {given, find_beside(kind_of(given) == "truth" ? given : hits, "particles", "--validate")};
+}
+
 Events::Events(std::vector<std::filesystem::path> paths, const PointBarrel& geometry,
                std::vector<LayerName> names, std::shared_ptr<const bool> with_truth,
-               std::function<void(const std::string&)> on_damage)
+               std::function<void(const std::string&)> on_damage, TextOptions options,
+               std::vector<std::filesystem::path> truth_files)
     : paths_(std::move(paths)),
       geometry_(geometry),
       names_(std::move(names)),
       with_truth_(std::move(with_truth)),
-      on_damage_(std::move(on_damage)) {
+      on_damage_(std::move(on_damage)),
+      options_(std::move(options)),
+      truth_files_(std::move(truth_files)) {
   for (size_t f = 0; f < paths_.size(); ++f) {
     const std::string_view kind = kind_of(paths_[f]);
     if (kind.empty() || kind == "hits") continue;
@@ -40,7 +50,7 @@ std::optional<RawEvent> Events::next() {
 }
 
 void Events::append_event(const std::filesystem::path& file) {
-  const hough::EventHits hits = read_hits(file, geometry_.barrel, names_);
+  const hough::EventHits hits = read_hits(file, geometry_.barrel, names_, options_);
   // So that the event, once written as MDF, names its geometry.
   const uint64_t geometry = fingerprint(geometry_);
   append_bank(banks_, {bank::simulation, 1, 0, std::as_bytes(std::span(&geometry, 1))});
@@ -55,11 +65,12 @@ void Events::append_event(const std::filesystem::path& file) {
 void Events::append_truth(const std::filesystem::path& file, const hough::EventHits& hits) {
   std::vector<hough::Label> labels;
   try {
-    const std::filesystem::path truth_file = find_beside(file, "truth", "--validate");
-    const TruthTable truth = read_truth(truth_file);
+    const auto [truth_file, particles_file] =
+        truth_files_of(file, truth_files_.empty() ? "" : truth_files_[file_ - 1]);
+    const TruthTable truth = read_truth(truth_file, options_);
     labels = labels_of(hits, truth, truth_file);
     append_bank_array(banks_, hough::particle_bank, hough::bank_version,
-                      read_particles(find_beside(file, "particles", "--validate"), truth));
+                      read_particles(particles_file, truth, options_));
   } catch (const DamagedFile& error) {
     on_damage_(error.what());
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <string>
@@ -7,8 +8,14 @@
 #include "host/io/barrel_file.h"
 #include "host/io/input_paths.h"
 #include "host/io/point_barrel_hits.h"
+#include "host/io/text_lines.h"
 
 namespace sluice::trackml {
+
+// The truth and particles files of an event. `given` is the first, or empty for the one beside the hits.
+// Throws ConfigurationError if one is missing.
+std::array<std::filesystem::path, 2> truth_files_of(const std::filesystem::path& hits,
+                                                    const std::filesystem::path& given);
 
 // An event for each hits file, plain or gzipped, as the banks of point_barrel_banks.h.
 class Events final : public EventSource {
@@ -17,7 +24,8 @@ class Events final : public EventSource {
   // without banks. The truth is opened only while `with_truth` is true, and a fault in it spares the hits.
   // Throws ConfigurationError if a path is missing, unreadable, a folder, or named as another kind of file.
   Events(std::vector<std::filesystem::path> paths, const PointBarrel& geometry, std::vector<LayerName> names,
-         std::shared_ptr<const bool> with_truth, std::function<void(const std::string&)> on_damage);
+         std::shared_ptr<const bool> with_truth, std::function<void(const std::string&)> on_damage,
+         TextOptions options = {}, std::vector<std::filesystem::path> truth_files = {});
 
   std::optional<RawEvent> next() override;
   bool skip() override {
@@ -36,6 +44,8 @@ class Events final : public EventSource {
   std::vector<LayerName> names_;
   std::shared_ptr<const bool> with_truth_;
   std::function<void(const std::string&)> on_damage_;
+  TextOptions options_;
+  std::vector<std::filesystem::path> truth_files_;  // by input, or none for those beside them
   size_t file_ = 0;
   std::vector<std::byte> banks_;
 };

@@ -53,7 +53,7 @@ void expect_on_its_layer(const hough::Hit& hit, const Barrel& barrel) {
 }  // namespace
 
 hough::EventHits read_hits(const std::filesystem::path& file, const Barrel& barrel,
-                           const std::vector<LayerName>& names) {
+                           const std::vector<LayerName>& names, const TextOptions& options) {
   size_t id = 0, x = 0, y = 0, z = 0, volume = 0, layer = 0;
   const auto find_columns = [&](CsvTable& table) {
     refuse_other_tables(table);
@@ -75,23 +75,27 @@ hough::EventHits read_hits(const std::filesystem::path& file, const Barrel& barr
 
   hough::EventHits hits;
   std::unordered_set<int32_t> seen;
-  read_table(file, find_columns, [&](const CsvTable& table) {
-    if (hits.size() == hough::max_hits)
-      throw MalformedLine(fmt::format("the event has more than {} hits", hough::max_hits));
-    const auto coordinate = [&](size_t column) {
-      return table.real(column, -max_coordinate, max_coordinate);
-    };
-    hough::Hit hit{hit_id_in(table, id), 0, coordinate(x), coordinate(y), coordinate(z)};
-    if (!seen.insert(hit.id).second)
-      throw MalformedLine(fmt::format("hit_id {} is repeated; a file holds one event", hit.id));
-    hit.layer =
-        names.empty()
-            ? layer_by_radius(hit, barrel)
-            : layer_by_name({table.integer(volume, 0, INT32_MAX), table.integer(layer, 0, INT32_MAX)}, names);
-    if (hit.layer < 0) return hits.other_ids.push_back(hit.id);
-    expect_on_its_layer(hit, barrel);
-    hits.barrel.push_back(hit);
-  });
+  read_table(
+      file, find_columns,
+      [&](const CsvTable& table) {
+        if (hits.size() == hough::max_hits)
+          throw MalformedLine(fmt::format("the event has more than {} hits", hough::max_hits));
+        const auto coordinate = [&](size_t column) {
+          return table.real(column, -max_coordinate, max_coordinate);
+        };
+        hough::Hit hit{hit_id_in(table, id), 0, coordinate(x), coordinate(y), coordinate(z)};
+        if (!seen.insert(hit.id).second)
+          throw MalformedLine(fmt::format("hit_id {} is repeated; a file holds one event", hit.id));
+        hit.layer =
+            names.empty()
+                ? layer_by_radius(hit, barrel)
+                : layer_by_name({table.integer(volume, 0, INT32_MAX), table.integer(layer, 0, INT32_MAX)},
+                                names);
+        if (hit.layer < 0) return hits.other_ids.push_back(hit.id);
+        expect_on_its_layer(hit, barrel);
+        hits.barrel.push_back(hit);
+      },
+      options);
   return hits;
 }
 

@@ -2,11 +2,12 @@
 
 #include "host/io/barrel_file.h"
 #include "host/io/point_barrel_hits.h"
+#include "host/io/text_lines.h"
 
 namespace sluice::trackml {
 
 // Reads a hits file. Without `names`, hits are given to layers by radius. Throws DamagedFile.
 hough::EventHits read_hits(const std::filesystem::path& file, const Barrel& barrel,
-                           const std::vector<LayerName>& names);
+                           const std::vector<LayerName>& names, const TextOptions& options = {});
 
 }  // namespace sluice::trackml

@@ -12,11 +12,12 @@ namespace sluice::trackml {
 using sluice::DamagedFile;
 
 template <class FindColumns, class ReadRow>
-void read_table(const std::filesystem::path& file, FindColumns find_columns, ReadRow read_row) {
+void read_table(const std::filesystem::path& file, FindColumns find_columns, ReadRow read_row,
+                const TextOptions& options = {}) {
   static constexpr auto known = std::to_array<std::string_view>(
       {"hit_id", "x", "y", "z", "volume_id", "layer_id", "particle_id", "weight", "vx", "vy", "vz", "px",
        "py", "pz", "q", "ch0", "ch1", "event_id", "track_id"});
-  sluice::read_table(file, known, find_columns, read_row);
+  sluice::read_table(file, known, find_columns, read_row, options);
 }
 
 inline int32_t hit_id_in(const CsvTable& table, size_t column) {

@@ -6,7 +6,7 @@
 
 namespace sluice::trackml {
 
-TruthTable read_truth(const std::filesystem::path& file) {
+TruthTable read_truth(const std::filesystem::path& file, const TextOptions& options) {
   size_t hit = 0, particle = 0;
   std::optional<size_t> weight;  // only the score needs it
   const auto find_columns = [&](const CsvTable& table) {
@@ -15,17 +15,20 @@ TruthTable read_truth(const std::filesystem::path& file) {
     weight = table.find({"weight"});
   };
   TruthTable truth;
-  read_table(file, find_columns, [&](const CsvTable& table) {
-    if (truth.labels.size() == hough::max_hits)
-      throw MalformedLine(fmt::format("the event has more than {} hits", hough::max_hits));
-    const int32_t id = hit_id_in(table, hit);
-    if (!truth.row_of_hit.emplace(id, truth.labels.size()).second)
-      throw MalformedLine(fmt::format("hit_id {} is repeated", id));
-    const int64_t name = particle_id_in(table, particle);
-    auto& numbers = truth.number_of_particle;
-    const int32_t number = name == 0 ? -1 : numbers.try_emplace(name, numbers.size()).first->second;
-    truth.labels.push_back({number, weight ? table.real(*weight, 0, 1e9F) : 0});
-  });
+  read_table(
+      file, find_columns,
+      [&](const CsvTable& table) {
+        if (truth.labels.size() == hough::max_hits)
+          throw MalformedLine(fmt::format("the event has more than {} hits", hough::max_hits));
+        const int32_t id = hit_id_in(table, hit);
+        if (!truth.row_of_hit.emplace(id, truth.labels.size()).second)
+          throw MalformedLine(fmt::format("hit_id {} is repeated", id));
+        const int64_t name = particle_id_in(table, particle);
+        auto& numbers = truth.number_of_particle;
+        const int32_t number = name == 0 ? -1 : numbers.try_emplace(name, numbers.size()).first->second;
+        truth.labels.push_back({number, weight ? table.real(*weight, 0, 1e9F) : 0});
+      },
+      options);
   return truth;
 }
 
@@ -45,7 +48,8 @@ std::vector<hough::Label> labels_of(const hough::EventHits& hits, const TruthTab
   return labels;
 }
 
-std::vector<hough::TrueParticle> read_particles(const std::filesystem::path& file, const TruthTable& truth) {
+std::vector<hough::TrueParticle> read_particles(const std::filesystem::path& file, const TruthTable& truth,
+                                                const TextOptions& options) {
   size_t id = 0, charge = 0;
   std::array<size_t, 3> vertex{}, momentum{};
   const auto find_columns = [&](CsvTable& table) {
@@ -58,23 +62,30 @@ std::vector<hough::TrueParticle> read_particles(const std::filesystem::path& fil
   };
   std::vector<hough::TrueParticle> particles(truth.number_of_particle.size());
   std::unordered_set<int64_t> seen;
-  read_table(file, find_columns, [&](const CsvTable& table) {
-    constexpr float mev_per_gev = 1000, max_gev = 1e9F;
-    const auto place = [&](int axis) { return table.real(vertex[axis], -max_coordinate, max_coordinate); };
-    const auto mev = [&](int axis) { return mev_per_gev * table.real(momentum[axis], -max_gev, max_gev); };
-    const int64_t name = particle_id_in(table, id);
-    const hough::TrueParticle particle{place(0),
-                                       place(1),
-                                       place(2),
-                                       mev(0),
-                                       mev(1),
-                                       mev(2),
-                                       static_cast<int32_t>(table.integer(charge, -100, 100))};
-    const auto found = truth.number_of_particle.find(name);
-    if (found == truth.number_of_particle.end()) return;
-    if (!seen.insert(name).second) throw MalformedLine(fmt::format("particle_id {} is repeated", name));
-    particles[found->second] = particle;
-  });
+  read_table(
+      file, find_columns,
+      [&](const CsvTable& table) {
+        constexpr float mev_per_gev = 1000, max_gev = 1e9F;
+        const auto place = [&](int axis) {
+          return table.real(vertex[axis], -max_coordinate, max_coordinate);
+        };
+        const auto mev = [&](int axis) {
+          return mev_per_gev * table.real(momentum[axis], -max_gev, max_gev);
+        };
+        const int64_t name = particle_id_in(table, id);
+        const hough::TrueParticle particle{place(0),
+                                           place(1),
+                                           place(2),
+                                           mev(0),
+                                           mev(1),
+                                           mev(2),
+                                           static_cast<int32_t>(table.integer(charge, -100, 100))};
+        const auto found = truth.number_of_particle.find(name);
+        if (found == truth.number_of_particle.end()) return;
+        if (!seen.insert(name).second) throw MalformedLine(fmt::format("particle_id {} is repeated", name));
+        particles[found->second] = particle;
+      },
+      options);
   // A few may be missing, but not all.
   if (seen.empty() && !particles.empty())
     throw DamagedFile(fmt::format("{}: it has none of the truth file's particles", file.string()));

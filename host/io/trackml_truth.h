@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "host/io/point_barrel_hits.h"
+#include "host/io/text_lines.h"
 
 namespace sluice::trackml {
 
@@ -14,13 +15,14 @@ struct TruthTable {
   std::unordered_map<int64_t, int32_t> number_of_particle;
 };
 
-TruthTable read_truth(const std::filesystem::path& file);
+TruthTable read_truth(const std::filesystem::path& file, const TextOptions& options = {});
 
 // By row of `hits`, which must be just those of the truth. `file` is for the message.
 std::vector<hough::Label> labels_of(const hough::EventHits& hits, const TruthTable& truth,
                                     const std::filesystem::path& file);
 
 // By number, in MeV. Those without hits are left out, and those that the file lacks have no charge.
-std::vector<hough::TrueParticle> read_particles(const std::filesystem::path& file, const TruthTable& truth);
+std::vector<hough::TrueParticle> read_particles(const std::filesystem::path& file, const TruthTable& truth,
+                                                const TextOptions& options = {});
 
 }  // namespace sluice::trackml

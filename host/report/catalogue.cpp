@@ -29,9 +29,12 @@ std::vector<std::pair<std::string, std::string>> ports_of(const Sequence& all, c
   for (const Stage::InputPort& port : stage.inputs) {
     lines.emplace_back("reads", fmt::format("{} ({})", port.name, port.layout->name));
   }
+  for (const Stage::MeanPort& mean : stage.means)
+    lines.emplace_back("measures", fmt::format("{} ({}): {}", mean.name, mean.unit, mean.meaning));
   for (const int s : stage.slots) {
     const Slot& slot = all.slots[s];
-    if (slot.kind == Slot::Kind::counter) lines.emplace_back("counts", slot.name + ": " + slot.meaning);
+    if (slot.kind == Slot::Kind::counter && !slot.name.empty())
+      lines.emplace_back("counts", slot.name + ": " + slot.meaning);
     if (slot.kind != Slot::Kind::collection) continue;
     std::vector<std::string> columns;
     columns.reserve(slot.layout->column_count);

@@ -19,7 +19,30 @@ size_t peak_resident_bytes() {
   return static_cast<size_t>(usage.ru_maxrss) * 1024;
 }
 
-bool is_reported(const Slot& slot) { return slot.physics || slot.kind == Slot::Kind::counter; }
+bool is_reported(const Slot& slot) {
+  return slot.physics || (slot.kind == Slot::Kind::counter && !slot.name.empty());
+}
+
+// Calls visit(stage, port, value) for each mean that any event has measured.
+template <class Visit>
+void for_means(const Sequence& sequence, const RunSummary& summary, Visit visit) {
+  for (const Stage& stage : sequence.stages) {
+    for (const Stage::MeanPort& mean : stage.means) {
+      const auto sum = static_cast<double>(static_cast<int64_t>(summary.totals[mean.slots.sum.slot]));
+      if (const uint64_t events = summary.totals[mean.slots.events.slot]; events > 0)
+        visit(stage, mean, sum / Mean::one / static_cast<double>(events));
+    }
+  }
+}
+
+std::string measured_line(const Sequence& sequence, const RunSummary& summary) {
+  std::vector<std::string> values;
+  for_means(sequence, summary, [&](const Stage& stage, const Stage::MeanPort& mean, double value) {
+    values.push_back(fmt::format("{}{} {:.3f} {}", &mean == stage.means.data() ? stage.name + ": " : "",
+                                 mean.name, value, mean.unit));
+  });
+  return values.empty() ? "" : fmt::format("measured    {}\n", fmt::join(values, ", "));
+}
 
 std::string time_table(const Sequence& sequence, const RunSummary& summary) {
   const std::vector<double>& seconds = summary.step_seconds;
@@ -74,6 +97,10 @@ std::string RunReport::text() const {
                         summary.skipped_bytes);
   if (summary.lines.busy > 0)
     text += fmt::format("busy        {} events were not reconstructed\n", summary.lines.busy);
+  if (summary.suspect > 0)
+    text += fmt::format("suspect     {} events that were read before their gzip member proved corrupt\n",
+                        summary.suspect);
+  text += measured_line(sequence, summary);
   text += fmt::format("throughput  {:.0f} events/s\n", summary.events_per_second());
   text +=
       fmt::format("memory      {:.1f} MB used of {:.1f} MB per stream, {} overflows; {:.0f} MB resident\n",
@@ -128,6 +155,12 @@ std::string RunReport::json() const {
     json["algorithms"].push_back(
         {{"name", sequence.stages[i].name}, {"seconds", summary.step_seconds[i + 1]}, {"counts", counts}});
   }
+  for_means(sequence, summary, [&](const Stage& stage, const Stage::MeanPort& mean, double value) {
+    json["measured"][stage.name][mean.name] = value;
+  });
+  if (summary.suspect > 0) json["events"]["suspect"] = summary.suspect;
+  for (const auto& [first, last] : summary.suspect_runs)
+    json["input"]["suspect_events"].push_back({{"first", first}, {"last", last}});
   if (resumed_from > 0) json["resumed_from"] = resumed_from;
   json["flagged_by_cause"] = Json::object();
   for (int cause = 0; cause < cause_count; ++cause) {

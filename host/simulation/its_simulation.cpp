@@ -120,6 +120,8 @@ Simulation::Simulation(const Barrel& barrel, const Beams& beams)
     throw ConfigurationError(
         fmt::format("the pile-up must be a whole number from 0 to {}, not {}", most, beams.pile_up));
   }
+  if (!(std::hypot(beams.x, beams.y) <= barrel.pipe_radius / 2))
+    throw ConfigurationError("--beam: it must be within half the beam pipe's radius of the axis");
   if (barrel.row_pitch == 0)
     throw ConfigurationError("its.json: /pixel: the simulation needs pixels and sensors");
 }
@@ -130,7 +132,7 @@ RawEvent Simulation::event(uint64_t index) {
   PixelMaker maker(barrel_, random);
   const auto collisions = static_cast<int>(beams_.pile_up);
   for (int v = 0; v < collisions; ++v) {
-    const Vector3 at = draw_vertex(random);
+    const Vector3 at = draw_vertex(random) + Vector3{beams_.x, beams_.y, 0};
     maker.add_vertex(at);
     const double mean = 2 * generated_eta * (beams_.lead ? random.normal(2000, 100) : random.erlang(2, 7));
     const int primaries = random.poisson(mean);

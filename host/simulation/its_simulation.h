@@ -13,8 +13,9 @@ namespace sluice::its {
 struct Beams {
   uint64_t seed = 1;
   uint64_t events = 1;
-  double pile_up = 1;  // the collisions in every event
-  bool lead = true;    // or protons
+  double pile_up = 1;   // the collisions in every event
+  bool lead = true;     // or protons
+  double x = 0, y = 0;  // of the beam
 };
 
 // The pixels and truth of given pp collisions, whose particles must be charged.

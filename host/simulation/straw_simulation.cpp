@@ -57,6 +57,8 @@ RawEvent Simulation::event(uint64_t index) {
 
   banks_.clear();
   response.read_out(banks_);
+  if (const auto tesla = static_cast<float>(beams_.tesla); tesla != usual_tesla)
+    append_bank(banks_, {field_bank, bank_version, 0, std::as_bytes(std::span(&tesla, 1))});
   append_bank(banks_, {bank::simulation, 1, 0, std::as_bytes(std::span(&fingerprint_, 1))});
   return RawEvent{banks_};
 }

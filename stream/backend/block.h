@@ -160,6 +160,14 @@ class Block : public Loops {
     add_up(launch_.state.counter(event_, counter.slot), mine);
   }
 
+  // Adds this event's value to a mean. All threads call it, in a launch with one block per event.
+  SLUICE_DEVICE void measure(const Mean& mean, float value) const {
+    if (thread() != 0) return;
+    const int64_t fixed = to_int(value * Mean::one, -Mean::largest * Mean::one, Mean::largest * Mean::one);
+    atomic_add(launch_.state.counter(event_, mean.sum.slot), static_cast<uint64_t>(fixed));
+    atomic_add(launch_.state.counter(event_, mean.events.slot), uint64_t{1});
+  }
+
   // For the engine's own kernels.
   [[nodiscard]] SLUICE_DEVICE Range rows(const Buffer& buffer) const {
     return launch_.state.rows(event_, buffer.slot);

@@ -35,19 +35,10 @@ struct Sort : Scratch {
   }
 
   // The same for items that atomics have put in their order, and whose keys tell in which order one thread
-  // would have. If more than `max_pairs` pairs of them share a bin, it flags the event and does not sort.
+  // would have.
   template <class BinOf, class KeyOf, class Place>
-  SLUICE_DEVICE void restoring_order(Block& block, float max_pairs, BinOf bin_of, KeyOf key_of,
-                                     Place place) const {
+  SLUICE_DEVICE void restoring_order(const Block& block, BinOf bin_of, KeyOf key_of, Place place) const {
     count(block, bin_of);
-    if (to_float(items) * to_float(items) > max_pairs) {
-      uint64_t mine = 0;
-      block.for_each(bins, [&](int b) { mine += static_cast<uint64_t>(next()[b]) * next()[b]; });
-      const uint64_t pairs = block.sum(mine);
-      if (block.thread() == 0 && pairs > static_cast<uint64_t>(max_pairs))
-        block.flag(Cause::too_many_combinations);
-      if (block.failed()) return;
-    }
     if constexpr (Block::is_serial) {
       deal_in_order(block, bin_of, place);
     } else {

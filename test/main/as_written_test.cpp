@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "host/io/column_names.h"
+#include "host/io/lhcb_banks.h"
 #include "host/io/lhcb_truth.h"
 #include "host/io/text_lines.h"
 #include "host/io/trackml_truth.h"
@@ -38,8 +39,8 @@ TEST_F(AsWritten, UnitsAreConvertedWhereTheChainNeedsItsOwn) {
   EXPECT_EQ(summary_of("clue3d t.csv", mm).at("digest"), summary_of("clue3d t.csv", cm).at("digest"));
   EXPECT_EQ(summary_of("clue t.csv", mm).at("digest"),
             summary_of("clue t.csv", "x,y,layer,energy" + mm.substr(mm.find('\n'))).at("digest"));
-  summary_of("clue3d t.csv", "x [ft],y,energy\n1,1,1\n", 1);
-  EXPECT_CONTAINS(err, "t.csv: line 1: column x [ft] has the unit 'ft'");
+  std::ofstream(folder / "t.csv") << "x [ft],y,energy\n1,1,1\n";
+  expect_refusal("run clue3d t.csv", "t.csv: line 1: column x [ft] has the unit 'ft'");
 }
 
 TEST_F(AsWritten, EventsAndLayersAreNeverMergedForTheirHeading) {
@@ -47,8 +48,56 @@ TEST_F(AsWritten, EventsAndLayersAreNeverMergedForTheirHeading) {
   const Json digest = summary_of("clue t.csv", "event,layer,x,y,weight" + rows).at("digest");
   for (const std::string headings : {"EvtNum,plane", "event_number,LayerID", "ievt,plane_no"})
     EXPECT_EQ(summary_of("clue t.csv", headings + ",x,y,weight" + rows).at("digest"), digest) << headings;
-  summary_of("clue t.csv", "event,hgcal_layer,x,y,weight" + rows, 1);
-  EXPECT_CONTAINS(err, "no column layer, but has hgcal_layer");
+  EXPECT_EQ(summary_of("clue t.csv --column layer=hgcal_layer --column event=Frame --column weight=E",
+                       "frame,hgcal_layer,x,y,E [GeV]" + rows)
+                .at("digest"),
+            digest);
+  expect_refusal("run clue t.csv --column weight=E",
+                 "no column layer, but has hgcal_layer; give --column layer=hgcal_layer");
+  expect_refusal("run clue t.csv --column event=frme",
+                 "t.csv: line 1: --column event: unknown heading 'frme'");
+  expect_refusal("run clue t.csv --column evnt=frame", "--column: unknown column 'evnt'");
+  expect_refusal("run its t.csv --column event=frame", "this input is no CSV");
+}
+
+TEST_F(AsWritten, TheStrawTrackerHasTheFieldOfASimulatedFile) {
+  ASSERT_EQ(sluice("simulate stt -n 20 --field 1 -o one.mdf"), 0) << err;
+  const Json told = summary_of("stt one.mdf --set stt_tracks.field=1").at("digest");
+  EXPECT_EQ(summary_of("stt one.mdf").at("digest"), told);
+  EXPECT_EQ(summary_of("stt -n 20 --field 1").at("digest"), told);
+  EXPECT_NE(summary_of("stt one.mdf --set stt_tracks.field=1.5").at("digest"), told);
+}
+
+TEST_F(AsWritten, TruthMayHaveAnyName) {
+  std::ofstream data(folder / "data.txt");
+  data << "-1 0 0 0\n";
+  int layer = 0;
+  for (const double r : {2.34, 3.14, 3.92, 19.6, 24.6, 34.4, 39.3})
+    data << fmt::format("{} {} {} {} 2.5e-7 2.5e-7 0 0 7\n", layer++, r, 7.5e-4 * r * r, 0.1 * r);
+  data.close();
+  std::ofstream(folder / "labels.txt") << "-1\n7 1 0 0.1 211 7\n";
+  expect_refusal("run its data.txt --validate", "name another file with --truth");
+  const Json found = summary_of("its data.txt --truth labels.txt --set its_vertices.source=input");
+  EXPECT_EQ(found.at("validation").at("its_tracks").at("efficiency").at("all"), 1);
+  expect_refusal("run its data.txt data.txt --truth labels.txt", "once for each of the 2 inputs");
+  expect_refusal("run its data.txt --truth labels.txt --json labels.txt", "already reads");
+}
+
+TEST_F(AsWritten, TruthThatNamesNoHitGivesNoFigures) {
+  Events events = events_of("lhcb", {.events = 1});
+  LhcbTruth truth = read_truth(events[0]).value_or(LhcbTruth{});
+  for (TruthParticle& particle : truth.particles) {
+    for (auto* hits : {&particle.velo_hits, &particle.ut_hits}) std::ranges::fill(*hits, 5);
+  }
+  std::vector<std::byte> banks;
+  for_each_bank(events[0], [&](const RawBank& one) {
+    if (one.type != bank::truth_particles && one.type != bank::truth_vertices) append_bank(banks, one);
+  });
+  append_truth(banks, truth);
+  write_events(folder / "in.mdf", {banks});
+  const Json tracks = summary_of("velo_ut in.mdf --validate").at("validation").at("velo_tracks");
+  EXPECT_FALSE(tracks.contains("efficiency"));
+  EXPECT_CONTAINS(err, "the truth names none of the decoded hits");
 }
 
 TEST_F(AsWritten, AGeometrysUnknownKeyIsRefused) {
