@@ -84,7 +84,7 @@ TEST_F(AsWritten, TruthMayHaveAnyName) {
 }
 
 TEST_F(AsWritten, TruthThatNamesNoHitGivesNoFigures) {
-  Events events = events_of("lhcb", {.events = 1});
+  Events events = simulated({.events = 1});
   LhcbTruth truth = read_truth(events[0]).value_or(LhcbTruth{});
   for (TruthParticle& particle : truth.particles) {
     for (auto* hits : {&particle.velo_hits, &particle.ut_hits}) std::ranges::fill(*hits, 5);
