@@ -52,18 +52,31 @@ int velo_tracks_read_by(const Stage& stage) {
   return -1;
 }
 
-bool names_a_hit(const LhcbTruth& truth, const HitLists& tracks) {
-  std::unordered_set<uint32_t> named;
-  for (const TruthParticle& particle : truth.particles) {
-    named.insert(particle.velo_hits.begin(), particle.velo_hits.end());
-    named.insert(particle.ut_hits.begin(), particle.ut_hits.end());
-  }
-  return std::ranges::any_of(tracks, [&](const auto& hits) {
-    return std::ranges::any_of(hits, [&](uint32_t id) { return named.contains(id); });
-  });
-}
+// How many of the VELO tracks' hits the truth knows. Nearly all, unless it names another kind of cluster.
+struct NamedHits {
+  uint64_t named = 0, all = 0;
 
-constexpr const char* foreign_truth = "no figures: the truth names none of the decoded hits";
+  void add(const LhcbTruth& truth, const HitLists& tracks) {
+    if (truth.particles.empty()) return;
+    constexpr uint32_t channel = 0x0FFFFFFF;  // older files have other detector codes above it
+    std::unordered_set<uint32_t> known;
+    for (const TruthParticle& particle : truth.particles)
+      for (const uint32_t id : particle.velo_hits) known.insert(id & channel);
+    for (const auto& hits : tracks) {
+      all += hits.size();
+      named += std::ranges::count_if(hits, [&](uint32_t id) { return known.contains(id & channel); });
+    }
+  }
+
+  // Empty if the figures mean something.
+  [[nodiscard]] std::string objection() const {
+    if (all == 0 || (named > 0 && (all < 200 || 4 * named >= 3 * all))) return "";
+    if (named == 0) return "no figures: the truth names none of the decoded hits";
+    return fmt::format(
+        "no figures: the truth names only {}% of the tracks' hits; try the other velo_decode.readout",
+        100 * named / all);
+  }
+};
 
 class LhcbValidation final : public Validation {
  public:
@@ -102,8 +115,7 @@ class LhcbValidation final : public Validation {
       if (check.slot != check.velo_slot)
         qop = std::span(result.read<UtTracks>(check.slot).qop, result.size(check.slot));
       const HitLists lists = check.lists(result, check.slot, check.hits_slot);
-      check.has_hits = check.has_hits || (!lists.empty() && !truth->particles.empty());
-      check.is_named = check.is_named || names_a_hit(*truth, lists);
+      if (check.slot == check.velo_slot) velo_hits_[check.slot].add(*truth, lists);
       check.validator.add(*truth, lists,
                           check.velo_slot < 0 ? std::vector<Kinematics>()
                                               : lhcb_kinematics(result, check.slot, check.velo_slot),
@@ -116,8 +128,8 @@ class LhcbValidation final : public Validation {
   [[nodiscard]] std::string tables() const override {
     std::string text;
     for (const TrackCheck& check : tracks_)
-      text += check.is_foreign() ? "\n" + check.name + ": " + foreign_truth + "\n"
-                                 : titled_table(check.name, check.validator.table());
+      text += titled_table(check.name,
+                           objection(check).empty() ? check.validator.table() : objection(check) + "\n");
     for (const VertexCheck& check : vertices_) text += titled_table(check.name, check.validator.table());
     return text;
   }
@@ -125,8 +137,8 @@ class LhcbValidation final : public Validation {
   [[nodiscard]] nlohmann::ordered_json summary() const override {
     auto json = nlohmann::ordered_json::object();
     for (const TrackCheck& check : tracks_)
-      json[check.name] =
-          check.is_foreign() ? nlohmann::ordered_json{{"error", foreign_truth}} : check.validator.summary();
+      json[check.name] = objection(check).empty() ? check.validator.summary()
+                                                  : nlohmann::ordered_json{{"error", objection(check)}};
     for (const VertexCheck& check : vertices_) json[check.name] = check.validator.summary();
     return json;
   }
@@ -138,9 +150,6 @@ class LhcbValidation final : public Validation {
     HitLists (*lists)(const EventResult&, int, int);
     TrackValidator validator;
     int velo_slot = -1;
-    bool has_hits = false, is_named = false;  // in any event so far
-
-    [[nodiscard]] bool is_foreign() const { return has_hits && !is_named; }
   };
   struct VertexCheck {
     std::string name;
@@ -148,7 +157,12 @@ class LhcbValidation final : public Validation {
     VertexValidator validator;
   };
 
+  [[nodiscard]] std::string objection(const TrackCheck& check) const {
+    return velo_hits_.contains(check.velo_slot) ? velo_hits_.at(check.velo_slot).objection() : "";
+  }
+
   std::function<void(const std::string&)> damage_;
+  std::map<int, NamedHits> velo_hits_;  // by the tracks' slot
   std::vector<TrackCheck> tracks_;
   std::vector<VertexCheck> vertices_;
 };

@@ -48,17 +48,17 @@ bool EventFiles::is_ready_by(std::chrono::steady_clock::time_point deadline) {
 
 bool EventFiles::read_record(bool is_wanted) {
   std::optional<MdfRecord> record;
+  std::optional<uint64_t> start;
   RawEvent content;
   try {
     record = next_record(is_wanted);
     if (!record) return false;
-    record_offset_ = record->offset;
+    start = record_offset_ = record->offset;
     if (!record->is_skipped) content = unpack(*record);
   } catch (const std::bad_alloc&) {
     // Not damage: which events a run gives must not depend on the memory that it has.
     throw std::runtime_error(fmt::format("{}: byte {}: out of memory for this record, which is held whole",
-                                         paths_[file_].string(),
-                                         record ? record->offset : records_.offset()));
+                                         paths_[file_].string(), start.value_or(records_.offset())));
   }
   if (record->header.is_packet()) {
     open_packet(content);

@@ -164,6 +164,7 @@ TEST_P(ClueOn, NothingLimitsAChainATileOrFollowers) {
   for (int i = 0; i < n; ++i) chain.push_back({0, static_cast<float>(4 * i), 1, 0});
   const Hits heap(few_on_simt(5000, 300), {3, 3, 1, 0});
   job.sequence = Cuts{.rhoc = 2}.sequence(n, "clue.layers=1");
+  job.sequence.set("clue.max_pairs_per_hit=1e5");
   const Result result = job.run({calorimeter_event(chain), calorimeter_event(heap)});
   for (const Outcome& outcome : result.events) {
     ASSERT_EQ(outcome.read<ClueClusters>().size, 1);
@@ -185,7 +186,7 @@ TEST_P(ClueOn, ALargeLayerAmongSmallOnesGivesTheSameBits) {
 }
 
 TEST_P(ClueOn, BadAndExcessiveEventsAreFlaggedAlone) {
-  job.sequence = Cuts{}.sequence(300, "clue.max_pairs=5000");
+  job.sequence = Cuts{}.sequence(300, "clue.max_pairs=19000");
   job.sequence.algorithms.at(1).parameters["layers"] = {3., "test"};
   const Event good = calorimeter_event(random_hits(1, 300, 30));
   const auto one = [](Hit hit) { return calorimeter_event(Hits{hit}); };

@@ -271,6 +271,7 @@ TEST_P(HoughFinder, PivotsWithMoreCandidatesThanTheEventHasHitsFindTheirTracks) 
   Hits hits;
   for (int t = 0; t < 20; ++t) add_track(hits, 5000, 1 + 1e-6 * t, 0.2);
   const Ids before = add_track(hits, 700, 0.3, 0.2), after = add_track(hits, 700, 1.5, 0.2);
+  job.sequence.set("hough_tracks.max_combinations_per_hit=1e5");
   const auto tracks = tracks_of(job.run_one(event_of(hits)));
   EXPECT_TRUE(tracks.contains(before));
   EXPECT_TRUE(tracks.contains(after));

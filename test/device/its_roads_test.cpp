@@ -202,6 +202,7 @@ TEST_P(ItsAutomaton, NoClusterNumberWrapsAt16Bits) {
 
 // Each case has more paths in one layer than the search holds at a time.
 TEST_P(ItsAutomaton, EveryCombinationOfRepeatedClustersIsARoad) {
+  job.sequence.set("its_roads.max_combinations_per_hit=1e6");
   using Copies = std::array<int, its::layers>;
   for (const Copies copies :
        {Copies{3, 3, 3, 3, 3, 2, 1}, Copies{1, 1, 1, 300, 1, 1, 1}, Copies{2, 1, 1, 1, 1, 1, 200}}) {
@@ -222,6 +223,7 @@ TEST_P(ItsAutomaton, AnEventPastALimitIsFlaggedAlone) {
     return its_event(clusters);
   };
   job.sequence.set("its_roads.max_roads=128");  // two clusters in each layer
+  job.sequence.set("its_roads.max_combinations_per_hit=1e6");
   const Result result = job.run({copies(2), copies(3), copies(200), copies(1)});
   EXPECT_EQ(roads_of(result.events[0]).size(), 128);
   EXPECT_EQ(result.events[1].cause, Cause::too_many_rows);

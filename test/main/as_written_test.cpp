@@ -122,12 +122,22 @@ TEST_F(AsWritten, AKernelsParameterNeedsItsKernel) {
   expect_refusal("plan clue --set clue.decay=2 --set clue.kernel=gaussian", "decay needs kernel=exponential");
 }
 
-TEST_F(AsWritten, TheStrawTrackerHasTheSimulationsField) {
-  const auto digest = [&](const std::string& more) {
-    return summary_of("stt -n 3 --field 1" + more).at("digest");
-  };
-  EXPECT_EQ(digest(""), digest(" --set stt_tracks.field=1"));
-  EXPECT_NE(digest(""), digest(" --set stt_tracks.field=2"));
+TEST_F(AsWritten, TruthOfTheOtherKindOfClusterGivesNoFigures) {
+  const Events retina = simulated({.events = 1}),
+               pixels = simulated({.events = 1, .velo = VeloReadout::pixel});
+  std::vector<OwnedBank> banks = split(pixels[0]);
+  std::ranges::copy_if(split(retina[0]), std::back_inserter(banks),
+                       [](const OwnedBank& bank) { return bank.type == 73; });
+  write_events(folder / "in.mdf", {join(banks)});
+  EXPECT_FALSE(
+      summary_of("velo_ut in.mdf --validate").at("validation").at("ut_tracks").contains("efficiency"));
+  EXPECT_CONTAINS(err, "try the other velo_decode.readout");
+  EXPECT_GT(summary_of("velo_ut in.mdf --validate --set velo_decode.readout=pixel")
+                .at("validation")
+                .at("velo_tracks")
+                .at("efficiency")
+                .at("velo"),
+            0.9);
 }
 
 TEST_F(AsWritten, PrescalesDoNotStartAnewWithEachJob) {

@@ -22,9 +22,10 @@ class DamagedInput : public Program {
       text << fmt::format("{},{},{},1\n", first + row / 1000, row % 997, row);
     text.close();
     ASSERT_EQ(shell("gzip -f part"), 0);
-    std::string member = this->text("part.gz");
-    if (!is_sound) member[member.size() - 8] ^= 1;
-    std::ofstream(folder / "in.csv.gz", std::ios::app) << member;
+    Buffer member = read_file(folder / "part.gz");
+    if (!is_sound) flip_bit(member, 8 * (member.size() - 8));
+    std::ofstream(folder / "in.csv.gz", std::ios::app)
+        .write(reinterpret_cast<char*>(member.data()), std::ssize(member));
   }
   void overwrite(const std::string& file, size_t at, const std::string& bytes) {
     std::fstream(folder / file).seekp(static_cast<std::streamoff>(at)) << bytes;

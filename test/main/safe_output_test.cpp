@@ -180,7 +180,7 @@ TEST_F(SafeOutput, MalformedTextIsKeptAsItsPlace) {
 }
 
 TEST_F(SafeOutput, AnEventTooLargeToWriteIsKeptAsItsPlace) {
-  ASSERT_EQ(shell("(echo event,x,y,weight; yes 1,1,1,1 | head -2100000; echo 2,1,1,1) >big.csv"), 0);
+  ASSERT_EQ(shell("{ echo event,x,y,weight; yes 1,1,1,1 | head -2100000; echo 2,1,1,1; } >big.csv"), 0);
   EXPECT_EQ(run("clue big.csv -o out.mdf --json s.json"), 1) << err;
   EXPECT_EQ(Json::parse(text("s.json")).at("events"),
             (Json{{"read", 2}, {"accepted", 1}, {"rejected", 0}, {"flagged", 1}}));
