@@ -77,7 +77,7 @@ struct Clue3d {
     d.choice(parts_ties, "ties", {"later", "none"},
              "Of equal densities the later row is the higher. With none they do not link, as in that code.");
     allowance.declare(
-        d, "pairs", 1.5e9, 15000,
+        d, "pairs", 1e9, 15000,
         "An event is flagged if its searches compare more pairs of points, which bounds its time.");
     d.input(clusters, "clusters");
     d.output(points, "points", clusters.size);

@@ -46,11 +46,7 @@ struct Position {
         mine[s] = mine[s] + unless(!counts, to_int(terms[s], -4 * one, 4 * one));
     });
     float sums[sum_count];
-    for (int s = 0; s < sum_count; ++s) {
-      int all = 0;
-      block.scan(total(mine[s]), all);
-      sums[s] = to_float(all) * (1.F / one);
-    }
+    for (int s = 0; s < sum_count; ++s) sums[s] = to_float(block.total_of(total(mine[s]))) * (1.F / one);
     // Where the tracks say nothing, the beam is taken to be within about 2 mm of the axis.
     const float prior = blur2 / 4, a = sums[xx] + prior + 1e-3F, b = sums[xy], c = sums[yy] + prior + 1e-3F;
     const float to_x = sums[pull_x] * blur - prior * x, to_y = sums[pull_y] * blur - prior * y;

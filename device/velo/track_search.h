@@ -75,12 +75,11 @@ struct TrackSearch {
     if (in_pair.size() > Cheapest::max_candidates) return true;
     // Ordinary events are so far below the limit that they need not be counted.
     if (live * in_pair.size() <= cuts.max_combinations) return false;
-    int mine = 0, all = 0;
+    int mine = 0;
     block.for_lanes_once(live, [&](Lanes at) {
       mine += total(unless(!at.valid(), window_of(at, at.load(memory.live), pair, in_pair).size()));
     });
-    block.scan(mine, all);
-    return all > cuts.max_combinations;
+    return block.total_of(mine) > cuts.max_combinations;
   }
 
   // Ranks the hits of a window by their squared distance from a track's line.

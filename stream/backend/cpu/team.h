@@ -43,6 +43,7 @@ class Team {
   static bool vote(bool yes) { return yes; }
   static uint64_t broadcast(uint64_t value) { return value; }
   static int scan(int value, int& total) { return Warp::scan(value, total); }
+  static int total_of(int value) { return value; }
   static int count_before(bool yes, int& total) { return scan(yes ? 1 : 0, total); }
   static uint64_t sum(uint64_t value) { return value; }
 

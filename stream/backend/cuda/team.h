@@ -48,7 +48,14 @@ class Team {
     if (threads_ == 64) return synced(scan_of<64>(value, total));
     return synced(threads_ == 128 ? scan_of<128>(value, total) : scan_of<256>(value, total));
   }
-  // The same for how many say yes, which takes a warp one ballot.
+  // Only that total, which takes a warp one instruction.
+  SLUICE_DEVICE int total_of(int value) const {
+    if (is_one_warp()) return synced(Warp::sum(value));
+    int total = 0;
+    scan(value, total);
+    return total;
+  }
+  // A scan of how many say yes, which takes a warp one ballot.
   SLUICE_DEVICE int count_before(bool yes, int& total) const {
     const Warp::Bits votes = Warp::ballot(yes);
     int before = __popc(votes & Warp::first_lanes(Warp::lane()));

@@ -35,6 +35,10 @@ struct Warp {
     cub::WarpScan<int>(unused).ExclusiveSum(value, before, total);
     return before;
   }
+  SLUICE_DEVICE static int sum(int value) {
+    cub::WarpReduce<int>::TempStorage unused;
+    return shuffle(cub::WarpReduce<int>(unused).Sum(value), 0);
+  }
   // Every lane gets the answer. `combine` must not care about order, as sums and minima of integers do not.
   template <class T, class Combine>
   SLUICE_DEVICE static T reduce(T value, Combine combine) {

@@ -80,6 +80,11 @@ class Team {
   }
   [[nodiscard]] uint64_t broadcast(uint64_t value) const { return block_->exchange(thread_, value)[0]; }
   int scan(int value, int& total) const { return block_->scan(thread_, value, total); }
+  [[nodiscard]] int total_of(int value) const {
+    int total = 0;
+    scan(value, total);
+    return total;
+  }
   int count_before(bool yes, int& total) const { return scan(yes ? 1 : 0, total); }
   [[nodiscard]] uint64_t sum(uint64_t value) const {
     uint64_t total = 0;
