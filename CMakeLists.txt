@@ -63,28 +63,24 @@ foreach(target IN LISTS targets)
   set_source_files_properties(${device} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endforeach()
 
-# What runs once per job is not optimised, to keep the first build short.
-file(GLOB once CONFIGURE_DEPENDS stream/sequence*.cpp stream/json_file.cpp stream/cut_text.cpp host/io/barrel_file.cpp host/io/output_configuration.cpp host/commands/*.cpp host/bench/*.cpp host/report/html_report.cpp host/report/catalogue.cpp host/report/stored_decisions.cpp host/report/summary.cpp)
-if(SLUICE_SANITIZE)
-  # These are full of JSON, and the tests spend little time in them.
-  file(GLOB more CONFIGURE_DEPENDS host/detectors/*.cpp host/report/*.cpp host/validation/*.cpp)
-  list(APPEND once ${more})
-endif()
-
 file(GLOB sources CONFIGURE_DEPENDS stream/*.cpp)
-sluice_add_library(sluice_engine SOURCES ${sources} UNOPTIMISED ${once})
+sluice_add_library(sluice_engine ${sources})
 add_library(sluice::sluice ALIAS sluice_engine)
 if(NOT PROJECT_IS_TOP_LEVEL)
   add_dependencies(sluice_engine sluice_modules)
 endif()
 target_compile_features(sluice_engine PUBLIC cxx_std_20)
 target_include_directories(sluice_engine PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
-target_link_libraries(sluice_engine PUBLIC fmt::fmt nlohmann_json::nlohmann_json PkgConfig::xxhash PkgConfig::hwloc Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(sluice_engine PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+sluice_link_hidden(sluice_engine xxhash hwloc)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS host/*.cpp)
-sluice_add_library(sluice_host SOURCES ${sources} UNOPTIMISED ${once})
+sluice_add_library(sluice_host ${sources})
 add_library(sluice::host ALIAS sluice_host)
-target_link_libraries(sluice_host PUBLIC sluice::sluice PkgConfig::codecs PkgConfig::prometheus)
+target_link_libraries(sluice_host PUBLIC sluice::sluice)
+sluice_link_hidden(sluice_host codecs prometheus)
+# Nothing refers to a detector's files, which register themselves.
+target_link_options(sluice_host INTERFACE "LINKER:--whole-archive,$<TARGET_FILE:sluice::host>,--no-whole-archive")
 
 # Asked anew whenever code is rebuilt or committed, so that a benchmark names the commit that it measured.
 file(GLOB commit_log .git/logs/HEAD)
@@ -94,7 +90,7 @@ set(write_commit COMMAND ${CMAKE_COMMAND} -Dsource=${PROJECT_SOURCE_DIR} -P ${PR
 add_custom_command(OUTPUT commit.cpp DEPENDS sluice_host sluice_engine ${kernels} main/main.cpp ${commit_log} ${write_commit})
 execute_process(${write_commit} WORKING_DIRECTORY ${PROJECT_BINARY_DIR})  # for linters, which build nothing
 add_executable(sluice_command main/main.cpp commit.cpp)
-set_target_properties(sluice_command PROPERTIES OUTPUT_NAME sluice)
+set_target_properties(sluice_command PROPERTIES OUTPUT_NAME sluice ENABLE_EXPORTS ON)  # for plugins' detectors
 # The command with all its modules. ./sluice builds only those that it needs.
 add_custom_target(sluice)
 add_dependencies(sluice sluice_command sluice_modules)

@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "benchmarks/dense_hough.h"
-#include "host/io/bank_arrays.h"
-#include "host/io/event_files.h"
-#include "host/io/point_barrel_banks.h"
+#include "host/detectors/barrel/banks.h"
+#include "host/io/mdf/bank_arrays.h"
+#include "host/io/mdf/event_files.h"
 
 namespace sluice::baseline {
 namespace {

@@ -2,9 +2,9 @@
 #include <chrono>
 
 #include "benchmarks/map_straw_finder.h"
-#include "host/io/bank_arrays.h"
-#include "host/io/straw_csv.h"
-#include "host/io/straw_geometry.h"
+#include "host/detectors/stt/csv.h"
+#include "host/detectors/stt/geometry.h"
+#include "host/io/mdf/bank_arrays.h"
 
 namespace sluice::baseline {
 namespace {
@@ -13,9 +13,8 @@ using StrawHits = std::vector<stt::Isochrone>;
 
 std::vector<StrawHits> read_events(const char* file, const std::shared_ptr<const Straws>& straws) {
   StrawCsv source(
-      {file}, straws, std::make_shared<bool>(false),
-      [](const std::string& fault) { throw std::runtime_error(fault); },
-      [](const std::string& warning) { fmt::print(stderr, "map_straw_finder: {}\n", warning); });
+      {file}, straws, false, [](const std::string& fault) { throw std::runtime_error(fault); },
+      {.warning = [](const std::string& warning) { fmt::print(stderr, "map_straw_finder: {}\n", warning); }});
   std::vector<StrawHits> events;
   while (const std::optional<RawEvent> event = source.next()) {
     auto hits = read_bank_array<stt::Isochrone>(event->banks, stt::isochrone_bank, stt::bank_version);

@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "host/simulation/vector3.h"
+#include "host/simulation/three_vector.h"
 
 namespace sluice::baseline {
 

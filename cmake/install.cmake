@@ -18,16 +18,20 @@ install(DIRECTORY input examples DESTINATION share/sluice PATTERN build EXCLUDE)
 install(DIRECTORY docs DESTINATION share/doc/sluice)
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/sluice)
 
-set(manual ${CMAKE_CURRENT_LIST_DIR}/manual.cmake)
+find_program(SLUICE_HELP2MAN help2man REQUIRED)
 add_custom_command(TARGET sluice_command POST_BUILD BYPRODUCTS sluice.1 VERBATIM
-  COMMAND ${CMAKE_COMMAND} -Dsluice=$<TARGET_FILE:sluice_command> -Dversion=${PROJECT_VERSION} -P ${manual})
-set_property(TARGET sluice_command APPEND PROPERTY LINK_DEPENDS ${manual})
+  COMMAND ${SLUICE_HELP2MAN} --no-info --help-option=--help-all --include=${CMAKE_CURRENT_LIST_DIR}/manual.h2m
+    --output=sluice.1 $<TARGET_FILE:sluice_command>)
 install(FILES ${PROJECT_BINARY_DIR}/sluice.1 DESTINATION share/man/man1)
 install(FILES cmake/completion.bash DESTINATION share/bash-completion/completions RENAME sluice)
 
 # For find_package(sluice).
-install(DIRECTORY stream device host DESTINATION include/sluice FILES_MATCHING PATTERN *.h PATTERN page EXCLUDE)
-install(FILES stream/backend/module.cpp DESTINATION include/sluice/stream/backend)
+file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/public-headers headers REGEX "^[^#]")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/public-headers)
+foreach(header IN LISTS headers ITEMS stream/backend/module.cpp)
+  get_filename_component(folder ${header} DIRECTORY)
+  install(FILES ${header} DESTINATION include/sluice/${folder})
+endforeach()
 set_target_properties(sluice_engine PROPERTIES EXPORT_NAME sluice)
 set_target_properties(sluice_host PROPERTIES EXPORT_NAME host)
 install(TARGETS sluice_engine sluice_host EXPORT sluice-targets ARCHIVE DESTINATION lib INCLUDES DESTINATION include/sluice)

@@ -34,12 +34,26 @@ function(sluice_add_modules name)
   endforeach()
 endfunction()
 
+# sluice_add_detectors(NAME SOURCE...) builds lib/sluice/NAME.host.so, which `--plugin NAME` loads too. It takes
+# Sluice's own code from the program that loads it.
+function(sluice_add_detectors name)
+  get_property(include GLOBAL PROPERTY SLUICE_INCLUDE_DIR)
+  find_package(fmt REQUIRED)
+  find_package(nlohmann_json REQUIRED)
+  add_library(${name}_host MODULE ${ARGN})
+  target_compile_features(${name}_host PRIVATE cxx_std_20)
+  target_include_directories(${name}_host PRIVATE ${include})
+  target_link_libraries(${name}_host PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+  set_target_properties(${name}_host PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name}.host LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/sluice)
+endfunction()
+
 # sluice_add_program(NAME SOURCE...) builds bin/NAME with sluice::host. Like `sluice`, it looks for modules in
 # ../lib/sluice and for data in ../share/sluice, so an installed Sluice's are linked there.
 function(sluice_add_program name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE sluice::host)
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin ENABLE_EXPORTS ON)
   get_property(prefix GLOBAL PROPERTY SLUICE_PREFIX)
   if(prefix)
     file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/lib/sluice ${CMAKE_BINARY_DIR}/share)

@@ -8,18 +8,19 @@ if(NOT SLUICE_SANITIZE MATCHES fuzzer)
   sluice_target(simt simt LIBRARIES Threads::Threads)
 endif()
 
+# ./sluice runs it too, since a cluster's nodes may share this build.
+if(NOT EXISTS ${PROJECT_BINARY_DIR}/cpu_targets)
+  try_compile(unused ${PROJECT_BINARY_DIR} ${CMAKE_CURRENT_LIST_DIR}/cpu_targets.cpp
+    CMAKE_FLAGS -DINCLUDE_DIRECTORIES=${PROJECT_SOURCE_DIR} COPY_FILE ${PROJECT_BINARY_DIR}/cpu_targets)
+endif()
 set(cpu_targets ${SLUICE_CPU_TARGETS})
 if("auto" IN_LIST cpu_targets)
-  include(CheckCXXSourceRuns)
-  check_cxx_source_runs([[
-    int main() { return !(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")); }
-    ]] SLUICE_RUNS_AVX2)
-  check_cxx_source_runs([[int main() { return !__builtin_cpu_supports("avx512vl"); }]] SLUICE_RUNS_AVX512)
-  if(SLUICE_RUNS_AVX512 AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+  execute_process(COMMAND ${PROJECT_BINARY_DIR}/cpu_targets OUTPUT_VARIABLE runnable COMMAND_ERROR_IS_FATAL ANY)
+  if(runnable MATCHES avx512 AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
     list(APPEND cpu_targets avx512)
   endif()
   # A cluster's other nodes may share this build, so avx2 can be built beside avx512.
-  if(NOT SLUICE_RUNS_AVX2)
+  if(NOT runnable MATCHES avx2)
     list(APPEND cpu_targets portable)
   elseif(NOT ("avx512" IN_LIST cpu_targets AND "portable" IN_LIST cpu_targets))
     list(APPEND cpu_targets avx2)

@@ -5,8 +5,7 @@
 #include <charconv>
 
 #include "host/commands/commands.h"
-#include "host/commands/shared_run.h"
-#include "stream/error.h"
+#include "host/commands/launched_ranks.h"
 
 namespace sluice {
 
@@ -37,8 +36,15 @@ CLI::Validator dash_is(const char* stream) {
 }
 
 void add_plugins(CLI::App& app, std::vector<std::string>& plugins) {
-  app.add_option("--plugin", plugins, "Load more algorithms: a plugin's name, or its path without .TARGET.so")
+  app.add_option("--plugin", plugins,
+                 "Load more algorithms or detectors: a plugin's name, or its path without .TARGET.so")
       ->allow_extra_args(false);
+}
+
+// For a command that needs only their detectors, which are loaded by now.
+void add_loaded_plugins(CLI::App& app) {
+  app.add_option("--plugin", "Load more detectors, as for run")
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
 void add_setup(CLI::App& app, Setup& setup) {
@@ -80,38 +86,62 @@ void add_setup(CLI::App& app, Setup& setup) {
   add_plugins(app, setup.backend.plugins);
 }
 
+// As in "its, stt: 10; lhcb: 1000". `describe` gives nothing for a detector that is to be left out.
+std::string by_detector(const std::function<std::string(const DetectorType&)>& describe) {
+  std::map<std::string, std::vector<std::string>> detectors;
+  for (const DetectorType& type : detector_types()) detectors[describe(type)].push_back(type.name);
+  detectors.erase("");
+  std::vector<std::string> parts;
+  parts.reserve(detectors.size());
+  for (const auto& [text, names] : detectors)
+    parts.push_back(fmt::format("{}: {}", fmt::join(names, ", "), text));
+  std::ranges::sort(parts);
+  return fmt::format("{}", fmt::join(parts, "; "));
+}
+
+std::string usual_events() {
+  return by_detector([](const DetectorType& type) { return std::to_string(type.usual_events); });
+}
+
+// Every detector's options. The one that is simulated checks those that it is given.
 std::vector<CLI::Option*> add_simulation(CLI::App& app, SimulationOptions& options) {
-  return {
-      app.add_option("--seed", options.seed, "Seed of the simulation")
-          ->transform(whole_number(0, UINT64_MAX)),
-      app.add_option("--pile-up", options.pile_up,
-                     "Collisions per simulated crossing (lhcb, composite: their mean; calorimeter: a factor "
-                     "on its 40 showers)"),
-      app.add_option("--system", options.system, "What collides (its: pbpb)")
-          ->check(CLI::IsMember({"pp", "pbpb"})),
-      app.add_option_function<std::string>(
-             "--velo",
-             [&](const std::string& kind) {
-               options.velo_pixels = kind == "pixel";
-               options.velo_chosen = true;
-             },
-             "The VELO banks to simulate")
-          ->check(CLI::IsMember({"retina", "pixel"})),
-      app.add_option("--sample", options.sample, "What the calorimeter sees (default: showers)")
-          ->check(CLI::IsMember({"showers", "synthetic"})),
-      app.add_option("--points", options.points, "Points per layer of the synthetic sample (default: 1000)")
-          ->transform(whole_number(0, 1'000'000'000)),
-      app.add_option("--signal", options.signal, "Embed a decay in each event (lhcb, composite)")
-          ->check(CLI::IsMember({"beauty", "charm", "photon", "mixed"})),
-      app.add_option("--signal-fraction", options.signal_fraction,
-                     "The share of events that get one (with --signal: 1)"),
-      app.add_option("--beam", options.beam, "Where the beam is, in mm from the axis (its)")
-          ->delimiter(',')
-          ->expected(2)
-          ->allow_extra_args(false)
-          ->type_name("X,Y"),
-      app.add_option("--field", options.tesla, "The field in the straw tubes (default: 2; 0 for none)")
-          ->type_name("TESLA")};
+  std::map<std::string, DetectorType::Option> all;
+  for (const DetectorType& type : detector_types()) {
+    for (const DetectorType::Option& option : type.options) {
+      std::vector<std::string>& choices = all.emplace(option.name, option).first->second.choices;
+      for (const std::string& choice : option.choices)
+        if (std::ranges::count(choices, choice) == 0) choices.push_back(choice);
+    }
+  }
+  std::vector added{app.add_option("--seed", options.seed, "The seed of the simulation")
+                        ->transform(whole_number(0, UINT64_MAX))};
+  for (const auto& [name, option] : all) {
+    const std::string meanings = by_detector([&](const DetectorType& type) {
+      const auto own = std::ranges::find(type.options, name, &DetectorType::Option::name);
+      return own != type.options.end() ? own->meaning : "";
+    });
+    const auto take = [&options, name](const std::string& value) { options.given[name] = value; };
+    added.push_back(app.add_option_function<std::string>(name, take, "For " + meanings)
+                        ->type_name(option.choices.empty()
+                                        ? option.shown_as
+                                        : fmt::format("TEXT:{{{}}}", fmt::join(option.choices, ","))));
+  }
+  return added;
+}
+
+// Before the options are declared, since a plugin's detectors bring their own.
+void load_named_plugins(int argc, char** argv) {
+  CLI::App app;
+  BackendChoice choice;
+  app.set_help_flag();
+  app.allow_extras();
+  add_plugins(app, choice.plugins);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError&) {
+    return;  // the whole parser says what is wrong
+  }
+  load_detectors(choice);
 }
 
 void add_geometry(CLI::App& app, std::filesystem::path& geometry) {
@@ -137,13 +167,11 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
   CLI::App& app = *parent.add_subcommand("run", "Run a sequence on files, or on simulated events");
   add_setup(app, command.setup);
   CLI::Option* inputs =
-      app.add_option("input", command.inputs,
-                     "MDF, MEP, ITS text, or CSV of calorimeter, TrackML or straw hits, plain or gzipped")
+      app.add_option("input", command.inputs, "MDF, MEP, or the detector's own text or CSV, plain or gzipped")
           ->transform(dash_is("/dev/stdin"));
   add_geometry(app, command.geometry);
-  app.add_option(
-         "-n,--events", command.events,
-         "Stop after this many events (simulation: 1000; barrel12, trackml: 100; its, calorimeter: 10)")
+  app.add_option("-n,--events", command.events,
+                 "Stop after this many events (simulated by default for " + usual_events() + ")")
       ->transform(whole_number(0));
   app.add_option("--repeat", command.repeat, "Read the input first, then run it this often from memory")
       ->transform(whole_number(1, 1'000'000'000));
@@ -189,26 +217,25 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
 
 CLI::App* add_tune(CLI::App& parent, TuneCommand& command) {
   CLI::App& app = *parent.add_subcommand("tune", "Find the best --streams and --batch for this machine");
-  add_setup(app, command.setup);
+  add_setup(app, command.job.setup);
   CLI::Option* inputs =
-      app.add_option("input", command.inputs, "As for run")->transform(dash_is("/dev/stdin"));
-  add_geometry(app, command.geometry);
-  app.add_option("-n,--events", command.events,
+      app.add_option("input", command.job.inputs, "As for run")->transform(dash_is("/dev/stdin"));
+  add_geometry(app, command.job.geometry);
+  app.add_option("-n,--events", command.job.events,
                  "The most events to replay (default: as many as run simulates)")
       ->transform(whole_number(1));
-  add_columns(app, command.reading);
+  add_columns(app, command.job.reading);
   app.add_option("--seconds", command.seconds, "How long it may take (default: 45)")
       ->transform(whole_number(1, 86'400));
-  for (CLI::Option* option : add_simulation(app, command.simulation)) option->excludes(inputs);
+  for (CLI::Option* option : add_simulation(app, command.job.simulation)) option->excludes(inputs);
   return &app;
 }
 
 CLI::App* add_simulate(CLI::App& parent, SimulateCommand& command) {
   CLI::App& app = *parent.add_subcommand("simulate", "Write simulated raw events with their truth");
-  app.add_option("detector", command.detector, "lhcb, its, calorimeter, barrel12, trackml, stt or composite")
+  app.add_option("detector", command.detector, fmt::format("One of {}", fmt::join(detector_names(), ", ")))
       ->required();
-  app.add_option("-n,--events", command.events,
-                 "How many (lhcb, stt, composite: 1000; barrel12, trackml: 100; its, calorimeter: 10)")
+  app.add_option("-n,--events", command.events, "How many (" + usual_events() + ")")
       ->transform(whole_number(0));
   app.add_option("-o,--output", command.output, "An MDF file, gzipped if it ends in .gz")
       ->type_name("FILE")
@@ -216,6 +243,7 @@ CLI::App* add_simulate(CLI::App& parent, SimulateCommand& command) {
       ->required();
   add_geometry(app, command.geometry);
   add_simulation(app, command.simulation);
+  add_loaded_plugins(app);
   return &app;
 }
 
@@ -239,6 +267,7 @@ CLI::App* add_inspect(CLI::App& parent, InspectCommand& command) {
   app.add_option("--event", command.event, "Say why one event was kept and list its banks, counting from 0")
       ->transform(whole_number(0));
   app.add_flag("--configuration", command.configuration, "Print the sequence that wrote the file");
+  add_loaded_plugins(app);
   return &app;
 }
 
@@ -298,9 +327,11 @@ CLI::App* add_trends(CLI::App& parent, TrendsCommand& command) {
 }
 
 int dispatch(int argc, char** argv) {
+  load_named_plugins(argc, argv);
   CLI::App app(
       "Sluice, a GPU trigger. Without a subcommand it runs the sequence full on simulated collisions.",
       "sluice");
+  app.set_help_all_flag("--help-all", "Print the help of every subcommand");
   app.set_version_flag("--version", SLUICE_VERSION);
   const auto tell_build = [] {
     fmt::print(R"({{"version": "{}", "commit": "{}", "compiler": "{}"}}{})", SLUICE_VERSION, built_commit,
@@ -344,7 +375,7 @@ int dispatch(int argc, char** argv) {
   if (comparing->parsed()) return compare(to_compare);
   if (drawing->parsed()) return trends(to_draw);
   if (!running->parsed()) to_run.validate = true;
-  return Ranks::launch([&](Ranks& ranks) { return run(to_run, ranks); });
+  return LaunchedRanks::launch([&](LaunchedRanks& ranks) { return run(to_run, ranks); });
 }
 
 int fail(const char* message, int status) {

@@ -13,9 +13,16 @@ struct Cabling {
     std::vector<uint16_t> sources;
   };
 
-  std::vector<Readout> readouts;
-  // A board in trouble sends a bank of such a type in place of its data.
-  std::vector<uint8_t> error_types;
+  // For data whose sources vary: an event must have a bank of one of these types, if the sequence reads any.
+  struct Need {
+    std::vector<uint8_t> any_of;
+    uint8_t only_with = 0;  // if set, only an event that has a bank of this type must
+  };
+
+  std::vector<Readout> readouts{};
+  std::vector<Need> needs{};
+  // A board in trouble sends a bank of such a type in place of its data. These are MDF's own.
+  std::vector<uint8_t> error_types{89, 90, 91, 92, 93, 94};
 };
 
 struct ReadoutFaults {

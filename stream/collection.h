@@ -31,6 +31,8 @@ SLUICE_ANYWHERE constexpr size_t width(ColumnType type) { return type == ColumnT
 struct ColumnInfo {
   const char* name;
   ColumnType type;
+  const char* unit = "";
+  const char* meaning = "";  // without one, that of the column before covers it
 };
 
 inline constexpr int max_columns = 32;
@@ -106,7 +108,7 @@ SLUICE_ANYWHERE void put(const View& view, int i, const typename View::template 
 
 // SLUICE_COLLECTION(Points, "points", (float, x), (float, y)) declares Points::View and Points::MutableView,
 // which hold one event's `size` and a pointer per column, Points::Row, and Points::layout, for the digest and
-// the dumps.
+// the dumps. A column may go on with its unit and its meaning, as in (float, x, "mm", "Its position.").
 #define SLUICE_COLLECTION(Type, label, ...)                                                   \
   struct Type {                                                                               \
     SLUICE_ROW(Row, __VA_ARGS__);                                                             \
@@ -130,13 +132,13 @@ SLUICE_ANYWHERE void put(const View& view, int i, const typename View::template 
   }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): these expand to parts of declarations
-#define SLUICE_ROW_MEMBER(type, name) typename ::sluice::FieldType<SluiceFloat, type>::Type name;
-#define SLUICE_ROW_VISIT(type, name) sluice_visit(sluice_rows.name...);
-#define SLUICE_COLUMN_READ(type, name) name[sluice_row],
-#define SLUICE_COLUMN_MEMBER(type, name) Pointer<type> name;
-#define SLUICE_COLUMN_INIT(type, name) , name(cursor.next<type>())
-#define SLUICE_COLUMN_COUNT(type, name) +1
-#define SLUICE_COLUMN_INFO(type, name) {#name, ::sluice::column_type<type>()},
+#define SLUICE_ROW_MEMBER(type, name, ...) typename ::sluice::FieldType<SluiceFloat, type>::Type name;
+#define SLUICE_ROW_VISIT(type, name, ...) sluice_visit(sluice_rows.name...);
+#define SLUICE_COLUMN_READ(type, name, ...) name[sluice_row],
+#define SLUICE_COLUMN_MEMBER(type, name, ...) Pointer<type> name;
+#define SLUICE_COLUMN_INIT(type, name, ...) , name(cursor.next<type>())
+#define SLUICE_COLUMN_COUNT(type, name, ...) +1
+#define SLUICE_COLUMN_INFO(type, name, ...) {#name, ::sluice::column_type<type>(), __VA_ARGS__},
 
 // The preprocessor has no loops: each rescan lets one more column through.
 #define SLUICE_EACH(macro, ...) SLUICE_RESCAN(SLUICE_RESCAN(SLUICE_EACH_STEP(macro, __VA_ARGS__)))

@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "stream/error.h"
+#include "stream/pipeline.h"
+#include "stream/sizing.h"
 
 namespace sluice {
 namespace {

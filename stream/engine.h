@@ -1,11 +1,12 @@
 // Runs a sequence over events. This is the header for programs that use Sluice as a library.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <optional>
 
-#include "stream/pipeline.h"
-#include "stream/sizing.h"
+#include "stream/error.h"
+#include "stream/results.h"
 
 namespace sluice {
 
@@ -37,6 +38,39 @@ class Conditions {
  private:
   std::map<std::string, std::vector<std::byte>> data_;
   std::map<std::string, std::string> reasons_;
+};
+
+// What is known of a job before it starts. On a GPU, a small one gets less memory. No result depends on it.
+struct JobSize {
+  uint64_t events = UINT64_MAX;  // at most, with repetitions
+  uint64_t bytes = UINT64_MAX;   // roughly, of its input
+  bool keeps_collections = false;
+};
+
+struct EngineOptions {
+  int streams = 0;         // of each device. 0: one per core on a CPU, a few on a GPU
+  int batch_events = 0;    // 0: what suits the back end
+  size_t arena_bytes = 0;  // per stream, at most; 0: what a typical batch needs, if the device has that
+  // All devices work on each batch, sharing the Hough sectors of its events, rather than taking turns.
+  bool splits_events = false;
+  bool binds_threads = true;
+  // On a GPU, a full batch's kernels are one CUDA graph.
+  bool replays_graphs = true;
+  JobSize job{};
+};
+
+// Which ends of the pipeline count towards the run's time. The streams always do.
+struct Timed {
+  bool reading = true;
+  bool writing = true;
+};
+
+// The events that are this process's: from position `first` on, those that leave `index` when divided by
+// `count`.
+struct InputShare {
+  uint64_t index = 0, count = 1;
+  uint64_t first = 0;
+  bool rereads = false;  // its events before `first`, so that their faults are found again
 };
 
 struct RunOptions {

@@ -5,7 +5,7 @@
 #include <functional>
 #include <memory>
 
-#include "stream/batch.h"
+#include "stream/engine.h"
 #include "stream/packer.h"
 
 namespace sluice {
@@ -29,14 +29,6 @@ class Feeder {
 
  private:
   bool was_stopped_ = false;
-};
-
-// The events that are this process's: from position `first` on, those that leave `index` when divided by
-// `count`.
-struct InputShare {
-  uint64_t index = 0, count = 1;
-  uint64_t first = 0;
-  bool rereads = false;  // its events before `first`, so that their faults are found again
 };
 
 struct FeederSetup {

@@ -1,3 +1,4 @@
+// Runs once per job, so it is not optimised.
 #include "stream/json_file.h"
 
 #include <fmt/format.h>

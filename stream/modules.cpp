@@ -2,9 +2,12 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <link.h>
+#include <sys/auxv.h>
 
 #include <algorithm>
 
+#include "stream/cpu_targets.h"
 #include "stream/error.h"
 
 namespace sluice {
@@ -26,20 +29,6 @@ const Module& load(const std::filesystem::path& file) {
   return module;
 }
 
-// The CPU targets that this processor runs, the fastest first.
-std::vector<std::string> cpu_targets() {
-  std::vector<std::string> targets;
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
-      __builtin_cpu_supports("avx512dq"))
-    targets.emplace_back("avx512");
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2"))
-    targets.emplace_back("avx2");
-#endif
-  targets.emplace_back("portable");
-  return targets;
-}
-
 // The first of the targets for which a module is there, or else the first of all.
 std::string first_built(const std::filesystem::path& stem, const std::vector<std::string>& targets) {
   const auto built =
@@ -59,10 +48,13 @@ std::vector<std::string> targets_of(const std::string& backend, const std::files
   return {target};
 }
 
+std::filesystem::path plugin_stem(const std::filesystem::path& plugin, const std::filesystem::path& folder) {
+  return plugin.has_parent_path() ? plugin : folder / plugin;
+}
+
 std::filesystem::path plugin_file(const std::string& plugin, const std::filesystem::path& folder,
                                   const std::vector<std::string>& targets) {
-  const std::filesystem::path named = plugin;
-  const auto stem = named.has_parent_path() ? named : folder / named;
+  const std::filesystem::path named = plugin, stem = plugin_stem(plugin, folder);
   auto file = module_file(stem, first_built(stem, targets));
   if (exists(file)) return file;
   if (named.extension() == ".so") {
@@ -73,10 +65,32 @@ std::filesystem::path plugin_file(const std::string& plugin, const std::filesyst
   throw ConfigurationError(fmt::format("plugin {}: there is no {}", plugin, file.string()));
 }
 
+// Asked before main(), since the name may be relative to a folder that the program then leaves.
+[[maybe_unused]] const bool knows_own_file = !own_file().empty();
+
 }  // namespace
 
+const std::filesystem::path& own_file() {
+  static const std::filesystem::path file = [] {
+    Dl_info unused{};
+    link_map* loaded = nullptr;
+    dladdr1(&knows_own_file, &unused, reinterpret_cast<void**>(&loaded), RTLD_DL_LINKMAP);
+    // The loader names only libraries.
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    const char* name =
+        *loaded->l_name != '\0' ? loaded->l_name : reinterpret_cast<char*>(getauxval(AT_EXECFN));
+    std::error_code missing;
+    return std::filesystem::canonical(name, missing);
+  }();
+  return file;
+}
+
 std::filesystem::path default_module_folder() {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/sluice";
+  return own_file().parent_path().parent_path() / "lib/sluice";
+}
+
+std::filesystem::path detector_module(const std::string& plugin, const std::filesystem::path& folder) {
+  return module_file(plugin_stem(plugin, folder), "host");
 }
 
 Backend::Backend(const BackendChoice& choice) {
@@ -93,8 +107,13 @@ Backend::Backend(const BackendChoice& choice) {
     }
   }
   add_algorithms(*core_);
-  for (const std::string& plugin : choice.plugins)
-    add_algorithms(load(plugin_file(plugin, choice.folder, targets_)));
+  for (const std::string& plugin : choice.plugins) {
+    // A detector may do with the shipped algorithms.
+    const auto stem = plugin_stem(plugin, choice.folder);
+    if (exists(module_file(stem, first_built(stem, targets_))) ||
+        !exists(detector_module(plugin, choice.folder)))
+      add_algorithms(load(plugin_file(plugin, choice.folder, targets_)));
+  }
   std::ranges::sort(algorithms_, {}, [](const AlgorithmType* type) { return std::string_view(type->name); });
 }
 

@@ -10,7 +10,9 @@
 
 namespace sluice {
 
-// lib/sluice, beside the folder of the running executable.
+// The executable or shared library that holds this code.
+const std::filesystem::path& own_file();
+// lib/sluice, beside the folder of that file.
 std::filesystem::path default_module_folder();
 
 struct BackendChoice {
@@ -24,6 +26,9 @@ struct BackendChoice {
   std::vector<int> more_devices{};
   bool all_devices = false;
 };
+
+// The module in which a plugin has its detectors, if it has any.
+std::filesystem::path detector_module(const std::string& plugin, const std::filesystem::path& folder);
 
 class Backend {
  public:

@@ -21,6 +21,13 @@ Packer::Packer(const Sequence& sequence, const Cabling& cabling) {
                        static_cast<int>(sources.size())};
     for (const uint16_t source : sources) faults_.missing.push_back({type, source});
   }
+  for (const Cabling::Need& need : cabling.needs) {
+    const auto is_needed = [&](const Banks& port) {
+      return std::ranges::count(need.any_of, port.type) + std::ranges::count(need.any_of, port.second_type) >
+             0;
+    };
+    if (std::ranges::any_of(ports_, is_needed)) needs_.push_back(need);
+  }
   for (const uint8_t type : cabling.error_types) expected_[type].is_error = true;
   if (!cabling.error_types.empty()) faults_.error_banks.resize(Flag::every_source);
 }
@@ -47,6 +54,7 @@ Flag Packer::collect(const RawEvent& event) {
     Seen& of_type = seen[bank.type];
     of_type.bytes += static_cast<int64_t>(packed_size(bank));
     ++of_type.banks;
+    of_type.has_data = of_type.has_data || bank.payload.size() > sizeof(int32_t);  // more than a count
     of_type.readable += bank.version == expected_[bank.type].version ? 1 : 0;
   });
   if (broken || event.damage == Damage::framing) return {0, Cause::framing};
@@ -56,8 +64,9 @@ Flag Packer::collect(const RawEvent& event) {
   const auto usable = [&](uint8_t type) { return std::min(seen[type].readable, expected_[type].sources); };
   const auto type_for = [&](const Banks& port) {
     if (seen[port.second_type].banks == 0 || port.second_type == 0) return port.type;
-    return seen[port.type].banks == 0 || usable(port.second_type) > usable(port.type) ? port.second_type
-                                                                                      : port.type;
+    if (seen[port.type].banks == 0) return port.second_type;
+    const auto merit = [&](uint8_t type) { return std::pair(usable(type), seen[type].has_data); };
+    return merit(port.second_type) > merit(port.type) ? port.second_type : port.type;
   };
   for (const Banks& port : ports_) {
     const uint8_t type = type_for(port);
@@ -89,6 +98,11 @@ Flag Packer::collect(const RawEvent& event) {
     const Flag missing = find_missing(type, error ? std::optional<uint16_t>(error.detail) : std::nullopt);
     // An error bank does not say whose it is, but the gap that it leaves does.
     if (!fault || missing.cause == Cause::readout_error) fault = missing;
+  }
+  for (const auto& [any_of, only_with] : needs_) {
+    const auto is_there = [&](uint8_t type) { return seen[type].banks > 0; };
+    if (!fault && (only_with == 0 || is_there(only_with)) && std::ranges::none_of(any_of, is_there))
+      fault = {0, Cause::missing_bank, any_of.front(), Flag::every_source};
   }
   return fault;
 }

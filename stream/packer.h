@@ -33,12 +33,14 @@ class Packer {
   struct Seen {
     int64_t bytes = 0;
     int banks = 0, readable = 0;
+    bool has_data = false;
   };
 
   Flag collect(const RawEvent& event);
   Flag find_missing(uint8_t type, std::optional<uint16_t> source_in_error);
 
   std::vector<Banks> ports_;
+  std::vector<Cabling::Need> needs_;
   std::array<Expected, 256> expected_{};  // by type
   ReadoutFaults faults_;
   std::vector<RawBank> chosen_;

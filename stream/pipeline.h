@@ -14,12 +14,6 @@
 
 namespace sluice {
 
-// Which ends of the pipeline count towards the run's time. The streams always do.
-struct Timed {
-  bool reading = true;
-  bool writing = true;
-};
-
 class Pipeline {
  public:
   Pipeline(std::deque<Batch>& ring, Feeder& feeder, Accountant& accountant, Timed timed);

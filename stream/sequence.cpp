@@ -1,3 +1,4 @@
+// Runs once per job, so it is not optimised.
 #include "stream/sequence.h"
 
 #include <fmt/format.h>

@@ -8,7 +8,6 @@
 #include <utility>
 
 namespace sluice {
-namespace {
 
 size_t edit_distance(const std::string& typed, const std::string& valid) {
   std::vector<size_t> row(valid.size() + 1);
@@ -22,8 +21,6 @@ size_t edit_distance(const std::string& typed, const std::string& valid) {
   }
   return row.back();
 }
-
-}  // namespace
 
 std::string unknown(const std::string& kind, const std::string& word, const std::vector<std::string>& valid) {
   const std::string shown = word.substr(0, 100);

@@ -6,9 +6,9 @@ option(SLUICE_HOST_TESTS "Build the tests that start no threads too, in which Th
 
 sluice_add_algorithms(test_algorithms plugin/probes.cpp plugin/language_probes.cpp plugin/displaced_tracks.cpp)
 
-file(GLOB sources CONFIGURE_DEPENDS support/*.cpp stream/*.cpp device/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS support/*.cpp stream/*.cpp device/*.cpp)
 if(SLUICE_HOST_TESTS)
-  file(GLOB more CONFIGURE_DEPENDS io/*.cpp simulation/*.cpp validation/*.cpp main/*.cpp bench/*.cpp benchmarks/*.cpp)
+  file(GLOB_RECURSE more CONFIGURE_DEPENDS host/*.cpp main/*.cpp benchmarks/*.cpp)
   list(APPEND sources ${more} fuzz/corpus_test.cpp fuzz/targets.cpp)
 endif()
 add_executable(sluice_tests ${sources})
@@ -32,22 +32,19 @@ endif()
 target_compile_options(sluice_tests PRIVATE ${quickest_compilation})
 set_target_properties(sluice_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${SLUICE_UNIT_FILES})
 
-# `ctest -L simt` runs the tests that can show a race.
-set(threaded "*/simt:Threads.*")
-set(discovery NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
-gtest_discover_tests(sluice_tests ${discovery} TEST_FILTER "${threaded}" PROPERTIES LABELS simt TIMEOUT 600)
-gtest_discover_tests(sluice_tests ${discovery} TEST_FILTER "-${threaded}" PROPERTIES TIMEOUT 600)
+gtest_discover_tests(sluice_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_SOURCE_DIR}/labels.cmake)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT SLUICE_SANITIZE)
   add_test(NAME Build.ChoosesWhatTheToolkitSupports COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/build/cuda_support.cmake)
   add_test(NAME Build.LauncherBuildsOnlyWhatItNeeds COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/build/launcher)
-  add_test(NAME Install.RunsElsewhereAndBuildsTheExample COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR})
-  set_tests_properties(Install.RunsElsewhereAndBuildsTheExample PROPERTIES TIMEOUT 600
+  add_test(NAME Install.RunsElsewhereAndBuildsTheExamples COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR})
+  set_tests_properties(Install.RunsElsewhereAndBuildsTheExamples PROPERTIES TIMEOUT 600
     ENVIRONMENT "CMAKE=${CMAKE_COMMAND};CMAKE_GENERATOR=${CMAKE_GENERATOR};CXX=${CMAKE_CXX_COMPILER}")
 endif()
 
-# Never built: it tells clang-tidy how the example is compiled.
-file(GLOB sources CONFIGURE_DEPENDS ../examples/plugin/*.cpp)
+# Never built: it tells clang-tidy how the examples are compiled.
+file(GLOB sources CONFIGURE_DEPENDS ../examples/*/*.cpp install/*.cpp)
 add_library(sluice_example OBJECT EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(sluice_example PRIVATE sluice::host sluice::target_simt)
 set_target_properties(sluice_example PROPERTIES UNITY_BUILD OFF)

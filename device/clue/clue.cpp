@@ -64,7 +64,7 @@ struct Clue {
     d.parameter(layers, "layers", calorimeter::max_layers, {1, calorimeter::max_layers},
                 "An event is flagged if a hit's layer is not below this.");
     allowance.declare(
-        d, "pairs", 1.4e9, 6000,
+        d, "pairs", 1.4e9, 15000,
         "An event is flagged if its searches compare more pairs of points, which bounds its time.");
     d.input(hits, "hits");
     d.input(sizes, hits);

@@ -69,15 +69,17 @@ struct Clue3d {
                 "A seed's energy is more than this share of its density.");
     d.parameter(seed_distance, "seed_distance", 1.8, {0, 1000}, "cm",
                 "A seed in silicon is farther than this from its nearest higher.");
-    d.parameter(seed_layers, "seed_layers", 5, {0, 99}, "Or it is more layers than this from it.");
+    d.parameter(seed_layers, "seed_layers", 5, {0, 99},
+                "A point is also far enough to be a seed if its nearest higher is more layers away.");
     d.parameter(odf, "odf", 2, {0, 100}, "",
                 "A point below rhoc follows a higher one up to this many times seed_distance.");
     d.choice(skips_layer_47, "layer_47", {"use", "skip"},
              "With skip, no nearest higher is on layer 47, as in the CMS Patatrack code of 2022.");
     d.choice(parts_ties, "ties", {"later", "none"},
-             "Of equal densities the later row is the higher. With none they do not link, as in that code.");
+             "Where densities are equal, the later row is the higher. With none they do not link, as in the "
+             "CMS Patatrack code of 2022.");
     allowance.declare(
-        d, "pairs", 1e9, 15000,
+        d, "pairs", 1e9, 30000,
         "An event is flagged if its searches compare more pairs of points, which bounds its time.");
     d.input(clusters, "clusters");
     d.output(points, "points", clusters.size);

@@ -33,11 +33,13 @@ inline Settings declare_settings(Declaration& d, int& is_x_across) {
   d.choice(s.kernel, "kernel", {"flat", "gaussian", "exponential"},
            "How a neighbour's share of the density falls with its distance d.");
   d.parameter(s.amplitude, "amplitude", 0.5, {0, 1000}, "",
-              "That share at d = 0. A point's own weight always counts in full.");
+              "A neighbour's share at d = 0. A point's own weight always counts in full.");
   d.parameter(s.sigma, "sigma", 1, lengths, length, "The Gaussian kernel is exp(-d^2 / (2 sigma^2)).");
   d.parameter(s.decay, "decay", 1, {0, 1e12}, "", "The exponential kernel is exp(-decay d).");
   d.choice(periodic, "periodic", {"none", "x", "y"}, "The coordinate that wraps round, as an azimuth does.");
-  d.parameter(s.period, "period", 6.2831855, lengths, length, "Its period.");
+  d.parameter(s.period, "period", 6.2831855, lengths, length,
+              "The period of the coordinate that wraps round.");
+  d.require(s.period == 6.2831855F || periodic != 0, "period needs periodic=x or periodic=y");
   d.require(s.sigma == 1 || s.kernel == Settings::gaussian, "sigma needs kernel=gaussian");
   d.require(s.decay == 1 || s.kernel == Settings::exponential, "decay needs kernel=exponential");
   d.require(ds <= 100 * dc, "seed_distance is at most 100 times dc");

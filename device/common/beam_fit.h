@@ -63,8 +63,8 @@ struct Record {
   Mean x, y;
 
   void declare(Declaration& d) {
-    d.mean(x, "beam_x", "mm", "Where the events' own tracks put the beam.");
-    d.mean(y, "beam_y", "mm", "The same in y.");
+    d.mean(x, "beam_x", "mm", "Where the events' own tracks put the beam in x.");
+    d.mean(y, "beam_y", "mm", "Where they put it in y.");
   }
   SLUICE_DEVICE void add(const Block& block, float at_x, float at_y) const {
     block.measure(x, at_x);

@@ -17,7 +17,7 @@ struct Allowance {
     const std::string name = std::string("max_") + steps;
     d.parameter(most, name.c_str(), usual_most, {1, 1e15}, "", meaning);
     d.parameter(per_hit, (name + "_per_hit").c_str(), usual_per_hit, {1, 1e15}, "",
-                "The same limit for each of its hits, of which a small event is taken to have 250.");
+                "That limit for each of the event's hits. A smaller event counts as 250 hits.");
   }
   [[nodiscard]] SLUICE_DEVICE float for_hits(int hits) const {
     return min(most, per_hit * to_float(max(hits, 250)));

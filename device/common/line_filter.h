@@ -50,4 +50,28 @@ struct LineFilter {
   }
 };
 
+// A track's filter after its last hit, and the one that ran the other way. One that is not used costs
+// nothing.
+struct FilteredLine {
+  LineFilter<Float> onward, back;
+};
+
+// Each lane's track has `size` hits, and hit(h) repeats the last of them up to `longest`.
+template <class Hit>
+SLUICE_DEVICE FilteredLine filter_line(Int size, int longest, const Hit& hit, Float tx, Float ty,
+                                       float hit_error, Float scattering) {
+  const auto first = hit(0), last = hit(longest - 1);
+  FilteredLine line{{first.x, first.y, first.z, tx, ty}, {last.x, last.y, last.z, tx, ty}};
+  const auto add = [&](LineFilter<Float>& filter, int h) {
+    const auto next = hit(h);
+    filter.add_hit(size > h, next.x, next.y, next.z, square(hit_error), scattering);
+  };
+  SLUICE_SHORT_LOOP
+  for (int h = 0; h < longest; ++h) {
+    add(line.onward, h);
+    add(line.back, longest - 1 - h);
+  }
+  return line;
+}
+
 }  // namespace sluice

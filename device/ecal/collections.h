@@ -4,9 +4,11 @@
 
 namespace sluice {
 
-// In rising cell number. Energy is in MeV, and negative where noise falls below the pedestal.
-SLUICE_COLLECTION(EcalDigits, "ecal_digits", (int32_t, cell), (int32_t, adc), (float, energy));
-// One row for each calorimeter hit, so that a cluster's seed leads to its cell.
-SLUICE_COLLECTION(EcalHitCells, "ecal_hit_cells", (int32_t, hit), (int32_t, cell));
+SLUICE_COLLECTION(EcalDigits, "ecal_digits", (int32_t, cell, "", "The number of the cell. Rows rise by it."),
+                  (int32_t, adc, "", "The counts read out."),
+                  (float, energy, "MeV",
+                   "The gain times the counts above the pedestal. Noise can make it negative."));
+SLUICE_COLLECTION(EcalHitCells, "ecal_hit_cells", (int32_t, hit, "", "A row of `calorimeter_hits`."),
+                  (int32_t, cell, "", "The cell of that hit."));
 
 }  // namespace sluice

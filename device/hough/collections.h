@@ -4,15 +4,20 @@
 
 namespace sluice {
 
-// In the order of the input. See hough::Hit.
-SLUICE_COLLECTION(BarrelHits, "barrel_hits", (int32_t, id), (int32_t, layer), (float, x), (float, y),
-                  (float, z));
+SLUICE_COLLECTION(BarrelHits, "barrel_hits", (int32_t, id, "", "The `hit_id` of the input."),
+                  (int32_t, layer, "", "The layer, from 0 for the innermost."),
+                  (float, x, "mm", "The position."), (float, y, "mm"), (float, z, "mm"));
 
-// A fitted track where it passes the beam line, at the azimuth `phi` and at z0. Seen along the beam it is a
-// circle about (a, b). `d0` is how far the hits alone put it from the beam line, and `status` a FitStatus.
-// Hits are from the innermost layer out, one in a layer at most.
-SLUICE_COLLECTION(HoughTracks, "hough_tracks", (int32_t, sector), (int32_t, status), (float, chi2),
-                  (int32_t, charge), (float, pt), (float, phi), (float, tan_lambda), (float, z0), (float, d0),
-                  (float, a), (float, b), (float, radius), (Range, hits));
+SLUICE_COLLECTION(HoughTracks, "hough_tracks", (int32_t, sector, "", "The sector that it belongs to."),
+                  (int32_t, status, "", "0 for a good fit. 2 for a failed one, whose values are all 0."),
+                  (float, chi2, "", "The chi2 of the fit."), (int32_t, charge, "", "1 or -1."),
+                  (float, pt, "MeV",
+                   "The transverse momentum at the beam line, or 10^7 for a straight track."),
+                  (float, phi, "rad", "The azimuth of its direction there."),
+                  (float, tan_lambda, "", "pz over pT."), (float, z0, "mm", "Where it passes the beam line."),
+                  (float, d0, "mm", "How far the hits alone put it from the beam line."),
+                  (float, a, "mm", "The centre of its circle, in x and y."), (float, b, "mm"),
+                  (float, radius, "mm", "The radius of that circle."),
+                  (Range, hits, "", "The `hit_id` of its hits, from the inside out."));
 
 }  // namespace sluice

@@ -48,14 +48,14 @@ struct HoughTracking {
                 "How far from the beam line the search allows for.");
     d.parameter(binning.curvature_bins, "curvature_bins", 12, {1, 128},
                 "The accumulator's bins from one charge's lowest pT to the other's.");
-    d.parameter(binning.z0_bins, "z0_bins", 32, {1, 32}, "Its bins along the beam.");
+    d.parameter(binning.z0_bins, "z0_bins", 32, {1, 32}, "The accumulator's bins along the beam.");
     d.parameter(binning.min_votes, "min_votes", 4, {3, hough::max_voters + 1},
                 "How many of the five layers about a pivot must vote for a cell.");
     d.parameter(binning.vote_width, "vote_width", 1.2, {0, 20}, "",
                 "How far a vote reaches, in standard deviations.");
     d.parameter(pivot_layers, "pivot_layers", 2, {1, 8}, "How many layers give pivots in turn.");
     d.parameter(soft_pivot_layers, "soft_pivot_layers", 4, {1, 8},
-                "The same in the passes below the barrel's own lowest pT.");
+                "How many layers give pivots in the passes below the barrel's own lowest pT.");
     d.parameter(sectors, "sectors", 4, {1, 64}, "Independent slices of the azimuth, counted from -pi.");
     d.parameter(first_sector, "first_sector", 0, {0, 63}, "The first one to search.");
     d.parameter(last_sector, "last_sector", -1, {-1, 63},
@@ -74,7 +74,7 @@ struct HoughTracking {
     d.parameter(energy_loss, "energy_loss", 50, {0, 1000}, "MeV",
                 "Lost in a radiation length, at the speed of light.");
     d.require(min_pt == 0 || min_pt >= 10, "min_pt must be 0, or at least 10 MeV");
-    Budget::declare(d, allowance, 1e8, 250);
+    Budget::declare(d, allowance, 1e8, 500);
     index.declare(d);
     d.input(barrel_hits, "hits");
     d.made_from(index.points, barrel_hits);

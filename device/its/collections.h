@@ -4,21 +4,36 @@
 
 namespace sluice {
 
-// In the order of the input, so a cluster's row is its name. See its::Cluster.
-SLUICE_COLLECTION(ItsClusters, "its_clusters", (int32_t, layer), (float, x), (float, y), (float, z),
-                  (float, var_u), (float, var_z), (float, cov_uz), (float, alpha));
+SLUICE_COLLECTION(ItsClusters, "its_clusters",
+                  (int32_t, layer, "",
+                   "The layer, from 0 for the innermost. Rows are in the order of the input."),
+                  (float, x, "mm", "The position."), (float, y, "mm"), (float, z, "mm"),
+                  (float, var_u, "mm^2", "The covariance in the sensor's plane, across and along the beam."),
+                  (float, var_z, "mm^2"), (float, cov_uz, "mm^2"),
+                  (float, alpha, "rad", "The azimuth of the sensor's outward normal."));
 
-SLUICE_COLLECTION(ItsVertices, "its_vertices", (float, x), (float, y), (float, z));
+SLUICE_COLLECTION(ItsVertices, "its_vertices", (float, x, "mm", "The position of a collision."),
+                  (float, y, "mm"), (float, z, "mm"));
 
-// Seven clusters, from the innermost layer out, that point back to a vertex.
-SLUICE_COLLECTION(ItsRoads, "its_roads", (int32_t, vertex), (Range, hits));
+SLUICE_COLLECTION(ItsRoads, "its_roads",
+                  (int32_t, vertex, "", "The row of the vertex that it points back to."),
+                  (Range, hits, "", "The rows of its seven clusters, from the inside out."));
 
-// A fitted track at its vertex: (dca_xy, dca_z) is where it passes, and the variances are of those two, the
-// azimuth, pz / pT and q / pT. `status` is a FitStatus, and `outlier` the layer that the fit left out, or -1.
-// Hits are from the innermost layer out.
-SLUICE_COLLECTION(ItsTracks, "its_tracks", (int32_t, vertex), (int32_t, status), (int32_t, outlier),
-                  (float, chi2), (int32_t, charge), (float, pt), (float, px), (float, py), (float, pz),
-                  (float, dca_xy), (float, dca_z), (float, var_xy), (float, var_z), (float, var_phi),
-                  (float, var_tan_lambda), (float, var_q_over_pt), (Range, hits));
+SLUICE_COLLECTION(
+    ItsTracks, "its_tracks", (int32_t, vertex, "", "The row of its vertex."),
+    (int32_t, status, "",
+     "0 for a good fit, and 1 for one that left a cluster out. 2 for a failed one, whose values are all 0."),
+    (int32_t, outlier, "", "The layer that was left out, or -1."),
+    (float, chi2, "",
+     "The chi2 of the fit, with 9 degrees of freedom, or 7 if a cluster was left out. The vertex is not part "
+     "of it."),
+    (int32_t, charge, "", "1 or -1."), (float, pt, "MeV", "The momentum at the vertex."), (float, px, "MeV"),
+    (float, py, "MeV"), (float, pz, "MeV"),
+    (float, dca_xy, "mm", "How far it passes from the vertex, across and along the beam."),
+    (float, dca_z, "mm"), (float, var_xy, "mm^2", "The variances of those two."), (float, var_z, "mm^2"),
+    (float, var_phi, "rad^2", "The variance of its azimuth."),
+    (float, var_tan_lambda, "", "The variance of pz over pT."),
+    (float, var_q_over_pt, "1/MeV^2", "The variance of its charge over pT."),
+    (Range, hits, "", "The rows of its clusters, from the inside out."));
 
 }  // namespace sluice

@@ -39,7 +39,7 @@ struct ItsRoadFinding {
                        const double (&presets)[n], const char* unit, const char* meaning) {
     for (size_t l = 0; l < n; ++l) {
       d.parameter(values[l], (name + "_" + std::to_string(l)).c_str(), presets[l], {0, 1000}, unit,
-                  l == 0 ? meaning : "The same, from a layer farther out.");
+                  (meaning + (", from layer " + std::to_string(l) + ".")).c_str());
     }
   }
 
@@ -47,21 +47,21 @@ struct ItsRoadFinding {
     float azimuth = 0;
     int max_roads = 0;
     d.parameter(azimuth, "max_azimuth_change", 0.3, {0.01, 1.5}, "rad",
-                "Between the two clusters of a tracklet.");
+                "The largest difference in azimuth between the two clusters of a tracklet.");
     by_layer(d, cuts.max_dz, "max_dz", {1, 1, 3, 3, 3, 3}, "mm",
-             "Of a tracklet's outer cluster from the line through the vertex and its inner one, in layer 0.");
+             "How far a tracklet may end from its line through the vertex");
     d.parameter(cuts.max_slope_change, "max_slope_change", 0.025, {0, 10}, "",
-                "In dz/dr, between the two tracklets of a cell.");
+                "The largest difference in dz/dr between the two tracklets of a cell.");
     d.parameter(cuts.max_direction_change, "max_direction_change", 0.14, {0.01, 1.5}, "rad",
-                "Between their transverse directions.");
+                "The largest angle between those tracklets, as seen along the beam.");
     by_layer(d, cuts.max_dca_z, "max_dca_z", {2, 4, 5, 6, 30}, "mm",
-             "How far in z a cell from layer 0 may miss the vertex.");
+             "How far in z a cell may miss the vertex");
     by_layer(d, cuts.max_dca_xy, "max_dca_xy", {0.5, 0.4, 0.5, 2, 4}, "mm",
-             "How far its circle may miss the vertex.");
+             "How far a cell's circle may miss the vertex");
     by_layer(d, cuts.max_normal_change2, "max_normal_change2", {0.002, 0.009, 0.002, 0.005}, "",
-             "The squared difference of the normals of a cell from layer 0 and its neighbour.");
+             "The largest squared difference of two cells' normals");
     by_layer(d, cuts.max_curvature_change, "max_curvature_change", {0.0008, 0.00025, 0.0003, 0.00035}, "1/mm",
-             "The difference of their curvatures.");
+             "The largest difference of two cells' curvatures");
     its::Budget::declare(d, allowance, 1e8, 1000);
     d.parameter(max_roads, "max_roads", 200000, {1, 1e7}, "An event with more roads is flagged.");
     cuts.cos_azimuth_change = static_cast<float>(std::cos(double{azimuth}));

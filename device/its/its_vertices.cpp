@@ -44,7 +44,7 @@ struct ItsVertexFinding {
     d.parameter(max_offset, "max_offset", 4, {0.1, 10}, "mm",
                 "The beam is sought this far from the barrel's axis.");
     d.parameter(max_turn, "max_azimuth_change", 0.005, {1e-4, 0.3}, "rad",
-                "Between the two clusters of a tracklet.");
+                "The largest difference in azimuth between the two clusters of a tracklet.");
     d.parameter(max_slope, "max_slope", 3, {0.1, 100}, "",
                 "The largest dz/dr of a tracklet. Steep ones scatter more.");
     d.parameter(min_significance, "min_significance", 6, {0, 1000}, "",

@@ -4,21 +4,37 @@
 
 namespace sluice {
 
-// One row for each VELO-UT track: its state nearest the beam line, as in VeloTracks, and its impact parameter
-// to the primary `vertex` that it misses least. Without any vertex, that is -1 and `ip` and `ip_chi2` are 0.
-// `chi2` is per degree of freedom, and `cost` is that of the match to the UT.
-SLUICE_COLLECTION(FittedTracks, "fitted_tracks", (int32_t, velo_track), (int32_t, charge), (float, p),
-                  (float, pt), (float, eta), (float, phi), (float, x), (float, y), (float, z), (float, tx),
-                  (float, ty), (float, var_position), (float, covariance), (float, var_slope), (float, chi2),
-                  (float, cost), (int32_t, vertex), (float, ip), (float, ip_chi2));
+SLUICE_COLLECTION(
+    FittedTracks, "fitted_tracks",
+    (int32_t, velo_track, "", "The row of its VELO track. This table has a row for each VELO-UT track."),
+    (int32_t, charge, "", "1 or -1."), (float, p, "MeV", "The momentum, and its transverse part."),
+    (float, pt, "MeV"), (float, eta, "", "The pseudorapidity."), (float, phi, "rad", "The azimuth."),
+    (float, x, "mm", "Its point nearest the beam line."), (float, y, "mm"), (float, z, "mm"),
+    (float, tx, "", "Its slopes dx/dz and dy/dz there."), (float, ty),
+    (float, var_position, "mm^2", "The variance of x, and also of y."),
+    (float, covariance, "mm", "The covariance of x and tx, and also of y and ty."),
+    (float, var_slope, "", "The variance of tx, and also of ty."),
+    (float, chi2, "", "The chi2 of the fit, per degree of freedom."),
+    (float, cost, "", "The cost of its match to the UT."),
+    (int32_t, vertex, "", "The row of the primary vertex that it misses least, or -1 if there is none."),
+    (float, ip, "mm", "How far it misses that vertex, or 0."),
+    (float, ip_chi2, "", "The chi2 of that distance, or 0."));
 
-// Two fitted tracks that meet away from their primary `vertex`. Both are taken for pions. The corrected mass
-// makes up for the momentum across the flight that other particles took. `eta` is of the flight, and those
-// with `min_` are the lower of the two tracks'.
-SLUICE_COLLECTION(TwoTrackVertices, "two_track_vertices", (int32_t, first), (int32_t, second),
-                  (int32_t, vertex), (int32_t, charge), (float, x), (float, y), (float, z), (float, chi2),
-                  (float, pt), (float, mass), (float, corrected_mass), (float, flight), (float, flight_chi2),
-                  (float, eta), (float, min_pt), (float, min_ip_chi2), (float, max_cost),
-                  (float, max_track_chi2));
+SLUICE_COLLECTION(
+    TwoTrackVertices, "two_track_vertices",
+    (int32_t, first, "", "The rows of its two tracks in `fitted_tracks`."), (int32_t, second),
+    (int32_t, vertex, "", "The row of its primary vertex."),
+    (int32_t, charge, "", "The sum of the two charges."), (float, x, "mm", "Where the tracks meet."),
+    (float, y, "mm"), (float, z, "mm"), (float, chi2, "", "The chi2 of that, with one degree of freedom."),
+    (float, pt, "MeV", "The transverse momentum of the pair."),
+    (float, mass, "MeV", "Its mass, if both are pions."),
+    (float, corrected_mass, "MeV",
+     "The mass with an allowance for unseen particles, from the momentum across the line of flight."),
+    (float, flight, "mm", "The distance from the primary vertex."),
+    (float, flight_chi2, "", "The chi2 of that distance."),
+    (float, eta, "", "The pseudorapidity of the line of flight."),
+    (float, min_pt, "MeV", "The lower pT of the two tracks."),
+    (float, min_ip_chi2, "", "Their lower `ip_chi2`."), (float, max_cost, "", "Their higher `cost`."),
+    (float, max_track_chi2, "", "Their higher `chi2`."));
 
 }  // namespace sluice

@@ -25,7 +25,7 @@ struct KalmanFit {
     d.parameter(scattering, "scattering", 1.2, {0, 100}, "MeV",
                 "The scattering angle at each hit, times the momentum.");
     d.parameter(foil_scattering, "foil_scattering", 2.1, {0, 100}, "MeV",
-                "The same for the first hit and the foil before it.");
+                "The scattering angle in the first hit and the foil before it, times the momentum.");
     d.parameter(max_p, "max_p", 100000, {1000, 1e7}, "MeV",
                 "The UT cannot tell a track this stiff from a straight one, so 1 / max_p is added to 1 / p "
                 "in quadrature.");
@@ -55,13 +55,9 @@ struct KalmanFit {
         return at.gather(hits, at.gather(lists, start.hits.begin + min(size - 1, Int(h))));
       };
       // Against the flight, so that it ends at the beam line.
-      LineFilter<Float> line{hit(0).x, hit(0).y, hit(0).z, start.tx, start.ty};
-      const int longest = -least(-size);
-      SLUICE_SHORT_LOOP
-      for (int h = 0; h < longest; ++h) {
-        const auto next = hit(h);
-        line.add_hit(size > h, next.x, next.y, next.z, square(hit_error), square(scattering) * per_p2);
-      }
+      LineFilter<Float> line =
+          filter_line(size, -least(-size), hit, start.tx, start.ty, hit_error, square(scattering) * per_p2)
+              .onward;
       line.scatter(square(foil_scattering) * per_p2);
       line.move_to(start.z);
 

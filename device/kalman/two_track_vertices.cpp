@@ -23,12 +23,14 @@ struct TwoTrackFit {
   int max_tracks;
 
   void declare(Declaration& d) {
-    d.parameter(min_pt, "min_pt", 300, {0, 1e6}, "MeV", "Of each track.");
-    d.parameter(min_ip_chi2, "min_ip_chi2", 6, {0, 1e6}, "", "Of each track, to any primary vertex.");
+    d.parameter(min_pt, "min_pt", 300, {0, 1e6}, "MeV", "The least transverse momentum of each track.");
+    d.parameter(min_ip_chi2, "min_ip_chi2", 6, {0, 1e6}, "",
+                "The least chi2 by which each track misses every primary vertex.");
     d.parameter(max_track_chi2, "max_track_chi2", 4, {0, 1e6}, "",
-                "Of each track's fit, per degree of freedom.");
+                "The largest chi2 of each track's fit, per degree of freedom.");
 
-    d.parameter(max_chi2, "max_chi2", 16, {0, 1e6}, "", "Of the vertex, which has one degree of freedom.");
+    d.parameter(max_chi2, "max_chi2", 16, {0, 1e6}, "",
+                "The largest chi2 of the vertex, which has one degree of freedom.");
     d.parameter(max_tracks, "max_tracks", 250, {2, 2000},
                 "An event is flagged if more tracks pass those cuts.");
     d.input(tracks, "tracks");

@@ -5,7 +5,9 @@
 
 namespace sluice {
 
-SLUICE_COLLECTION(ClusterCandidates, "cluster_candidates", (int32_t, cluster), (float, energy), (float, et));
+SLUICE_COLLECTION(ClusterCandidates, "cluster_candidates",
+                  (int32_t, cluster, "", "A row of `clue_clusters`."),
+                  (float, energy, "MeV", "Its energy, and the transverse part of that."), (float, et, "MeV"));
 
 struct CalorimeterCluster {
   static constexpr LaunchShape shape = line_shape;
@@ -15,7 +17,7 @@ struct CalorimeterCluster {
   float min_et;
 
   void declare(Declaration& d) {
-    d.parameter(min_et, "min_et", 5500, {0, 1e7}, "MeV", "The cluster's transverse energy.");
+    d.parameter(min_et, "min_et", 5500, {0, 1e7}, "MeV", "The least transverse energy of the cluster.");
     d.input(clusters, "clusters");
     selection.declare(d, clusters);
   }

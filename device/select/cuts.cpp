@@ -3,8 +3,8 @@
 
 namespace sluice {
 
-// `value` is in the column of the first cut.
-SLUICE_COLLECTION(CutCandidates, "cut_candidates", (int32_t, row), (float, value));
+SLUICE_COLLECTION(CutCandidates, "cut_candidates", (int32_t, row, "", "A row that passes the cuts."),
+                  (float, value, "", "Its value in the column of the first cut."));
 
 struct CutLine {
   static constexpr LaunchShape shape = line_shape;

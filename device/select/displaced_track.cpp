@@ -5,8 +5,9 @@
 
 namespace sluice {
 
-SLUICE_COLLECTION(DisplacedTrackCandidates, "displaced_track_candidates", (int32_t, track), (float, pt),
-                  (float, ip), (float, ip_chi2));
+SLUICE_COLLECTION(DisplacedTrackCandidates, "displaced_track_candidates",
+                  (int32_t, track, "", "A row of `fitted_tracks`."),
+                  (float, pt, "MeV", "As in `fitted_tracks`."), (float, ip, "mm"), (float, ip_chi2));
 
 struct DisplacedTrack {
   static constexpr LaunchShape shape = line_shape;
@@ -16,14 +17,18 @@ struct DisplacedTrack {
   float min_pt, min_ip_chi2, soft_pt, max_ip, max_chi2, max_cost;
 
   void declare(Declaration& d) {
-    d.parameter(min_pt, "min_pt", 1500, {0, 1e7}, "MeV", "Of the track.");
+    d.parameter(min_pt, "min_pt", 1500, {0, 1e7}, "MeV", "The least transverse momentum of the track.");
     d.parameter(min_ip_chi2, "min_ip_chi2", 50, {0, 1e6}, "",
-                "Of a hard track. A softer one needs 1 + (soft_pt / pT)^4 times as much.");
-    d.parameter(soft_pt, "soft_pt", 4500, {0, 1e7}, "MeV", "See min_ip_chi2.");
-    d.parameter(max_ip, "max_ip", 1.5, {0, 1e4}, "mm",
-                "Beyond this, tracks are mostly from strange particles or from matter.");
-    d.parameter(max_chi2, "max_chi2", 1.5, {0, 1e6}, "", "Of its fit, per degree of freedom.");
-    d.parameter(max_cost, "max_cost", 3.5, {-100, 100}, "", "Of its match to the UT.");
+                "The least chi2 by which a hard track misses every primary vertex.");
+    d.parameter(soft_pt, "soft_pt", 4500, {0, 1e7}, "MeV",
+                "A softer track needs 1 + (soft_pt / pT)^4 times min_ip_chi2.");
+    d.parameter(
+        max_ip, "max_ip", 1.5, {0, 1e4}, "mm",
+        "The largest impact parameter. Tracks beyond it are mostly from strange particles or from matter.");
+    d.parameter(max_chi2, "max_chi2", 1.5, {0, 1e6}, "",
+                "The largest chi2 of the track's fit, per degree of freedom.");
+    d.parameter(max_cost, "max_cost", 3.5, {-100, 100}, "",
+                "The largest cost of the track's match to the UT.");
     d.input(tracks, "tracks");
     selection.declare(d, tracks);
   }

@@ -5,9 +5,12 @@
 
 namespace sluice {
 
-SLUICE_COLLECTION(DisplacedVertexCandidates, "displaced_vertex_candidates", (int32_t, vertex),
-                  (int32_t, first), (int32_t, second), (float, score), (float, pt), (float, corrected_mass),
-                  (float, flight));
+SLUICE_COLLECTION(DisplacedVertexCandidates, "displaced_vertex_candidates",
+                  (int32_t, vertex, "", "A row of `two_track_vertices`."),
+                  (int32_t, first, "", "The rows of its tracks."), (int32_t, second),
+                  (float, score, "", "What `min_score` cuts on."),
+                  (float, pt, "MeV", "As in `two_track_vertices`."), (float, corrected_mass, "MeV"),
+                  (float, flight, "mm"));
 
 struct DisplacedVertex {
   static constexpr LaunchShape shape = line_shape;

@@ -4,7 +4,8 @@
 
 namespace sluice {
 
-SLUICE_COLLECTION(HighPtCandidates, "high_pt_candidates", (int32_t, track), (float, pt));
+SLUICE_COLLECTION(HighPtCandidates, "high_pt_candidates", (int32_t, track, "", "A row of `fitted_tracks`."),
+                  (float, pt, "MeV", "Its transverse momentum."));
 
 struct HighPtTrack {
   static constexpr LaunchShape shape = line_shape;
@@ -14,9 +15,10 @@ struct HighPtTrack {
   float min_pt, max_chi2, max_cost;
 
   void declare(Declaration& d) {
-    d.parameter(min_pt, "min_pt", 12000, {0, 1e7}, "MeV", "Of the track.");
-    d.parameter(max_chi2, "max_chi2", 1.5, {0, 1e6}, "", "Of its fit, per degree of freedom.");
-    d.parameter(max_cost, "max_cost", 3, {-100, 100}, "", "Of its match to the UT.");
+    d.parameter(min_pt, "min_pt", 12000, {0, 1e7}, "MeV", "The least transverse momentum of the track.");
+    d.parameter(max_chi2, "max_chi2", 1.5, {0, 1e6}, "",
+                "The largest chi2 of the track's fit, per degree of freedom.");
+    d.parameter(max_cost, "max_cost", 3, {-100, 100}, "", "The largest cost of the track's match to the UT.");
     d.input(tracks, "tracks");
     selection.declare(d, tracks);
   }

@@ -7,8 +7,11 @@
 
 namespace sluice {
 
-SLUICE_COLLECTION(TrackClusterCandidates, "track_cluster_candidates", (int32_t, track), (int32_t, cluster),
-                  (float, pt), (float, energy_over_p));
+SLUICE_COLLECTION(TrackClusterCandidates, "track_cluster_candidates",
+                  (int32_t, track, "", "A row of `fitted_tracks`."),
+                  (int32_t, cluster, "", "The row of its cluster."),
+                  (float, pt, "MeV", "The track's transverse momentum."),
+                  (float, energy_over_p, "", "The cluster's energy over the track's momentum."));
 
 struct TrackCluster {
   static constexpr LaunchShape shape = line_shape;
@@ -21,11 +24,14 @@ struct TrackCluster {
 
   void declare(Declaration& d) {
     d.parameter(min_pt, "min_pt", 1800, {0, 1e7}, "MeV",
-                "Of the track, by its own momentum and by the cluster's energy.");
-    d.parameter(min_ip_chi2, "min_ip_chi2", 25, {0, 1e6}, "", "Of the track.");
-    d.parameter(max_distance, "max_distance", 70, {0, 1e4}, "mm",
-                "From the track to the cluster, and in x a tenth of the magnet's deflection more.");
-    d.parameter(max_ratio, "max_ratio", 1.6, {1, 100}, "", "Of energy to momentum, or the other way round.");
+                "The least transverse momentum, both by the track and by the cluster's energy.");
+    d.parameter(min_ip_chi2, "min_ip_chi2", 25, {0, 1e6}, "",
+                "The least chi2 by which the track misses every primary vertex.");
+    d.parameter(
+        max_distance, "max_distance", 70, {0, 1e4}, "mm",
+        "How far the track may pass from the cluster. In x, a tenth of the magnet's deflection is added.");
+    d.parameter(max_ratio, "max_ratio", 1.6, {1, 100}, "",
+                "The largest ratio of energy to momentum, or of momentum to energy.");
     d.input(tracks, "tracks");
     d.input(clusters, "clusters");
     d.constants(magnet);

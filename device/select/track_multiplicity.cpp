@@ -4,7 +4,8 @@
 
 namespace sluice {
 
-SLUICE_COLLECTION(MultiplicityCandidates, "multiplicity_candidates", (int32_t, tracks));
+SLUICE_COLLECTION(MultiplicityCandidates, "multiplicity_candidates",
+                  (int32_t, tracks, "", "The number of VELO tracks."));
 
 struct TrackMultiplicity {
   static constexpr LaunchShape shape = line_shape;
@@ -15,7 +16,7 @@ struct TrackMultiplicity {
 
   void declare(Declaration& d) {
     d.parameter(min_tracks, "min_tracks", 700, {0, 1e6}, "The fewest VELO tracks.");
-    d.parameter(max_tracks, "max_tracks", 1000000, {0, 1e6}, "The most.");
+    d.parameter(max_tracks, "max_tracks", 1000000, {0, 1e6}, "The most VELO tracks.");
     d.require(min_tracks <= max_tracks, "min_tracks must not be above max_tracks");
     d.input(tracks, "tracks");
     d.candidates(candidates, {1, 1});

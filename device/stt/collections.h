@@ -4,21 +4,26 @@
 
 namespace sluice {
 
-// The fired tubes, by rising id.
-SLUICE_COLLECTION(SttHits, "stt_hits", (int32_t, tube_id), (float, isochrone));
+SLUICE_COLLECTION(SttHits, "stt_hits", (int32_t, tube_id, "", "A fired tube. Rows rise by it."),
+                  (float, isochrone, "mm", "The distance from the wire, by the tube's first record."));
 
-// The automaton's state of each of those. `degree` counts its fired neighbours. With 1 or 2 it has a
-// `tracklet`, named by its lowest tube, and otherwise -1. With more it has the tracklets that its junction is
-// `touching`, in rising order.
-SLUICE_COLLECTION(SttCells, "stt_cells", (int32_t, tube_id), (int32_t, degree), (int32_t, tracklet),
-                  (Range, touching));
+SLUICE_COLLECTION(SttCells, "stt_cells", (int32_t, tube_id, "", "A fired tube."),
+                  (int32_t, degree, "", "The number of its fired neighbours."),
+                  (int32_t, tracklet, "",
+                   "With one or two of them, the lowest tube of its tracklet, and otherwise -1."),
+                  (Range, touching, "", "With more, the tracklets that touch its junction."));
 SLUICE_COLLECTION(SttTouching, "stt_touching", (int32_t, tracklet));
 
-// A helix where it starts, at (x, y, z) with the azimuth `phi`. The curvature is positive for an
-// anticlockwise turn. Without `skewed_hits` in the fit, z and tan_lambda are 0. `rms` is of the axial
-// isochrones' distances from the circle. Hits are by rising tube id.
-SLUICE_COLLECTION(SttTracks, "stt_tracks", (int32_t, charge), (float, pt), (float, curvature), (float, x),
-                  (float, y), (float, z), (float, phi), (float, tan_lambda), (float, rms),
-                  (int32_t, axial_hits), (int32_t, skewed_hits), (Range, hits));
+SLUICE_COLLECTION(SttTracks, "stt_tracks", (int32_t, charge, "", "1 or -1, or 0 without a field."),
+                  (float, pt, "MeV", "The transverse momentum, or 0 without a field."),
+                  (float, curvature, "1/mm", "One over the radius, positive for an anticlockwise turn."),
+                  (float, x, "mm", "Its end nearer to the collision. Without skewed hits, z is 0."),
+                  (float, y, "mm"), (float, z, "mm"),
+                  (float, phi, "rad", "The azimuth of its direction there."),
+                  (float, tan_lambda, "", "pz over pT, or 0 without skewed hits."),
+                  (float, rms, "mm", "How far the axial isochrones are from its circle."),
+                  (int32_t, axial_hits, "", "How many tubes of each kind are in the fits."),
+                  (int32_t, skewed_hits),
+                  (Range, hits, "", "The ids of its tubes, rising. No tube is on two tracks."));
 
 }  // namespace sluice

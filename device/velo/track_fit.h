@@ -31,17 +31,8 @@ SLUICE_DEVICE VeloTracks::Row<Float> fit_tracks(Lanes at, const VeloClusters::Vi
   const Float ty = (high.y - low.y) / (high.z - low.z);
   const Float scattering = fma(norm2(tx, ty), Float(square(model.scattering)), Float(1e-8F));
 
-  LineFilter<Float> down{high.x, high.y, high.z, tx, ty};
-  LineFilter<Float> up{low.x, low.y, low.z, tx, ty};
-  const auto add = [&](LineFilter<Float>& filter, int h) {
-    const auto next = hit(h);
-    filter.add_hit(size > h, next.x, next.y, next.z, square(model.hit_error), scattering);
-  };
-  SLUICE_SHORT_LOOP
-  for (int h = 0; h < longest; ++h) {
-    add(down, h);
-    add(up, longest - 1 - h);
-  }
+  FilteredLine both = filter_line(size, longest, hit, tx, ty, model.hit_error, scattering);
+  LineFilter<Float>&down = both.onward, &up = both.back;
   down.scatter(scattering);
   up.scatter(scattering);
 

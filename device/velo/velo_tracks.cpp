@@ -51,8 +51,9 @@ struct VeloTracking {
     d.parameter(cuts.stiff_scatter, "stiff_scatter", 0.025, {0, 10}, "mm^2",
                 "The largest squared distance of a further hit from a perfectly straight track.");
     d.parameter(cuts.scatter_growth, "scatter_growth", 5, {0, 100}, "",
-                "That limit grows by this many times the track's mean scatter so far.");
-    d.parameter(cuts.max_scatter, "max_scatter", 0.2, {0, 10}, "mm^2", "It never grows beyond this.");
+                "stiff_scatter grows by this many times the track's mean scatter so far.");
+    d.parameter(cuts.max_scatter, "max_scatter", 0.2, {0, 10}, "mm^2",
+                "The most that stiff_scatter may grow to.");
     d.parameter(cuts.azimuth_window, "azimuth_window", 0.04, {0, 1}, "rad",
                 "A track is followed within at least this azimuth of its line.");
     d.parameter(cuts.max_missed_pairs, "max_missed_pairs", 1, {0, 5},

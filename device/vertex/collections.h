@@ -4,8 +4,11 @@
 
 namespace sluice {
 
-// Primary vertices, in rising z.
-SLUICE_COLLECTION(Vertices, "vertices", (float, x), (float, y), (float, z), (float, var_x), (float, var_y),
-                  (float, var_z), (float, sum_weights), (int32_t, tracks));
+SLUICE_COLLECTION(Vertices, "vertices", (float, x, "mm", "The position of a primary vertex. Rows rise in z."),
+                  (float, y, "mm"), (float, z, "mm"),
+                  (float, var_x, "mm^2", "The variances of that position."), (float, var_y, "mm^2"),
+                  (float, var_z, "mm^2"),
+                  (float, sum_weights, "", "The sum of its tracks' weights, each of which is at most 1."),
+                  (int32_t, tracks, "", "The number of tracks that have a weight."));
 
 }  // namespace sluice

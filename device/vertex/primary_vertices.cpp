@@ -45,11 +45,12 @@ struct PrimaryVertices {
     int max_vertices = 0;
     d.parameter(seed_cuts.min_z, "min_z", -541, {-2000, 2000}, "mm",
                 "Where the search along the beam line starts.");
-    d.parameter(seed_cuts.max_z, "max_z", 307, {-2000, 2000}, "mm", "Where it ends.");
+    d.parameter(seed_cuts.max_z, "max_z", 307, {-2000, 2000}, "mm",
+                "Where the search along the beam line ends.");
     d.parameter(seed_cuts.max_beam_chi2, "max_beam_chi2", 10, {0, 1000}, "",
-                "Tracks farther from the beam line make no seed.");
+                "Tracks that miss the beam line by a larger chi2 make no seed.");
     d.parameter(seed_cuts.max_z_error, "max_z_error", 1.5, {0, 20}, "mm",
-                "Nor do tracks whose z is less certain.");
+                "Tracks with a larger error in z make no seed.");
     d.parameter(seed_cuts.min_tracks, "min_seed_tracks", 1.75, {0, 1000}, "",
                 "The least area of a peak, in tracks.");
     d.parameter(seed_cuts.min_dip, "min_dip", 0.7, {0, 1000}, "",

@@ -1,3 +1,4 @@
+// Runs once per job, so it is not optimised.
 #include "host/bench/executable.h"
 
 #include <fcntl.h>
@@ -9,7 +10,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "host/io/interruption.h"
+#include "host/commands/interruption.h"
 #include "stream/error.h"
 
 namespace sluice {

@@ -1,3 +1,4 @@
+// Runs once per job, so it is not optimised.
 #include "host/bench/history.h"
 
 #include <fmt/format.h>

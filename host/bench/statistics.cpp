@@ -1,3 +1,4 @@
+// Runs once per job, so it is not optimised.
 #include "host/bench/statistics.h"
 
 #include <algorithm>

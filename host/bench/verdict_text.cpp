@@ -1,4 +1,5 @@
 // A verdict for the terminal and as Markdown.
+// Runs once per job, so it is not optimised.
 #include <fmt/format.h>
 
 #include <cctype>

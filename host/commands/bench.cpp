@@ -1,4 +1,5 @@
 // `sluice bench` and `sluice compare`.
+// Runs once per job, so it is not optimised.
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -6,10 +7,10 @@
 #include "host/bench/measurement.h"
 #include "host/bench/verdict.h"
 #include "host/commands/commands.h"
-#include "host/io/interruption.h"
+#include "host/commands/interruption.h"
 #include "host/io/pending_file.h"
-#include "host/io/shipped_sequences.h"
-#include "host/io/text_file.h"
+#include "host/io/shipped_files.h"
+#include "host/io/text/text_file.h"
 #include "stream/json_file.h"
 
 namespace sluice {
@@ -87,8 +88,7 @@ Verdict compare_stored(const CompareCommand& command) {
 
 int bench(const BenchCommand& command) {
   const Interruption interruption;
-  Measurement measurement =
-      start_measuring(command.choice, {std::filesystem::read_symlink("/proc/self/exe")}, command.history);
+  Measurement measurement = start_measuring(command.choice, {own_file()}, command.history);
   measurement.take_turns();
   const auto result = measurement.result(0);
   fmt::print("{}\n\n{:<14}{:>10}{:>22}{:>9}   {:<19}{}\n", describe_result(result), "case", "events/s",

@@ -1,46 +1,15 @@
 // The subcommands of `sluice`. Each prints to the standard streams and returns its exit status.
 #pragma once
 
-#include "host/detectors/detector.h"
-#include "host/report/summary.h"
+#include "host/job/job.h"
 
 namespace sluice {
 
-// A sequence and the machine to set it up for.
-struct Setup {
-  std::string sequence = "full";  // a path, or a shipped name
-  std::vector<std::string> assignments;
-  BackendChoice backend;
-  EngineOptions engine;
-};
-
-struct RunCommand {
-  Setup setup;
-  std::vector<std::filesystem::path> inputs;  // none: simulated events
-  std::filesystem::path geometry;
-  std::optional<uint64_t> events;
-  uint64_t repeat = 0;
-  SimulationOptions simulation;
-  bool validate = false;
-  std::filesystem::path dump, output, json, trace;
-  std::filesystem::path submission{};
-  double input_khz = usual_input_khz;
-  std::filesystem::path report{};
-  std::string compress = "none";
-  uint64_t max_wait_ms = 100;
-  bool resume = false;
-  std::optional<std::string> metrics{};  // PORT or ADDRESS:PORT
-  ReadOptions reading{};
-};
+using RunCommand = JobOptions;
 
 struct TuneCommand {
-  Setup setup;
-  std::vector<std::filesystem::path> inputs;  // none: simulated events
-  std::filesystem::path geometry;
-  std::optional<uint64_t> events;
-  SimulationOptions simulation;
+  JobOptions job;  // without outputs
   double seconds = 45;
-  ReadOptions reading{};
 };
 
 struct SimulateCommand {

@@ -1,96 +1,26 @@
+// Runs once per job, so it is not optimised.
 #include <fmt/format.h>
 
 #include <map>
 
-#include "device/clue/readout.h"
-#include "device/its/readout.h"
-#include "device/ut/readout.h"
-#include "device/velo/readout.h"
 #include "host/commands/commands.h"
-#include "host/io/calorimeter_truth.h"
-#include "host/io/event_files.h"
-#include "host/io/its_truth.h"
-#include "host/io/lhcb_banks.h"
-#include "host/io/odin.h"
-#include "host/io/point_barrel_banks.h"
-#include "host/io/straw_banks.h"
+#include "host/io/mdf/bank_types.h"
+#include "host/io/mdf/event_files.h"
+#include "host/io/mdf/odin.h"
 #include "host/report/stored_decisions.h"
 #include "stream/error.h"
 
 namespace sluice {
 namespace {
 
-const char* content_of(uint8_t type) {
-  switch (type) {
-    case 9:
-      return "RICH";
-    case 13:
-      return "muon";
-    case bank::odin:
-      return "ODIN";
-    case 21:
-      return "ECAL";
-    case 22:
-      return "HCAL";
-    case bank::truth_particles:
-      return "true particles";
-    case bank::truth_vertices:
-      return "true vertices";
-    case velo::pixel_bank:
-      return "VELO super-pixels";
-    case 64:
-      return "SciFi";
-    case ut::bank:
-      return "UT";
-    case velo::retina_bank:
-      return "VELO retina clusters";
-    case bank::signal:
-      return "signal mark";
-    case bank::simulation:
-      return "Sluice simulation";
-    case its::cluster_bank:
-      return "ITS clusters";
-    case its::pixel_bank:
-      return "ITS pixels";
-    case its::vertex_bank:
-      return "ITS vertices";
-    case its::label_bank:
-      return "ITS cluster labels";
-    case its::particle_bank:
-      return "ITS true particles";
-    case calorimeter::hit_bank:
-      return "calorimeter hits";
-    case calorimeter::layer_cluster_bank:
-      return "layer clusters";
-    case calorimeter::label_bank:
-      return "calorimeter hit labels";
-    case calorimeter::shower_bank:
-      return "true showers";
-    case hough::hit_bank:
-      return "barrel hits";
-    case hough::label_bank:
-      return "barrel hit labels";
-    case hough::particle_bank:
-      return "barrel true particles";
-    case hough::other_hit_bank:
-      return "hits outside the barrel";
-    case hough::event_number_bank:
-      return "TrackML event number";
-    case stt::time_bank:
-      return "straw drift times";
-    case stt::isochrone_bank:
-      return "straw isochrones";
-    case stt::label_bank:
-      return "straw hit labels";
-    case stt::particle_bank:
-      return "straw true particles";
-    case bank::decision:
-      return "Sluice decision";
-    case bank::place:
-      return "Sluice's note of where the data are";
-    default:
-      return type >= 89 && type <= 94 ? "readout error" : "unknown";
-  }
+std::string content_of(uint8_t type) {
+  std::map<int, std::string> contents{{bank::odin, "ODIN"},
+                                      {bank::signal, "signal mark"},
+                                      {bank::simulation, "Sluice simulation"},
+                                      {bank::decision, "Sluice decision"},
+                                      {bank::place, "Sluice's note of where the data are"}};
+  for (DetectorType& detector : detector_types()) contents.merge(detector.banks);
+  return contents.contains(type) ? contents[type] : "unknown";
 }
 
 std::string identity(const RawEvent& event) {

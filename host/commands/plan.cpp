@@ -1,7 +1,8 @@
+// Runs once per job, so it is not optimised.
 #include <fmt/format.h>
 
 #include "host/commands/commands.h"
-#include "host/io/shipped_sequences.h"
+#include "host/io/shipped_files.h"
 
 namespace sluice {
 namespace {
@@ -60,7 +61,8 @@ int plan(const Setup& setup) {
   const SequenceFile file = load_sequence(setup.sequence, setup.assignments);
   const Backend backend(setup.backend);
   const Engine engine(backend, file, setup.engine);
-  make_detector(file.detector, {}, file.origin + ": /detector");  // refuses an unknown one, as `run` would
+  load_detectors(setup.backend);
+  detector_type(file.detector, file.origin + ": /detector");  // refuses an unknown one, as `run` would
   print_data_flow(engine.sequence());
   print_memory(engine.sequence(), engine.plan());
   return 0;

@@ -1,21 +1,24 @@
+// Runs once per job, so it is not optimised.
 #include <fmt/format.h>
 
-#include <csignal>
-
-#include "host/commands/overwriting.h"
-#include "host/io/mdf_writer.h"
+#include "host/commands/commands.h"
+#include "host/commands/interruption.h"
+#include "host/commands/progress.h"
+#include "host/io/mdf/mdf_writer.h"
 #include "host/io/output_lock.h"
-#include "host/report/progress.h"
+#include "host/job/overwriting.h"
 
 namespace sluice {
 
 int simulate(const SimulateCommand& command) {
-  const auto detector = make_detector(command.detector, command.geometry, "simulate");
+  const DetectorType type = detector_type(command.detector, "simulate");
+  const auto detector = type.make(command.geometry);
   SimulationOptions options = command.simulation;
-  options.events = command.events.value_or(detector->usual_events());
-  const auto simulation = start_simulation(*detector, options);
+  options.events = command.events.value_or(type.usual_events);
+  type.check(options);
+  const auto simulation = detector->simulate(options);
   refuse_other_format(command.output);
-  std::signal(SIGPIPE, SIG_IGN);
+  ignore_write_signals();
   const OutputLock lock(command.output);
   MdfWriter file(command.output);
   ProgressBar progress;

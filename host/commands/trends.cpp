@@ -1,4 +1,5 @@
 // `sluice trends`. host/report/page/trends.js draws what is gathered here.
+// Runs once per job, so it is not optimised.
 #include <algorithm>
 
 #include "host/bench/history.h"

@@ -1,3 +1,4 @@
+// Runs once per job, so it is not optimised.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -5,8 +6,7 @@
 #include <set>
 
 #include "host/commands/commands.h"
-#include "host/io/shipped_sequences.h"
-#include "stream/error.h"
+#include "host/commands/launched_ranks.h"
 
 namespace sluice {
 namespace {
@@ -117,46 +117,41 @@ void print_tuning(const std::vector<TunedSetting>& settings) {
 
 int tune(const TuneCommand& command) {
   const auto start = Clock::now();
-  const EngineOptions& given = command.setup.engine;
-  const SequenceFile file = load_sequence(command.setup.sequence, command.setup.assignments);
-  const Backend backend(command.setup.backend);
-  const int all_streams = Engine(backend, file, given).streams();
-  const int takers = given.splits_events ? 1 : static_cast<int>(backend.devices().size());
-  const auto detector = make_detector(file.detector, command.geometry, file.origin + ": /detector");
-  set_reading(*detector, command.reading, command.inputs);
-  if (!backend.fallback_reason().empty())
-    fmt::print(stderr, "sluice: running on the CPU ({})\n", backend.fallback_reason());
-
-  bool is_damaged = false;
-  const auto tell = [](const std::string& message) { fmt::print(stderr, "sluice: {}\n", message); };
-  const Complaints complaints{[&](const std::string& message) {
-                                is_damaged = true;
-                                tell(message);
-                              },
-                              [&](const std::string& message) { tell("warning: " + message); }};
-  SimulationOptions simulation = command.simulation;
-  simulation.events = command.events.value_or(detector->usual_events());
-  TuningSample sample(*(command.inputs.empty() ? start_simulation(*detector, simulation)
-                                               : detector->read(command.inputs, complaints)),
-                      simulation.events, command.seconds / 4);
+  const EngineOptions& given = command.job.setup.engine;
+  const Job reader(command.job, {.tell = print_message});
+  const int takers = given.splits_events ? 1 : static_cast<int>(reader.backend().devices().size());
+  TuningSample sample(reader.events(), command.job.events.value_or(reader.usual_events()),
+                      command.seconds / 4);
   if (sample.size() == 0) throw ConfigurationError("there are no events to tune with");
 
-  const Conditions conditions = detector->conditions();
+  const auto options_for = [&](int streams, int batch) {
+    JobOptions options;
+    options.setup = command.job.setup;
+    options.setup.engine.streams = streams;
+    options.setup.engine.batch_events = batch;
+    options.repeat = 1'000'000'000;
+    return options;
+  };
   const auto trial = [&](int streams, int batch, double seconds) {
-    EngineOptions options = given;
-    options.streams = streams;
-    options.batch_events = batch;
     TrialTimer timer(seconds);
     sample.rewind();
-    return Engine(backend, file, options)
-        .run(sample, conditions, {.repeat = 1'000'000'000, .stop = &timer.is_over}, {&timer});
+    return Job(options_for(streams, batch),
+               {.stop = &timer.is_over, .detector = &reader.detector(), .events = &sample})
+        .run({&timer})
+        .summary;
   };
+  // The reader's own engine is sized for a job of a few events.
+  const int all_streams =
+      Job(options_for(given.streams, given.batch_events), {.detector = &reader.detector(), .events = &sample})
+          .engine()
+          .streams();
   // This warms the machine up, and shows how many such events a default batch holds.
   const RunSummary first = trial(given.streams, given.batch_events, command.seconds / 50);
   const auto batch = static_cast<int>(first.read / first.batches);
   std::vector<TunedSetting> settings = settings_around(given, all_streams / takers, batch);
-  fmt::print("{} on {}: {} {} events, replayed for up to {:g} s\n", command.setup.sequence, backend.name(),
-             sample.size(), command.inputs.empty() ? "simulated" : "stored", command.seconds);
+  fmt::print("{} on {}: {} {} events, replayed for up to {:g} s\n", command.job.setup.sequence,
+             reader.backend().name(), sample.size(), command.job.inputs.empty() ? "simulated" : "stored",
+             command.seconds);
   std::fflush(stdout);
 
   // Every round tries every setting, so that a slow spell of the machine hits them alike.
@@ -178,7 +173,7 @@ int tune(const TuneCommand& command) {
     }
   }
   print_tuning(settings);
-  return is_damaged ? 1 : 0;
+  return reader.faults() > 0 ? 1 : 0;
 }
 
 }  // namespace sluice

@@ -3,47 +3,65 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
+#include <ranges>
 
-#include "host/detectors/calorimeter.h"
-#include "host/detectors/composite.h"
-#include "host/detectors/its.h"
-#include "host/detectors/lhcb.h"
-#include "host/detectors/point_barrel.h"
-#include "host/detectors/stt.h"
-#include "host/io/input_paths.h"
-#include "stream/error.h"
+#include "host/io/mdf/event_files.h"
+#include "host/io/text/text_lines.h"
 #include "stream/spelling.h"
 
 namespace sluice {
+namespace {
 
-std::unique_ptr<EventSource> start_simulation(const Detector& detector, const SimulationOptions& options) {
-  const auto check = [&](bool is_given, const char* option, const char* takers) {
-    if (is_given && !detector.takes(option))
-      throw ConfigurationError(fmt::format("{}: only {} this option", option, takers));
-  };
-  check(!options.system.empty(), "--system", "the detectors 'its' and 'lhcb' take");
-  check(options.velo_chosen || options.velo_pixels, "--velo", "the detector 'lhcb' takes");
-  check(options.points.has_value(), "--points", "the detector 'calorimeter' takes");
-  check(!options.sample.empty(), "--sample", "the detector 'calorimeter' takes");
-  check(!options.beam.empty(), "--beam", "the detector 'its' takes");
-  check(options.tesla.has_value(), "--field", "the detector 'stt' takes");
-  check(!options.signal.empty() || options.signal_fraction, "--signal",
-        "the detectors 'lhcb' and 'composite' take");
-  return detector.simulate(options);
+bool is_named_mdf(const std::filesystem::path& file) {
+  return file.native().ends_with(".mdf") || file.native().ends_with(".mdf.gz");
 }
 
-void set_reading(Detector& detector, const ReadOptions& options,
-                 const std::vector<std::filesystem::path>& files) {
-  const bool is_text = !files.empty() && std::ranges::none_of(files, is_named_mdf);
-  if (!options.columns.empty() && !(is_text && detector.takes("--column")))
-    throw ConfigurationError("--column: this input is no CSV with a header");
-  if (!options.truth.empty() && !(is_text && detector.takes("--truth")))
-    throw ConfigurationError("--truth: this input holds its own truth, if it has any");
-  if (!options.truth.empty() && InputPaths(options.truth).size() != files.size()) {
-    throw ConfigurationError(
-        fmt::format("--truth: give it once for each of the {} inputs, in their order", files.size()));
+}  // namespace
+
+std::string SimulationOptions::text(const std::string& option) const {
+  return given.contains(option) ? given.at(option) : "";
+}
+
+std::vector<double> SimulationOptions::numbers(const std::string& option, size_t count) const {
+  std::vector<double> values;
+  if (!given.contains(option)) return values;
+  bool are_numbers = true;
+  for (const auto part : std::views::split(given.at(option), ',')) {
+    const auto value = parse_field<double>(without_blanks({part.begin(), part.end()}));
+    are_numbers = are_numbers && value;
+    values.push_back(value.value_or(0));
   }
-  detector.reading = options;
+  if (are_numbers && values.size() == count) return values;
+  throw ConfigurationError(
+      fmt::format("{}: '{}' is not {}", option, given.at(option),
+                  count == 1 ? "a number" : fmt::format("{} numbers with commas between them", count)));
+}
+
+std::optional<double> SimulationOptions::number(const std::string& option) const {
+  return given.contains(option) ? std::optional(numbers(option, 1)[0]) : std::nullopt;
+}
+
+nlohmann::ordered_json Detector::display() const { return nlohmann::ordered_json::object(); }
+
+std::unique_ptr<EventSource> Detector::read(const std::vector<std::filesystem::path>& files,
+                                            const Complaints& complaints) const {
+  return std::make_unique<EventFiles>(files, complaints.damage, complaints.skipped_bytes, reading.stop);
+}
+
+std::unique_ptr<EventSource> Detector::simulate(const SimulationOptions& /*options*/) const {
+  throw ConfigurationError("this detector has no simulation, so it needs input files");
+}
+
+std::unique_ptr<Validation> Detector::validation(const Sequence& /*sequence*/,
+                                                 const Complaints& /*complaints*/) const {
+  throw ConfigurationError("--validate: this detector has no truth to compare with");
+}
+
+std::unique_ptr<Submission> Detector::submission(const Sequence& /*sequence*/,
+                                                 const std::filesystem::path& /*file*/,
+                                                 const Complaints& /*complaints*/) const {
+  throw ConfigurationError("--submission: this sequence makes no hough_tracks, as the sequence 'hough' does");
 }
 
 bool are_all_mdf(const std::vector<std::filesystem::path>& files, std::string_view text) {
@@ -53,19 +71,35 @@ bool are_all_mdf(const std::vector<std::filesystem::path>& files, std::string_vi
   return false;
 }
 
-std::vector<std::string> detector_names() {
-  return {"barrel12", "calorimeter", "composite", "its", "lhcb", "stt", "trackml"};
+void DetectorType::check(const SimulationOptions& simulation) const {
+  for (const auto& [option, value] : simulation.given) {
+    const auto own = std::ranges::find(options, option, &Option::name);
+    if (own != options.end()) {
+      if (own->choices.empty() || std::ranges::count(own->choices, value) > 0) continue;
+      throw ConfigurationError(fmt::format("{}: the detector '{}' simulates only {}, not '{}'", option, name,
+                                           fmt::join(own->choices, ", "), value));
+    }
+    std::vector<std::string> takers;
+    for (const DetectorType& other : detector_types()) {
+      if (std::ranges::count(other.options, option, &Option::name) > 0) takers.push_back(other.name);
+    }
+    if (takers.empty()) throw ConfigurationError(option + ": no detector takes this option");
+    throw ConfigurationError(fmt::format("{}: only the detector{} '{}' take{} this option", option,
+                                         takers.size() > 1 ? "s" : "", fmt::join(takers, "' and '"),
+                                         takers.size() > 1 ? "" : "s"));
+  }
 }
 
-std::unique_ptr<Detector> make_detector(const std::string& name, const std::filesystem::path& geometry,
-                                        const std::string& place) {
-  if (name == "barrel12" || name == "trackml") return make_point_barrel(name, geometry);
-  if (name == "calorimeter") return make_calorimeter(geometry);
-  if (name == "composite") return make_composite(geometry);
-  if (name == "its") return make_its(geometry);
-  if (name == "lhcb") return make_lhcb(geometry);
-  if (name == "stt") return make_stt(geometry);
-  throw ConfigurationError(place + ": " + unknown("detector", name, detector_names()));
+void DetectorType::check(const ReadOptions& reading, const std::vector<std::filesystem::path>& files) const {
+  const bool is_text = !files.empty() && std::ranges::none_of(files, is_named_mdf);
+  if (!reading.columns.empty() && !(is_text && reads_csv))
+    throw ConfigurationError("--column: this input is no CSV with a header");
+  if (!reading.truth.empty() && !(is_text && reads_truth_files))
+    throw ConfigurationError("--truth: this input holds its own truth, if it has any");
+  if (!reading.truth.empty() && InputPaths(reading.truth).size() != files.size()) {
+    throw ConfigurationError(
+        fmt::format("--truth: give it once for each of the {} inputs, in their order", files.size()));
+  }
 }
 
 }  // namespace sluice

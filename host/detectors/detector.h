@@ -1,10 +1,13 @@
-// All that the host must know about one experiment. A new detector adds one of these to detector.cpp.
+// All that the host must know about one experiment, and the header that a new detector's file includes.
+// docs/adding-a-detector.md has an example.
 #pragma once
 
 #include <filesystem>
 #include <functional>
 #include <nlohmann/json_fwd.hpp>
 
+#include "host/io/mdf/bank_arrays.h"
+#include "host/io/text/csv_table.h"
 #include "stream/engine.h"
 
 namespace sluice {
@@ -16,26 +19,24 @@ struct Complaints {
   std::function<void(uint64_t)> skipped_bytes{};  // that held no readable record
 };
 
-// What the user says about the input, beyond its files' names.
+// How the input is to be read, beyond its files' names.
 struct ReadOptions {
   std::map<std::string, std::string> columns{};  // the heading of each CSV column that has an unusual one
   std::vector<std::filesystem::path> truth{};    // one for each input, or none for the files beside them
   bool with_truth = false;
+  const std::atomic<bool>* stop = nullptr;  // ends the wait for a silent pipe
 };
 
 struct SimulationOptions {
   uint64_t events = 1000;
   uint64_t seed = 1;
-  std::optional<double> pile_up{};
-  bool velo_pixels = false;
-  std::string system{};  // "pp", "pbpb", or empty for the detector's usual one
-  bool velo_chosen = false;
-  std::string sample{};         // "showers", "synthetic", or empty for the first
-  std::optional<int> points{};  // in each layer of the synthetic sample
-  std::optional<double> tesla{};
-  std::string signal{};  // "beauty", "charm", "photon", "mixed", or empty for the detector's usual events
-  std::optional<double> signal_fraction{};
-  std::vector<double> beam{};  // x and y, or empty
+  std::map<std::string, std::string> given{};  // the detector's own options, as {"--pile-up", "3"}
+
+  // Empty if it was not given.
+  [[nodiscard]] std::string text(const std::string& option) const;
+  // These throw ConfigurationError unless it is one number, or so many with commas between them.
+  [[nodiscard]] std::optional<double> number(const std::string& option) const;
+  [[nodiscard]] std::vector<double> numbers(const std::string& option, size_t count) const;
 };
 
 // Compares a run's collections with the truth. It needs collections and whole events kept.
@@ -48,65 +49,97 @@ class Validation : public Sink {
 // An event that was flagged or cut as busy has no rows, which is no fault of the algorithms.
 inline bool was_reconstructed(const EventResult& result) { return !result.flag && !result.decision.is_busy; }
 
+// Writes results in a format of the experiment's own.
+class Submission : public Sink {
+ public:
+  // The run is incomplete if it was interrupted, or its input gave no sound event.
+  virtual void close(bool is_incomplete) = 0;
+};
+
 class Detector {
  public:
   virtual ~Detector() = default;
-  // Ask after read() or simulate(), since the input may choose the geometry.
+
+  // Ask for these four after read() or simulate(), since the input may choose the geometry.
   [[nodiscard]] virtual Conditions conditions() const = 0;
-  // Also after those. 0 if its raw data mean the same in any geometry.
+  // 0 if its raw data mean the same in any geometry.
   [[nodiscard]] virtual uint64_t geometry_fingerprint() const { return 0; }
+  // Its description, if that is not in .bin files or in a file named after it, in the geometry's folder.
+  [[nodiscard]] virtual std::vector<std::filesystem::path> geometry_files() const { return {}; }
+  // What its views in the report need of the geometry.
+  [[nodiscard]] virtual nlohmann::ordered_json display() const;
+
   // Before read(), for a reader that depends on what is to run.
   virtual void suit(const Sequence& /*sequence*/) {}
+  // This one reads MDF and MEP.
   [[nodiscard]] virtual std::unique_ptr<EventSource> read(const std::vector<std::filesystem::path>& files,
-                                                          const Complaints& complaints) const = 0;
+                                                          const Complaints& complaints) const;
   // What else it may read for an input, and so must not be overwritten.
   [[nodiscard]] virtual std::vector<std::filesystem::path> files_beside(
       const std::filesystem::path& /*input*/) const {
     return {};
   }
-  [[nodiscard]] virtual std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const = 0;
+
+  // Unless they are overridden, these throw ConfigurationError.
+  [[nodiscard]] virtual std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const;
   [[nodiscard]] virtual std::unique_ptr<Validation> validation(const Sequence& sequence,
-                                                               const Complaints& complaints) const = 0;
-  // How many events to simulate if the user does not say.
-  [[nodiscard]] virtual uint64_t usual_events() const { return SimulationOptions{}.events; }
-  // Whether its simulation knows `sample` and `points`, unless it overrides takes().
-  [[nodiscard]] virtual bool has_samples() const { return false; }
-  // Its description, if that is not a file named after it in the geometry's folder.
-  [[nodiscard]] virtual std::filesystem::path geometry_file() const { return {}; }
-  // The same for a description in several files.
-  [[nodiscard]] virtual std::vector<std::filesystem::path> geometry_files() const {
-    if (geometry_file().empty()) return {};
-    return {geometry_file()};
-  }
-  // Whether its simulation takes an option that not all do: --system, --velo, --sample, --points, --field or
-  // --signal.
-  [[nodiscard]] virtual bool takes(std::string_view option) const {
-    return option == "--system" || option == "--velo" ||
-           (has_samples() && (option == "--sample" || option == "--points"));
-  }
+                                                               const Complaints& complaints) const;
+  [[nodiscard]] virtual std::unique_ptr<Submission> submission(const Sequence& sequence,
+                                                               const std::filesystem::path& file,
+                                                               const Complaints& complaints) const;
 
   ReadOptions reading;  // for read()
+
+ protected:
+  [[nodiscard]] TextOptions text_options(const Complaints& complaints) const {
+    return {reading.columns, complaints.warning, reading.stop};
+  }
 };
 
-// The detector's simulation, unless it is given an option that it does not take: that is a
-// ConfigurationError.
-std::unique_ptr<EventSource> start_simulation(const Detector& detector, const SimulationOptions& options);
-
-// Gives the detector these options. Throws ConfigurationError if they mean nothing for it or for the files.
-void set_reading(Detector& detector, const ReadOptions& options,
-                 const std::vector<std::filesystem::path>& files);
-
-// For detectors that take any other file for text.
-inline bool is_named_mdf(const std::filesystem::path& file) {
-  return file.native().ends_with(".mdf") || file.native().ends_with(".mdf.gz");
-}
-// False if none is. A mixture is a ConfigurationError, in which `text` is what the others are called.
+// For detectors that take any other file for text: whether these are named .mdf or .mdf.gz. A mixture is a
+// ConfigurationError, in which `text` is what the others are called.
 bool are_all_mdf(const std::vector<std::filesystem::path>& files, std::string_view text);
 
+// What a detector registers.
+struct DetectorType {
+  // An option of its simulation. Detectors may share a name.
+  struct Option {
+    std::string name, meaning;
+    std::vector<std::string> choices{};
+    std::string shown_as = "NUMBER";  // in the help, if it has no choices
+  };
+
+  std::string name;
+  // `geometry` is what --geometry names, or empty.
+  std::function<std::unique_ptr<Detector>(const std::filesystem::path& geometry)> make;
+  std::map<int, std::string> banks{};  // what each type holds, for `sluice inspect`
+  bool reads_csv = false;              // and so takes --column
+  bool reads_truth_files = false;      // and so takes --truth
+  uint64_t usual_events = 1000;        // to simulate if the user does not say
+  std::vector<Option> options{};
+  int interface = Module::current_interface;
+
+  // Throws ConfigurationError for an option that it does not have, or a value that is none of its choices.
+  void check(const SimulationOptions& simulation) const;
+  // Throws ConfigurationError for options that mean nothing for it or for the files.
+  void check(const ReadOptions& reading, const std::vector<std::filesystem::path>& files) const;
+};
+
+bool register_detector(DetectorType type) noexcept;
+// Registers the detectors of those plugins that have any. Throws ConfigurationError.
+void load_detectors(const BackendChoice& choice);
+// Sorted by name.
+std::vector<DetectorType> detector_types();
 std::vector<std::string> detector_names();
 
-// With an empty `geometry`, the built-in one. `place` says who asked, for the message if the name is unknown.
+// `place` says who asked, for the ConfigurationError if the name is unknown.
+DetectorType detector_type(const std::string& name, const std::string& place);
+// With an empty `geometry`, the built-in one.
 std::unique_ptr<Detector> make_detector(const std::string& name, const std::filesystem::path& geometry,
                                         const std::string& place);
 
 }  // namespace sluice
+
+// Makes a detector available to sequences under `id`. The other members of its DetectorType follow.
+#define SLUICE_DETECTOR(id, ...) \
+  [[maybe_unused]] static const bool registered_##id = ::sluice::register_detector({.name = #id, __VA_ARGS__})

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "host/detectors/detector.h"
-#include "host/io/event_files.h"
-#include "host/io/lhcb_banks.h"
+#include "host/io/mdf/bank_types.h"
+#include "host/io/mdf/event_files.h"
 #include "stream/error.h"
 
 namespace sluice {
@@ -28,15 +28,15 @@ class GeometryGuard final : public EventSource {
  public:
   // `raw_banks` are the types that mean nothing without the geometry. `advice` ends a refusal.
   GeometryGuard(const std::vector<std::filesystem::path>& files, const Complaints& complaints,
-                uint64_t geometry, bool is_built_in, std::vector<uint8_t> raw_banks,
-                const char* advice = "give its geometry with --geometry DIR")
+                const ReadOptions& reading, uint64_t geometry, bool is_built_in,
+                std::vector<uint8_t> raw_banks, const char* advice = "give its geometry with --geometry DIR")
       : warn_(complaints.warning),
         geometry_(geometry),
         is_built_in_(is_built_in),
         raw_banks_(std::move(raw_banks)),
         advice_(advice),
         has_fitted_(is_built_in && check_starts(files)),
-        files_(files, complaints.damage, complaints.skipped_bytes) {}
+        files_(files, complaints.damage, complaints.skipped_bytes, reading.stop) {}
 
   std::optional<RawEvent> next() override {
     std::optional<RawEvent> event = files_.next();
@@ -44,6 +44,8 @@ class GeometryGuard final : public EventSource {
     const uint64_t decided_with = files_.runs().input.geometry;
     if (decided_with != 0 && decided_with != geometry_)
       warn_once("the run that wrote it had another geometry, so its decisions may not come out again");
+    if (files_.runs().input.faults > 0 || files_.runs().totals.interrupted != 0)
+      warn_once("the run that wrote it was interrupted or had damaged input, so it may lack events");
     return event;
   }
   bool is_ready_by(std::chrono::steady_clock::time_point deadline) override {

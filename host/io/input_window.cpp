@@ -11,7 +11,6 @@
 #include <cstring>
 
 #include "host/io/byte_cursor.h"
-#include "host/io/interruption.h"
 
 namespace sluice {
 namespace {
@@ -41,22 +40,11 @@ std::FILE* open_at_once(const std::filesystem::path& path) {
   return descriptor < 0 ? nullptr : fdopen(descriptor, "rb");
 }
 
-// False if the deadline or an interruption comes first. A pipe may stay silent for ever.
-bool await_input(int descriptor, InputWindow::Deadline deadline) {
-  for (pollfd input{descriptor, POLLIN, 0}; !Interruption::requested;) {
-    const auto left =
-        std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
-    const int ready = poll(&input, 1, static_cast<int>(std::clamp<int64_t>(left.count(), 0, 100)));
-    if (ready > 0 || (ready < 0 && errno != EINTR)) return true;
-    if (left.count() <= 0) break;
-  }
-  return false;
-}
-
 }  // namespace
 
 // Only a packet of many events can make the window grow.
-InputWindow::InputWindow() : window_(max_event_bytes + read_ahead), stored_(stored_chunk) {}
+InputWindow::InputWindow(const std::atomic<bool>* stop)
+    : stop_(stop), window_(max_event_bytes + read_ahead), stored_(stored_chunk) {}
 
 void InputWindow::open(const std::filesystem::path& path) {
   buffered_ = pending_ = {};
@@ -124,11 +112,23 @@ bool InputWindow::learn_kind(Deadline deadline) {
   return true;
 }
 
+// False if the deadline or a stop comes first. A pipe may stay silent for ever.
+bool InputWindow::await_input(int descriptor, Deadline deadline) const {
+  for (pollfd input{descriptor, POLLIN, 0}; !is_stopped();) {
+    const auto left =
+        std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
+    const int ready = poll(&input, 1, static_cast<int>(std::clamp<int64_t>(left.count(), 0, 100)));
+    if (ready > 0 || (ready < 0 && errno != EINTR)) return true;
+    if (left.count() <= 0) break;
+  }
+  return false;
+}
+
 size_t InputWindow::read_stored(std::span<std::byte> into, Deadline deadline) {
   const int descriptor = fileno(file_.get());
   while (!drained_) {
     if (is_live_ && !await_input(descriptor, deadline)) {
-      drained_ = Interruption::requested;
+      drained_ = is_stopped();
       break;
     }
     const ssize_t got = ::read(descriptor, into.data(), into.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
@@ -20,7 +21,8 @@ class InputWindow {
  public:
   using Deadline = std::chrono::steady_clock::time_point;
 
-  InputWindow();
+  // Once `stop` is true, a silent pipe counts as ended.
+  explicit InputWindow(const std::atomic<bool>* stop = nullptr);
 
   void open(const std::filesystem::path& path);
 
@@ -55,12 +57,15 @@ class InputWindow {
     void operator()(std::FILE* file) const { std::fclose(file); }
   };
 
+  [[nodiscard]] bool is_stopped() const { return stop_ != nullptr && *stop_; }
+  [[nodiscard]] bool await_input(int descriptor, Deadline deadline) const;
   bool learn_kind(Deadline deadline);
   // These wait only for the first byte. They return 0 at the deadline, or at the end.
   size_t read_stored(std::span<std::byte> into, Deadline deadline);
   size_t read_plain(std::span<std::byte> into, Deadline deadline);
   size_t read_gzip(std::span<std::byte> into, Deadline deadline);
 
+  const std::atomic<bool>* stop_;
   ReservedMemory window_, stored_;
   ZlibStream gzip_{ZlibStream::Format::gzip};
   std::unique_ptr<std::FILE, Close> file_;

@@ -40,7 +40,7 @@ int PendingFile::open(bool appends) const {
 
 void PendingFile::complete(Ending ending) {
   if (!is_pending_) return;
-  if (ending == Ending::interrupted && exists(target_)) return leave_partial();
+  if (!may_replace_older(ending) && exists(target_)) return leave_partial();
   is_pending_ = false;
   sync_to_disk(path_);
   rename(path_, target_);
@@ -50,8 +50,6 @@ void PendingFile::complete(Ending ending) {
 void PendingFile::leave_partial() {
   if (!std::exchange(is_pending_, false)) return;
   sync_to_disk(path_);
-  fmt::print(stderr, "sluice: interrupted, so {} is unchanged; this run's part is in {}\n", target_.string(),
-             path_.string());
 }
 
 }  // namespace sluice

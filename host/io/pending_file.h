@@ -1,11 +1,24 @@
 #pragma once
 
 #include "host/io/output_names.h"
+#include "stream/results.h"
 
 namespace sluice {
 
 // How the run ended that wrote an output.
-enum class Ending : bool { whole, interrupted };
+enum class Ending : uint8_t {
+  whole,
+  damaged,    // its input had faults
+  fruitless,  // and gave no sound event
+  interrupted
+};
+
+inline bool may_replace_older(Ending ending) { return ending <= Ending::damaged; }
+inline Ending ending_of(const RunSummary& summary) {
+  if (summary.interrupted) return Ending::interrupted;
+  if (summary.input_faults == 0) return Ending::whole;
+  return summary.accepted + summary.rejected > 0 ? Ending::damaged : Ending::fruitless;
+}
 
 // An output that gets its name only once it is complete. A run that is refused, fails or is killed so leaves
 // an older file of that name as it was. Pipes, devices and given descriptors are written directly.
@@ -20,9 +33,10 @@ class PendingFile {
   [[nodiscard]] int open(bool appends) const;
   // Leaves the partial file behind if it is never completed.
   void keep() { is_kept_ = true; }
-  // After the file is closed. An interrupted one keeps its partial name rather than replace a file.
+  // After the file is closed. An interrupted or fruitless one keeps its partial name rather than replace a
+  // file.
   void complete(Ending ending);
-  // In place of that: it keeps its partial name, and the user is told.
+  // In place of that: it keeps its partial name.
   void leave_partial();
 
  private:

@@ -3,56 +3,59 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <cstring>
 #include <nlohmann/json.hpp>
-
-#include "device/stt/geometry.h"
-#include "host/report/named_column.h"
+#include <sstream>
 
 namespace sluice {
 namespace {
 
-// What page/views.js draws from.
-constexpr std::array displayed_columns{
-    "x",      "y",    "z", "id", "lhcb_id", "tube_id", "hits",      "layer",     "xAtYEq0",  "zAtYEq0",
-    "yBegin", "yEnd", "a", "b",  "status",  "phi",     "curvature", "isochrone", "clusterId"};
+nlohmann::ordered_json displayed(float value) { return rounded_for_display(value); }
+nlohmann::ordered_json displayed(int32_t value) { return value; }
+nlohmann::ordered_json displayed(Range range) { return {range.begin, range.end}; }
 
-// Six digits are finer than any detector, and keep the page small.
-double rounded_for_display(float value) { return std::strtod(fmt::format("{:.6g}", value).c_str(), nullptr); }
-
-nlohmann::ordered_json displayed_column(ColumnCursor cursor, ColumnType type, int rows) {
-  auto values = nlohmann::ordered_json::array();
-  if (type == ColumnType::real) {
-    for (const float value : std::span(cursor.next<float>(), rows))
-      values.push_back(rounded_for_display(value));
-  } else if (type == ColumnType::integer) {
-    for (const int32_t value : std::span(cursor.next<int32_t>(), rows)) values.push_back(value);
-  } else {
-    for (const Range range : std::span(cursor.next<Range>(), rows))
-      values.push_back({range.begin, range.end});
+nlohmann::ordered_json displayed_column(const TableView& table, const EventResult& result,
+                                        const TableView::Column& column, int rows) {
+  auto cells = nlohmann::ordered_json::array();
+  const auto add_all = [](nlohmann::ordered_json& to, auto values) {
+    for (const auto value : values) to.push_back(displayed(value));
+  };
+  if (column.list < 0) {
+    table.visit(result, column, [&](auto values) { add_all(cells, values.first(rows)); });
+    return cells;
   }
-  return values;
+  for (const Range range : table.values<Range>(result, column).first(rows)) {
+    cells.push_back(nlohmann::ordered_json::array());
+    TableView::visit_listed(
+        result, column, [&](auto names) { add_all(cells.back(), names.subspan(range.begin, range.size())); });
+  }
+  return cells;
 }
 
-nlohmann::ordered_json displayed_collection(const Sequence& sequence, const EventResult& result, int s) {
-  const Slot& slot = sequence.slots[s];
-  const Layout& layout = *slot.layout;
-  const int rows = std::min(result.size(s), DisplayedEvents::most_rows);
+nlohmann::ordered_json displayed_collection(const TableView& table, const EventResult& result,
+                                            const std::set<std::string>& drawn) {
+  const int rows = std::min(table.rows(result), DisplayedEvents::most_rows);
   auto columns = nlohmann::ordered_json::object();
-  for (const char* name : displayed_columns) {
-    if (const int c = column_named(layout, name); c >= 0)
-      columns[name] = displayed_column(at_column(result.columns(s), layout, c), layout.columns[c].type, rows);
+  for (const TableView::Column& column : table.columns) {
+    if (drawn.contains(column.name)) columns[column.name] = displayed_column(table, result, column, rows);
   }
-  return {{"algorithm", sequence.stages[slot.producer].name},
-          {"output", slot.name},
-          {"type", layout.name},
-          {"rows", rows},
-          {"all_rows", result.size(s)},
-          {"columns", std::move(columns)}};
+  return {
+      {"algorithm", table.algorithm},   {"output", table.output},       {"type", table.type}, {"rows", rows},
+      {"all_rows", table.rows(result)}, {"columns", std::move(columns)}};
 }
 
 }  // namespace
+
+double rounded_for_display(float value) { return std::strtod(fmt::format("{:.6g}", value).c_str(), nullptr); }
+
+DisplayedEvents::DisplayedEvents(const Sequence& sequence, const std::string& script)
+    : sequence_(sequence), tables_(tables_of(sequence)) {
+  constexpr std::string_view mark = "\n// Columns: ";
+  for (size_t at = script.find(mark); at != std::string::npos; at = script.find(mark, at)) {
+    at += mark.size();
+    std::istringstream names(script.substr(at, script.find('\n', at) - at));
+    for (std::string name; names >> name;) drawn_columns_.insert(name);
+  }
+}
 
 void DisplayedEvents::event(const EventResult& result) {
   if (result.flag || result.decision.is_busy || accepted_ == most_events || accepted_bytes_ > enough_bytes)
@@ -65,10 +68,8 @@ void DisplayedEvents::event(const EventResult& result) {
                                {"collections", nlohmann::ordered_json::array()}};
   for (size_t line = 0; line < sequence_.lines.size(); ++line)
     if (result.decision.passed[line]) event["lines"].push_back(sequence_.lines[line].name);
-  for (int s = 0; s < std::ssize(sequence_.slots); ++s) {
-    if (sequence_.slots[s].physics && !sequence_.is_of_a_line(s))
-      event["collections"].push_back(displayed_collection(sequence_, result, s));
-  }
+  for (const TableView& table : tables_)
+    event["collections"].push_back(displayed_collection(table, result, drawn_columns_));
   events_.resize(accepted_);  // drops a rejected one
   events_.push_back(event.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace));
   if (!is_accepted) return;
@@ -77,20 +78,5 @@ void DisplayedEvents::event(const EventResult& result) {
 }
 
 std::string DisplayedEvents::json() const { return fmt::format("[{}]", fmt::join(events_, ",")); }
-
-nlohmann::ordered_json displayed_straws(const Conditions& conditions) {
-  const Bytes bytes = conditions.find(Straws::name);
-  if (bytes.size() != sizeof(Straws)) return nullptr;
-  const auto straws = std::make_unique<Straws>();
-  std::memcpy(straws.get(), bytes.data(), bytes.size());
-  auto tubes = nlohmann::ordered_json::array();
-  for (const Straws::Wire& wire : std::span(straws->wires, straws->id_count)) {
-    const bool is_skewed = wire.dx_dz != 0 || wire.dy_dz != 0;
-    tubes.push_back(wire.half_length == 0 ? nlohmann::ordered_json()
-                                          : nlohmann::ordered_json{rounded_for_display(wire.x),
-                                                                   rounded_for_display(wire.y), is_skewed});
-  }
-  return {{"radius", straws->tube_radius}, {"tubes", std::move(tubes)}};
-}
 
 }  // namespace sluice

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <fstream>
+#include <set>
 
-#include "host/io/shipped_sequences.h"
-#include "host/io/text_file.h"
+#include "host/io/shipped_files.h"
+#include "host/io/text/text_file.h"
 
 namespace sluice {
 
@@ -14,6 +15,8 @@ class HtmlPage {
   HtmlPage(const std::string& name, const std::filesystem::path& path)
       : page_(assembled(name)), file_(path) {}
 
+  [[nodiscard]] const std::string& text() const { return page_; }
+
   // Writes the page, with this JSON for it to draw.
   void close(std::string_view json, Ending ending = Ending::whole) {
     constexpr std::string_view mark = "@data@";
@@ -22,15 +25,21 @@ class HtmlPage {
   }
 
  private:
-  // A file of share/sluice, with each line "@include FILE" replaced by that file.
-  static std::string assembled(const std::string& name) {
+  // A file of share/sluice, with each line "@include FILE" replaced by that file. A folder stands for all its
+  // files.
+  static std::string assembled(const std::filesystem::path& name) {
     constexpr std::string_view include = "@include ";
-    std::ifstream file(shipped_file(name));
-    if (!file) {
-      throw ConfigurationError(fmt::format(
-          "cannot read {}, a part of the HTML page{}", shipped_file(name).string(),
-          name.starts_with("chart.js") ? "; install Chart.js 3 (libjs-chart.js), and run CMake again" : ""));
+    if (is_directory(shipped_file(name))) {
+      std::string all;
+      const std::filesystem::directory_iterator entries(shipped_file(name));
+      for (const auto& entry : std::set(begin(entries), end(entries)))
+        all += assembled(name / entry.path().filename());
+      return all;
     }
+    std::ifstream file(shipped_file(name));
+    if (!file)
+      throw ConfigurationError(
+          fmt::format("cannot read {}, a part of the HTML page", shipped_file(name).string()));
     std::string page;
     for (std::string line; std::getline(file, line);)
       page += line.starts_with(include) ? assembled(line.substr(include.size())) : line + '\n';

@@ -1,3 +1,4 @@
+// Runs once per job, so it is not optimised.
 #include "host/report/html_report.h"
 
 #include <nlohmann/json.hpp>
@@ -29,7 +30,7 @@ nlohmann::ordered_json planned_buffers(const Sequence& sequence, const MemoryPla
 }  // namespace
 
 HtmlReport::HtmlReport(const Sequence& sequence, const std::filesystem::path& path)
-    : page_("report/page.html", path), occupancy_(sequence), events_(sequence) {}
+    : page_("report/page.html", path), occupancy_(sequence), events_(sequence, page_.text()) {}
 
 void HtmlReport::event(const EventResult& result) {
   occupancy_.event(result);
@@ -37,7 +38,7 @@ void HtmlReport::event(const EventResult& result) {
 }
 
 void HtmlReport::close(const RunReport& run, const SequenceFile& file,
-                       const std::vector<std::filesystem::path>& inputs, const Conditions& conditions) {
+                       const std::vector<std::filesystem::path>& inputs, const Detector& detector) {
   // Reports are passed round, so they name no folders.
   std::vector<std::string> input_names;
   input_names.reserve(inputs.size());
@@ -46,7 +47,7 @@ void HtmlReport::close(const RunReport& run, const SequenceFile& file,
                                        {"inputs", input_names},
                                        {"buffers", planned_buffers(run.engine.sequence(), run.engine.plan())},
                                        {"occupancy", occupancy_.summary()},
-                                       {"straws", displayed_straws(conditions)}};
+                                       {"geometry", detector.display()}};
   const std::string data = fmt::format(
       R"({{"summary":{},"details":{},"events":{}}})", run.json(),
       details.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace), events_.json());

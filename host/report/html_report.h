@@ -16,7 +16,7 @@ class HtmlReport final : public Sink {
   void event(const EventResult& result) override;
   // No `inputs` means simulated events.
   void close(const RunReport& run, const SequenceFile& file, const std::vector<std::filesystem::path>& inputs,
-             const Conditions& conditions);
+             const Detector& detector);
 
  private:
   HtmlPage page_;

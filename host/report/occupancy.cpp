@@ -2,15 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include "host/report/named_column.h"
-
 namespace sluice {
 namespace {
 
-const char* place_column(const Layout& layout) {
+const char* place_column(const TableView& table) {
   for (const char* name : {"module", "layer", "tube_id", "cell"}) {
-    const int column = column_named(layout, name);
-    if (column >= 0 && layout.columns[column].type == ColumnType::integer) return name;
+    const TableView::Column* column = table.find(name);
+    if (column != nullptr && column->type == ColumnType::integer) return name;
   }
   return nullptr;
 }
@@ -30,32 +28,25 @@ nlohmann::ordered_json Occupancy::Counts::summary() const {
   return {{"width", 1 << shift}, {"counts", bins}};
 }
 
-Occupancy::Occupancy(const Sequence& sequence) : sequence_(sequence) {
-  for (int s = 0; s < std::ssize(sequence.slots); ++s) {
-    const Slot& slot = sequence.slots[s];
-    // A single column is a list that the rows of another collection point into.
-    if (slot.physics && slot.layout->column_count > 1 && !sequence.is_of_a_line(s))
-      tables_.push_back({s, place_column(*slot.layout)});
-  }
+Occupancy::Occupancy(const Sequence& sequence) {
+  for (const TableView& view : tables_of(sequence)) tables_.push_back({view, place_column(view)});
 }
 
 void Occupancy::event(const EventResult& result) {
   if (result.flag || result.decision.is_busy) return;
   for (Table& table : tables_) {
-    const int rows = result.size(table.slot);
-    table.rows.add(rows);
+    table.rows.add(table.view.rows(result));
     if (table.place == nullptr) continue;
-    const Layout& layout = *sequence_.slots[table.slot].layout;
-    const int32_t* places =
-        at_column(result.columns(table.slot), layout, column_named(layout, table.place)).next<int32_t>();
-    for (int row = 0; row < rows; ++row) table.by_place.add(places[row]);
+    for (const int32_t place : table.view.values<int32_t>(result, *table.view.find(table.place)))
+      table.by_place.add(place);
   }
 }
 
 nlohmann::ordered_json Occupancy::summary() const {
   auto json = nlohmann::ordered_json::array();
   for (const Table& table : tables_) {
-    json.push_back({{"name", sequence_.label(table.slot)}, {"rows", table.rows.summary()}});
+    json.push_back(
+        {{"name", table.view.algorithm + "." + table.view.output}, {"rows", table.rows.summary()}});
     if (table.place == nullptr) continue;
     json.back()["place"] = table.place;
     json.back()["by_place"] = table.by_place.summary();

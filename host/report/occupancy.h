@@ -3,7 +3,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "stream/results.h"
+#include "host/output/table_view.h"
 
 namespace sluice {
 
@@ -27,12 +27,11 @@ class Occupancy final : public Sink {
     std::array<uint64_t, 128> bins{};
   };
   struct Table {
-    int slot;
+    TableView view;
     const char* place;  // a column, or null
     Counts rows{}, by_place{};
   };
 
-  const Sequence& sequence_;
   std::vector<Table> tables_;
 };
 

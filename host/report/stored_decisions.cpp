@@ -1,3 +1,4 @@
+// Runs once per job, so it is not optimised.
 #include "host/report/stored_decisions.h"
 
 #include <fmt/format.h>

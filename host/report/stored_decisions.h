@@ -3,9 +3,9 @@
 
 #include <map>
 
-#include "host/io/decision_bank.h"
-#include "host/io/event_files.h"
-#include "host/io/output_configuration.h"
+#include "host/io/mdf/event_files.h"
+#include "host/output/decision_bank.h"
+#include "host/output/output_configuration.h"
 
 namespace sluice {
 

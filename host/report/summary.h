@@ -18,9 +18,6 @@ class FirstFlagged final : public Sink {
   std::vector<std::pair<uint64_t, Flag>> events;
 };
 
-// The LHC's rate of crossings with collisions.
-inline constexpr double usual_input_khz = 30000;
-
 struct RunReport {
   const Backend& backend;
   const Engine& engine;
@@ -28,7 +25,7 @@ struct RunReport {
   const FirstFlagged& flagged;
   const Validation* validation;  // may be null
   uint64_t passes;
-  double input_khz = usual_input_khz;
+  double input_khz;
   uint64_t resumed_from = 0;  // the position before which an earlier run did the events
   int ranks = 1;
   uint64_t geometry = 0;  // its fingerprint, if the detector has one

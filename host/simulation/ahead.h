@@ -1,9 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <vector>
 
-#include "host/io/interruption.h"
 #include "stream/raw_event.h"
 
 namespace sluice {
@@ -13,8 +13,12 @@ namespace sluice {
 class SimulatedAhead final : public EventSource {
  public:
   // With a `stride`, the caller skips all but one in so many events once it has taken its first.
-  SimulatedAhead(std::unique_ptr<EventSource> simulation, uint64_t events, uint64_t stride = 1)
-      : simulation_(std::move(simulation)), total_(static_cast<double>(events)), stride_(stride) {}
+  SimulatedAhead(std::unique_ptr<EventSource> simulation, uint64_t events, uint64_t stride = 1,
+                 const std::atomic<bool>* stop = nullptr)
+      : simulation_(std::move(simulation)),
+        total_(static_cast<double>(events)),
+        stride_(stride),
+        stop_(stop) {}
 
   std::optional<RawEvent> next() override {
     if (next_ == events_.size()) refill();
@@ -44,7 +48,7 @@ class SimulatedAhead final : public EventSource {
     events_.clear();
     banks_.clear();
     next_ = 0;
-    for (size_t bytes = 0; bytes < stock_bytes && !Interruption::requested;) {
+    for (size_t bytes = 0; bytes < stock_bytes && !(stop_ != nullptr && *stop_);) {
       while (!events_.empty() && passed_ + 1 < stride_ && simulation_->skip()) ++passed_;
       std::optional<RawEvent> event = simulation_->next();
       if (!event) return;
@@ -58,6 +62,7 @@ class SimulatedAhead final : public EventSource {
   std::unique_ptr<EventSource> simulation_;
   double total_;
   uint64_t stride_;
+  const std::atomic<bool>* stop_;
   uint64_t gap_ = 0, passed_ = 0;  // events left out: before the next one in stock, and after the last
   double served_ = 0;
   std::vector<RawEvent> events_;

@@ -6,7 +6,7 @@
 #include <limits>
 #include <vector>
 
-#include "host/io/vector3.h"
+#include "host/simulation/three_vector.h"
 
 namespace sluice {
 

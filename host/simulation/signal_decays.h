@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "host/io/signal_bank.h"
+#include "host/io/mdf/signal_bank.h"
 #include "host/simulation/particle.h"
 #include "host/simulation/random.h"
 

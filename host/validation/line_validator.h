@@ -1,7 +1,7 @@
 // How much signal the lines keep, and how much of the rest.
 #pragma once
 
-#include "host/io/signal_bank.h"
+#include "host/io/mdf/signal_bank.h"
 #include "host/validation/figures.h"
 #include "stream/decision.h"
 

@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include "host/io/straw_geometry.h"
-#include "host/simulation/nominal_straws.h"
-#include "host/simulation/straw_transport.h"
+#include "host/detectors/stt/geometry.h"
+#include "host/detectors/stt/nominal_geometry.h"
+#include "host/detectors/stt/simulation/transport.h"
 #include "test/support/reference.h"
 
 namespace sluice::baseline::map_straw_finder_test {

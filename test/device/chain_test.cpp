@@ -1,198 +1,8 @@
-// The physics of the VELO, vertex and UT chain: on LHCb's sample, on simulated events and on ideal tracks.
-#include <cmath>
-#include <numbers>
-#include <random>
-
-#include "device/ut/collections.h"
-#include "device/velo/collections.h"
-#include "device/vertex/collections.h"
-#include "host/io/lhcb_truth.h"
-#include "test/support/job.h"
-#include "test/support/reference.h"
+// The VELO, vertex and UT chain as a whole.
+#include "test/device/lhcb_sample.h"
 
 namespace sluice::test::chain_test {
 namespace {
-
-double quantile(std::vector<double> values, double share) {
-  std::ranges::sort(values);
-  return values.at(static_cast<size_t>(share * static_cast<double>(values.size())));
-}
-
-// Measured over true q/p, for tracks all of whose hits are from one long particle that is no electron.
-std::vector<double> qop_ratios(const Events& events, const Result& result) {
-  std::vector<double> ratios;
-  for (size_t e = 0; e < events.size(); ++e) {
-    const std::vector<Ids> tracks = result.events[e].ut_tracks();
-    const LhcbTruth truth = read_truth(events[e]).value_or(LhcbTruth{});
-    for (const TruthParticle& particle : truth.particles) {
-      if (!particle.is_long || std::abs(particle.pdg) == 11) continue;
-      std::set<uint32_t> hits(particle.velo_hits.begin(), particle.velo_hits.end());
-      hits.insert(particle.ut_hits.begin(), particle.ut_hits.end());
-      for (size_t t = 0; t < tracks.size(); ++t) {
-        if (std::ranges::includes(hits, tracks[t]))
-          ratios.push_back(result.events[e].read<UtTracks>().qop[t] * particle.p / particle.charge);
-      }
-    }
-  }
-  return ratios;
-}
-
-// Scattering limits the resolution. Allen has 68% of the sample's momenta within 21%, and they are 5% high.
-void expect_momenta(std::vector<double> ratios) {
-  ASSERT_GT(ratios.size(), 250);
-  EXPECT_GT(quantile(ratios, 0.02), 0) << "wrong charges";
-  EXPECT_NEAR(quantile(ratios, 0.5), 1, 0.07);
-  for (double& ratio : ratios) ratio = std::abs(1 / ratio - 1);
-  EXPECT_LT(quantile(ratios, 0.68), 0.23);
-}
-
-class Sample : public testing::Test {
- protected:
-  static constexpr int first_event = 6001;  // as the reference files number them
-
-  void SetUp() override {
-    SLUICE_REQUIRE_REFERENCE_DATA();
-    geometry = read_lhcb_geometry(lhcb_data("geometry"));
-    job.geometry = &geometry;
-  }
-  static Events events(const std::string& kind) { return read_events(lhcb_data("minbias_" + kind + ".mdf")); }
-  [[nodiscard]] nlohmann::ordered_json figures(const char* algorithm) const {
-    return job.validate(events("retina_truth")).at(algorithm);
-  }
-
-  // Pairs each hit with the reference's by event and ID, and compares the other columns.
-  template <class Hits>
-  void expect_hits(const std::string& kind, const std::string& file, size_t count) const {
-    const Csv reference(lhcb_data("reference/" + file));
-    ASSERT_EQ(reference.size(), count);
-    std::multimap<std::pair<int64_t, int64_t>, size_t> rows;
-    for (size_t row = 0; row < count; ++row)
-      rows.insert({{reference.integer(row, "event") - first_event, reference.integer(row, "lhcb_id")}, row});
-
-    const Result result = job.run(events(kind));
-    for (int e = 0; e < std::ssize(result.events); ++e) {
-      const auto hits = result.events[e].read<Hits>();
-      for (int h = 0; h < hits.size; ++h) {
-        // Two clusters can have one ID.
-        auto [row, end] = rows.equal_range({e, hits.lhcb_id[h]});
-        while (row != end && distance(hits, h, reference, row->second) > 1e-3) ++row;
-        ASSERT_TRUE(row != end) << "event " << e << ", hit " << hits.lhcb_id[h];
-        rows.erase(row);
-      }
-    }
-    EXPECT_EQ(rows.size(), 0);
-  }
-  static double distance(const VeloClusters::View& hits, int h, const Csv& csv, size_t row) {
-    const auto off = [&](double value, const char* column) {
-      return std::abs(value - csv.number(row, column));
-    };
-    return std::max(
-        {off(hits.module[h], "module"), off(hits.x[h], "x"), off(hits.y[h], "y"), off(hits.z[h], "z")});
-  }
-  static double distance(const UtHits::View& hits, int h, const Csv& csv, size_t row) {
-    const auto off = [&](double value, const char* column) {
-      return std::abs(value - csv.number(row, column));
-    };
-    return std::max({off(hits.layer[h], "layer"), off(hits.xAtYEq0[h], "xAtYEq0"),
-                     off(hits.zAtYEq0[h], "zAtYEq0"), off(hits.yBegin[h], "yBegin"),
-                     off(hits.yEnd[h], "yEnd"), off(hits.weight[h], "weight")});
-  }
-
-  LhcbGeometry geometry{};
-  Job job;
-};
-
-TEST_F(Sample, RetinaClustersEqualAllens) {
-  expect_hits<VeloClusters>("retina_truth", "velo_clusters_retina.csv.gz", 20652);
-}
-
-TEST_F(Sample, PixelClustersAreExact) {
-  expect_hits<VeloClusters>("pixel_truth", "velo_clusters_pixel_exact.csv.gz", 20085);
-}
-
-TEST_F(Sample, UtHitsEqualAllens) { expect_hits<UtHits>("retina_truth", "ut_hits.csv.gz", 12868); }
-
-TEST_F(Sample, EveryFileWithPixelsGivesOneDigest) {
-  const RunSummary expected = job.run(events("pixel_truth")).summary;
-  ASSERT_EQ(expected.accepted, 10);
-  EXPECT_EQ(job.run(events("zlib_notruth")).summary.digest, expected.digest);
-  EXPECT_EQ(job.run(read_events(lhcb_data("minbias_notruth.mep"))).summary.digest, expected.digest);
-  EXPECT_NE(job.run(events("retina_truth")).summary.digest, expected.digest);
-  job.sequence.set("velo_decode.readout=pixel");
-  EXPECT_EQ(job.run(events("retina_truth")).summary.digest, expected.digest);
-}
-
-TEST_F(Sample, VeloTracksAreAsGoodAsRequired) {
-  const auto velo = figures("velo_tracks");
-  EXPECT_GE(velo["efficiency"]["velo"].get<double>(), 0.983);
-  EXPECT_GE(velo["efficiency"]["long"].get<double>(), 0.993);
-  EXPECT_LE(velo["fake_rate"].get<double>(), 0.010);
-  EXPECT_LE(velo["clone_rate"].get<double>(), 0.020);
-}
-
-TEST_F(Sample, VerticesAreAsGoodAsRequired) {
-  const auto vertices = figures("vertices");
-  EXPECT_EQ(vertices["reconstructible"].get<int>(), 59);
-  EXPECT_GE(vertices["matched"].get<int>(), 53);
-  EXPECT_LE(vertices["fakes"].get<int>(), 1);
-  EXPECT_GE(vertices["pull_width"]["z"].get<double>(), 0.8);
-  EXPECT_LE(vertices["pull_width"]["z"].get<double>(), 1.3);
-}
-
-TEST_F(Sample, UtTracksAreAsGoodAsRequired) {
-  const auto tracks = figures("ut_tracks");
-  EXPECT_GE(tracks["efficiency"]["long_p5"].get<double>(), 0.72);
-  EXPECT_GE(tracks["efficiency"]["long_p3_pt500"].get<double>(), 0.94);
-  EXPECT_LE(tracks["fake_rate"].get<double>(), 0.07);
-}
-
-TEST_F(Sample, MomentaFollowTheTruth) {
-  const Events input = events("retina_truth");
-  expect_momenta(qop_ratios(input, job.run(input)));
-}
-
-TEST_F(Sample, StatesAgreeWithAllensForTheSameHits) {
-  const Result result = job.run(events("retina_truth"));
-  std::map<std::pair<int64_t, Ids>, int> ours;
-  for (int e = 0; e < std::ssize(result.events); ++e) {
-    const std::vector<Ids> tracks = result.events[e].velo_tracks();
-    for (int t = 0; t < std::ssize(tracks); ++t) ours[{e, tracks[t]}] = t;
-  }
-  const Csv allen(lhcb_data("reference/velo_tracks_retina.csv.gz"));
-  std::map<std::string, std::vector<double>> differences;
-  for (size_t row = 0; row < allen.size(); ++row) {
-    Ids hits = allen.ids(row, "lhcb_ids");
-    std::ranges::sort(hits);
-    const auto same = ours.find({allen.integer(row, "event") - first_event, hits});
-    if (same == ours.end()) continue;
-    const auto v = result.events[same->first.first].read<VeloTracks>();
-    const int t = same->second;
-    const auto add = [&](const char* column, double value, double scale) {
-      differences[column].push_back(std::abs(value - allen.number(row, column)) / scale);
-    };
-    // Positions and slopes in units of their errors.
-    const double dz = allen.number(row, "z") - v.z[t];
-    add("x", v.x[t] + dz * v.tx[t], std::sqrt(v.var_position[t]));
-    add("y", v.y[t] + dz * v.ty[t], std::sqrt(v.var_position[t]));
-    add("tx", v.tx[t], std::sqrt(v.var_slope[t]));
-    add("ty", v.ty[t], std::sqrt(v.var_slope[t]));
-    add("var_x", v.var_position[t], v.var_position[t]);
-    add("backward", v.backward[t], 1);
-    if (v.backward[t] != 0) continue;
-    const double end_error = std::sqrt(v.var_slope[t]) * (velo::end_z - v.z[t]);
-    add("end_x", v.end_x[t], end_error);
-    add("end_y", v.end_y[t], end_error);
-    add("end_tx", v.end_tx[t], std::sqrt(v.var_slope[t]));
-    add("end_ty", v.end_ty[t], std::sqrt(v.var_slope[t]));
-  }
-  EXPECT_GT(differences["x"].size(), allen.size() * 3 / 4);
-  // The hit errors and scattering are tuned apart, so the fits agree within their errors and not to the
-  // digit.
-  for (const auto& [column, values] : differences) {
-    EXPECT_LT(quantile(values, 0.5), column == "var_x" ? 0.4 : 0.2) << column;
-    EXPECT_LT(quantile(values, 0.95), 1) << column;
-  }
-}
 
 class Simulated : public testing::TestWithParam<VeloReadout> {};
 INSTANTIATE_TEST_SUITE_P(, Simulated, testing::Values(VeloReadout::retina, VeloReadout::pixel),
@@ -203,7 +13,7 @@ INSTANTIATE_TEST_SUITE_P(, Simulated, testing::Values(VeloReadout::retina, VeloR
 // The floors lie a few statistical errors below what these events give.
 TEST_P(Simulated, PhysicsStaysAboveItsFloors) {
   const Events events = simulated({.seed = 11, .events = 100, .velo = GetParam()});
-  const auto figures = Job().validate(events);
+  const auto figures = Trial().validate(events);
   const auto at = [&](const char* path) {
     return figures.at(nlohmann::json::json_pointer(path)).get<double>();
   };
@@ -217,7 +27,6 @@ TEST_P(Simulated, PhysicsStaysAboveItsFloors) {
   EXPECT_GE(at("/ut_tracks/efficiency/long_p5"), 0.85);
   EXPECT_GE(at("/ut_tracks/efficiency/long_p3_pt500"), 0.96);
   EXPECT_LE(at("/ut_tracks/fake_rate"), 0.055);
-  expect_momenta(qop_ratios(events, Job().run(events)));
 }
 
 class Chain : public OnBackend {};
@@ -230,180 +39,20 @@ TEST_P(Chain, GivesTheSameBitsOnTheSample) {
   for (const char* file : {"minbias_retina_truth.mdf", "minbias_pixel_truth.mdf"}) {
     Events events = read_events(lhcb_data(file));
     events.resize(few_on_simt(10, 3));
-    EXPECT_EQ(job.run(events).events, Job{.geometry = &geometry}.run(events).events) << file;
+    EXPECT_EQ(job.run(events).events, Trial{.geometry = &geometry}.run(events).events) << file;
   }
 }
 
-using Pixels = std::set<std::array<int, 3>>;  // sensor, column, row
-using Cluster = std::tuple<uint32_t, double, double>;
+class ChainSample : public LhcbSample {};
 
-std::vector<Cluster> flood_fill(Pixels left) {
-  const LhcbGeometry& geometry = nominal_geometry();
-  std::vector<Cluster> clusters;
-  while (!left.empty()) {
-    std::vector members{left.extract(left.begin()).value()};
-    const int sensor = members[0][0];
-    double column = 0, row = 0;
-    for (size_t next = 0; next < members.size(); ++next) {
-      const auto [same, c, r] = members[next];
-      column += c;
-      row += r;
-      for (int k = 0; k < 9; ++k) {
-        const std::array neighbour{same, c + k / 3 - 1, r + k % 3 - 1};
-        if (left.erase(neighbour) > 0) members.push_back(neighbour);
-      }
-    }
-    column /= static_cast<double>(members.size());
-    row /= static_cast<double>(members.size());
-    const auto whole = static_cast<int>(column);
-    const double x = geometry.column_x[whole] + (column - whole) * geometry.column_pitch[whole];
-    const double y = (row + 0.5) * velo::pixel_size;
-    const auto& [r, t] = geometry.velo_sensors[sensor];
-    clusters.emplace_back(velo::lhcb_id_prefix | sensor << 18 | whole << 8 | static_cast<int>(row),
-                          r[0] * x + r[1] * y + t[0], r[3] * x + r[4] * y + t[1]);
-  }
-  return clusters;
-}
-
-// Words come in any order, and half of them claim to be isolated.
-Event pixel_event(const Pixels& pixels, std::mt19937& random) {
-  std::map<std::array<int, 3>, int> blocks;
-  for (const auto& [sensor, column, row] : pixels)
-    blocks[{sensor, column / 2, row / 4}] |= 1 << (column % 2 * 4 + row % 4);
-  Readout readout;
-  for (const auto& [at, fired] : blocks) readout.add_super_pixel(at[0], at[1], at[2], fired);
-  for (auto& [sensor, words] : readout.pixels) {
-    std::ranges::shuffle(words, random);
-    for (uint32_t& word : words) word |= random() % 2 << 31;
-  }
-  return readout.event();
-}
-
-std::vector<Pixels> pixel_patterns(int rounds, std::mt19937& random) {
-  const auto below = [&](int bound) { return static_cast<int>(random() % bound); };
-  std::vector<Pixels> patterns;
-  const auto draw = [&](int size, const std::function<bool(int, int)>& is_fired) {
-    Pixels& pixels = patterns.emplace_back();
-    // Anywhere, and in opposite corners of sensors that follow each other.
-    const int sensor = below(velo::sensors - 2);
-    const int far_column = velo::sensor_columns - size, far_row = velo::sensor_rows - size;
-    const std::array<int, 3> corners[]{
-        {sensor, far_column, far_row}, {sensor + 1, 0, 0}, {sensor + 2, below(far_column), below(far_row)}};
-    for (const auto& [s, column, row] : corners) {
-      for (int i = 0; i < size * size; ++i) {
-        if (is_fired(i / size, i % size)) pixels.insert({s, column + i / size, row + i % size});
-      }
-    }
-  };
-  for (int round = 0; round < rounds; ++round) {
-    // Clusters span the whole square from 41% on.
-    for (const int percent : {2, 15, 30, 41, 60, 100})
-      draw(40, [&](int, int) { return below(100) < percent; });
-    draw(41, [](int c, int r) { return std::lround(std::hypot(c - 20, r - 20)) % 5 == 0; });  // rings
-    draw(40, [](int c, int r) { return c == r || c + r == 61; });
-    draw(40, [](int c, int r) { return r % 2 == 0 || c == (r % 4 == 1 ? 0 : 39); });  // a snake
-  }
-  // Every pattern of one super-pixel, and a line round a whole sensor.
-  Pixels& singles = patterns.emplace_back();
-  for (int bit = 0; bit < 256 * 8; ++bit) {
-    if ((bit / 8 >> bit % 8 & 1) != 0)
-      singles.insert({bit / 8 % 200, bit / 8 * 2 + bit % 8 / 4, 8 + bit % 4});
-  }
-  for (int c = 0; c < velo::sensor_columns; ++c)
-    singles.insert({{207, c, 0}, {207, c, 255}, {207, 767, c % 256}});
-  return patterns;
-}
-
-TEST_P(Chain, PixelClustersEqualAFloodFill) {
-  std::mt19937 random(1);
-  const std::vector<Pixels> patterns = pixel_patterns(few_on_simt(4, 1), random);
-  Events events;
-  for (const Pixels& pixels : patterns) events.push_back(pixel_event(pixels, random));
-  job.sequence = sequence_of({"velo_decode"});
-  const Result result = job.run(events);
-  for (size_t p = 0; p < patterns.size(); ++p) {
-    const auto found = result.events[p].read<VeloClusters>();
-    std::vector<Cluster> expected = flood_fill(patterns[p]);
-    ASSERT_EQ(found.size, expected.size()) << "pattern " << p << ": " << result.events[p].reason;
-    for (int i = 0; i < found.size; ++i) {
-      const auto match = std::ranges::find_if(expected, [&](const Cluster& cluster) {
-        const auto [id, x, y] = cluster;
-        return static_cast<int>(id) == found.lhcb_id[i] && std::hypot(x - found.x[i], y - found.y[i]) < 1e-4;
-      });
-      ASSERT_TRUE(match != expected.end()) << "pattern " << p << ", cluster " << found.lhcb_id[i];
-      expected.erase(match);
-    }
-  }
-}
-
-TEST_P(Chain, StraightTracksGiveTheirLinesAndTheirVertices) {
-  struct Line {
-    Vector3 origin;
-    double tx, ty;
-    bool backward;
-  };
-  const Vector3 origins[]{{0.02, -0.03, -40}, {-0.01, 0.02, 25.125}};
-  constexpr int each = 20;
-  Readout readout;
-  std::map<Ids, Line> lines;
-  for (int i = 0; i < 2 * each; ++i) {
-    const double azimuth = 2 * std::numbers::pi * (i + 0.3) / (2 * each), slope = 0.07 + 0.013 * (i % 7);
-    const Line line{origins[i % 2], slope * std::cos(azimuth), slope * std::sin(azimuth), i % 8 == 1};
-    lines[readout.cross_velo(straight(line.origin, line.tx, line.ty, line.backward))] = line;
-  }
-  const Outcome outcome = job.run_one(readout.event());
-  const auto v = outcome.read<VeloTracks>();
-  ASSERT_EQ(v.size, lines.size());
-  for (int t = 0; t < v.size; ++t) {
-    const auto found = lines.find(outcome.velo_tracks()[t]);
-    ASSERT_TRUE(found != lines.end()) << "track " << t << " has other hits than any particle";
-    const auto [origin, tx, ty, backward] = found->second;
-    // The only errors are from rounding to a quarter of a pixel, 0.014 mm.
-    EXPECT_EQ(v.backward[t] != 0, backward);
-    EXPECT_NEAR(v.tx[t], tx, 4e-4);
-    EXPECT_NEAR(v.ty[t], ty, 4e-4);
-    EXPECT_NEAR(v.x[t], origin.x + tx * (v.z[t] - origin.z), 0.04);
-    EXPECT_NEAR(v.y[t], origin.y + ty * (v.z[t] - origin.z), 0.04);
-    EXPECT_NEAR(v.x[t] * v.tx[t] + v.y[t] * v.ty[t], 0, 1e-5) << "not the point nearest the beam";
-    EXPECT_LT(v.chi2[t], v.hits[t].size());
-    if (backward) continue;
-    EXPECT_NEAR(v.end_x[t], origin.x + tx * (velo::end_z - origin.z), 0.25);
-    EXPECT_NEAR(v.end_y[t], origin.y + ty * (velo::end_z - origin.z), 0.25);
-  }
-  const auto vertices = outcome.read<Vertices>();
-  ASSERT_EQ(vertices.size, 2);
-  for (int i = 0; i < 2; ++i) {
-    EXPECT_EQ(vertices.tracks[i], each);
-    EXPECT_NEAR(vertices.x[i], origins[i].x, 0.01);
-    EXPECT_NEAR(vertices.y[i], origins[i].y, 0.01);
-    EXPECT_NEAR(vertices.z[i], origins[i].z, 0.06);
-  }
-}
-
-TEST_P(Chain, BentTracksGiveTheirChargeAndMomentum) {
-  Readout readout;
-  std::map<Ids, std::pair<double, double>> particles;  // q/p and pT
-  for (int i = 0; i < 16; ++i) {
-    const double azimuth = 2 * std::numbers::pi * (i + 0.4) / 16, slope = 0.09 + 0.02 * (i % 3);
-    const double p = 5000 + 1500 * i, qop = (i % 2 == 0 ? 1 : -1) / p;
-    const Path path = bent({0, 0, 0}, slope * std::cos(azimuth), slope * std::sin(azimuth), qop);
-    Ids hits = readout.cross_velo(path);
-    std::ranges::copy(readout.cross_ut(path), std::back_inserter(hits));
-    particles[hits] = {qop, p * slope / std::hypot(1, slope)};
-  }
-  const Outcome outcome = job.run_one(readout.event());
-  const auto tracks = outcome.read<UtTracks>();
-  ASSERT_EQ(tracks.size, particles.size());
-  for (int t = 0; t < tracks.size; ++t) {
-    const Ids hits = outcome.ut_tracks()[t];
-    ASSERT_TRUE(particles.contains(hits)) << "track " << t << " has other hits than any particle";
-    const auto [qop, pt] = particles[hits];
-    // A quarter of a strip over the 315 mm of the UT is a kink of 1.5e-4, which is 4e-6 / MeV.
-    const double tolerance = 0.05 + 5e-6 / std::abs(qop);
-    EXPECT_NEAR(tracks.qop[t] / qop, 1, tolerance) << 1 / qop;
-    EXPECT_NEAR(pt / tracks.pt[t], 1, tolerance) << 1 / qop;
-    EXPECT_TRUE(std::ranges::includes(hits, outcome.velo_tracks().at(tracks.velo_track[t])));
-  }
+TEST_F(ChainSample, EveryFileWithPixelsGivesOneDigest) {
+  const RunSummary expected = job.run(events("pixel_truth")).summary;
+  ASSERT_EQ(expected.accepted, 10);
+  EXPECT_EQ(job.run(events("zlib_notruth")).summary.digest, expected.digest);
+  EXPECT_EQ(job.run(read_events(lhcb_data("minbias_notruth.mep"))).summary.digest, expected.digest);
+  EXPECT_NE(job.run(events("retina_truth")).summary.digest, expected.digest);
+  job.sequence.set("velo_decode.readout=pixel");
+  EXPECT_EQ(job.run(events("retina_truth")).summary.digest, expected.digest);
 }
 
 }  // namespace

@@ -60,7 +60,7 @@ std::function<Event(int)> each(Make make) {
 }
 
 Event simulated_by(const char* detector, double pile_up) {
-  const SimulationOptions options{.events = 1, .seed = 3, .pile_up = pile_up};
+  const SimulationOptions options{.events = 1, .seed = 3, .given = {{"--pile-up", std::to_string(pile_up)}}};
   return drain(std::move(*make_detector(detector, {}, "test")->simulate(options))).at(0);
 }
 
@@ -250,11 +250,11 @@ class EveryChain : public OnBackend {
   // The results must be sound, and equal to those of the cpu back end with each event alone.
   [[nodiscard]] std::vector<Outcome> run(const Events& events) const {
     std::vector<Outcome> outcomes = job.run(events).events;
-    EXPECT_EQ(outcomes, (Job{"cpu", job.sequence, {1, 1}}.run(events).events));
+    EXPECT_EQ(outcomes, (Trial{"cpu", job.sequence, {1, 1}}.run(events).events));
     for (const Outcome& outcome : outcomes) expect_finite(outcome);
     return outcomes;
   }
-  [[nodiscard]] Outcome usual(const Event& event) const { return Job{"cpu", job.sequence}.run_one(event); }
+  [[nodiscard]] Outcome usual(const Event& event) const { return Trial{"cpu", job.sequence}.run_one(event); }
 
   std::mt19937 random{1};
 };

@@ -8,7 +8,7 @@
 #include "device/ut/collections.h"
 #include "device/velo/collections.h"
 #include "device/vertex/collections.h"
-#include "test/support/job.h"
+#include "test/support/trial.h"
 
 namespace sluice::test::hard_inputs_test {
 namespace {
@@ -84,7 +84,7 @@ class HardInputs : public OnBackend {
     ordinary.cross_ut(stiff_particle());
     events.insert(events.begin(), ordinary.event());
     events.push_back(ordinary.event());
-    Job alone = job;
+    Trial alone = job;
     alone.backend = "cpu";
     alone.engine = {1, 1};
     const std::vector<Outcome> outcomes = job.run(events).events;

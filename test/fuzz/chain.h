@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "host/detectors/detector.h"
-#include "host/io/shipped_sequences.h"
+#include "host/io/shipped_files.h"
 #include "stream/packer.h"
 #include "stream/stream.h"
 #include "test/fuzz/inputs.h"

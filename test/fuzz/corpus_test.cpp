@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "test/fuzz/targets.h"
-#include "test/support/job.h"
+#include "test/support/trial.h"
 
 namespace sluice::test::corpus_test {
 

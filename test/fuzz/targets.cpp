@@ -8,18 +8,18 @@
 #include "host/bench/history.h"
 #include "host/bench/suite.h"
 #include "host/bench/verdict.h"
-#include "host/io/calorimeter_csv.h"
-#include "host/io/its_text.h"
-#include "host/io/journal.h"
-#include "host/io/lhcb_truth.h"
-#include "host/io/odin.h"
+#include "host/detectors/barrel/trackml/events.h"
+#include "host/detectors/barrel/trackml/score.h"
+#include "host/detectors/barrel/trackml/submitted_tracks.h"
+#include "host/detectors/calorimeter/csv.h"
+#include "host/detectors/its/text.h"
+#include "host/detectors/lhcb/truth.h"
+#include "host/io/mdf/odin.h"
+#include "host/io/mdf/signal_bank.h"
 #include "host/io/pending_file.h"
-#include "host/io/read_table.h"
-#include "host/io/signal_bank.h"
-#include "host/io/trackml_events.h"
-#include "host/io/trackml_submission.h"
+#include "host/io/text/read_table.h"
+#include "host/output/journal.h"
 #include "host/report/stored_decisions.h"
-#include "host/validation/trackml_score.h"
 #include "test/fuzz/chain.h"
 
 namespace sluice::test::fuzz {
@@ -171,8 +171,7 @@ void tables(std::string_view input) {
   static const std::filesystem::path barrel = shipped_file("configuration/trackml.json");
   static const PointBarrel geometry = read_point_barrel(barrel);
   static const std::vector<LayerName> names = read_layer_names(barrel);
-  const auto with_truth =
-      std::make_shared<bool>(has_truth && put_part(folder, input, "event1-particles.csv"));
+  const bool with_truth = has_truth && put_part(folder, input, "event1-particles.csv");
   const std::vector files{folder / "event1-hits.csv"};
   read_twice([&](const Complaints& to) {
     return std::make_unique<trackml::Events>(files, geometry, names, with_truth, to.damage);
@@ -185,13 +184,9 @@ void straws(std::string_view input) {
     put_part(folder, input, name);
   may_refuse([&] {
     const auto detector = make_detector("stt", folder.path(), "fuzz");
-    static const Sequence sequence = resolve(load_sequence("stt"), cpu_backend());
-    const auto events = read_twice([&](const Complaints& to) {
-      auto source = detector->read({folder / "hits.csv"}, to);
-      // Only then is the truth read.
-      if (input.find("track_id") != std::string_view::npos) (void)detector->validation(sequence, to);
-      return source;
-    });
+    detector->reading.with_truth = input.find("track_id") != std::string_view::npos;
+    const auto events =
+        read_twice([&](const Complaints& to) { return detector->read({folder / "hits.csv"}, to); });
     if (!events.empty()) straw_chain().run(events[0], *detector);
   });
 }

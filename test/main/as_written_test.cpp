@@ -3,11 +3,11 @@
 
 #include <fstream>
 
-#include "host/io/column_names.h"
-#include "host/io/lhcb_banks.h"
-#include "host/io/lhcb_truth.h"
-#include "host/io/text_lines.h"
-#include "host/io/trackml_truth.h"
+#include "host/detectors/barrel/trackml/truth.h"
+#include "host/detectors/lhcb/truth.h"
+#include "host/io/mdf/bank_types.h"
+#include "host/io/text/column_names.h"
+#include "host/io/text/text_lines.h"
 #include "test/support/program.h"
 
 namespace sluice::test::as_written_test {
@@ -169,7 +169,7 @@ TEST(Polarity, ChargesAreRightWithTheMagnetUpAndDown) {
     LhcbGeometry geometry = nominal_geometry();
     geometry.polarity = polarity;
     const Events events = drain(LhcbSimulation(geometry, {.seed = 5, .events = 30}));
-    const auto tracks = Job{.geometry = &geometry}.validate(events).at("ut_tracks");
+    const auto tracks = Trial{.geometry = &geometry}.validate(events).at("ut_tracks");
     EXPECT_GT(tracks.at("right_charge"), 0.98) << polarity;
     EXPECT_LT(tracks.at("momentum_resolution"), 0.25) << polarity;
   }
@@ -185,7 +185,7 @@ TEST(TruthOfHits, OlderDetectorCodesGiveTheSameFigures) {
   std::erase_if(banks, [](const OwnedBank& bank) { return bank.type == 32 || bank.type == 33; });
   Event older = join(banks);
   append_truth(older, truth);
-  EXPECT_EQ(Job{}.validate({older}), Job{}.validate(events));
+  EXPECT_EQ(Trial{}.validate({older}), Trial{}.validate(events));
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "device/velo/readout.h"
-#include "host/io/point_barrel_hits.h"
+#include "host/detectors/barrel/hits.h"
 #include "test/support/program.h"
 #include "test/support/reference.h"
 
@@ -31,7 +31,7 @@ TEST_F(CommandLine, SummaryHasItsKeys) {
   EXPECT_EQ(summary.at("backend"), "cpu");
   EXPECT_TRUE(summary.at("device").is_string());
   EXPECT_EQ(summary.at("streams"), 2);
-  EXPECT_EQ(summary.at("digest"), fmt::format("{:016x}", Job().run(events).summary.digest));
+  EXPECT_EQ(summary.at("digest"), fmt::format("{:016x}", Trial().run(events).summary.digest));
   EXPECT_EQ(summary.at("events"), Json({{"read", 4}, {"accepted", 4}, {"rejected", 0}, {"flagged", 0}}));
   EXPECT_GT(summary.at("events_per_second"), 0);
   EXPECT_GT(summary.at("memory").at("peak_arena_bytes"), 0);
@@ -88,7 +88,7 @@ TEST_F(CommandLine, DumpHoldsEveryCollection) {
   EXPECT_GT(Csv(folder / "csv/vertices.csv").size(), 0);
   EXPECT_EQ(Csv(folder / "csv/flagged.csv").size(), 0);
 
-  const Result result = Job().run(events);
+  const Result result = Trial().run(events);
   for (const auto& [file, lists] : {std::pair("csv/velo_tracks.csv", &Outcome::velo_tracks),
                                     {"csv/ut_tracks.csv", &Outcome::ut_tracks}}) {
     const Csv csv(folder / file);

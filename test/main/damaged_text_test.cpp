@@ -3,8 +3,8 @@
 
 #include <fstream>
 
-#include "host/io/journal.h"
-#include "host/io/output_configuration.h"
+#include "host/output/journal.h"
+#include "host/output/output_configuration.h"
 #include "test/support/program.h"
 
 namespace sluice::test::damaged_text_test {

@@ -1,5 +1,5 @@
 // Past each reader's limits, the refusal names the file, the place and the cause, even with little memory.
-#include "host/io/mdf_header.h"
+#include "host/io/mdf/mdf_header.h"
 #include "test/support/program.h"
 
 namespace sluice::test::limits_test {

@@ -8,7 +8,7 @@
 #include <fstream>
 #include <thread>
 
-#include "host/io/event_files.h"
+#include "host/io/mdf/event_files.h"
 #include "test/support/program.h"
 
 namespace sluice::test::live_test {

@@ -3,8 +3,8 @@
 
 #include <fstream>
 
-#include "host/io/event_files.h"
-#include "host/io/mdf_writer.h"
+#include "host/io/mdf/event_files.h"
+#include "host/io/mdf/mdf_writer.h"
 #include "stream/modules.h"
 #include "test/support/program.h"
 

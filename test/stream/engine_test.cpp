@@ -4,13 +4,13 @@
 #include <atomic>
 
 #include "device/velo/collections.h"
-#include "host/detectors/lhcb.h"
-#include "host/io/event_files.h"
+#include "host/detectors/lhcb/lhcb.h"
+#include "host/io/mdf/event_files.h"
 #include "host/io/scratch_folder.h"
-#include "host/report/dump.h"
+#include "host/output/dump.h"
 #include "test/support/allocations.h"
-#include "test/support/job.h"
 #include "test/support/reference.h"
+#include "test/support/trial.h"
 
 namespace sluice::test::engine_test {
 namespace {
@@ -130,7 +130,7 @@ TEST_F(Sequences, AnInputWithTwoProducersMustBeNamed) {
 }
 
 TEST_F(Sequences, NamesParametersAndInputsCombine) {
-  const Job job{.sequence = parsed(R"(
+  const Trial job{.sequence = parsed(R"(
       { "type": "velo_decode" },
       { "type": "velo_tracks", "parameters": { "max_scatter": 0.08 } },
       { "type": "ut_decode" },
@@ -219,7 +219,7 @@ TEST_F(Sequences, BuffersShareSpaceOnlyIfNeverAliveTogether) {
 }
 
 TEST_F(Sequences, TheRefusalOfAnArenaNamesTheSmallestThatWorks) {
-  Job job;
+  Trial job;
   const size_t needed = smallest_arena(job.sequence, 1000);
   EXPECT_THROW(Engine(backend, job.sequence, {1, 1000, needed - 1'000'000}), ConfigurationError);
   job.engine = {1, 1000, needed};
@@ -258,7 +258,7 @@ SLUICE_ON_EVERY_BACKEND(EventLoop);
 
 TEST_P(EventLoop, ResultsDependOnNoSetting) {
   const Events events = mixed_events(few_on_simt(12, 2));
-  const Result expected = Job().run(events);
+  const Result expected = Trial().run(events);
   ASSERT_EQ(expected.summary.accepted, events.size());
   const auto check = [&](const char* what, EngineOptions engine, RunOptions options) {
     job.engine = engine;
@@ -280,7 +280,7 @@ TEST_P(EventLoop, DigestDoesNotNeedTheCollections) {
   const Events events = mixed_events(1);
   job.options = {};
   MemorySource source(events);
-  EXPECT_EQ(run(source, {}).digest, Job().run(events).summary.digest);
+  EXPECT_EQ(run(source, {}).digest, Trial().run(events).summary.digest);
 }
 
 TEST_P(EventLoop, EventsGiveTheSameTogetherAndAlone) {
@@ -330,7 +330,7 @@ TEST_P(EventLoop, StopsAfterMaxEvents) {
   const Events events = mixed_events(1);
   for (const uint64_t repeat : {0, 3}) {
     job.options = {.max_events = 2, .repeat = repeat, .keep_collections = true};
-    EXPECT_EQ(job.run(events).summary.digest, Job().run({events[0], events[1]}).summary.digest);
+    EXPECT_EQ(job.run(events).summary.digest, Trial().run({events[0], events[1]}).summary.digest);
   }
 }
 

@@ -1,5 +1,5 @@
 // What a job takes of a GPU and of pinned memory by default. The plan is the same on simt.
-#include "test/support/job.h"
+#include "test/support/trial.h"
 
 namespace sluice::test::sizing_test {
 namespace {

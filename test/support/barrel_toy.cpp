@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "host/io/barrel_file.h"
-#include "test/support/job.h"
+#include "test/support/trial.h"
 
 namespace sluice::test {
 namespace {

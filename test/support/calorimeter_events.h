@@ -6,9 +6,9 @@
 #include "device/clue/collections.h"
 #include "device/clue/readout.h"
 #include "host/detectors/detector.h"
-#include "host/io/bank_arrays.h"
-#include "test/support/job.h"
+#include "host/io/mdf/bank_arrays.h"
 #include "test/support/reference.h"
+#include "test/support/trial.h"
 
 namespace sluice::test {
 

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <set>
 
-#include "host/io/event_files.h"
-#include "host/io/mdf_writer.h"
-#include "host/simulation/fringe_field.h"
-#include "host/simulation/nominal_lhcb.h"
+#include "host/detectors/lhcb/nominal_geometry.h"
+#include "host/detectors/lhcb/simulation/fringe_field.h"
+#include "host/io/mdf/event_files.h"
+#include "host/io/mdf/mdf_writer.h"
 
 namespace sluice::test {
 namespace {

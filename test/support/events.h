@@ -5,8 +5,8 @@
 #include <map>
 #include <vector>
 
-#include "host/io/vector3.h"
-#include "host/simulation/lhcb_simulation.h"
+#include "host/detectors/lhcb/simulation/simulation.h"
+#include "host/simulation/three_vector.h"
 
 namespace sluice::test {
 

@@ -9,9 +9,9 @@
 #include <utility>
 
 #include "host/io/scratch_folder.h"
-#include "test/io/file_bytes.h"
-#include "test/support/job.h"
+#include "test/support/file_bytes.h"
 #include "test/support/reference.h"
+#include "test/support/trial.h"
 
 namespace sluice::test {
 
@@ -71,7 +71,7 @@ class Program : public testing::Test {
   }
   [[nodiscard]] std::string text(const std::string& file) const { return read_text(folder / file); }
 
-  const std::string executable = std::filesystem::read_symlink("/proc/self/exe").replace_filename("sluice");
+  const std::string executable = own_file().parent_path() / "sluice";
   const ScratchFolder folder;
   std::string out, err;
 };

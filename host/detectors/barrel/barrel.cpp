@@ -1,0 +1,128 @@
+#include "host/detectors/barrel/barrel.h"
+
+#include "host/detectors/barrel/simulation.h"
+#include "host/detectors/barrel/trackml/events.h"
+#include "host/detectors/barrel/trackml/names.h"
+#include "host/detectors/barrel/trackml/submission.h"
+#include "host/detectors/geometry_guard.h"
+#include "host/io/shipped_files.h"
+
+namespace sluice {
+namespace {
+
+std::filesystem::path built_in_barrel(const std::string& name) {
+  return shipped_file("configuration") / (name + ".json");
+}
+
+// The one that the first sound event names, if any. The run itself reports damage.
+std::optional<std::filesystem::path> built_in_barrel_of(const std::vector<std::filesystem::path>& files) {
+  EventFiles events(files, [](const std::string&) {});
+  // A pipe cannot be read twice.
+  if (!std::ranges::all_of(files, [](const auto& file) { return is_regular_file(file); }))
+    return std::nullopt;
+  std::optional<RawEvent> event = events.next();
+  while (event && (event->damage != Damage::none || event->banks.empty())) event = events.next();
+  for (const char* name : {"barrel12", "trackml"}) {
+    if (event && simulated_geometry(event->banks) == fingerprint(read_point_barrel(built_in_barrel(name))))
+      return built_in_barrel(name);
+  }
+  return std::nullopt;
+}
+
+class PointBarrelDetector final : public Detector {
+ public:
+  PointBarrelDetector(std::filesystem::path file, bool is_built_in)
+      : file_(std::move(file)), is_built_in_(is_built_in), geometry_(read_point_barrel(file_)) {}
+
+  [[nodiscard]] Conditions conditions() const override {
+    Conditions conditions;
+    conditions.set(geometry_);
+    conditions.cabling.needs = {{{hough::hit_bank}}};
+    return conditions;
+  }
+
+  [[nodiscard]] std::vector<std::filesystem::path> geometry_files() const override { return {file_}; }
+
+  [[nodiscard]] std::vector<std::filesystem::path> files_beside(
+      const std::filesystem::path& input) const override {
+    std::vector<std::filesystem::path> files;
+    for (const char* kind : {"truth", "particles"})
+      files.insert(files.end(),
+                   {trackml::name_beside(input, kind), trackml::name_beside(input, kind) += ".gz"});
+    return files;
+  }
+
+  [[nodiscard]] uint64_t geometry_fingerprint() const override { return fingerprint(geometry_); }
+
+  [[nodiscard]] std::unique_ptr<EventSource> read(const std::vector<std::filesystem::path>& files,
+                                                  const Complaints& complaints) const override {
+    csv_files_.clear();
+    if (are_all_mdf(files, "CSV")) {
+      if (is_built_in_) geometry_ = read_point_barrel(built_in_barrel_of(files).value_or(file_));
+      return std::make_unique<GeometryGuard>(files, complaints, reading, fingerprint(geometry_), is_built_in_,
+                                             std::vector{hough::hit_bank});
+    }
+    const std::filesystem::path file = is_built_in_ ? built_in_barrel("trackml") : file_;
+    geometry_ = read_point_barrel(file);
+    csv_files_ = files;
+    return std::make_unique<trackml::Events>(files, geometry_, read_layer_names(file), reading.with_truth,
+                                             complaints.damage, text_options(complaints), reading.truth);
+  }
+
+  [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
+    geometry_ = read_point_barrel(file_);
+    return std::make_unique<hough::Simulation>(
+        geometry_, hough::Beams{.seed = options.seed,
+                                .events = options.events,
+                                .pile_up = options.number("--pile-up").value_or(1)});
+  }
+
+  [[nodiscard]] std::unique_ptr<Submission> submission(const Sequence& sequence,
+                                                       const std::filesystem::path& file,
+                                                       const Complaints& complaints) const override {
+    return std::make_unique<TrackmlSubmission>(sequence, file, complaints);
+  }
+
+  [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
+                                                       const Complaints& complaints) const override {
+    for (size_t f = 0; f < csv_files_.size(); ++f)
+      trackml::truth_files_of(csv_files_[f], reading.truth.empty() ? "" : reading.truth[f]);
+    return make_point_barrel_validation(sequence, geometry_, complaints);
+  }
+
+ private:
+  std::filesystem::path file_;
+  bool is_built_in_;
+  // These go with the source that was last made. Its input chooses among the built-in barrels.
+  mutable PointBarrel geometry_;
+  mutable std::vector<std::filesystem::path> csv_files_;
+};
+
+// `name` is the built-in barrel to simulate. `geometry` is empty, a folder with barrel.json, or that file.
+std::unique_ptr<Detector> make_point_barrel(const std::string& name, const std::filesystem::path& geometry) {
+  if (geometry.empty()) return std::make_unique<PointBarrelDetector>(built_in_barrel(name), true);
+  std::error_code missing;
+  return std::make_unique<PointBarrelDetector>(
+      is_directory(geometry, missing) ? geometry / "barrel.json" : geometry, false);
+}
+
+DetectorType point_barrel_type(const std::string& name) {
+  return {.name = name,
+          .make = [name](const auto& geometry) { return make_point_barrel(name, geometry); },
+          .banks = {{hough::hit_bank, "barrel hits"},
+                    {hough::label_bank, "barrel hit labels"},
+                    {hough::particle_bank, "barrel true particles"},
+                    {hough::other_hit_bank, "hits outside the barrel"},
+                    {hough::event_number_bank, "TrackML event number"}},
+          .reads_csv = true,
+          .reads_truth_files = true,
+          .usual_events = 100,
+          .options = {{"--pile-up", "the number of collisions in an event (default: 1)"}}};
+}
+
+[[maybe_unused]] const bool registered_barrels =
+    register_detector(point_barrel_type("barrel12")) && register_detector(point_barrel_type("trackml"));
+
+}  // namespace
+
+}  // namespace sluice

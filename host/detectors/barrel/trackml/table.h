@@ -1,0 +1,40 @@
+// What the readers of TrackML's tables share.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "host/io/text/read_table.h"
+
+namespace sluice::trackml {
+
+using sluice::DamagedFile;
+
+template <class FindColumns, class ReadRow>
+void read_table(const std::filesystem::path& file, FindColumns find_columns, ReadRow read_row,
+                const TextOptions& options = {}) {
+  static constexpr auto known = std::to_array<std::string_view>(
+      {"hit_id", "x", "y", "z", "volume_id", "layer_id", "particle_id", "weight", "vx", "vy", "vz", "px",
+       "py", "pz", "q", "ch0", "ch1", "event_id", "track_id"});
+  sluice::read_table(file, known, find_columns, read_row, options);
+}
+
+inline int32_t hit_id_in(const CsvTable& table, size_t column) {
+  return static_cast<int32_t>(table.integer(column, 0, INT32_MAX));
+}
+
+inline int64_t particle_id_in(const CsvTable& table, size_t column) {
+  try {
+    return table.integer(column, 0, INT64_MAX);
+  } catch (const MalformedLine& error) {
+    // Spreadsheets round them.
+    throw MalformedLine(
+        fmt::format("{}; write all of an id's digits, with no point or exponent", error.what()));
+  }
+}
+
+// In mm. Far beyond any detector, and its square is still a float.
+inline constexpr float max_coordinate = 1e9F;
+
+}  // namespace sluice::trackml

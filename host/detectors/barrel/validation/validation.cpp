@@ -1,0 +1,70 @@
+// Feeds every collection of Hough tracks in a sequence to its validator.
+#include "device/common/fit_status.h"
+#include "device/hough/collections.h"
+#include "host/detectors/barrel/barrel.h"
+#include "host/detectors/barrel/hits.h"
+#include "host/detectors/barrel/validation/hough_validator.h"
+#include "host/io/mdf/bank_arrays.h"
+#include "host/validation/hit_lists.h"
+#include "host/validation/labelled_validation.h"
+#include "host/validation/track_slots.h"
+
+namespace sluice {
+namespace {
+
+std::vector<std::optional<ReferenceCircle>> hough_circles_in(const EventResult& result, int slot) {
+  const auto tracks = result.read<HoughTracks>(slot);
+  std::vector<std::optional<ReferenceCircle>> circles(tracks.size);
+  for (int t = 0; t < tracks.size; ++t)
+    if (tracks.status[t] != fit_failed) circles[t] = {tracks.radius[t], tracks.phi[t]};
+  return circles;
+}
+
+// A failed fit falls into no bin.
+std::vector<Kinematics> hough_kinematics_in(const EventResult& result, int slot) {
+  const auto tracks = result.read<HoughTracks>(slot);
+  std::vector<Kinematics> measured(tracks.size, {NAN, NAN, NAN});
+  for (int t = 0; t < tracks.size; ++t)
+    if (tracks.status[t] != fit_failed)
+      measured[t] = {tracks.pt[t], std::asinh(tracks.tan_lambda[t]), tracks.phi[t]};
+  return measured;
+}
+
+class PointBarrelValidation final : public LabelledValidation<hough::Label, TrackSlots, HoughValidator> {
+ public:
+  PointBarrelValidation(const Sequence& sequence, const PointBarrel& geometry, const Complaints& complaints)
+      : LabelledValidation(hough::label_bank, hough::bank_version, complaints) {
+    for (const TrackSlots& slots : track_slots<HoughTracks>(sequence))
+      checks_.push_back({slots, HoughValidator(geometry)});
+  }
+
+  void event(const EventResult& result) override {
+    if (!result.flag) return LabelledValidation::event(result);
+    for (Check& check : checks_) check.validator.add_flagged();
+  }
+
+ private:
+  void compare(const EventResult& result, std::vector<hough::Label> labels) override {
+    const Bytes banks = result.raw.banks;
+    auto particles = read_bank_array<hough::TrueParticle>(banks, hough::particle_bank, hough::bank_version);
+    if (!particles) throw std::runtime_error("its truth could not be read");
+    const hough::EventHits hits = hough::read_event_hits(banks);
+    if (labels.size() != hits.size())
+      throw std::runtime_error(fmt::format("it has {} labels for {} hits", labels.size(), hits.size()));
+    const HoughValidator::Truth truth{hits.barrel, std::move(labels), std::move(*particles)};
+    for (auto& [slots, validator] : checks_) {
+      validator.add(truth, hits.as_rows(hit_lists<HoughTracks>(result, slots.tracks, slots.hits)),
+                    hough_circles_in(result, slots.tracks), hough_kinematics_in(result, slots.tracks));
+    }
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Validation> make_point_barrel_validation(const Sequence& sequence,
+                                                         const PointBarrel& geometry,
+                                                         const Complaints& complaints) {
+  return std::make_unique<PointBarrelValidation>(sequence, geometry, complaints);
+}
+
+}  // namespace sluice

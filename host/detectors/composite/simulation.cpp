@@ -1,0 +1,80 @@
+#include "host/detectors/composite/simulation.h"
+
+#include <fmt/format.h>
+#include <xxhash.h>
+
+#include "host/detectors/barrel/simulation.h"
+#include "host/detectors/its/simulation/simulation.h"
+#include "host/detectors/stt/geometry.h"
+#include "host/io/barrel_file.h"
+#include "stream/error.h"
+
+namespace sluice {
+namespace {
+
+LhcbSimulationOptions with_composite_pile_up(const LhcbSimulationOptions& options) {
+  if (options.pile_up >= 0 && options.pile_up <= CompositeSimulation::max_pile_up) return options;
+  throw ConfigurationError(fmt::format("the pile-up must be between 0 and {}, not {}",
+                                       CompositeSimulation::max_pile_up, options.pile_up));
+}
+
+// Particles nearer to the beam miss every barrel.
+bool is_too_forward(const Particle& particle) {
+  constexpr double max_slope = 13.5;  // eta = 3.3
+  return particle.momentum.z * particle.momentum.z > max_slope * max_slope * perp2(particle.momentum);
+}
+
+// The silicon barrels simulate no decays, so they take only what is charged and outlives them.
+bool is_unseen_in_silicon(const Particle& particle) {
+  constexpr double min_c_tau = 1000;
+  return charge_of(particle.pdg) == 0 || species(particle.pdg).c_tau < min_c_tau;
+}
+
+// The tubes are made for a few tracks, and all the particles of a crossing would fire a fifth of them.
+bool is_kept_from_straws(const Particle& particle) {
+  constexpr double min_pt = 800, max_slope = 2;
+  const double pt = std::sqrt(perp2(particle.momentum));
+  return pt < min_pt || std::abs(particle.momentum.z) > max_slope * pt;
+}
+
+void drop_particles(std::vector<Collision>& collisions, bool (*is_dropped)(const Particle&)) {
+  for (Collision& collision : collisions) std::erase_if(collision.particles, is_dropped);
+  std::erase_if(collisions, [](const Collision& collision) { return collision.particles.empty(); });
+}
+
+}  // namespace
+
+uint64_t fingerprint(const CompositeGeometry& geometry) {
+  const std::array parts{fingerprint(geometry.lhcb), fingerprint(geometry.its), fingerprint(geometry.points),
+                         fingerprint(*geometry.straws)};
+  return XXH3_64bits(parts.data(), sizeof parts);
+}
+
+CompositeSimulation::CompositeSimulation(const CompositeGeometry& geometry,
+                                         const LhcbSimulationOptions& options)
+    : SimulatedEvents(options.events),
+      seed_(options.seed),
+      fingerprint_(fingerprint(geometry)),
+      lhcb_(geometry.lhcb, with_composite_pile_up(options)),
+      its_(geometry.its),
+      points_(geometry.points),
+      straws_(*geometry.straws, {}) {}
+
+RawEvent CompositeSimulation::event(uint64_t index) {
+  constexpr uint64_t barrel_stream = uint64_t{1} << 61;  // apart from LHCb's streams
+  banks_.clear();
+  lhcb_.append_event(banks_, index);
+
+  Random random(seed_, index ^ barrel_stream);
+  std::vector<Collision> collisions = lhcb_.generated();
+  drop_particles(collisions, is_too_forward);
+  drop_particles(collisions, is_unseen_in_silicon);
+  its::append_event(banks_, its_, collisions, random);
+  hough::append_event(banks_, points_, collisions, random);
+  drop_particles(collisions, is_kept_from_straws);
+  straws_.append_event(banks_, collisions, random);
+  append_bank(banks_, {bank::simulation, 1, 0, std::as_bytes(std::span(&fingerprint_, 1))});
+  return {banks_, LhcbSimulation::run_number};
+}
+
+}  // namespace sluice

@@ -1,0 +1,103 @@
+#include "host/detectors/its/its.h"
+
+#include <fmt/format.h>
+
+#include "device/its/readout.h"
+#include "host/detectors/geometry_guard.h"
+#include "host/detectors/its/simulation/simulation.h"
+#include "host/detectors/its/text.h"
+#include "host/io/barrel_file.h"
+#include "host/io/shipped_files.h"
+#include "stream/error.h"
+
+namespace sluice {
+namespace {
+
+class ItsDetector final : public Detector {
+ public:
+  ItsDetector(const std::filesystem::path& file, bool is_built_in)
+      : barrel_(read_barrel(file)), is_built_in_(is_built_in) {
+    if (barrel_.layer_count != its::layers) {
+      throw ConfigurationError(fmt::format("{}: /layers: the ITS has {}", file.string(), its::layers));
+    }
+  }
+
+  [[nodiscard]] Conditions conditions() const override {
+    Conditions conditions;
+    conditions.set(barrel_);
+    conditions.cabling.needs = its_needs();
+    return conditions;
+  }
+
+  [[nodiscard]] std::vector<std::filesystem::path> files_beside(
+      const std::filesystem::path& input) const override {
+    return {its_labels_name(input), its_labels_name(input) += ".gz"};
+  }
+
+  [[nodiscard]] uint64_t geometry_fingerprint() const override { return fingerprint(barrel_); }
+
+  [[nodiscard]] std::unique_ptr<EventSource> read(const std::vector<std::filesystem::path>& files,
+                                                  const Complaints& complaints) const override {
+    text_files_.clear();
+    if (are_all_mdf(files, "ITS text"))
+      return std::make_unique<GeometryGuard>(files, complaints, reading, fingerprint(barrel_), is_built_in_,
+                                             std::vector{its::pixel_bank});
+    text_files_ = files;
+    return std::make_unique<ItsText>(files, complaints.damage, text_options(complaints), reading.truth);
+  }
+
+  [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
+    std::vector<double> beam = options.numbers("--beam", 2);
+    beam.resize(2);
+    return std::make_unique<its::Simulation>(barrel_,
+                                             its::Beams{.seed = options.seed,
+                                                        .events = options.events,
+                                                        .pile_up = options.number("--pile-up").value_or(1),
+                                                        .lead = options.text("--system") != "pp",
+                                                        .x = beam[0],
+                                                        .y = beam[1]});
+  }
+
+  [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
+                                                       const Complaints& complaints) const override {
+    for (const std::filesystem::path& file : text_files_) {
+      if (!reading.truth.empty() || find_its_labels(file)) continue;
+      throw ConfigurationError(fmt::format(
+          "{}: --validate needs its labels, but there is no {} or {}.gz; name another file with --truth",
+          file.string(), its_labels_name(file).string(), its_labels_name(file).filename().string()));
+    }
+    return make_its_validation(sequence, complaints);
+  }
+
+ private:
+  Barrel barrel_;
+  bool is_built_in_;
+  // Those last given to read(), so that missing labels stop a validation before the run starts.
+  mutable std::vector<std::filesystem::path> text_files_;
+};
+
+std::unique_ptr<Detector> make_its(const std::filesystem::path& geometry) {
+  return std::make_unique<ItsDetector>(
+      (geometry.empty() ? shipped_file("configuration") : geometry) / "its.json", geometry.empty());
+}
+
+}  // namespace
+
+// Text without clusters gives only vertices, but the simulation always writes its pixels.
+std::vector<Cabling::Need> its_needs() {
+  return {{{its::cluster_bank, its::pixel_bank, its::vertex_bank}},
+          {{its::pixel_bank, its::cluster_bank}, bank::simulation}};
+}
+
+SLUICE_DETECTOR(its, .make = make_its,
+                .banks = {{its::cluster_bank, "ITS clusters"},
+                          {its::pixel_bank, "ITS pixels"},
+                          {its::vertex_bank, "ITS vertices"},
+                          {its::label_bank, "ITS cluster labels"},
+                          {its::particle_bank, "ITS true particles"}},
+                .reads_truth_files = true, .usual_events = 10,
+                .options = {{"--pile-up", "the number of collisions in an event (default: 1)"},
+                            {"--system", "what collides (default: pbpb)", {"pp", "pbpb"}},
+                            {"--beam", "where the beam is, in mm from the axis", {}, "X,Y"}});
+
+}  // namespace sluice

@@ -1,0 +1,107 @@
+#include "host/detectors/lhcb/lhcb.h"
+
+#include <fmt/format.h>
+
+#include "host/detectors/geometry_guard.h"
+#include "host/detectors/lhcb/nominal_geometry.h"
+#include "host/detectors/lhcb/simulation/simulation.h"
+#include "host/validation/joint_validation.h"
+#include "host/validation/line_validation.h"
+#include "stream/error.h"
+#include "stream/spelling.h"
+
+namespace sluice {
+namespace {
+
+class Lhcb final : public Detector {
+ public:
+  explicit Lhcb(const std::filesystem::path& folder)
+      : is_built_in_(folder.empty()), geometry_(is_built_in_ ? nominal_lhcb() : read_lhcb_geometry(folder)) {}
+
+  [[nodiscard]] Conditions conditions() const override {
+    Conditions conditions = lhcb_conditions(geometry_);
+    conditions.cabling = lhcb_cabling(geometry_);
+    return conditions;
+  }
+
+  [[nodiscard]] uint64_t geometry_fingerprint() const override { return fingerprint(geometry_); }
+
+  [[nodiscard]] std::unique_ptr<EventSource> read(const std::vector<std::filesystem::path>& files,
+                                                  const Complaints& complaints) const override {
+    return std::make_unique<GeometryGuard>(
+        files, complaints, reading, fingerprint(geometry_), is_built_in_,
+        std::vector{velo::pixel_bank, velo::retina_bank, ut::bank, ecal::bank});
+  }
+
+  [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
+    LhcbSimulationOptions lhcb{.seed = options.seed, .events = options.events};
+    lhcb.pile_up = options.number("--pile-up").value_or(lhcb.pile_up);
+    lhcb.velo = options.text("--velo") == "pixel" ? VeloReadout::pixel : VeloReadout::retina;
+    lhcb.signal = choose_signal(options, {});
+    return std::make_unique<LhcbSimulation>(geometry_, lhcb);
+  }
+
+  [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
+                                                       const Complaints& complaints) const override {
+    auto validation = std::make_unique<JointValidation>();
+    validation->parts.push_back(make_lhcb_validation(sequence, complaints));
+    validation->parts.push_back(make_line_validation(sequence, complaints, LineRows::each));
+    refuse_ecal_alone(sequence, *validation);
+    return validation;
+  }
+
+ private:
+  bool is_built_in_;
+  LhcbGeometry geometry_;
+};
+
+std::map<int, std::string> lhcb_banks() {
+  std::map<int, std::string> banks{{9, "RICH"},
+                                   {13, "muon"},
+                                   {ecal::bank, "ECAL"},
+                                   {22, "HCAL"},
+                                   {bank::truth_particles, "true particles"},
+                                   {bank::truth_vertices, "true vertices"},
+                                   {velo::pixel_bank, "VELO super-pixels"},
+                                   {64, "SciFi"},
+                                   {ut::bank, "UT"},
+                                   {velo::retina_bank, "VELO retina clusters"}};
+  for (int type = 89; type <= 94; ++type) banks[type] = "readout error";
+  return banks;
+}
+
+}  // namespace
+
+DetectorType::Option signal_option() {
+  return {"--signal", "a decay to embed in each event", {"beauty", "charm", "photon", "mixed"}};
+}
+
+DetectorType::Option signal_fraction_option() {
+  return {"--signal-fraction", "the share of events that get a decay (with --signal: 1)"};
+}
+
+SignalChoice choose_signal(const SimulationOptions& options, const SignalChoice& usual) {
+  const std::string signal = options.text("--signal");
+  SignalChoice choice{options.number("--signal-fraction").value_or(signal.empty() ? usual.fraction : 1)};
+  if (!(choice.fraction >= 0 && choice.fraction <= 1))
+    throw ConfigurationError(
+        fmt::format("--signal-fraction: it must be between 0 and 1, not {}", choice.fraction));
+  if (signal.empty() || signal == "mixed") return choice;
+  const auto* name = std::ranges::find(signal_names, signal);
+  if (name == signal_names.end())
+    throw ConfigurationError("--signal: " +
+                             unknown("signal", signal, {"beauty", "charm", "photon", "mixed"}));
+  choice.kind = static_cast<SignalKind>(name - signal_names.begin());
+  return choice;
+}
+
+SLUICE_DETECTOR(
+    lhcb, .make = [](const auto& geometry) { return std::make_unique<Lhcb>(geometry); },
+    .banks = lhcb_banks(),
+    .options = {{"--pile-up", "the mean number of collisions in a crossing (default: 7.6)"},
+                {"--system", "what collides", {"pp"}},
+                {"--velo", "the kind of VELO bank (default: retina)", {"retina", "pixel"}},
+                signal_option(),
+                signal_fraction_option()});
+
+}  // namespace sluice

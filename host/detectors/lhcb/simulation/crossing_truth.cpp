@@ -1,0 +1,92 @@
+#include "host/detectors/lhcb/simulation/crossing_truth.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace sluice {
+namespace {
+
+// Hits in at least three modules.
+bool has_velo_track(const std::vector<uint32_t>& hits) {
+  uint64_t modules = 0;
+  for (const uint32_t id : hits) modules |= uint64_t{1} << (id >> 20 & 63);
+  return std::popcount(modules) >= 3;
+}
+
+// Hits in both halves of the UT.
+bool has_ut_track(const std::vector<uint32_t>& hits) {
+  uint32_t stations = 0;
+  for (const uint32_t id : hits) stations |= 1U << (id >> 19 & 1);
+  return stations == 3;
+}
+
+void describe_origin(const std::vector<Particle>& particles, size_t index, TruthParticle& truth) {
+  const Particle& particle = particles[index];
+  const double pt = std::sqrt(perp2(particle.momentum));
+  truth.key = static_cast<uint32_t>(index);
+  truth.pdg = particle.pdg;
+  truth.charge = static_cast<float>(charge_of(particle.pdg));
+  truth.p = static_cast<float>(norm(particle.momentum));
+  truth.pt = static_cast<float>(pt);
+  truth.eta = static_cast<float>(std::asinh(particle.momentum.z / pt));
+  truth.phi = static_cast<float>(std::atan2(particle.momentum.y, particle.momentum.x));
+  truth.x = static_cast<float>(particle.position.x);
+  truth.y = static_cast<float>(particle.position.y);
+  truth.z = static_cast<float>(particle.position.z);
+  truth.mother_key = truth.ancestor_key = particle.mother;
+  if (particle.mother == Particle::none) return;
+
+  truth.mother_pdg = particles[particle.mother].pdg;
+  const int mother = std::abs(truth.mother_pdg);
+  truth.from_strange = mother == pdg::k_short || mother == pdg::lambda || mother == pdg::sigma_minus;
+  truth.from_charm = mother == pdg::d_zero || mother == pdg::d_plus;
+  truth.from_signal = particle.role == Particle::Role::signal;
+  while (particles[truth.ancestor_key].mother != Particle::none) {
+    truth.ancestor_key = particles[truth.ancestor_key].mother;
+  }
+  const Particle& ancestor = particles[truth.ancestor_key];
+  truth.ancestor_pdg = ancestor.pdg;
+  truth.from_b =
+      truth.from_signal && (std::abs(ancestor.pdg) == pdg::b_zero || std::abs(ancestor.pdg) == pdg::b_plus);
+  truth.ancestor_pt = static_cast<float>(std::sqrt(perp2(ancestor.momentum)));
+}
+
+}  // namespace
+
+LhcbTruth crossing_truth(const LhcbCrossing& crossing, std::span<const HitLink> velo_links,
+                         std::span<const HitLink> ut_links) {
+  constexpr float min_vertex_particle_p = 100;
+  constexpr size_t usual_hits = 8;
+  std::vector<int> entry(crossing.particles.size(), Particle::none);
+  LhcbTruth truth;
+  const auto attach = [&](std::span<const HitLink> links, std::vector<uint32_t> TruthParticle::* list) {
+    for (const HitLink& link : links) {
+      if (entry[link.particle] == Particle::none) {
+        entry[link.particle] = static_cast<int>(truth.particles.size());
+        describe_origin(crossing.particles, link.particle, truth.particles.emplace_back());
+      }
+      std::vector<uint32_t>& hits = truth.particles[entry[link.particle]].*list;
+      hits.reserve(usual_hits);
+      if (std::ranges::find(hits, link.hit) == hits.end()) hits.push_back(link.hit);
+    }
+  };
+  attach(velo_links, &TruthParticle::velo_hits);
+  attach(ut_links, &TruthParticle::ut_hits);
+
+  for (const Vector3& at : crossing.collisions) truth.vertices.push_back({0, at.x, at.y, at.z});
+  for (TruthParticle& particle : truth.particles) {
+    particle.has_velo = has_velo_track(particle.velo_hits);
+    particle.has_ut = has_ut_track(particle.ut_hits);
+    particle.has_scifi = crossing.in_scifi[particle.key];
+    particle.is_long = particle.has_velo && particle.has_scifi;
+    particle.is_down = particle.has_ut && particle.has_scifi;
+    const int collision = crossing.particles[particle.key].collision;
+    if (collision != Particle::none && particle.has_velo && particle.p > min_vertex_particle_p) {
+      ++truth.vertices[collision].particles;
+    }
+  }
+  return truth;
+}
+
+}  // namespace sluice

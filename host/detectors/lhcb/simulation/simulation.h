@@ -1,0 +1,58 @@
+// A fast simulation of minimum-bias crossings in LHCb's VELO, UT and ECAL, as raw banks with truth.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "host/detectors/lhcb/geometry.h"
+#include "host/detectors/lhcb/simulation/ecal_response.h"
+#include "host/detectors/lhcb/simulation/transport.h"
+#include "host/detectors/lhcb/truth.h"
+#include "host/simulation/signal_decays.h"
+#include "host/simulation/simulated_events.h"
+
+namespace sluice {
+
+enum class VeloReadout : uint8_t { retina, pixel };
+
+struct LhcbSimulationOptions {
+  static constexpr double max_pile_up = 1000;
+
+  uint64_t seed = 1;
+  uint64_t events = 1000;
+  double pile_up = 7.6;  // mean collisions per crossing, elastic ones included
+  VeloReadout velo = VeloReadout::retina;
+  SignalChoice signal{};
+};
+
+class LhcbSimulation : public SimulatedEvents {
+ public:
+  static constexpr uint32_t run_number = 1;
+
+  // Throws ConfigurationError if the pile-up is not between 0 and max_pile_up.
+  LhcbSimulation(const LhcbGeometry& geometry, const LhcbSimulationOptions& options);
+
+  // Its ODIN number is `index` + 1.
+  RawEvent event(uint64_t index) override;
+  // The same without the geometry's fingerprint.
+  void append_event(std::vector<std::byte>& banks, uint64_t index);
+  // The last event before it met the detector, with the signal's final particles among its collision's.
+  [[nodiscard]] std::vector<Collision> generated() const;
+
+ private:
+  void generate(Random& random);
+  void add_collision(Random& random);
+  void embed(SignalKind kind, Random& random);
+  [[nodiscard]] bool is_signal_reconstructible(const LhcbTruth& truth) const;
+
+  LhcbGeometry geometry_;
+  LhcbSimulationOptions options_;
+  uint64_t fingerprint_;
+  LhcbTransport transport_;
+  std::optional<EcalResponse> ecal_;  // if the geometry has one
+  LhcbCrossing crossing_;
+  std::vector<std::byte> banks_;
+};
+
+}  // namespace sluice

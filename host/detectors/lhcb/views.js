@@ -1,0 +1,42 @@
+// What the report's event display shows of this detector. See host/report/page/views.js.
+// Columns: x y z lhcb_id layer hits xAtYEq0 zAtYEq0
+
+function lhcbViews(event) {
+  const clusters = event.rows('velo_clusters');
+  const strips = event.rows('ut_hits')?.map((hit) => ({...hit, x: hit.xAtYEq0, z: hit.zAtYEq0}));
+  // A stereo strip alone gives no x, so tracks are drawn through the outer two layers.
+  const hits =
+      byKey([...(clusters ?? []), ...(strips ?? []).filter((hit) => hit.layer % 3 === 0)], 'lhcb_id');
+  const alongZ = (points) => points.sort((a, b) => a.z - b.z);
+  const velo = event.rows('velo_tracks')?.map((track) => alongZ([track, ...hitsOf(track, hits)]));
+  const ut = event.rows('ut_tracks')?.map((track) => alongZ(hitsOf(track, hits)));
+  const primary = event.rows('vertices');
+  const displaced = event.rows('two_track_vertices');
+  const layers = (project) =>
+      [hitLayer('clusters', clusters, project),
+       trackLayer('tracks', colours.blue, velo, project),
+       markLayer('primary vertices', colours.red, primary, project),
+       displaced && {...markLayer('two-track', colours.green, displaced, project), size: 6, isHollow: true},
+  ];
+  const side = {x: 'z (mm)', y: 'x (mm)'};
+  const zs = primary?.map((vertex) => vertex.z) ?? [];
+  return [
+    clusters && {title: 'VELO from above', ...side, layers: layers(zx)},
+    zs.length > 0 && {
+      title: 'VELO: the collisions',
+      ...side,
+      layers: layers(zx).slice(1),
+      frame: [Math.min(...zs) - 20, Math.max(...zs) + 40, primary[0].x - 2, primary[0].x + 2],
+    },
+    strips && {
+      title: 'VELO and UT from above',
+      ...side,
+      layers: [
+        hitLayer('hits', [...(clusters ?? []), ...strips], zx),
+        trackLayer('VELO-UT tracks', colours.orange, ut, zx)
+      ],
+    },
+  ];
+}
+
+detectorViews.push({place: 1, views: lhcbViews});

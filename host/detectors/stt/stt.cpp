@@ -1,0 +1,94 @@
+#include "host/detectors/stt/stt.h"
+
+#include <nlohmann/json.hpp>
+
+#include "host/detectors/geometry_guard.h"
+#include "host/detectors/stt/csv.h"
+#include "host/detectors/stt/geometry.h"
+#include "host/detectors/stt/nominal_geometry.h"
+#include "host/detectors/stt/simulation/simulation.h"
+#include "host/report/displayed_events.h"
+
+namespace sluice {
+namespace {
+
+class SttDetector final : public Detector {
+ public:
+  explicit SttDetector(std::filesystem::path folder)
+      : folder_(std::move(folder)), straws_(folder_.empty() ? nominal_straws() : read_straws(folder_)) {}
+
+  [[nodiscard]] Conditions conditions() const override {
+    Conditions conditions;
+    conditions.set(*straws_);
+    conditions.cabling.needs = {{{stt::time_bank, stt::isochrone_bank}}};
+    return conditions;
+  }
+
+  [[nodiscard]] std::vector<std::filesystem::path> geometry_files() const override {
+    if (folder_.empty()) return {};
+    return straw_files(folder_);
+  }
+
+  [[nodiscard]] nlohmann::ordered_json display() const override { return display_of(*straws_); }
+
+  [[nodiscard]] uint64_t geometry_fingerprint() const override { return fingerprint(*straws_); }
+
+  [[nodiscard]] std::unique_ptr<EventSource> read(const std::vector<std::filesystem::path>& files,
+                                                  const Complaints& complaints) const override {
+    if (are_all_mdf(files, "CSV")) {
+      return std::make_unique<GeometryGuard>(files, complaints, reading, fingerprint(*straws_),
+                                             folder_.empty(),
+                                             std::vector{stt::time_bank, stt::isochrone_bank});
+    }
+    auto source = std::make_unique<StrawCsv>(files, straws_, reading.with_truth, complaints.damage,
+                                             text_options(complaints));
+    if (folder_.empty()) {
+      throw ConfigurationError(files.front().string() +
+                               ": the built-in geometry fits only Sluice's own simulation; give the folder "
+                               "with the tubes' stt.csv as --geometry DIR");
+    }
+    return source;
+  }
+
+  [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
+    stt::Beams beams{.seed = options.seed, .events = options.events};
+    beams.pile_up = options.number("--pile-up").value_or(beams.pile_up);
+    beams.tesla = options.number("--field").value_or(beams.tesla);
+    return std::make_unique<stt::Simulation>(*straws_, beams);
+  }
+
+  [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
+                                                       const Complaints& complaints) const override {
+    return make_stt_validation(sequence, straws_, complaints);
+  }
+
+ private:
+  std::filesystem::path folder_;
+  std::shared_ptr<const Straws> straws_;
+};
+
+}  // namespace
+
+nlohmann::ordered_json display_of(const Straws& straws) {
+  auto tubes = nlohmann::ordered_json::array();
+  for (const Straws::Wire& wire : std::span(straws.wires, straws.id_count)) {
+    const bool is_skewed = wire.dx_dz != 0 || wire.dy_dz != 0;
+    tubes.push_back(wire.half_length == 0 ? nlohmann::ordered_json()
+                                          : nlohmann::ordered_json{rounded_for_display(wire.x),
+                                                                   rounded_for_display(wire.y), is_skewed});
+  }
+  return {{"straws", {{"radius", straws.tube_radius}, {"tubes", std::move(tubes)}}}};
+}
+
+SLUICE_DETECTOR(
+    stt, .make = [](const auto& geometry) { return std::make_unique<SttDetector>(geometry); },
+    .banks = {{stt::time_bank, "straw drift times"},
+              {stt::isochrone_bank, "straw isochrones"},
+              {stt::label_bank, "straw hit labels"},
+              {stt::particle_bank, "straw true particles"},
+              {stt::field_bank, "straw field"}},
+    .reads_csv = true,
+    .options = {{"--pile-up", "the number of collisions in an event (default: 1)"},
+                {"--field", "the field along the beam (default: 2; 0 for none)", {}, "TESLA"}});
+
+}  // namespace sluice

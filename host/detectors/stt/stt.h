@@ -1,0 +1,16 @@
+// PANDA's straw tube tracker.
+#pragma once
+
+#include "device/stt/geometry.h"
+#include "host/detectors/detector.h"
+
+namespace sluice {
+
+// Where the tubes are, since a hit names only its tube.
+nlohmann::ordered_json display_of(const Straws& straws);
+
+std::unique_ptr<Validation> make_stt_validation(const Sequence& sequence,
+                                                const std::shared_ptr<const Straws>& straws,
+                                                const Complaints& complaints);
+
+}  // namespace sluice

@@ -1,0 +1,190 @@
+#include "host/io/mdf/event_files.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "host/io/byte_cursor.h"
+#include "host/io/mdf/odin.h"
+#include "host/io/muted.h"
+
+namespace sluice {
+
+EventFiles::EventFiles(std::vector<std::filesystem::path> paths,
+                       std::function<void(const std::string&)> on_damage,
+                       std::function<void(uint64_t)> on_skipped_bytes, const std::atomic<bool>* stop)
+    : paths_(std::move(paths)),
+      on_damage_(std::move(on_damage)),
+      on_skipped_bytes_(std::move(on_skipped_bytes)),
+      records_(
+          [this](uint64_t offset, std::string_view cause, uint64_t skipped_bytes) {
+            report(offset, cause);
+            if (on_skipped_bytes_ && !is_skipping_) on_skipped_bytes_(skipped_bytes);
+          },
+          stop) {}
+
+std::optional<RawEvent> EventFiles::next() {
+  while (!has_event()) {
+    if (!read_record()) return std::nullopt;
+  }
+  file_of_last_event_ = file_;
+  return held_ ? std::exchange(held_, std::nullopt) : next_of_packet();
+}
+
+bool EventFiles::skip() {
+  const Muted muted(on_damage_);
+  while (!has_event()) {
+    if (!read_record(false)) return false;
+  }
+  return next().has_value();
+}
+
+// A record need not hold an event, so only reading it tells.
+bool EventFiles::is_ready_by(std::chrono::steady_clock::time_point deadline) {
+  if (progress() >= 0) return true;  // all inputs are regular files
+  while (!has_event()) {
+    if (!file_open_ || !records_.has_record_by(deadline) || !read_record()) return false;
+  }
+  return true;
+}
+
+bool EventFiles::read_record(bool is_wanted) {
+  std::optional<MdfRecord> record;
+  std::optional<uint64_t> start;
+  RawEvent content;
+  try {
+    record = next_record(is_wanted);
+    if (!record) return false;
+    start = record_offset_ = record->offset;
+    if (!record->is_skipped) content = unpack(*record);
+  } catch (const std::bad_alloc&) {
+    // Not damage: which events a run gives must not depend on the memory that it has.
+    throw std::runtime_error(fmt::format("{}: byte {}: out of memory for this record, which is held whole",
+                                         paths_[file_].string(), start.value_or(records_.offset())));
+  }
+  if (record->header.is_packet()) {
+    open_packet(content);
+  } else if (!take_run_record(content)) {
+    held_ = content;
+  }
+  return true;
+}
+
+double EventFiles::progress() const {
+  return paths_.progress(file_, file_open_ ? records_.stored_offset() : 0);
+}
+
+const std::filesystem::path& EventFiles::current_file() const {
+  static const std::filesystem::path none;
+  return file_of_last_event_ ? paths_[*file_of_last_event_] : none;
+}
+
+std::optional<MdfRecord> EventFiles::next_record(bool is_wanted) {
+  is_skipping_ = !is_wanted;
+  for (; file_ < paths_.size(); ++file_) {
+    if (!file_open_) records_.open(paths_[file_]);
+    const std::optional<MdfRecord> record = is_wanted ? records_.next() : records_.skip();
+    file_open_ = record.has_value();
+    if (record) return record;
+    expect_no_open_run(records_.offset());
+  }
+  return std::nullopt;
+}
+
+// The record's body, inflated if it can be. Only its first fault is reported, as the rest follow from it.
+RawEvent EventFiles::unpack(const MdfRecord& record) {
+  const MdfHeader& header = record.header;
+  RawEvent content{.banks = record.body, .run = header.run, .checksum = header.checksum};
+  const auto flag = [&](Damage damage, std::string_view cause) {
+    if (content.damage != Damage::none) return;
+    content.damage = damage;
+    report(record.offset, cause);
+  };
+  if (record.checksum_fails) flag(Damage::checksum, "the record does not match its checksum");
+  if (!header.has_known_layout()) {
+    flag(Damage::framing, fmt::format("unknown record header: version {} with {} words", header.layout >> 4,
+                                      header.layout & 0xF));
+  }
+  if (!header.has_known_kind()) flag(Damage::framing, fmt::format("unknown kind of record {}", header.kind));
+  if (header.is_compressed()) {
+    try {
+      content.banks = inflater_.inflate_body(record.body, header.max_body());
+    } catch (const CompressionError& error) {
+      flag(Damage::compression, error.what());
+      if (header.is_packet()) content.banks = {};
+    }
+  }
+  if (!header.is_packet()) {
+    if (const auto broken = for_each_bank(content.banks, [](const RawBank&) {})) {
+      flag(Damage::framing, fmt::format("the bank framing breaks at byte {} of the event", *broken));
+    }
+  }
+  return content;
+}
+
+// A record with nothing but a configuration or an end is no event.
+bool EventFiles::take_run_record(const RawEvent& content) {
+  if (content.damage != Damage::none || content.banks.empty()) return false;
+  const uint8_t type = load_unaligned<BankHeader>(content.banks).type;
+  if (type != bank::configuration && type != bank::end_of_run) return false;
+  bool is_alone = true;
+  std::string payload;
+  for_each_bank(content.banks, [&](const RawBank& one) {
+    is_alone = is_alone && one.type == type;
+    payload.append(reinterpret_cast<const char*>(one.payload.data()), one.payload.size());
+  });
+  if (!is_alone) return false;
+  if (type == bank::configuration) {
+    expect_no_open_run(record_offset_);
+    is_run_open_ = true;
+    ++runs_.begun;
+    runs_.configuration = std::move(payload);
+  } else if (payload.size() >= sizeof(EndOfRun) && std::exchange(is_run_open_, false)) {
+    const auto end = load_unaligned<EndOfRun>(std::as_bytes(std::span(payload)));
+    ++runs_.ended;
+    for (const auto count : {&EndOfRun::read, &EndOfRun::accepted, &EndOfRun::rejected, &EndOfRun::flagged,
+                             &EndOfRun::interrupted})
+      runs_.totals.*count += end.*count;
+    if (payload.size() < sizeof(EndOfRun) + sizeof(InputOfRun)) return true;
+    const auto input = load_unaligned<InputOfRun>(std::as_bytes(std::span(payload)), sizeof(EndOfRun));
+    runs_.input = {runs_.input.faults + input.faults, runs_.input.skipped_bytes + input.skipped_bytes,
+                   input.geometry};
+  }
+  return true;
+}
+
+void EventFiles::expect_no_open_run(uint64_t offset) {
+  if (std::exchange(is_run_open_, false))
+    report(offset, "the end record is missing: the run that wrote this did not finish, or the file was cut");
+}
+
+void EventFiles::open_packet(const RawEvent& packet) {
+  packet_run_ = packet.run;
+  packet_damage_ = packet.damage;
+  if (packet.banks.empty() && packet.damage != Damage::none) {
+    report(record_offset_, "the packet cannot be unpacked; its events are lost");
+  } else if (const std::string fault = packet_.open(packet.banks); !fault.empty()) {
+    report(record_offset_, fault);
+    if (packet_damage_ == Damage::none) packet_damage_ = Damage::framing;
+  }
+}
+
+RawEvent EventFiles::next_of_packet() {
+  const auto [banks, too_large] = packet_.next();
+  // The event builder leaves the run number out of a packet's record header.
+  RawEvent event{banks, read_odin(banks).value_or(EventId{packet_run_}).run, packet_damage_};
+  if (too_large > 0) {
+    report(
+        record_offset_,
+        fmt::format("left out {} of an event's fragments, past the limit of {} bytes each or {} MiB together",
+                    too_large, max_bank_payload, max_event_bytes >> 20));
+    if (event.damage == Damage::none) event.damage = Damage::framing;
+  }
+  return event;
+}
+
+void EventFiles::report(uint64_t offset, std::string_view cause) const {
+  on_damage_(fmt::format("{}: byte {}: {}", paths_[file_].string(), offset, cause));
+}
+
+}  // namespace sluice

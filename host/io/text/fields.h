@@ -1,0 +1,36 @@
+// The fields of one line, and the rules by which all text readers tell separators, comments and titles.
+#pragma once
+
+#include <vector>
+
+#include "host/io/text/text_lines.h"
+
+namespace sluice {
+
+class Fields {
+ public:
+  static constexpr uint64_t max_title_lines = 10;
+  using IsName = std::function<bool(std::string_view)>;
+
+  Fields() { all.reserve(TextLines::max_bytes + 1); }
+
+  // A space stands for any run of blanks.
+  void split(std::string_view line, char separator);
+  // Takes the separator that gives the most known names, or numbers, or else the first that separates
+  // anything, and returns it.
+  char split_by_guess(std::string_view line, const IsName& is_known = {});
+
+  // Without the empty ones at the end, with which spreadsheets pad short rows.
+  [[nodiscard]] size_t filled() const;
+  [[nodiscard]] size_t count(const IsName& is_known) const;
+  [[nodiscard]] size_t numbers() const;
+  // A row with a mistyped field is still mostly numbers, which no title or header is.
+  [[nodiscard]] bool are_mostly_numbers() const { return 2 * numbers() > filled(); }
+  // Of the line that was split. A row may start with a cell such as #N/A, and must not vanish for that.
+  [[nodiscard]] bool are_a_comment(std::string_view line) const;
+
+  std::vector<std::string_view> all;  // in that line
+  bool has_open_quote = false;
+};
+
+}  // namespace sluice

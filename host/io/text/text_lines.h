@@ -1,0 +1,79 @@
+// What the readers of text share: lines, numbers and the wording of faults.
+#pragma once
+
+#include <charconv>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "host/io/input_window.h"
+#include "host/io/text/text_options.h"
+
+namespace sluice {
+
+// The lines of a plain or gzipped file, with any line ending and without a byte-order mark.
+class TextLines {
+ public:
+  static constexpr size_t max_bytes = 4096;
+
+  explicit TextLines(const TextOptions& options) : warning_(options.warning), window_(options.stop) {}
+
+  void open(const std::filesystem::path& path);
+  // Valid until the next call. A line of more than max_bytes is cut.
+  std::optional<std::string_view> next();
+  [[nodiscard]] bool too_long() const { return too_long_; }
+  // Throws MalformedLine if the line is from a gzip member that is known to be corrupt.
+  void expect_intact() const;
+  // Whether lines of a corrupt member were given out before that showed, as in a pipe or a large file.
+  [[nodiscard]] bool gave_corrupt_lines() const {
+    return window_.is_corrupt() && trusted_to_ > window_.member_offset();
+  }
+  // At the end: why the file ended early or is not text, if so.
+  [[nodiscard]] const std::string& fault() const { return fault_.empty() ? window_.fault() : fault_; }
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] uint64_t line() const { return line_; }
+  // "FILE: line N: cause"
+  [[nodiscard]] std::string located(uint64_t line, std::string_view cause) const;
+  [[nodiscard]] double stored_offset() const { return window_.stored_offset(); }
+
+ private:
+  std::string_view view(size_t size);
+  void finish_line();
+
+  std::function<void(const std::string&)> warning_;
+  InputWindow window_;
+  std::filesystem::path path_;
+  std::string fault_;
+  uint64_t line_ = 0;
+  uint64_t trusted_to_ = 0;  // the end of the last line given out while nothing was known to be corrupt
+  bool too_long_ = false;
+};
+
+// What a message adds to a file's fault, where so many of its events were given out before it showed.
+std::string suspects_note(uint64_t events);
+
+inline constexpr auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
+
+inline std::string_view without_blanks(std::string_view text) {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+template <class Number>
+std::optional<Number> parse_field(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  Number value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+// These throw MalformedLine. `name` is for its message.
+double number_field(std::string_view text, std::string_view name, double least, double most);
+int64_t integer_field(std::string_view text, std::string_view name, int64_t least, int64_t most);
+[[noreturn]] void refuse_field(std::string_view text, std::string_view name, std::string_view cause);
+
+}  // namespace sluice

@@ -1,0 +1,83 @@
+#include "host/io/text/text_records.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "host/io/text/column_names.h"
+#include "stream/error.h"
+
+namespace sluice {
+void TextRecords::open(const std::filesystem::path& path) {
+  lines_.open(path);
+  fault_.clear();
+  advance();
+  uint64_t headers = 0;
+  for (; !at_end() && headers < Fields::max_title_lines && !too_long_ && !fields_.are_mostly_numbers();
+       ++headers) {
+    refuse_other_units();
+    advance();
+  }
+  if (at_end() && headers > 0 && fault().empty()) fault_ = "the file has text, but no line of numbers";
+}
+
+// Columns have no names, so there is no telling which of them such a unit is for.
+void TextRecords::refuse_other_units() const {
+  for (size_t at = text_.find_first_of("[("); at != std::string_view::npos;
+       at = text_.find_first_of("[(", at + 1)) {
+    const std::string_view written = unit_in(text_.substr(at));
+    for (const char* unit : {"cm", "GeV", "rad"}) {
+      if (are_alike(written, unit) && factor_to(unit, text_.substr(at)) != 1)
+        throw ConfigurationError(
+            located(fmt::format("the header says {}, but this format is in {}", written, unit)));
+    }
+  }
+}
+
+void TextRecords::advance() {
+  const size_t last_size = std::exchange(size_, 0);
+  while (size_ == 0) {
+    const std::optional<std::string_view> line = lines_.next();
+    if (!line) return;
+    text_ = *line;
+    too_long_ = lines_.too_long();
+    split(last_size);
+  }
+}
+
+void TextRecords::split(size_t last_size) {
+  if (const size_t comment = text_.find('#'); comment != std::string_view::npos) {
+    text_ = text_.substr(0, comment);
+    too_long_ = false;
+  }
+  text_ = without_blanks(text_);
+  // Lines differ in length, so the first may not show the separator. The guess is slow, and seldom changes.
+  const bool has_only_blanks =
+      text_.find(',') == std::string_view::npos && text_.find(';') == std::string_view::npos;
+  if (has_only_blanks) separator_ = ' ';
+  fields_.split(text_, separator_);
+  if (!has_only_blanks && (fields_.filled() != last_size || last_size < 2))
+    separator_ = fields_.split_by_guess(text_);
+  size_ = too_long_ ? std::max<size_t>(fields_.filled(), 1) : fields_.filled();
+}
+
+void TextRecords::expect_fields(size_t least, size_t most, std::string_view what) const {
+  lines_.expect_intact();
+  if (too_long_) throw MalformedLine(fmt::format("the line is longer than {} bytes", TextLines::max_bytes));
+  if (size() >= least && size() <= most) return;
+  const std::string expected = least == most ? fmt::to_string(least) : fmt::format("{} to {}", least, most);
+  const bool split_numbers = size() > most && separator_ == ',' && text_.find('.') == std::string_view::npos;
+  throw MalformedLine(fmt::format("too {} fields: {} has {}, and this line has {}{}",
+                                  size() < least ? "few" : "many", what, expected, size(),
+                                  split_numbers ? "; write decimal commas as points" : ""));
+}
+
+double TextRecords::number(size_t field, std::string_view name, double least, double most) const {
+  return number_field(fields_.all[field], name, least, most);
+}
+
+int32_t TextRecords::integer(size_t field, std::string_view name, int32_t least, int32_t most) const {
+  return static_cast<int32_t>(integer_field(fields_.all[field], name, least, most));
+}
+
+}  // namespace sluice

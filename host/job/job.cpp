@@ -1,0 +1,226 @@
+// Runs once per job, so it is not optimised.
+#include "host/job/job.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "host/io/shipped_files.h"
+#include "host/job/job_outputs.h"
+#include "host/job/numbered_events.h"
+#include "host/job/overwriting.h"
+#include "host/job/placed_events.h"
+#include "host/job/recovery.h"
+#include "host/job/shared_run.h"
+#include "host/simulation/ahead.h"
+
+namespace sluice {
+namespace {
+
+// A whole input without a detector's hits is likely a mistake.
+void warn_of_idle_decoders(const Sequence& sequence, const RunSummary& summary,
+                           const Complaints& complaints) {
+  const auto has_rows = [&](int slot) { return sequence.slots[slot].physics && summary.totals[slot] > 0; };
+  for (const Stage& stage : sequence.stages) {
+    if (stage.banks.empty() || summary.read == summary.flagged) continue;
+    // A detector may have several kinds of input, each with its decoder.
+    const auto has_found = [&](const Stage& other) {
+      return !other.banks.empty() && other.banks[0].detector == stage.banks[0].detector &&
+             std::ranges::any_of(other.slots, has_rows);
+    };
+    if (std::ranges::any_of(sequence.stages, has_found)) continue;
+    complaints.warning(
+        fmt::format("{} found no hits in any event; does this sequence suit the input? `sluice inspect` "
+                    "shows the banks of an MDF file",
+                    stage.name));
+  }
+}
+
+JobSize size_of_job(const JobOptions& options, uint64_t events, bool keeps_collections) {
+  const auto repeated = [&](uint64_t once) {
+    const uint64_t passes = std::max<uint64_t>(options.repeat, 1);
+    return once < UINT64_MAX / passes ? once * passes : UINT64_MAX;
+  };
+  uint64_t bytes = options.inputs.empty() ? UINT64_MAX : 0;
+  for (const std::filesystem::path& input : options.inputs) {
+    std::error_code has_no_size;  // as a pipe has none
+    const uint64_t size =
+        std::filesystem::file_size(input, has_no_size) * (input.extension() == ".gz" ? 4 : 1);
+    bytes = has_no_size || bytes == UINT64_MAX ? UINT64_MAX : bytes + size;
+  }
+  return {repeated(events), repeated(bytes), keeps_collections};
+}
+
+}  // namespace
+
+// The members are set up in their order, and each of them may refuse the job.
+struct Job::State {
+  State(JobOptions whole, JobContext given)
+      : context(std::move(given)), options(options_for_rank(std::move(whole), ranks)) {
+    refuse_overwriting(options, file, engine.sequence(), detector);
+    refuse_other_format(options.output);
+    detector.suit(engine.sequence());
+    recovery = std::make_unique<Recovery>(options, context.events != nullptr, file.detector, detector,
+                                          engine.sequence(), share(), log);
+    if (!backend.fallback_reason().empty())
+      log.note(fmt::format("running on the CPU ({})", backend.fallback_reason()));
+    if (is_simulated()) {
+      type.check(options.simulation);
+      options.simulation.events = most_events();
+      own_events = detector.simulate(options.simulation);
+      log.note(fmt::format("no input given, so simulating {} events", most_events()));
+    } else if (context.events == nullptr) {
+      own_events = detector.read(options.inputs, placed.complaints());
+    }
+  }
+
+  [[nodiscard]] bool is_simulated() const { return options.inputs.empty() && context.events == nullptr; }
+  [[nodiscard]] uint64_t most_events() const {
+    return options.events.value_or(is_simulated() ? type.usual_events : UINT64_MAX);
+  }
+  [[nodiscard]] bool keeps_collections() const {
+    return context.keeps_collections || options.validate || !options.dump.empty() ||
+           !options.submission.empty() || !options.report.empty();
+  }
+  [[nodiscard]] bool keeps_whole_events() const {
+    return options.validate || !options.output.empty() || !options.submission.empty();
+  }
+  [[nodiscard]] InputShare share() const {
+    return {static_cast<uint64_t>(ranks.index()), static_cast<uint64_t>(ranks.count()),
+            recovery ? recovery->first() : 0, !options.inputs.empty()};
+  }
+
+  Detector& find_detector() {
+    load_detectors(options.setup.backend);
+    if (context.detector == nullptr) {
+      type = detector_type(file.detector, file.origin + ": /detector");
+      own_detector = type.make(options.geometry);
+      type.check(options.reading, options.inputs);
+    }
+    Detector& found = own_detector ? *own_detector : *context.detector;
+    found.reading = {options.reading.columns, options.reading.truth, options.validate, context.stop};
+    return found;
+  }
+
+  [[nodiscard]] EngineOptions engine_options() const {
+    EngineOptions sized = options.setup.engine;
+    sized.job = size_of_job(options, most_events(), keeps_collections());
+    return sized;
+  }
+
+  RunSummary process(const std::vector<Sink*>& sinks) {
+    if (is_simulated())
+      own_events =
+          std::make_unique<SimulatedAhead>(std::move(own_events), most_events(), ranks.count(), context.stop);
+    placed.source = own_events ? own_events.get() : context.events;
+    NumberedEvents numbered(placed);
+    const bool needs_numbers = NumberedEvents::are_needed(engine.sequence(), !options.output.empty());
+    // A finished rank stays, since the others wait for it.
+    const RunOptions run{
+        .max_events = recovery->is_finished() ? 0 : options.events.value_or(UINT64_MAX),
+        .repeat = options.repeat,
+        .keep_collections = keeps_collections(),
+        .keep_whole_events = keeps_whole_events(),
+        .timed = {.reading = !is_simulated() || options.repeat > 0, .writing = !options.validate},
+        .arena_fill = context.arena_fill,
+        .stop = context.stop,
+        .share = share(),
+        .max_wait = std::chrono::milliseconds(options.max_wait_ms)};
+    log.loss.faults += recovery->earlier_faults();
+    RunSummary summary = engine.run(needs_numbers ? static_cast<EventSource&>(numbered) : placed,
+                                    detector.conditions(), run, sinks);
+    log.count_loss(summary);
+    return summary;
+  }
+
+  void conclude(JobResult& result, JobOutputs& outputs) {
+    RunSummary& summary = result.summary;
+    const Ending ending = ending_of(summary);
+    outputs.close_listings(ending);
+    uint64_t resumed_from = recovery->first();
+    merge_ranks(ranks, summary, outputs.flagged, resumed_from);
+    if (ranks.index() == 0) {
+      const RunReport report{backend,
+                             engine,
+                             summary,
+                             outputs.flagged,
+                             outputs.validation.get(),
+                             std::max<uint64_t>(options.repeat, 1),
+                             options.input_khz,
+                             resumed_from,
+                             ranks.count(),
+                             detector.geometry_fingerprint()};
+      result.text = report.text();
+      result.json = report.json();
+      warn_of_idle_decoders(engine.sequence(), summary, log.complaints);
+      if (outputs.json) {
+        outputs.json->write(result.json);
+        outputs.json->close(summary.interrupted ? Ending::interrupted : Ending::whole);
+      }
+      if (outputs.page) outputs.page->close(report, file, options.inputs, detector);
+    }
+    if (may_replace_older(ending)) return;
+    for (const std::filesystem::path& output : outputs_of(options, engine.sequence())) {
+      if (!is_written_directly(output) && exists(partial_name(output))) {
+        log.note(fmt::format("{}, so {} is unchanged; this run's part is in {}",
+                             ending == Ending::interrupted ? "interrupted" : "no event was sound",
+                             output.string(), partial_name(output).string()));
+      }
+    }
+  }
+
+  const JobContext context;
+  Ranks alone;
+  Ranks& ranks = context.ranks != nullptr ? *context.ranks : alone;
+  JobOptions options;  // with this rank's own outputs
+  JobLog log{options.inputs, context};
+  const SequenceFile file = context.sequence != nullptr
+                                ? *context.sequence
+                                : load_sequence(options.setup.sequence, options.setup.assignments);
+  const Backend backend{options.setup.backend};
+  DetectorType type;
+  std::unique_ptr<Detector> own_detector;
+  Detector& detector = find_detector();
+  const Engine engine{backend, file, engine_options()};
+  std::unique_ptr<Recovery> recovery;
+  PlacedEvents placed{log.complaints, keeps_whole_events()};
+  std::unique_ptr<EventSource> own_events;
+  bool has_run = false;
+};
+
+Job::Job(JobOptions options, JobContext context)
+    : state_(std::make_unique<State>(std::move(options), std::move(context))) {}
+Job::~Job() = default;
+
+const Backend& Job::backend() const { return state_->backend; }
+const Engine& Job::engine() const { return state_->engine; }
+Detector& Job::detector() const { return state_->detector; }
+EventSource& Job::events() const {
+  return state_->own_events ? *state_->own_events : *state_->context.events;
+}
+uint64_t Job::usual_events() const { return state_->type.usual_events; }
+uint64_t Job::faults() const { return state_->log.loss.faults; }
+
+JobResult Job::run(const std::vector<Sink*>& sinks) {
+  State& job = *state_;
+  if (std::exchange(job.has_run, true)) throw std::logic_error("a job runs only once");
+  JobResult result;
+  job.ranks.meet();  // before any file is touched
+  if (std::ranges::count(job.ranks.gather(job.recovery->is_finished() ? "finished" : "busy"), "busy") == 0) {
+    result.summary.input_faults = job.recovery->earlier_faults();
+  } else {
+    JobOutputs outputs(job.options, job.detector, job.engine, job.log, job.ranks.index() == 0);
+    job.ranks.meet();
+    // Last, once nothing else can be refused.
+    job.recovery->open_output(job.options, job.file.detector, job.engine.sequence());
+    job.ranks.start();
+    outputs.sinks.insert(outputs.sinks.begin(), sinks.begin(), sinks.end());
+    outputs.sinks.push_back(job.recovery.get());
+    result.summary = job.recovery->guard(job.detector, [&] { return job.process(outputs.sinks); });
+    job.conclude(result, outputs);
+  }
+  result.messages = job.log.messages;
+  return result;
+}
+
+}  // namespace sluice

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <xxhash.h>
+
+#include <algorithm>
+
+#include "host/io/mdf/odin.h"
+#include "host/output/decision_bank.h"
+
+namespace sluice {
+
+// Gives events the run and number that prescales go by: ODIN's, or else those of an earlier decision, or else
+// a hash of their banks and of any number in the input. Positions and such numbers alone start anew in every
+// job.
+class NumberedEvents final : public EventSource {
+ public:
+  explicit NumberedEvents(EventSource& source) : source_(source) {}
+
+  static bool are_needed(const Sequence& sequence, bool with_output) {
+    return std::ranges::any_of(sequence.lines,
+                               [&](const Line& line) { return with_output || line.prescale < 1; });
+  }
+
+  std::optional<RawEvent> next() override {
+    std::optional<RawEvent> event = source_.next();
+    if (!event) return event;
+    if (const auto id = read_odin(event->banks)) {
+      event->run = id->run;
+      event->number = id->number;
+    } else if (const auto earlier = read_decision_header(event->banks)) {
+      event->run = earlier->run;
+      event->number = earlier->number;
+    } else if (!event->banks.empty()) {
+      event->number =
+          XXH3_64bits_withSeed(event->banks.data(), event->banks.size(), event->number.value_or(0));
+    }
+    return event;
+  }
+  bool is_ready_by(std::chrono::steady_clock::time_point deadline) override {
+    return source_.is_ready_by(deadline);
+  }
+  bool skip() override { return source_.skip(); }
+  [[nodiscard]] double progress() const override { return source_.progress(); }
+
+ private:
+  EventSource& source_;
+};
+
+}  // namespace sluice

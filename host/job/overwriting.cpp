@@ -1,0 +1,70 @@
+// Runs once per job, so it is not optimised.
+#include "host/job/overwriting.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "host/io/output_names.h"
+#include "host/output/dump.h"
+#include "host/output/journal.h"
+#include "stream/error.h"
+
+namespace sluice {
+
+void refuse_other_format(const std::filesystem::path& output) {
+  constexpr auto others = std::to_array<std::string_view>({".root", ".csv", ".tsv", ".json", ".txt", ".html",
+                                                           ".h5", ".hdf5", ".parquet", ".npy", ".npz", ".mep",
+                                                           ".zst", ".xz", ".bz2", ".zip", ".hepmc"});
+  std::string ending = (output.extension() == ".gz" ? output.stem() : output).extension();
+  for (char& c : ending) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  if (std::ranges::count(others, ending) > 0) {
+    throw ConfigurationError(fmt::format(
+        "{}: events are written as MDF, not as {}; name the file .mdf or .mdf.gz", output.string(), ending));
+  }
+}
+
+std::vector<std::filesystem::path> outputs_of(const JobOptions& options, const Sequence& sequence) {
+  std::vector<std::filesystem::path> outputs;
+  if (!options.dump.empty()) outputs = Dump::files(sequence, options.dump);
+  outputs.insert(outputs.end(),
+                 {options.output, options.json, options.trace, options.submission, options.report});
+  std::erase(outputs, std::filesystem::path());
+  return outputs;
+}
+
+void refuse_overwriting(const JobOptions& options, const SequenceFile& file, const Sequence& sequence,
+                        const Detector& detector) {
+  std::vector<std::filesystem::path> taken = options.inputs;
+  taken.emplace_back(file.origin);
+  std::ranges::copy(options.reading.truth, std::back_inserter(taken));
+  for (const auto& input : options.inputs)
+    std::ranges::copy(detector.files_beside(input), std::back_inserter(taken));
+  if (const auto described_in = detector.geometry_files(); !described_in.empty()) {
+    std::ranges::copy(described_in, std::back_inserter(taken));
+  } else if (is_regular_file(options.geometry)) {
+    taken.push_back(options.geometry);
+  } else if (is_directory(options.geometry)) {
+    for (const auto& entry : std::filesystem::directory_iterator(options.geometry)) {
+      if (entry.path().extension() == ".bin" || entry.path().stem() == file.detector) taken.push_back(entry);
+    }
+  }
+  std::vector<std::filesystem::path> outputs = outputs_of(options, sequence);
+  for (const std::filesystem::path& output : std::vector(outputs)) {
+    std::error_code missing;
+    if (!is_other(status(output, missing))) outputs.push_back(partial_name(output));
+  }
+  if (!options.output.empty()) outputs.push_back(journal_name(options.output));
+  for (const std::filesystem::path& output : outputs) {
+    std::error_code missing;
+    if (is_character_file(output, missing) && !is_standard_output(output)) continue;
+    if (std::ranges::any_of(taken, [&](const auto& other) { return is_same_file(output, other); }))
+      throw ConfigurationError(
+          fmt::format("{}: this run already reads or writes that file", output.string()));
+    taken.push_back(output);
+  }
+}
+
+}  // namespace sluice

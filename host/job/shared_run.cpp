@@ -1,0 +1,127 @@
+// Runs once per job, so it is not optimised.
+#include "host/job/shared_run.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "host/io/output_names.h"
+#include "host/output/journal.h"
+
+namespace sluice {
+namespace {
+
+// Every count that adds up over ranks.
+std::vector<uint64_t*> summed_counts(RunSummary& summary) {
+  LineCounts& lines = summary.lines;
+  std::vector<uint64_t*> counts{&summary.read,   &summary.accepted, &summary.rejected,  &summary.flagged,
+                                &summary.digest, &summary.batches,  &summary.overflows, &lines.events,
+                                &lines.busy,     &lines.kept,       &lines.read_bytes,  &lines.kept_bytes};
+  for (uint64_t& count : summary.flagged_by_cause) counts.push_back(&count);
+  counts.insert(counts.end(), {&summary.input_faults, &summary.skipped_bytes, &summary.suspect});
+  for (auto& source : summary.readout.missing) counts.push_back(&source.events);
+  for (auto* list : {&summary.readout.error_banks, &summary.totals, &lines.fired, &lines.alone, &lines.bytes,
+                     &lines.together}) {
+    for (uint64_t& count : *list) counts.push_back(&count);
+  }
+  return counts;
+}
+
+// Calls `add` on rank 0 with each other rank's values.
+template <class T, class Add>
+void with_other_ranks(const Ranks& ranks, std::vector<T> values, Add add) {
+  const auto all = ranks.gather({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)});
+  for (size_t rank = 1; ranks.index() == 0 && rank < all.size(); ++rank) {
+    if (all[rank].size() != all[0].size())
+      throw ConfigurationError(fmt::format("rank {} ran another sequence than rank 0", rank));
+    std::memcpy(values.data(), all[rank].data(), all[rank].size());
+    add(values);
+  }
+}
+
+// kept.mdf.gz becomes kept.3.mdf.gz.
+std::filesystem::path name_for_rank(const std::filesystem::path& output, int rank) {
+  const bool is_gzipped = output.extension() == ".gz";
+  const std::filesystem::path name = is_gzipped ? output.stem() : output.filename();
+  return output.parent_path() / fmt::format("{}.{}{}{}", name.stem().string(), rank,
+                                            name.extension().string(), is_gzipped ? ".gz" : "");
+}
+
+// Outputs have other names with one rank than with several, so the job would be done twice.
+void refuse_other_ranks(const std::filesystem::path& output, int ranks) {
+  std::filesystem::path own = output, other = name_for_rank(output, 0);
+  if (ranks > 1) own.swap(other);
+  if (exists(journal_name(other)) && !exists(journal_name(own))) {
+    throw ConfigurationError(
+        fmt::format("--resume: this job was begun with another number of ranks, as {}", other.string()));
+  }
+}
+
+}  // namespace
+
+JobOptions options_for_rank(JobOptions options, const Ranks& ranks) {
+  if (options.resume) refuse_other_ranks(options.output, ranks.count());
+  if (ranks.count() == 1) return options;
+  if (options.validate || !options.report.empty()) {
+    throw ConfigurationError(fmt::format("{} cannot be merged over ranks; run it as a single process",
+                                         options.validate ? "--validate" : "--report"));
+  }
+  std::error_code missing;
+  for (const std::filesystem::path& input : options.inputs) {
+    if (input == "/dev/stdin" || is_other(status(input, missing)))
+      throw ConfigurationError(
+          fmt::format("{}: ranks can share files, but no pipe or device", input.string()));
+  }
+  for (std::filesystem::path* output : {&options.output, &options.trace, &options.submission}) {
+    if (output->empty() || *output == "/dev/null") continue;
+    if (is_standard_output(*output) || is_other(status(*output, missing)) || is_directory(*output, missing)) {
+      throw ConfigurationError(fmt::format(
+          "{}: each rank writes a file of its own, so this must be a file's name", output->string()));
+    }
+    *output = name_for_rank(*output, ranks.index());
+  }
+  if (!options.dump.empty()) options.dump /= std::to_string(ranks.index());
+  return options;
+}
+
+void merge_ranks(const Ranks& ranks, RunSummary& summary, FirstFlagged& flagged, uint64_t& resumed_from) {
+  if (ranks.count() == 1) return;
+  const std::vector<uint64_t*> counts = summed_counts(summary);
+  std::vector<uint64_t> own(counts.size());
+  for (size_t i = 0; i < counts.size(); ++i) own[i] = *counts[i];
+  with_other_ranks(ranks, own, [&](const auto& other) {
+    for (size_t i = 0; i < counts.size(); ++i) *counts[i] += other[i];
+  });
+  with_other_ranks(ranks, summary.step_seconds, [&](const auto& other) {
+    for (size_t i = 0; i < other.size(); ++i) summary.step_seconds[i] += other[i];
+  });
+
+  const auto runs = ranks.gather({reinterpret_cast<const char*>(summary.suspect_runs.data()),
+                                  summary.suspect_runs.size() * sizeof(RunSummary::Positions)});
+  for (size_t rank = 1; ranks.index() == 0 && rank < runs.size(); ++rank) {
+    for (size_t at = 0; at < runs[rank].size(); at += sizeof(RunSummary::Positions))
+      std::memcpy(&summary.suspect_runs.emplace_back(), &runs[rank][at], sizeof(RunSummary::Positions));
+  }
+
+  struct Rest {
+    double seconds;
+    uint64_t peak_bytes, interrupted, resumed_from, flagged;
+    std::array<std::array<uint64_t, 2>, FirstFlagged::most> first;  // position and flag
+  } rest{summary.seconds, summary.peak_bytes_in_use, summary.interrupted,
+         resumed_from,    flagged.events.size(),     {}};
+  for (size_t i = 0; i < rest.flagged; ++i)
+    rest.first[i] = {flagged.events[i].first, flagged.events[i].second.word()};
+  with_other_ranks(ranks, std::vector{rest}, [&](const auto& one) {
+    const Rest& other = one[0];
+    summary.seconds = std::max(summary.seconds, other.seconds);
+    summary.peak_bytes_in_use = std::max<size_t>(summary.peak_bytes_in_use, other.peak_bytes);
+    resumed_from = std::max(resumed_from, other.resumed_from);
+    summary.interrupted = summary.interrupted || other.interrupted != 0;
+    for (size_t i = 0; i < other.flagged; ++i)
+      flagged.events.emplace_back(other.first[i][0], Flag::from(other.first[i][1]));
+  });
+  std::ranges::sort(flagged.events, {}, &std::pair<uint64_t, Flag>::first);
+  flagged.events.resize(std::min(flagged.events.size(), FirstFlagged::most));
+}
+
+}  // namespace sluice

@@ -1,4 +1,0 @@
-// Kept for code that includes Vector3 by this name.
-#pragma once
-
-#include "host/io/vector3.h"

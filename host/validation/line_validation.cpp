@@ -1,0 +1,54 @@
+#include "host/validation/line_validation.h"
+
+#include <nlohmann/json.hpp>
+
+#include "host/validation/line_validator.h"
+#include "host/validation/validation_text.h"
+
+namespace sluice {
+namespace {
+
+class LineValidation final : public Validation {
+ public:
+  LineValidation(const Sequence& sequence, const Complaints& complaints, LineRows rows)
+      : damage_(complaints.damage), rows_(rows) {
+    std::vector<std::string> names(sequence.lines.size());
+    std::ranges::transform(sequence.lines, names.begin(), &Line::name);
+    if (!names.empty()) validator_.emplace(std::move(names));
+  }
+
+  void event(const EventResult& result) override {
+    // Nothing tells whether a damaged event had signal.
+    if (!validator_ || result.raw.damage != Damage::none) return;
+    try {
+      validator_->add(read_signal_mark(result.raw.banks), result.decision);
+    } catch (const std::runtime_error& error) {
+      damage_(not_validated(result, error));
+    }
+  }
+
+  [[nodiscard]] std::string tables() const override {
+    if (!validator_) return {};
+    return "\n" + (rows_ == LineRows::each ? validator_->table() : validator_->short_table());
+  }
+
+  [[nodiscard]] nlohmann::ordered_json summary() const override {
+    auto json = nlohmann::ordered_json::object();
+    if (validator_) json["lines"] = validator_->summary();
+    return json;
+  }
+
+ private:
+  std::function<void(const std::string&)> damage_;
+  LineRows rows_;
+  std::optional<LineValidator> validator_;
+};
+
+}  // namespace
+
+std::unique_ptr<Validation> make_line_validation(const Sequence& sequence, const Complaints& complaints,
+                                                 LineRows rows) {
+  return std::make_unique<LineValidation>(sequence, complaints, rows);
+}
+
+}  // namespace sluice
