@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "stream/column_cuts.h"
+#include "stream/declaration.h"
 
 namespace sluice {
 

@@ -8,7 +8,6 @@
 #include "stream/backend/scratch.h"
 #include "stream/batch_state.h"
 #include "stream/collection.h"
-#include "stream/column_cuts.h"
 
 namespace sluice {
 
@@ -46,6 +45,24 @@ struct Mean {
 
 struct Bounds {
   double min, max;
+};
+
+// Cuts on the columns of a collection that is chosen in the sequence, not at compile time.
+struct ColumnCuts {
+  static constexpr int most = 16;
+
+  // A value passes if it is from `low` to `high`, or with `is_inverted` if it is not. A Range counts as its
+  // size.
+  struct Cut {
+    size_t column;  // the bytes that a row has in the columns before it
+    ColumnType type;
+    bool is_absolute, is_inverted;
+    int32_t low, high;  // for a float: the bits of its size, negative if it is
+  };
+
+  Buffer collection;
+  int size;
+  Cut cuts[most];
 };
 
 // When a selection line fires.

@@ -68,6 +68,30 @@ TEST_F(AsWritten, TheStrawTrackerHasTheFieldOfASimulatedFile) {
   EXPECT_NE(summary_of("stt one.mdf --set stt_tracks.field=1.5").at("digest"), told);
 }
 
+TEST_F(AsWritten, AShortOrMistypedHeadingMergesNothing) {
+  const std::string rows = ",x,y,weight\n0,1,1,1\n1,1,1,1\n";
+  for (const std::string heading : {"ev", "evNo", "iev", "evnt", "run"})
+    EXPECT_EQ(summary_of("clue t.csv", heading + rows).at("events").at("read"), 2) << heading;
+  for (const std::string heading : {"Evnet", "eid", "entry", "layr"}) {
+    std::ofstream(folder / "t.csv") << heading + rows;
+    expect_refusal("run clue t.csv", "but has " + heading);
+  }
+  EXPECT_EQ(summary_of("clue t.csv", "level" + rows).at("events").at("read"), 1);
+  EXPECT_EQ(
+      summary_of("clue t.csv", "run,event,x,y,weight\n1,0,1,1,1\n2,0,1,1,1\n").at("events").at("accepted"),
+      2);
+  summary_of("hough t.csv", "event,hit_id,x,y,z,volume_id,layer_id\n0,1,9,9,9,7,2\n1,2,9,9,9,7,2\n", 1);
+  EXPECT_CONTAINS(err, "line 3: another event begins");
+}
+
+TEST_F(AsWritten, UnitsAreNeverMixed) {
+  EXPECT_EQ(summary_of("clue t.csv", "x [mm],y [cm],weight\n1,2,1\n").at("digest"),
+            summary_of("clue t.csv", "x,y,weight\n1,20,1\n").at("digest"));
+  std::ofstream(folder / "t.txt") << "layer x[mm] y[mm] z[mm]\n-1 0 0 0\n";
+  expect_refusal("run its t.txt", "t.txt: line 1: the header says mm, but this format is in cm");
+  expect_refusal("run clue t.csv --set clue.period=5", "period needs periodic");
+}
+
 TEST_F(AsWritten, TruthMayHaveAnyName) {
   std::ofstream data(folder / "data.txt");
   data << "-1 0 0 0\n";

@@ -46,6 +46,48 @@ TEST_F(MissingData, AnyOneBankIsMissed) {
   EXPECT_EQ(summary.at("first_flagged").at(0).at("event"), 1);
 }
 
+TEST_F(MissingData, EveryDetectorNeedsItsHitsAndHearsErrorBanks) {
+  struct Case {
+    std::string detector, sequence;
+    int type;
+  };
+  for (const Case& one : {Case{"its --system pp", "its", 205},
+                          {"calorimeter --pile-up 0.1", "clue3d", 206},
+                          {"barrel12", "hough", 210},
+                          {"stt", "stt", 215},
+                          {"composite", "full", 205},
+                          {"composite", "full", 210},
+                          {"composite", "full", 215}}) {
+    ASSERT_EQ(sluice("simulate -n 1 -o in.mdf " + one.detector), 0) << err;
+    const Event sound = read_events(folder / "in.mdf").at(0);
+    OwnedBanks lacking = split(sound), in_error = lacking;
+    std::erase_if(lacking, [&](const OwnedBank& bank) { return bank.type == one.type; });
+    in_error.push_back({89, 0, 1, {}});
+    write_events(folder / "in.mdf", {sound, join(lacking), join(in_error)});
+    ASSERT_EQ(sluice("run " + one.sequence + " in.mdf --backend cpu --json -"), 0) << err;
+    EXPECT_EQ(Json::parse(out).at("flagged_by_cause"), (Json{{"missing_bank", 1}, {"readout_error", 1}}))
+        << one.sequence << one.type;
+  }
+}
+
+TEST_F(MissingData, AnEmptyReadoutHidesNoOther) {
+  const Event pixels = simulated({.events = 1, .velo = VeloReadout::pixel})[0];
+  OwnedBanks banks = split(pixels);
+  for (int sensor = 0; sensor < velo::sensors; ++sensor)
+    banks.push_back({velo::retina_bank, velo::retina_version, sensor, std::vector<std::byte>(4)});
+  EXPECT_EQ(summary_of({join(banks)}).at("digest"), summary_of({pixels}).at("digest"));
+
+  ASSERT_EQ(sluice("simulate its --system pp -n 1 -o its.mdf"), 0) << err;
+  banks = split(read_events(folder / "its.mdf").at(0));
+  banks.push_back({201, 1, 0, {}});
+  write_events(folder / "both.mdf", {join(banks)});
+  const auto digest = [&](const std::string& file) {
+    EXPECT_EQ(sluice("run its --backend cpu --json - " + file), 0) << err;
+    return Json::parse(out).at("digest");
+  };
+  EXPECT_EQ(digest("both.mdf"), digest("its.mdf"));
+}
+
 TEST_F(MissingData, AWholeDetectorIsMissed) {
   Events input{whole};
   for (const int type : {velo::retina_bank, ut::bank, ecal::bank})

@@ -187,6 +187,26 @@ TEST_F(SafeOutput, AnEventTooLargeToWriteIsKeptAsItsPlace) {
   EXPECT_CONTAINS(text("out.mdf"), "big.csv: lines 2 to 2100001");
 }
 
+TEST_F(SafeOutput, ARunWithoutASoundEventReplacesNothing) {
+  ASSERT_EQ(run("hlt1 in.mdf -o out.mdf --dump tables"), 0) << err;
+  const std::string output = text("out.mdf"), table = text("tables/velo_tracks.csv");
+  std::ofstream(folder / "wrong.csv") << std::string(1000, 'x');
+  EXPECT_EQ(run("hlt1 wrong.csv -o out.mdf --dump tables"), 1);
+  EXPECT_CONTAINS(err, "no event was sound, so out.mdf is unchanged");
+  EXPECT_EQ(text("out.mdf"), output);
+  EXPECT_EQ(text("tables/velo_tracks.csv"), table);
+}
+
+TEST_F(SafeOutput, DamageShowsInADumpATraceAndTheNextRun) {
+  ASSERT_EQ(shell("head -c -100 in.mdf >cut.mdf"), 0);
+  EXPECT_EQ(run("velo_ut cut.mdf -o out.mdf --dump tables --trace trace.json"), 1);
+  EXPECT_TRUE(exists(folder / "tables/damaged.txt"));
+  EXPECT_EQ(Json::parse(text("trace.json")).at("otherData").at("damaged"), true);
+  EXPECT_EQ(run("velo_ut out.mdf --dump tables"), 0);
+  EXPECT_CONTAINS(err, "had damaged input, so it may lack events");
+  EXPECT_FALSE(exists(folder / "tables/damaged.txt"));
+}
+
 TEST_F(SafeOutput, AnOutputNamesItsGeometry) {
   Json barrel = Json::parse(read_text(source_folder / "configuration/its.json"));
   barrel["tesla"] = 1;

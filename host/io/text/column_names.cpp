@@ -72,7 +72,7 @@ std::string column_meaning(std::string_view heading) {
   constexpr auto endings =
       std::to_array<std::string_view>({"", "id", "idx", "index", "no", "nr", "num", "number"});
   std::string key = column_key(heading);
-  for (const auto& [word, meaning] : column_words) {
+  for (const auto& [word, meaning, is_telling] : column_words) {
     const std::string_view rest = std::string_view(key).substr(key.starts_with('i') ? 1 : 0);
     if (rest.starts_with(word) && std::ranges::count(endings, rest.substr(word.size())) > 0)
       return std::string(meaning);
