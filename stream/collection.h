@@ -31,9 +31,14 @@ SLUICE_ANYWHERE constexpr size_t width(ColumnType type) { return type == ColumnT
 struct ColumnInfo {
   const char* name;
   ColumnType type;
-  const char* unit = "";
-  const char* meaning = "";  // without one, that of the column before covers it
+  const char* unit;
+  const char* meaning;  // if empty, that of the column before covers it
 };
+
+template <class T>
+constexpr ColumnInfo column_info(const char* name, const char* unit = "", const char* meaning = "") {
+  return {name, column_type<T>(), unit, meaning};
+}
 
 inline constexpr int max_columns = 32;
 
@@ -138,7 +143,7 @@ SLUICE_ANYWHERE void put(const View& view, int i, const typename View::template 
 #define SLUICE_COLUMN_MEMBER(type, name, ...) Pointer<type> name;
 #define SLUICE_COLUMN_INIT(type, name, ...) , name(cursor.next<type>())
 #define SLUICE_COLUMN_COUNT(type, name, ...) +1
-#define SLUICE_COLUMN_INFO(type, name, ...) {#name, ::sluice::column_type<type>(), __VA_ARGS__},
+#define SLUICE_COLUMN_INFO(type, name, ...) ::sluice::column_info<type>(#name __VA_OPT__(, ) __VA_ARGS__),
 
 // The preprocessor has no loops: each rescan lets one more column through.
 #define SLUICE_EACH(macro, ...) SLUICE_RESCAN(SLUICE_RESCAN(SLUICE_EACH_STEP(macro, __VA_ARGS__)))

@@ -1,4 +1,6 @@
 // What a job takes of a GPU and of pinned memory by default. The plan is the same on simt.
+#include "stream/sizing.h"
+
 #include "test/support/trial.h"
 
 namespace sluice::test::sizing_test {
