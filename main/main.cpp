@@ -326,11 +326,20 @@ CLI::App* add_trends(CLI::App& parent, TrendsCommand& command) {
   return &app;
 }
 
+// Gives --help-all the headings by which help2man makes a section of each subcommand.
+struct SectionedHelp final : CLI::Formatter {
+  std::string make_expanded(const CLI::App* command) const override {
+    return fmt::format("\n*sluice {}*\n\n{}{}{}", command->get_name(), make_description(command),
+                       make_positionals(command), make_groups(command, CLI::AppFormatMode::Sub));
+  }
+};
+
 int dispatch(int argc, char** argv) {
   load_named_plugins(argc, argv);
   CLI::App app(
       "Sluice, a GPU trigger. Without a subcommand it runs the sequence full on simulated collisions.",
       "sluice");
+  app.formatter(std::make_shared<SectionedHelp>());
   app.set_help_all_flag("--help-all", "Print the help of every subcommand");
   app.set_version_flag("--version", SLUICE_VERSION);
   const auto tell_build = [] {

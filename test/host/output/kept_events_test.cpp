@@ -72,7 +72,7 @@ class Output : public testing::Test {
                    EngineOptions options = {2, 50}, Codec codec = Codec::none,
                    Sink* watcher = nullptr) const {
     const Engine engine(backend, sequence, options);
-    NumberedEvents source(std::move(events));
+    NumberedEvents source(*events);
     KeptEvents kept(folder / name, "lhcb", engine.sequence(), codec);
     std::vector<Sink*> sinks{&kept};
     if (watcher != nullptr) sinks.push_back(watcher);
