@@ -10,7 +10,7 @@
 
 namespace sluice::test {
 
-inline double quantile(std::vector<double> values, double share) {
+inline double value_at_share(std::vector<double> values, double share) {
   std::ranges::sort(values);
   return values.at(static_cast<size_t>(share * static_cast<double>(values.size())));
 }

@@ -56,7 +56,7 @@ TEST_F(AsWritten, EventsAndLayersAreNeverMergedForTheirHeading) {
                  "no column layer, but has hgcal_layer; give --column layer=hgcal_layer");
   expect_refusal("run clue t.csv --column event=frme",
                  "t.csv: line 1: --column event: unknown heading 'frme'");
-  expect_refusal("run clue t.csv --column evnt=frame", "--column: unknown column 'evnt'");
+  expect_refusal("run clue t.csv --column evet=frame", "--column: unknown column 'evet'");
   expect_refusal("run its t.csv --column event=frame", "this input is no CSV");
 }
 

@@ -40,7 +40,7 @@ TEST_F(CrowdedEvents, ClueCountsThePairsOfAllLayers) {
 }
 
 TEST_F(CrowdedEvents, Clue3dCountsThePairsOfNeighbouringBins) {
-  write("a.csv", "x,y,z,eta,phi,r_over_absz,radius,layer,energy,isSilicon", 20000,
+  write("a.csv", "x,y,z,eta,phi,r_over_absz,radius,layer,energy,isSilicon", 40000,
         [](int i) { return fmt::format("88,0,320,2,{},0.275,1,{},1,1", 0.05 * (i % 3), 47 + i % 4); });
   EXPECT_TRUE(is_flagged("clue3d a.csv"));
 }

@@ -8,8 +8,8 @@ namespace {
 
 // Loose, so that a row with decimal commas is refused as a row and not passed over as a title.
 bool resembles_number(std::string_view text) {
-  return parse_field<double>(text) ||
-         (!text.empty() && text.find_first_not_of("0123456789+-.,") == std::string_view::npos);
+  return parse_field<double>(text) || (text.find_first_of("0123456789") != std::string_view::npos &&
+                                       text.find_first_not_of("0123456789+-.,") == std::string_view::npos);
 }
 
 // The quote that ends a field which starts with one. Two in a row stand for one inside it.

@@ -72,6 +72,7 @@ nlohmann::ordered_json on_trackml(const std::vector<std::string>& assignments, f
   const Engine engine(backend, load_sequence("hough", assignments), {.streams = 1});
   const auto detector = make_detector("barrel12", {}, "test");
   const auto complain = [](const std::string& message) { ADD_FAILURE() << message; };
+  detector->reading.with_truth = true;
   const auto file =
       detector->read({reference_data() / "trackml/barrel/event000001000-hits.csv.gz"}, {complain, complain});
   const auto validation = detector->validation(engine.sequence(), {complain, complain});

@@ -33,10 +33,10 @@ std::vector<double> qop_ratios(const Events& events, const Result& result) {
 // Scattering limits the resolution. Allen has 68% of the sample's momenta within 21%, and they are 5% high.
 void expect_momenta(std::vector<double> ratios) {
   ASSERT_GT(ratios.size(), 250);
-  EXPECT_GT(quantile(ratios, 0.02), 0) << "wrong charges";
-  EXPECT_NEAR(quantile(ratios, 0.5), 1, 0.07);
+  EXPECT_GT(value_at_share(ratios, 0.02), 0) << "wrong charges";
+  EXPECT_NEAR(value_at_share(ratios, 0.5), 1, 0.07);
   for (double& ratio : ratios) ratio = std::abs(1 / ratio - 1);
-  EXPECT_LT(quantile(ratios, 0.68), 0.23);
+  EXPECT_LT(value_at_share(ratios, 0.68), 0.23);
 }
 
 TEST_F(UtSample, UtHitsEqualAllens) { expect_hits<UtHits>("retina_truth", "ut_hits.csv.gz", 12868); }

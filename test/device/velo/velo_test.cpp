@@ -66,8 +66,8 @@ TEST_F(VeloSample, StatesAgreeWithAllensForTheSameHits) {
   // The hit errors and scattering are tuned apart, so the fits agree within their errors and not to the
   // digit.
   for (const auto& [column, values] : differences) {
-    EXPECT_LT(quantile(values, 0.5), column == "var_x" ? 0.4 : 0.2) << column;
-    EXPECT_LT(quantile(values, 0.95), 1) << column;
+    EXPECT_LT(value_at_share(values, 0.5), column == "var_x" ? 0.4 : 0.2) << column;
+    EXPECT_LT(value_at_share(values, 0.95), 1) << column;
   }
 }
 
