@@ -34,10 +34,10 @@ class BeamSearch {
       int seeds;
       float least_tracks, least_share;
     };
-    constexpr Try tries[]{{20, 2.5F, 0.5F}, {80, 12, 0.25F}, {1024, 0, 0}};
     beam::Position found;
     SLUICE_SHORT_LOOP
-    for (const Try& next : tries) {
+    for (int turn = 0; turn < 3; ++turn) {
+      const Try next = turn == 0 ? Try{20, 2.5F, 0.5F} : (turn == 1 ? Try{80, 12, 0.25F} : Try{1024, 0, 0});
       const int seen = sight(next.seeds);
       if (block_.failed() || (seen < 2 && next.seeds >= index_.layer(0).size())) return {};
       const auto settles = [&] {
@@ -46,7 +46,7 @@ class BeamSearch {
       found = fit_from({}, seen);
       if (settles() && norm2(found.x, found.y) < square(near)) break;
       if (!settles() || norm2(found.x, found.y) > square(coarse)) found = fit_from(best_place(seen), seen);
-      if ((settles() && next.seeds > tries[0].seeds) || next.seeds >= index_.layer(0).size()) break;
+      if ((settles() && turn > 0) || next.seeds >= index_.layer(0).size()) break;
     }
     const bool has_moved = found.tracks > 1.5F && found.chi2 > 4 && norm2(found.x, found.y) > square(near);
     return has_moved ? found : beam::Position{};
