@@ -23,7 +23,7 @@ foreach(folder sequences configuration suites)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${CMAKE_BINARY_DIR}/share/sluice/${folder} SYMBOLIC)
 endforeach()
 
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-ffp-contract=off>")
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-ffp-contract=off;-fopenmp-simd>")
 if(SLUICE_WERROR)
   add_compile_options($<IF:$<COMPILE_LANGUAGE:CUDA>,--Werror=all-warnings,-Werror>)
 endif()
@@ -43,7 +43,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-pull prometheus-cpp-core)
-pkg_check_modules(codecs REQUIRED IMPORTED_TARGET zlib libzstd liblzma)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET zlib libdeflate libzstd liblzma)
 
 set_property(GLOBAL PROPERTY SLUICE_INCLUDE_DIR ${PROJECT_SOURCE_DIR})
 include(cmake/libraries.cmake)
@@ -53,7 +53,7 @@ include(cmake/report.cmake)
 
 # Every .cpp file under device/ is an algorithm.
 file(GLOB_RECURSE algorithms CONFIGURE_DEPENDS device/*.cpp)
-sluice_add_algorithms(sluice ${algorithms} stream/backend/publish.cpp)
+sluice_add_algorithms(sluice ${algorithms} stream/backend/publish.cpp stream/backend/unpack.cpp)
 get_property(targets GLOBAL PROPERTY SLUICE_TARGETS)
 list(JOIN targets "\n" lines)
 file(WRITE ${PROJECT_BINARY_DIR}/targets.txt "${lines}\n")  # for ./sluice

@@ -44,6 +44,7 @@ void add_plugins(CLI::App& app, std::vector<std::string>& plugins) {
 // For a command that needs only their detectors, which are loaded by now.
 void add_loaded_plugins(CLI::App& app) {
   app.add_option("--plugin", "Load more detectors, as for run")
+      ->type_name("TEXT")
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
@@ -185,6 +186,11 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
   app.add_option("--input-rate", command.input_khz,
                  "The rate of events in kHz, for the lines' rates (default: 30000)")
       ->check(CLI::Range(1e-6, 1e9));
+  app.add_option("--readers", command.setup.engine.readers,
+                 "Threads that read the input (default: as many as the devices need and the cores allow)")
+      ->transform(whole_number(1, 1024));
+  app.add_flag("--feed-only", command.setup.engine.feeds_only,
+               "Do all the host's work with a GPU's batches, but launch nothing");
   app.add_flag("--validate", command.validate, "Compare with the truth in the input");
   app.add_option("--truth", command.reading.truth, "Validate with this truth file, given once for each input")
       ->type_name("FILE")
@@ -244,6 +250,22 @@ CLI::App* add_simulate(CLI::App& parent, SimulateCommand& command) {
   add_geometry(app, command.geometry);
   add_simulation(app, command.simulation);
   add_loaded_plugins(app);
+  return &app;
+}
+
+CLI::App* add_convert(CLI::App& parent, ConvertCommand& command) {
+  CLI::App& app = *parent.add_subcommand("convert", "Write events as an event builder's packets, or back");
+  app.add_option("input", command.input, "An MDF or MEP file")->transform(dash_is("/dev/stdin"))->required();
+  app.add_option("output", command.output, "Packets if it is named .mep, and else a record for each event")
+      ->transform(dash_is("/dev/stdout"))
+      ->required();
+  app.add_option("--events-per-packet", command.events_per_packet,
+                 "Write packets of so many events (default: 1000)")
+      ->transform(whole_number(1, UINT16_MAX));
+  app.add_flag("--checksums", command.with_checksums,
+               "Give packets a checksum too, which makes them far slower to read");
+  app.add_option("--compress", command.compress, "Compress each event's record")
+      ->check(CLI::IsMember({"none", "zlib", "zstd", "lzma"}));
   return &app;
 }
 
@@ -326,11 +348,22 @@ CLI::App* add_trends(CLI::App& parent, TrendsCommand& command) {
   return &app;
 }
 
-// Gives --help-all the headings by which help2man makes a section of each subcommand.
+// Gives --help-all the form from which help2man makes a section of each subcommand.
 struct SectionedHelp final : CLI::Formatter {
   std::string make_expanded(const CLI::App* command) const override {
-    return fmt::format("\n*sluice {}*\n\n{}{}{}", command->get_name(), make_description(command),
-                       make_positionals(command), make_groups(command, CLI::AppFormatMode::Sub));
+    std::string text =
+        fmt::format("\n*sluice {}*\n\n{}.\n\n", command->get_name(), command->get_description());
+    for (const CLI::Option* option : command->get_options()) {
+      if (option == command->get_help_ptr() || option == command->get_help_all_ptr()) continue;
+      std::string name = option->get_name(true, true), value = option->get_type_name();
+      name = name.substr(0, name.find('{'));
+      value = value.find('{') != std::string::npos ? value.substr(value.find('{'))
+                                                   : value.substr(0, value.find(" in "));
+      text += fmt::format("  {}{}\n{:30}{}\n", name,
+                          option->get_positional() || option->get_expected_max() == 0 ? "" : " " + value, "",
+                          option->get_description());
+    }
+    return text;
   }
 };
 
@@ -352,6 +385,7 @@ int dispatch(int argc, char** argv) {
   RunCommand to_run;
   TuneCommand to_tune;
   SimulateCommand to_simulate;
+  ConvertCommand to_convert;
   ListCommand to_list;
   Setup to_plan;
   InspectCommand to_inspect;
@@ -362,6 +396,7 @@ int dispatch(int argc, char** argv) {
   const CLI::App* running = add_run(app, to_run);
   const CLI::App* tuning = add_tune(app, to_tune);
   const CLI::App* simulating = add_simulate(app, to_simulate);
+  const CLI::App* converting = add_convert(app, to_convert);
   const CLI::App* listing = add_list(app, to_list);
   const CLI::App* planning = add_plan(app, to_plan);
   const CLI::App* inspecting = add_inspect(app, to_inspect);
@@ -376,6 +411,7 @@ int dispatch(int argc, char** argv) {
   }
   if (tuning->parsed()) return tune(to_tune);
   if (simulating->parsed()) return simulate(to_simulate);
+  if (converting->parsed()) return convert(to_convert);
   if (listing->parsed()) return list(to_list);
   if (planning->parsed()) return plan(to_plan);
   if (inspecting->parsed()) return inspect(to_inspect);

@@ -6,6 +6,7 @@ Batch::Batch(Device& device, const Sequence& sequence, const MemoryPlan& plan, b
   const auto pinned = [&](size_t bytes) { return memory_.emplace_back(device.allocate_pinned(bytes)).get(); };
   const auto slots = static_cast<int>(sequence.slots.size());
   events.reserve(plan.batch_events);
+  slices.reserve(plan.batch_events);
   offsets = reinterpret_cast<uint32_t*>(pinned((plan.batch_events + 1) * sizeof(uint32_t)));
   state_memory = pinned(BatchState::bytes(slots, plan.batch_events));
   results.state = BatchState(state_memory, slots);

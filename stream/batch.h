@@ -34,6 +34,14 @@ struct BatchResults {
   bool is_latest = false;  // no later batch had been read by then, so the next may be long in coming
 };
 
+// Events that go to the device as they lie in their packet.
+struct PacketSlice {
+  int row, events = 0;  // of the batch
+  int blocks;
+  size_t offset;                   // in Batch::packed
+  std::shared_ptr<Packet> packet;  // if its kept events are to be put together
+};
+
 struct Batch {
   Batch(Device& device, const Sequence& sequence, const MemoryPlan& plan, bool with_collections);
 
@@ -42,7 +50,9 @@ struct Batch {
   std::vector<BatchEvent> events;
   const std::byte* packed = nullptr;  // pinned
   uint32_t* offsets;                  // pinned: where each event starts in `packed`, and the last one ends
-  std::byte* state_memory;            // pinned
+  std::vector<PacketSlice> slices;    // if there are any, `packed` holds these in place of the events
+  size_t sliced_bytes = 0;
+  std::byte* state_memory;  // pinned
   BatchResults results;
 
  private:

@@ -57,6 +57,9 @@ struct EngineOptions {
   // On a GPU, a full batch's kernels are one CUDA graph.
   bool replays_graphs = true;
   JobSize job{};
+  int readers = 0;  // 0: as many as the devices need and the cores allow
+  // Does the host's work with a GPU's batches, and launches nothing.
+  bool feeds_only = false;
 };
 
 // Which ends of the pipeline count towards the run's time. The streams always do.
@@ -85,6 +88,8 @@ struct RunOptions {
   InputShare share{};
   // How long a batch that has an event waits for more of a live input.
   Clock::duration max_wait = std::chrono::milliseconds(100);
+  // With whole events, whether the sinks read those of rejected ones too.
+  bool needs_rejected_events = true;
 };
 
 class Engine {
@@ -97,6 +102,9 @@ class Engine {
   [[nodiscard]] int streams() const {
     return streams_ * (options_.splits_events ? 1 : static_cast<int>(backend_.devices().size()));
   }
+
+  [[nodiscard]] int readers() const;
+  [[nodiscard]] bool feeds_only() const { return options_.feeds_only; }
 
   // Allocates everything first, and nothing once events flow.
   RunSummary run(EventSource& source, const Conditions& conditions, const RunOptions& options,

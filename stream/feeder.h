@@ -10,13 +10,25 @@
 
 namespace sluice {
 
+// The batches that go round between the readers, the streams and the writer.
+class Ring {
+ public:
+  virtual ~Ring() = default;
+  // Waits for the next batch, empties it and sets `index` to its place. Null if the run has failed. One
+  // thread at a time.
+  virtual Batch* open(int& index) = 0;
+  // Whether that would not wait.
+  [[nodiscard]] virtual bool has_room() = 0;
+  // The batch is complete, with at least one event. `progress` is as EventSource::progress.
+  virtual void hand_on(int index, double progress) = 0;
+};
+
 class Feeder {
  public:
   virtual ~Feeder() = default;
-  // `ring_index` tells the reused batches apart. Leaves the batch empty at the end of the input.
-  virtual void fill(Batch& batch, int ring_index) = 0;
-  // As EventSource::progress.
-  [[nodiscard]] virtual double progress() const = 0;
+  [[nodiscard]] virtual int readers() const { return 1; }
+  // Runs on each reader's thread, until the input ends.
+  virtual void feed(int reader, Ring& ring) = 0;
   // If it replays events: one more than the last one's position.
   [[nodiscard]] virtual size_t stored_events() const { return 0; }
   [[nodiscard]] bool was_stopped() const { return was_stopped_; }
@@ -37,13 +49,23 @@ struct FeederSetup {
   Packer& packer;
   const MemoryPlan& plan;
   uint64_t max_events;
-  bool keep_whole_events;
+  bool keep_whole_events, needs_rejected_events;
+  int readers;
   const std::atomic<bool>* stop;
   InputShare share;
   Clock::duration max_wait;
   // Pinned memory for one of the ring's batches, near the device that will read it.
   std::function<Memory(int ring_index, size_t bytes)> allocate;
 };
+
+inline bool is_wanted(const InputShare& share, uint64_t position) {
+  return position % share.count == share.index && position >= share.first;
+}
+// For an event that is not wanted. False at the end of the input.
+inline bool pass_over(const FeederSetup& setup, uint64_t position) {
+  const bool is_own = position % setup.share.count == setup.share.index;
+  return is_own && setup.share.rereads ? setup.source.next().has_value() : setup.source.skip();
+}
 
 std::unique_ptr<Feeder> stream_events(const FeederSetup& setup, int ring_size);
 

@@ -59,7 +59,12 @@ MemoryPlan lay_out(const Sequence& sequence, int batch_events, double typical_ev
     if (slot.kind == Slot::Kind::collection) capacity = std::min<size_t>(capacity, max_rows) + 16;
     plan.buffers.push_back({slot.size, 0, capacity, s});
   }
+  plan.slices_at = plan.arena_bytes;
+  plan.starts_at = plan.slices_at + round_up(plan.raw_capacity, memory_alignment);
   place(sequence, plan);
+  // A fragment has four bytes there, and at least eight in its packed event. So has a block.
+  plan.arena_bytes =
+      std::max(plan.arena_bytes, plan.starts_at + round_up(plan.raw_capacity / 2, memory_alignment));
   return plan;
 }
 

@@ -18,6 +18,8 @@ struct MemoryPlan {
   size_t raw_capacity = 0;
   // A batch takes no further event past this many raw bytes, for which the other buffers are sized.
   size_t raw_budget = 0;
+  // Slices of packets, and where their fragments start. They are unpacked before any buffer is alive.
+  size_t slices_at = 0, starts_at = 0;
   std::vector<Buffer> buffers;  // by slot
   size_t arena_bytes = 0;
 

@@ -27,6 +27,29 @@ struct BankEntry {
   uint32_t end;  // of the payload, counted from the first payload
 };
 
+// Some events of a packet, as they go to the device:
+//
+//   SliceHeader | a TypeEntry per type | a SliceBlock per block | 16-bit sizes by block and event | the
+//   fragments
+struct SliceBlock {
+  uint8_t type;
+  uint8_t version;
+  uint16_t source;
+  uint32_t offset;  // of its first fragment in the slice
+};
+
+struct SliceHeader {
+  int32_t events, blocks, types;
+
+  [[nodiscard]] SLUICE_ANYWHERE size_t blocks_at() const {
+    return sizeof(SliceHeader) + types * sizeof(TypeEntry);
+  }
+  [[nodiscard]] SLUICE_ANYWHERE size_t sizes_at() const { return blocks_at() + blocks * sizeof(SliceBlock); }
+  [[nodiscard]] SLUICE_ANYWHERE size_t fragments_at() const {
+    return (sizes_at() + sizeof(uint16_t) * blocks * events + 3) / 4 * 4;
+  }
+};
+
 struct Bank {
   int type, version, source;
   int bytes;

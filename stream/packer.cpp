@@ -3,19 +3,46 @@
 #include <algorithm>
 #include <utility>
 
+#include "stream/packet.h"
+
 namespace sluice {
 namespace {
 
-size_t packed_size(const RawBank& bank) { return sizeof(BankEntry) + round_up(bank.payload.size(), 4); }
+uint64_t chosen_bank(uint8_t type, uint16_t source, size_t place) {
+  return uint64_t{type} << 48 | uint64_t{source} << 32 | place;
+}
+uint8_t chosen_type(uint64_t chosen) { return chosen >> 48; }
+uint16_t chosen_source(uint64_t chosen) { return chosen >> 32; }
+uint32_t chosen_place(uint64_t chosen) { return chosen; }
+
+// Calls visit(entry) for each type of a sorted choice.
+template <class Visit>
+void for_chosen_types(std::span<const uint64_t> choice, Visit visit) {
+  for (auto first = choice.begin(); first != choice.end();) {
+    const auto end = std::ranges::upper_bound(first, choice.end(), chosen_type(*first), {}, chosen_type);
+    visit(TypeEntry{chosen_type(*first), static_cast<uint32_t>(end - first)});
+    first = end;
+  }
+}
 
 }  // namespace
 
-Packer::Packer(const Sequence& sequence, const Cabling& cabling) {
+// A copy of a vector would not keep its room.
+Packer::Packer(const Packer& other)
+    : most_banks_(other.most_banks_),
+      ports_(other.ports_),
+      needs_(other.needs_),
+      expected_(other.expected_),
+      faults_(other.faults_) {
+  chosen_.reserve(most_banks_);
+}
+
+Packer::Packer(const Sequence& sequence, const Cabling& cabling)
+    : most_banks_(sequence.raw_bytes().limit / sizeof(BankEntry)) {
   for (const Stage& stage : sequence.stages) {
     for (const Stage::BankPort& port : stage.banks) ports_.push_back(port.banks);
   }
-  chosen_.reserve(sequence.raw_bytes().limit / sizeof(BankEntry));
-  types_.reserve(ports_.size());
+  chosen_.reserve(most_banks_);
   for (const auto& [type, version, sources] : cabling.readouts) {
     expected_[type] = {true, false, version, static_cast<int>(faults_.missing.size()),
                        static_cast<int>(sources.size())};
@@ -34,67 +61,124 @@ Packer::Packer(const Sequence& sequence, const Cabling& cabling) {
 
 Flag Packer::choose(const RawEvent& event) {
   chosen_.clear();
+  packed_bytes_ = directory_bytes(0);
   const Flag flag = collect(event);
-  if (flag) chosen_.clear();
-  types_.clear();
-  for (auto first = chosen_.begin(); first != chosen_.end();) {
-    const auto end = std::ranges::upper_bound(first, chosen_.end(), first->type, {}, &RawBank::type);
-    types_.push_back({first->type, static_cast<uint32_t>(end - first)});
-    first = end;
-  }
+  if (!flag) return flag;
+  chosen_.clear();
+  packed_bytes_ = directory_bytes(0);
   return flag;
+}
+
+uint8_t Packer::type_for(const Banks& port, const SeenTypes& seen) const {
+  if (port.second_type == 0 || seen[port.second_type].banks == 0) return port.type;
+  if (seen[port.type].banks == 0) return port.second_type;
+  const auto merit = [&](uint8_t type) {
+    return std::pair(std::min(seen[type].readable, expected_[type].sources), seen[type].has_data());
+  };
+  return merit(port.second_type) > merit(port.type) ? port.second_type : port.type;
 }
 
 Flag Packer::collect(const RawEvent& event) {
   if (event.damage == Damage::checksum) return {0, Cause::checksum};
   if (event.damage == Damage::compression) return {0, Cause::compression};
   if (event.damage == Damage::size) return {0, Cause::too_many_bytes, 0, max_event_bytes};
-  std::array<Seen, 256> seen{};
-  const auto broken = for_each_bank(event.banks, [&](const RawBank& bank) {
-    Seen& of_type = seen[bank.type];
-    of_type.bytes += static_cast<int64_t>(packed_size(bank));
-    ++of_type.banks;
-    of_type.has_data = of_type.has_data || bank.payload.size() > sizeof(int32_t);  // more than a count
-    of_type.readable += bank.version == expected_[bank.type].version ? 1 : 0;
+  static_assert(sizeof(BankEntry) == sizeof(BankHeader), "a bank takes the same room when it is packed");
+  SeenTypes seen{};
+  const auto broken = for_each_run(event, [&](const BankRun& run) {
+    seen[run.type].bytes += run.end - run.begin;
+    seen[run.type].banks += run.banks;
+    seen[run.type].readable += run.version == expected_[run.type].version ? run.banks : 0;
   });
   if (broken || event.damage == Damage::framing) return {0, Cause::framing};
   if (event.has_other_geometry) return {0, Cause::geometry};
 
-  std::array<bool, 256> wanted{};
-  const auto usable = [&](uint8_t type) { return std::min(seen[type].readable, expected_[type].sources); };
-  const auto type_for = [&](const Banks& port) {
-    if (seen[port.second_type].banks == 0 || port.second_type == 0) return port.type;
-    if (seen[port.type].banks == 0) return port.second_type;
-    const auto merit = [&](uint8_t type) { return std::pair(usable(type), seen[type].has_data); };
-    return merit(port.second_type) > merit(port.type) ? port.second_type : port.type;
-  };
+  Types wanted;
   for (const Banks& port : ports_) {
-    const uint8_t type = type_for(port);
-    if (seen[type].bytes > port.size.limit) {
+    const uint8_t type = type_for(port, seen);
+    if (seen[type].bytes > port.size.limit)
       return {0, Cause::too_many_bytes, type, static_cast<uint32_t>(port.size.limit)};
-    }
-    wanted[type] = true;
+    if (!wanted[type] && seen[type].banks > 0) packed_bytes_ += sizeof(TypeEntry) + seen[type].bytes;
+    wanted.set(type);
   }
   Flag error;
-  for_each_bank(event.banks, [&](const RawBank& bank) {
-    if (wanted[bank.type]) chosen_.push_back(bank);
-    if (!expected_[bank.type].is_error) return;
-    ++faults_.error_banks[bank.source];
-    if (!error) error = {0, Cause::readout_error, bank.type, bank.source};
+  for_each_run(event, [&](const BankRun& run) {
+    const bool is_wanted = wanted[run.type], is_error = expected_[run.type].is_error;
+    for (size_t at = run.begin; (is_wanted || is_error) && at < run.end;) {
+      BankHeader header{};
+      std::memcpy(&header, &event.banks[at], sizeof header);
+      if (is_wanted) chosen_.push_back(chosen_bank(run.type, header.source, at));
+      if (is_error) ++faults_.error_banks[header.source];
+      if (is_error && !error) error = {0, Cause::readout_error, run.type, header.source};
+      at += round_up(header.length, 4);
+    }
   });
+  return check(seen, error);
+}
 
-  const auto key = [](const RawBank& bank) { return bank.type << 16 | bank.source; };
-  if (!std::ranges::is_sorted(chosen_, {}, key)) std::ranges::sort(chosen_, {}, key);
-  if (const auto twice = std::ranges::adjacent_find(chosen_, {}, key); twice != chosen_.end())
-    return {0, Cause::repeated_bank, twice->type, twice->source};
+bool Packer::choose(Packet& packet) {
+  if (packet.events == 0 || packet.has_oversized) return false;
+  Types telling;
+  for (const Banks& port : ports_) telling.set(port.type).set(port.second_type);
+  for (const Cabling::Need& need : needs_) {
+    telling.set(need.only_with);
+    for (const uint8_t type : need.any_of) telling.set(type);
+  }
+  for (int type = 0; type < 256; ++type) {
+    if (expected_[type].is_error ? packet.types[type] : telling[type] && packet.mixed[type]) return false;
+  }
+  SeenTypes seen{};
+  for (const Packet::Block& block : packet.blocks) {
+    if (!block.is_uniform) continue;
+    Seen& of_type = seen[block.type(0)];
+    of_type = {INT32_MAX, of_type.banks + 1,
+               of_type.readable + (block.version == expected_[block.type(0)].version ? 1 : 0)};
+  }
+  Types wanted;
+  for (const Banks& port : ports_) wanted.set(type_for(port, seen));
+  chosen_.clear();
+  for (size_t b = 0; b < packet.blocks.size(); ++b) {
+    const Packet::Block& block = packet.blocks[b];
+    if (block.is_uniform && wanted[block.type(0)])
+      chosen_.push_back(chosen_bank(block.type(0), block.source, b));
+  }
+  if (check(seen, {})) return false;
+
+  packet.wanted.blocks.resize(chosen_.size());
+  std::ranges::transform(chosen_, packet.wanted.blocks.begin(), chosen_place);
+  packet.wanted.rewind();
+  packet.wanted_types.clear();
+  for_chosen_types(chosen_, [&](TypeEntry entry) { packet.wanted_types.push_back(entry); });
+  packet.packed_bytes.assign(packet.events, directory_bytes(static_cast<int>(packet.wanted_types.size())));
+  std::span<const int> blocks = packet.wanted.blocks;
+  for (const TypeEntry entry : packet.wanted_types) {
+    packet.of_one_type.assign(packet.events, 0);
+    for (const int b : blocks.first(entry.banks)) packet.add_sizes(packet.blocks[b], packet.of_one_type);
+    blocks = blocks.subspan(entry.banks);
+    const auto [least, most] = std::ranges::minmax(packet.of_one_type);
+    for (const Banks& port : ports_) {
+      if (type_for(port, seen) != entry.type) continue;
+      // An event whose first readout is empty takes its second.
+      const bool has_second =
+          entry.type == port.type && port.second_type != 0 && seen[port.second_type].banks > 0;
+      if (most > port.size.limit || (has_second && least <= bytes_without_data * entry.banks)) return false;
+    }
+    std::ranges::transform(packet.packed_bytes, packet.of_one_type, packet.packed_bytes.begin(), std::plus());
+  }
+  return true;
+}
+
+Flag Packer::check(const SeenTypes& seen, Flag error) {
+  if (!std::ranges::is_sorted(chosen_)) std::ranges::sort(chosen_);
+  const auto twice = std::ranges::adjacent_find(chosen_, {}, [](uint64_t chosen) { return chosen >> 32; });
+  if (twice != chosen_.end()) return {0, Cause::repeated_bank, chosen_type(*twice), chosen_source(*twice)};
 
   Flag fault = error;
+  Types checked;
   for (const Banks& port : ports_) {
-    const uint8_t type = type_for(port);
+    const uint8_t type = type_for(port, seen);
     // The decoder flags another version, whose sources may be numbered otherwise.
-    if (!std::exchange(wanted[type], false) || !expected_[type].is_cabled ||
-        seen[type].readable < seen[type].banks)
-      continue;
+    if (checked[type] || !expected_[type].is_cabled || seen[type].readable < seen[type].banks) continue;
+    checked.set(type);
     const Flag missing = find_missing(type, error ? std::optional<uint16_t>(error.detail) : std::nullopt);
     // An error bank does not say whose it is, but the gap that it leaves does.
     if (!fault || missing.cause == Cause::readout_error) fault = missing;
@@ -109,11 +193,11 @@ Flag Packer::collect(const RawEvent& event) {
 
 // Counts every source of the type that has no bank, and names one.
 Flag Packer::find_missing(uint8_t type, std::optional<uint16_t> source_in_error) {
-  auto [bank, end] = std::ranges::equal_range(chosen_, type, {}, &RawBank::type);
+  auto [bank, end] = std::ranges::equal_range(chosen_, type, {}, chosen_type);
   Flag fault = bank == end ? Flag{0, Cause::missing_bank, type, Flag::every_source} : Flag{};
   for (auto& cabled : std::span(faults_.missing).subspan(expected_[type].first, expected_[type].sources)) {
-    while (bank != end && bank->source < cabled.source) ++bank;
-    if (bank != end && bank->source == cabled.source) continue;
+    while (bank != end && chosen_source(*bank) < cabled.source) ++bank;
+    if (bank != end && chosen_source(*bank) == cabled.source) continue;
     ++cabled.events;
     if (!fault) fault = {0, Cause::missing_bank, type, cabled.source};
     if (cabled.source == source_in_error) fault = {0, Cause::readout_error, type, cabled.source};
@@ -121,24 +205,23 @@ Flag Packer::find_missing(uint8_t type, std::optional<uint16_t> source_in_error)
   return fault;
 }
 
-size_t Packer::packed_bytes() const {
-  size_t bytes = directory_bytes(static_cast<int>(types_.size()));
-  for (const RawBank& bank : chosen_) bytes += packed_size(bank);
-  return bytes;
-}
-
-void Packer::write(std::byte* packed) const {
-  *reinterpret_cast<PackedHeader*>(packed) = {static_cast<int32_t>(chosen_.size()),
-                                              static_cast<int32_t>(types_.size())};
-  auto* entry = reinterpret_cast<BankEntry*>(
-      std::ranges::copy(types_, reinterpret_cast<TypeEntry*>(packed + sizeof(PackedHeader))).out);
-  auto* payloads = reinterpret_cast<std::byte*>(entry + chosen_.size());
+void Packer::write(Bytes banks, std::span<const uint64_t> choice, std::byte* packed) {
+  auto* type = reinterpret_cast<TypeEntry*>(packed + sizeof(PackedHeader));
+  int types = 0;
+  for_chosen_types(choice, [&](TypeEntry entry) { type[types++] = entry; });
+  *reinterpret_cast<PackedHeader*>(packed) = {static_cast<int32_t>(choice.size()), types};
+  auto* entry = reinterpret_cast<BankEntry*>(type + types);
+  auto* payloads = reinterpret_cast<std::byte*>(entry + choice.size());
   size_t at = 0;
-  for (const RawBank& bank : chosen_) {
-    std::ranges::copy(bank.payload, payloads + at);
-    at += bank.payload.size();
-    *entry++ = {bank.type, bank.version, bank.source, static_cast<uint32_t>(at)};
-    while (at % 4 != 0) payloads[at++] = std::byte{0};
+  for (const uint64_t chosen : choice) {
+    BankHeader header{};
+    const std::byte* bank = banks.data() + chosen_place(chosen);
+    std::memcpy(&header, bank, sizeof header);
+    const size_t size = header.length - sizeof header;
+    if (size % 4 != 0) std::memset(payloads + at + size / 4 * 4, 0, 4);
+    std::memcpy(payloads + at, bank + sizeof header, size);
+    *entry++ = {header.type, header.version, header.source, static_cast<uint32_t>(at + size)};
+    at += round_up(size, 4);
   }
 }
 

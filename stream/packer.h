@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <vector>
 
 #include "stream/cabling.h"
@@ -14,12 +15,18 @@ namespace sluice {
 class Packer {
  public:
   explicit Packer(const Sequence& sequence, const Cabling& cabling = {});
+  Packer(const Packer& other);
 
   // Picks the banks that the sequence consumes. A flagged event packs as one without banks.
   Flag choose(const RawEvent& event);
-  [[nodiscard]] size_t packed_bytes() const;
-  // While the chosen event is still valid.
-  void write(std::byte* packed) const;
+  [[nodiscard]] size_t packed_bytes() const { return packed_bytes_; }
+  // Each chosen bank's type, source and offset in its event, sorted.
+  [[nodiscard]] std::span<const uint64_t> choice() const { return chosen_; }
+  static void write(Bytes banks, std::span<const uint64_t> choice, std::byte* packed);
+
+  // The same choice for all events of a packet at once. False unless they are alike and none is to be
+  // flagged.
+  bool choose(Packet& packet);
 
   // Of all events chosen so far.
   [[nodiscard]] const ReadoutFaults& faults() const { return faults_; }
@@ -33,18 +40,27 @@ class Packer {
   struct Seen {
     int64_t bytes = 0;
     int banks = 0, readable = 0;
-    bool has_data = false;
-  };
 
+    [[nodiscard]] bool has_data() const { return bytes > bytes_without_data * banks; }
+  };
+  using SeenTypes = std::array<Seen, 256>;
+  using Types = std::bitset<256>;
+  // Of a bank with nothing but a count.
+  static constexpr int64_t bytes_without_data = sizeof(BankEntry) + sizeof(int32_t);
+
+  [[nodiscard]] uint8_t type_for(const Banks& port, const SeenTypes& seen) const;
   Flag collect(const RawEvent& event);
+  // Once `chosen_` has the banks. `error` is the event's first error bank.
+  Flag check(const SeenTypes& seen, Flag error);
   Flag find_missing(uint8_t type, std::optional<uint16_t> source_in_error);
 
+  size_t most_banks_;
   std::vector<Banks> ports_;
   std::vector<Cabling::Need> needs_;
   std::array<Expected, 256> expected_{};  // by type
   ReadoutFaults faults_;
-  std::vector<RawBank> chosen_;
-  std::vector<TypeEntry> types_;
+  std::vector<uint64_t> chosen_;
+  size_t packed_bytes_ = 0;
 };
 
 }  // namespace sluice

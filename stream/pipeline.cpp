@@ -2,11 +2,17 @@
 
 #include <latch>
 #include <thread>
+#include <utility>
 
 namespace sluice {
 
 Pipeline::Pipeline(std::deque<Batch>& ring, Feeder& feeder, Accountant& accountant, Timed timed)
-    : ring_(ring), feeder_(feeder), accountant_(accountant), timed_(timed), places_(ring.size()) {}
+    : ring_(ring),
+      feeder_(feeder),
+      accountant_(accountant),
+      timed_(timed),
+      places_(ring.size()),
+      readers_left_(feeder.readers()) {}
 
 void Pipeline::start_clock() {
   if (timed_threads_++ == 0) started_ = Clock::now();
@@ -28,11 +34,13 @@ void Pipeline::guarded(Work work) {
 }
 
 template <class Work>
-void Pipeline::unlocked(Lock& lock, bool timed, Work work) {
+void Pipeline::unlocked(Lock& lock, bool timed, Clock::duration& busy, Work work) {
   if (timed) start_clock();
   lock.unlock();
+  const Clock::time_point start = Clock::now();
   work();
   lock.lock();
+  busy += Clock::now() - start;
   if (timed) stop_clock();
 }
 
@@ -42,18 +50,51 @@ bool Pipeline::await(Lock& lock, std::condition_variable& change, Ready ready) {
   return !failure_;
 }
 
-void Pipeline::read() {
-  Lock lock(mutex_);
-  while (!input_ended_ && await(lock, for_reader_, [&] { return filled_ - written_ < ring_.size(); })) {
-    const size_t at = filled_ % ring_.size();
-    unlocked(lock, timed_.reading, [&] {
-      feeder_.fill(ring_[at], static_cast<int>(at));
-      places_[at].progress = feeder_.progress();
-    });
-    input_ended_ = ring_[at].events.empty();
-    if (!input_ended_) ++filled_;
-    for_streams_.notify_all();
+void Pipeline::count_reading(bool is_on) {
+  if (is_on) {
+    reading_since_ = Clock::now();
+  } else {
+    reading_ += Clock::now() - reading_since_;
   }
+  if (timed_.reading) is_on ? start_clock() : stop_clock();
+}
+
+bool Pipeline::has_room() {
+  const Lock lock(mutex_);
+  return opened_ - written_ < ring_.size();
+}
+
+Batch* Pipeline::open(int& index) {
+  Lock lock(mutex_);
+  count_reading(false);
+  const bool is_sound = await(lock, for_reader_, [&] { return opened_ - written_ < ring_.size(); });
+  count_reading(true);
+  if (!is_sound) return nullptr;
+  index = static_cast<int>(opened_++ % ring_.size());
+  lock.unlock();
+  Batch& batch = ring_[index];
+  batch.events.clear();
+  batch.slices.clear();
+  batch.sliced_bytes = batch.offsets[0] = 0;
+  batch.results.opened = Clock::now();
+  return &batch;
+}
+
+void Pipeline::hand_on(int index, double progress) {
+  const Lock lock(mutex_);
+  places_[index].is_filled = true;
+  places_[index].progress = progress;
+  while (std::exchange(places_[filled_ % ring_.size()].is_filled, false)) ++filled_;
+  for_streams_.notify_all();
+}
+
+void Pipeline::read(int reader) {
+  feeder_.feed(reader, *this);
+  const Lock lock(mutex_);
+  if (--readers_left_ > 0) return;
+  count_reading(false);
+  input_ended_ = true;
+  for_streams_.notify_all();
   for_writer_.notify_one();
 }
 
@@ -62,7 +103,7 @@ bool Pipeline::process_part(Lock& lock, Stream& stream, size_t at, Range events)
   Batch& batch = ring_[at];
   if (!await(lock, for_streams_, [&] { return !places_[at].finished; })) return false;
   bool fitted = false;
-  unlocked(lock, true, [&] { fitted = stream.attempt(batch, events.begin, events.end); });
+  unlocked(lock, true, running_, [&] { fitted = stream.attempt(batch, events.begin, events.end); });
   if (fitted) {
     places_[at].finished = true;
     for_writer_.notify_one();
@@ -96,7 +137,7 @@ void Pipeline::write() {
     Batch& batch = ring_[at];
     batch.results.queued = static_cast<int>(filled_ - taken_);
     batch.results.is_latest = written_ + 1 == filled_;
-    unlocked(lock, timed_.writing, [&] { accountant_.add(batch, places_[at].progress); });
+    unlocked(lock, timed_.writing, writing_, [&] { accountant_.add(batch, places_[at].progress); });
     places_[at].finished = false;
     batch.results.overflows = 0;
     if (batch.results.end < batch.size()) {
@@ -108,12 +149,13 @@ void Pipeline::write() {
   }
 }
 
-double Pipeline::run(std::deque<Stream>& streams, int devices, const Placement& placement) {
+void Pipeline::run(std::deque<Stream>& streams, int devices, const Placement& placement) {
   for (int device = 0; device < devices; ++device) next_of_.push_back(device);
   const int each = static_cast<int>(streams.size()) / devices;
   // With nothing to leave out, the time is plain wall-clock, gaps between threads included.
   const bool wall_clock = timed_.reading && timed_.writing;
   if (wall_clock) start_clock();
+  const Clock::time_point start = Clock::now();
   {
     // Binding allocates, so no event flows before every stream is in its place.
     std::latch in_place(std::ssize(streams));
@@ -127,13 +169,27 @@ double Pipeline::run(std::deque<Stream>& streams, int devices, const Placement& 
         });
       }
       in_place.wait();
-      threads.emplace_back([&] { guarded([&] { read(); }); });
+      // Starting a thread allocates too, so the readers wait for each other.
+      Lock lock(mutex_);
+      for (int reader = 0; reader < feeder_.readers(); ++reader) {
+        threads.emplace_back([&, reader] {
+          mutex_.lock();
+          mutex_.unlock();
+          guarded([&] { read(reader); });
+        });
+      }
+      count_reading(true);
+      lock.unlock();
       write();
     });
   }
   if (failure_) std::rethrow_exception(failure_);
   if (wall_clock) stop_clock();
-  return std::chrono::duration<double>(elapsed_).count();
+  RunSummary& summary = accountant_.summary;
+  summary.seconds = std::chrono::duration<double>(elapsed_).count();
+  const std::chrono::duration<double> whole = Clock::now() - start;
+  summary.readers = feeder_.readers();
+  summary.busy = {reading_ / whole, running_ / whole / static_cast<double>(streams.size()), writing_ / whole};
 }
 
 }  // namespace sluice

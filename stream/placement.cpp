@@ -4,19 +4,54 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <cmath>
+#include <fstream>
 
 namespace sluice {
 
-int granted_cpus() {
+namespace {
+
+int allowed_cpus() {
   cpu_set_t allowed;
   CPU_ZERO(&allowed);
   sched_getaffinity(0, sizeof allowed, &allowed);
   return std::max(1, CPU_COUNT(&allowed));
 }
 
+// That of one group. The first layout of cgroups has two files for it, and the second one.
+double quota_of(const std::filesystem::path& group) {
+  double quota = 0, period = 0;
+  std::ifstream(group / "cpu.cfs_quota_us") >> quota;
+  std::ifstream(group / "cpu.cfs_period_us") >> period;
+  if (period == 0) std::ifstream(group / "cpu.max") >> quota >> period;
+  return quota > 0 && period > 0 ? quota / period : HUGE_VAL;
+}
+
+}  // namespace
+
+double cpu_quota(const std::filesystem::path& root) {
+  double cpus = HUGE_VAL;
+  std::ifstream groups(root / "proc/self/cgroup");
+  for (std::string number, controllers, path; std::getline(groups, number, ':') &&
+                                              std::getline(groups, controllers, ':') &&
+                                              std::getline(groups, path);) {
+    // The groups above it count too.
+    std::filesystem::path group = root / "sys/fs/cgroup" / controllers;
+    cpus = std::min(cpus, quota_of(group));
+    for (const auto& part : std::filesystem::path(path).relative_path())
+      cpus = std::min(cpus, quota_of(group /= part));
+  }
+  return cpus;
+}
+
+int granted_cpus() {
+  static const double quota = std::ceil(cpu_quota("/"));
+  return static_cast<int>(std::min<double>(allowed_cpus(), quota));
+}
+
 Placement::Placement(const std::vector<Device*>& devices, int streams, bool are_on_cpu) : streams_(streams) {
   const bool is_on_bus = !devices.front()->bus_id().empty();
-  if (streams == 0 || granted_cpus() == 1 || !(is_on_bus || (are_on_cpu && streams == granted_cpus())))
+  if (streams == 0 || allowed_cpus() == 1 || !(is_on_bus || (are_on_cpu && streams == allowed_cpus())))
     return;
   hwloc_topology_t topology = nullptr;
   if (hwloc_topology_init(&topology) != 0) return;

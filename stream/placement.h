@@ -1,6 +1,7 @@
 // Keeps threads and buffers near the device that they serve, within the CPUs that the process was granted.
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <vector>
 
@@ -11,7 +12,9 @@ struct hwloc_bitmap_s;
 
 namespace sluice {
 
-// The CPUs that this process may use.
+// The CPUs' worth of time that the process's cgroups allow, or infinity. `root` is where /proc and /sys are.
+double cpu_quota(const std::filesystem::path& root);
+// The CPUs that this process may use, and has the quota for.
 int granted_cpus();
 
 // Binding is only a hint: where the system refuses it, the run goes on unbound.

@@ -1,6 +1,7 @@
 // An event as the host sees it: a run of raw banks in LHCb's framing, whatever the detector.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -68,6 +69,33 @@ inline void append_bank(std::vector<std::byte>& banks, const RawBank& bank) {
     std::memcpy(&banks[at + sizeof header], bank.payload.data(), bank.payload.size());
 }
 
+// Banks of one type and version that follow each other. An event has a dozen runs for its thousand banks.
+struct BankRun {
+  uint8_t type, version;
+  int32_t banks;
+  uint32_t begin, end;  // within the event, with the last bank's padding
+};
+
+// As for_each_bank.
+template <class Visit>
+std::optional<size_t> for_each_run(Bytes banks, Visit&& visit) {
+  BankRun run{};
+  const auto broken = for_each_bank(banks, [&](const RawBank& bank) {
+    if (bank.type != run.type || bank.version != run.version) {
+      if (run.banks > 0) visit(run);
+      run = {bank.type, bank.version, 0, run.end, run.end};
+    }
+    ++run.banks;
+    run.end += round_up(sizeof(BankHeader) + bank.payload.size(), 4);
+  });
+  if (run.banks > 0) visit(run);
+  return broken;
+}
+
+class Packet;
+class ReadAhead;
+struct ReadAheadOptions;
+
 // What a reader found wrong with an event that it could still delimit.
 enum class Damage : uint8_t { none, checksum, compression, framing, size };
 
@@ -77,9 +105,34 @@ struct RawEvent {
   Damage damage = Damage::none;
   std::optional<uint64_t> number{};  // within its run, for prescales. Without one, its position counts
   bool has_other_geometry = false;
-  uint32_t checksum = 0;  // of its record, if it has one to itself
+  uint32_t checksum = 0;  // of its record or its packet, if that has one
   uint64_t suspects = 0;  // so many events before this one have turned out to come from damaged input
+
+  // Only from a source that was asked to read ahead. The runs spare another walk over the banks.
+  std::span<const BankRun> runs{};
+  // If it is left at this place in its packet, `banks` has only those that name it.
+  Packet* packet = nullptr;
+  int place = 0;
 };
+
+template <class Visit>
+std::optional<size_t> for_each_run(const RawEvent& event, Visit&& visit) {
+  if (event.runs.empty()) return for_each_run(event.banks, visit);
+  for (const BankRun& run : event.runs) visit(run);
+  return std::nullopt;
+}
+
+// Part of the event's banks: all of this type, and perhaps others between them.
+inline Bytes banks_with(const RawEvent& event, uint8_t type) {
+  if (event.runs.empty()) return event.banks;
+  size_t begin = event.banks.size(), end = 0;
+  for (const BankRun& run : event.runs) {
+    if (run.type != type) continue;
+    begin = std::min<size_t>(begin, run.begin);
+    end = std::min<size_t>(run.end, event.banks.size());
+  }
+  return begin < end ? event.banks.subspan(begin, end - begin) : Bytes();
+}
 
 class EventSource {
  public:
@@ -94,6 +147,8 @@ class EventSource {
   virtual bool skip() { return next().has_value(); }
   // For live input: false if next() would still be waiting at that time. The last event ends here too.
   virtual bool is_ready_by(std::chrono::steady_clock::time_point /*deadline*/) { return true; }
+  // Before the first event. Null if it can only be read one event after another.
+  virtual ReadAhead* read_ahead(const ReadAheadOptions& /*options*/) { return nullptr; }
 };
 
 }  // namespace sluice

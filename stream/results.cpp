@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "stream/packet.h"
+
 namespace sluice {
 
 EventResult::EventResult(const MemoryPlan& plan, const Batch& batch, int index)
@@ -28,8 +30,13 @@ std::vector<std::string> step_names(const Sequence& sequence) {
 }
 
 Accountant::Accountant(const Sequence& sequence, const MemoryPlan& plan, std::vector<Sink*> sinks,
-                       size_t replayed_events)
-    : sequence_(sequence), plan_(plan), sinks_(std::move(sinks)), first_hashes_(replayed_events) {
+                       size_t replayed_events, bool decides)
+    : sequence_(sequence),
+      plan_(plan),
+      sinks_(std::move(sinks)),
+      first_hashes_(replayed_events),
+      decides_(decides) {
+  assembled_.reserve(max_event_bytes);
   summary.totals.resize(sequence.slots.size());
   summary.step_seconds.resize(sequence.stages.size() + 2);
   summary.lines = LineCounts(sequence.lines.size());
@@ -67,7 +74,12 @@ void Accountant::add(const Batch& batch, double progress) {
   const BatchResults& results = batch.results;
   for (int index = results.begin; index < results.end; ++index) {
     EventResult result(plan_, batch, index);
-    decide(result);
+    if (decides_) decide(result);
+    if (Packet* packet = result.raw.packet; packet != nullptr && result.decision.is_kept) {
+      assembled_.clear();
+      packet->assemble(result.raw.place, packet->all, assembled_);
+      result.raw.banks = assembled_;
+    }
     ++summary.read;
     ++(result.flag ? summary.flagged : (result.decision.is_kept ? summary.accepted : summary.rejected));
     if (result.flag) ++summary.flagged_by_cause[static_cast<int>(result.flag.cause)];

@@ -73,6 +73,9 @@ struct RunSummary {
   uint64_t input_faults = 0, skipped_bytes = 0;  // for whoever hears the reader's complaints to fill in
 
   double seconds = 0;
+  int readers = 0;
+  std::array<double, 3>
+      busy{};  // the share of the time in which the input, the streams and the output were at work
   std::vector<double> step_seconds;  // as BatchResults::seconds, summed over streams
   uint64_t batches = 0;
   uint64_t overflows = 0;
@@ -88,8 +91,9 @@ struct RunSummary {
 class Accountant {
  public:
   // With `replayed_events` above 0, every repetition of an event must give the result of its first pass.
+  // Unless it `decides`, every event counts as kept.
   Accountant(const Sequence& sequence, const MemoryPlan& plan, std::vector<Sink*> sinks,
-             size_t replayed_events);
+             size_t replayed_events, bool decides = true);
 
   void add(const Batch& batch, double progress);
 
@@ -103,6 +107,8 @@ class Accountant {
   const MemoryPlan& plan_;
   std::vector<Sink*> sinks_;
   std::vector<uint64_t> first_hashes_;
+  bool decides_;
+  std::vector<std::byte> assembled_;  // a kept event of a packet
 };
 
 }  // namespace sluice

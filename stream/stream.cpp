@@ -20,13 +20,13 @@ class ProfilerRange {
 }  // namespace
 
 Stream::Stream(const Backend& backend, const Sequence& sequence, const MemoryPlan& plan,
-               const std::byte* constants, Device* device)
+               const std::byte* constants, Device* device, bool launches)
     : core_(backend.core()),
       device_(device != nullptr ? *device : backend.device()),
       sequence_(sequence),
       plan_(plan),
       constants_(constants),
-      arena_(device_.allocate(plan.arena_bytes)),
+      arena_(launches ? device_.allocate(plan.arena_bytes) : Memory(nullptr, nullptr)),
       wanted_destinations_(device_.allocate_pinned(sequence.slots.size() * sizeof(std::byte*))),
       destinations_(device_.allocate(sequence.slots.size() * sizeof(std::byte*))),
       all_slots_(sequence.slots.size()),
@@ -75,8 +75,19 @@ void Stream::copy_in(const Batch& batch, int begin, int end, std::byte* shared_r
   queue_->zero(arena, state_bytes(end - begin));
   queue_->copy_in(arena + plan_.offsets_at, reinterpret_cast<const std::byte*>(batch.offsets + begin),
                   (end - begin + 1) * sizeof(uint32_t));
-  queue_->copy_in(arena + plan_.raw_at, batch.packed + batch.offsets[begin],
-                  batch.offsets[end] - batch.offsets[begin]);
+  if (batch.slices.empty()) {
+    queue_->copy_in(arena + plan_.raw_at, batch.packed + batch.offsets[begin],
+                    batch.offsets[end] - batch.offsets[begin]);
+  } else {
+    queue_->copy_in(arena + plan_.slices_at, batch.packed, batch.sliced_bytes);
+  }
+  for (const PacketSlice& slice : batch.slices) {
+    const int first = std::max(slice.row, begin), last = std::min(slice.row + slice.events, end);
+    if (first >= last) continue;
+    core_.unpack(*queue_, launch_of(end - begin),
+                 {arena + plan_.slices_at + slice.offset, reinterpret_cast<int*>(arena + plan_.starts_at),
+                  arena + plan_.raw_at, slice.blocks, first - slice.row, last - first, first - begin});
+  }
   auto* wanted = reinterpret_cast<std::byte**>(wanted_destinations_.get());
   for (size_t slot = 0; slot < sequence_.slots.size(); ++slot)
     wanted[slot] = batch.events[begin].repetition ? nullptr : batch.results.collections[slot];
@@ -159,7 +170,18 @@ void Stream::enqueue_stages(int events, Division division) const {
   if (sequence_.hashes_at_end) publish(launch, all_slots_);
 }
 
+void Stream::pass(Batch& batch) const {
+  std::memset(batch.state_memory, 0, state_bytes(batch.size()));
+  batch.results.begin = 0;
+  batch.results.end = batch.size();
+  batch.results.finished = Clock::now();
+}
+
 bool Stream::attempt(Batch& batch, int begin, int end) {
+  if (!arena_) {
+    pass(batch);
+    return true;
+  }
   const ProfilerRange range(*queue_, "batch");
   const int last_mark = static_cast<int>(sequence_.stages.size()) + 2;
   queue_->mark(0);

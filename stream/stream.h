@@ -9,9 +9,9 @@ namespace sluice {
 
 class Stream {
  public:
-  // On the backend's first device unless another is given.
+  // On the backend's first device unless another is given. One that `launches` nothing has no arena.
   Stream(const Backend& backend, const Sequence& sequence, const MemoryPlan& plan, const std::byte* constants,
-         Device* device = nullptr);
+         Device* device = nullptr, bool launches = true);
 
   // Another device, which runs every batch too, up to its share of the sequence's divisible algorithm.
   void add_partner(const Backend& backend, Device& device, const std::byte* constants);
@@ -31,6 +31,7 @@ class Stream {
     std::unique_ptr<Stream> stream;
   };
 
+  void pass(Batch& batch) const;
   [[nodiscard]] size_t state_bytes(int events) const;
   [[nodiscard]] Launch launch_of(int events) const;
   void copy_in(const Batch& batch, int begin, int end, std::byte* shared_rows = nullptr) const;

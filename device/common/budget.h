@@ -51,8 +51,8 @@ struct Budget {
 
   static void declare(Declaration& d, Allowance& allowance, double most, double per_hit) {
     allowance.declare(d, "combinations", most, per_hit,
-                      "An event is flagged if its searches try more hits, or one of them a sixteenth of that "
-                      "or a million.");
+                      "An event is flagged if its searches try more hits in all. A single search may try a "
+                      "sixteenth of that, and a million at most.");
   }
 };
 

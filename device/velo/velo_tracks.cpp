@@ -38,9 +38,9 @@ struct VeloTracking {
 
   void declare(Declaration& d) {
     int max_tracks = 0;
-    d.parameter(
-        seed_cuts.candidates, "candidates", 8, {octet, velo::Seeding::max_candidates},
-        "Free hits tried in each pair next to a seed's middle hit, the nearest in azimuth. In eights.");
+    d.parameter(seed_cuts.candidates, "candidates", 8, {octet, velo::Seeding::max_candidates},
+                "Free hits tried in each pair next to a seed's middle hit, the nearest in azimuth. It is a "
+                "multiple of 8.");
     seed_cuts.candidates = (seed_cuts.candidates + octet - 1) / octet * octet;
     d.parameter(seed_cuts.max_cost, "max_seed_scatter", 0.1, {0, 10}, "mm^2",
                 "The largest squared distance of a seed's third hit from the line through the others.");

@@ -19,6 +19,13 @@ struct SimulateCommand {
   SimulationOptions simulation;
 };
 
+struct ConvertCommand {
+  std::filesystem::path input, output;
+  std::optional<int> events_per_packet;
+  bool with_checksums = false;  // of packets
+  std::string compress = "none";
+};
+
 struct ListCommand {
   std::vector<std::string> plugins;
   bool markdown = false;
@@ -62,6 +69,7 @@ struct TrendsCommand {
 int run(const RunCommand& command);
 int tune(const TuneCommand& command);
 int simulate(const SimulateCommand& command);
+int convert(const ConvertCommand& command);
 int list(const ListCommand& command);
 int plan(const Setup& setup);
 int inspect(const InspectCommand& command);

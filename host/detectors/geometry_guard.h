@@ -51,15 +51,13 @@ class GeometryGuard final : public EventSource {
   bool is_ready_by(std::chrono::steady_clock::time_point deadline) override {
     return files_.is_ready_by(deadline);
   }
+  ReadAhead* read_ahead(const ReadAheadOptions& options) override { return files_.read_ahead(options); }
   bool skip() override { return files_.skip(); }
   [[nodiscard]] double progress() const override { return files_.progress(); }
 
  private:
   [[nodiscard]] bool has_hits(const RawEvent& event) const {
-    bool found = false;
-    for_each_bank(event.banks,
-                  [&](const RawBank& one) { found = found || std::ranges::count(raw_banks_, one.type) > 0; });
-    return found && event.damage == Damage::none;
+    return event.damage == Damage::none && has_bank(event, raw_banks_);
   }
 
   [[noreturn]] void refuse(const std::filesystem::path& file, bool is_simulated) const {
@@ -95,7 +93,7 @@ class GeometryGuard final : public EventSource {
   }
 
   void check(RawEvent& event) {
-    const std::optional<uint64_t> simulated_with = simulated_geometry(event.banks);
+    const std::optional<uint64_t> simulated_with = simulated_geometry(banks_with(event, bank::simulation));
     if (simulated_with == geometry_) {
       has_fitted_ = true;
     } else if (is_built_in_) {

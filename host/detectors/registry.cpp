@@ -67,7 +67,8 @@ DetectorType detector_type(const std::string& name, const std::string& place) {
   for (const DetectorType& type : detector_types()) {
     if (type.name == name) return type;
   }
-  throw ConfigurationError(place + ": " + unknown("detector", name, detector_names()));
+  throw ConfigurationError(place + ": " + unknown("detector", name, detector_names()) +
+                           ". A plugin's needs --plugin");
 }
 
 std::unique_ptr<Detector> make_detector(const std::string& name, const std::filesystem::path& geometry,

@@ -67,7 +67,7 @@ class InputWindow {
 
   const std::atomic<bool>* stop_;
   ReservedMemory window_, stored_;
-  ZlibStream gzip_{ZlibStream::Format::gzip};
+  ZlibStream gzip_;
   std::unique_ptr<std::FILE, Close> file_;
   Bytes buffered_;  // in window_
   Bytes pending_;   // in stored_: read from the file, not yet in the window

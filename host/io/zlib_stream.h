@@ -9,13 +9,11 @@
 
 namespace sluice {
 
-// A zlib decoder that keeps its memory from one stream to the next.
+// zlib's decoder of gzip, which keeps its memory from one stream to the next.
 class ZlibStream {
  public:
-  enum class Format : uint8_t { zlib = MAX_WBITS, gzip = MAX_WBITS + 16 };
-
-  explicit ZlibStream(Format format) {
-    if (inflateInit2(&stream_, static_cast<int>(format)) != Z_OK) throw std::bad_alloc();
+  ZlibStream() {
+    if (inflateInit2(&stream_, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
   }
   ZlibStream(const ZlibStream&) = delete;
   ZlibStream& operator=(const ZlibStream&) = delete;

@@ -36,6 +36,19 @@ void warn_of_idle_decoders(const Sequence& sequence, const RunSummary& summary,
   }
 }
 
+void refuse_contradictions(const JobOptions& options) {
+  if (!options.inputs.empty() && !options.simulation.given.empty())
+    throw ConfigurationError(options.simulation.given.begin()->first +
+                             " is for a simulation, but there are input files");
+  if (!(options.input_khz > 0)) throw ConfigurationError("--input-rate: it must be above 0");
+  if (options.setup.engine.feeds_only &&
+      (options.validate || !options.output.empty() || !options.dump.empty() || !options.submission.empty() ||
+       !options.report.empty() || options.repeat > 0))
+    throw ConfigurationError(
+        "--feed-only reconstructs nothing and reads its input once, so it does not go with "
+        "--validate, --output, --dump, --submission, --report or --repeat");
+}
+
 JobSize size_of_job(const JobOptions& options, uint64_t events, bool keeps_collections) {
   const auto repeated = [&](uint64_t once) {
     const uint64_t passes = std::max<uint64_t>(options.repeat, 1);
@@ -59,6 +72,7 @@ struct Job::State {
       : context(std::move(given)), options(options_for_rank(std::move(whole), ranks)) {
     refuse_overwriting(options, file, engine.sequence(), detector);
     refuse_other_format(options.output);
+    refuse_contradictions(options);
     detector.suit(engine.sequence());
     recovery = std::make_unique<Recovery>(options, context.events != nullptr, file.detector, detector,
                                           engine.sequence(), share(), log);
@@ -76,7 +90,9 @@ struct Job::State {
 
   [[nodiscard]] bool is_simulated() const { return options.inputs.empty() && context.events == nullptr; }
   [[nodiscard]] uint64_t most_events() const {
-    return options.events.value_or(is_simulated() ? type.usual_events : UINT64_MAX);
+    const bool is_set = options.simulation.events != SimulationOptions{}.events;
+    return options.events.value_or(
+        !is_simulated() ? UINT64_MAX : (is_set ? options.simulation.events : type.usual_events));
   }
   [[nodiscard]] bool keeps_collections() const {
     return context.keeps_collections || options.validate || !options.dump.empty() ||
@@ -125,7 +141,8 @@ struct Job::State {
         .arena_fill = context.arena_fill,
         .stop = context.stop,
         .share = share(),
-        .max_wait = std::chrono::milliseconds(options.max_wait_ms)};
+        .max_wait = std::chrono::milliseconds(options.max_wait_ms),
+        .needs_rejected_events = options.validate || !options.submission.empty()};
     log.loss.faults += recovery->earlier_faults();
     RunSummary summary = engine.run(needs_numbers ? static_cast<EventSource&>(numbered) : placed,
                                     detector.conditions(), run, sinks);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "host/io/mdf/bank_types.h"
 #include "host/io/mdf/odin.h"
 #include "host/output/decision_bank.h"
 
@@ -24,10 +25,10 @@ class NumberedEvents final : public EventSource {
   std::optional<RawEvent> next() override {
     std::optional<RawEvent> event = source_.next();
     if (!event) return event;
-    if (const auto id = read_odin(event->banks)) {
+    if (const auto id = read_odin(banks_with(*event, bank::odin))) {
       event->run = id->run;
       event->number = id->number;
-    } else if (const auto earlier = read_decision_header(event->banks)) {
+    } else if (const auto earlier = read_decision_header(banks_with(*event, bank::decision))) {
       event->run = earlier->run;
       event->number = earlier->number;
     } else if (!event->banks.empty()) {
@@ -39,6 +40,7 @@ class NumberedEvents final : public EventSource {
   bool is_ready_by(std::chrono::steady_clock::time_point deadline) override {
     return source_.is_ready_by(deadline);
   }
+  ReadAhead* read_ahead(const ReadAheadOptions& options) override { return source_.read_ahead(options); }
   bool skip() override { return source_.skip(); }
   [[nodiscard]] double progress() const override { return source_.progress(); }
 

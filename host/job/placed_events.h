@@ -45,6 +45,7 @@ class PlacedEvents final : public EventSource {
   bool is_ready_by(std::chrono::steady_clock::time_point deadline) override {
     return source->is_ready_by(deadline);
   }
+  ReadAhead* read_ahead(const ReadAheadOptions& options) override { return source->read_ahead(options); }
   bool skip() override { return source->skip(); }
   [[nodiscard]] double progress() const override { return source->progress(); }
 

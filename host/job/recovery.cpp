@@ -40,7 +40,8 @@ std::string simulation_text(SimulationOptions made) {
                   made.text("--signal"), made.number("--signal-fraction").value_or(-1));
   for (const char* placed : {"--pile-up", "--velo", "--system", "--sample", "--points", "--field", "--signal",
                              "--signal-fraction"})
-    made.given.erase(placed);
+    if (placed != std::string_view("--velo") || made.text(placed) == "pixel" || made.text(placed) == "retina")
+      made.given.erase(placed);
   for (const auto& [option, value] : made.given) text += fmt::format("{}={} ", option, value);
   return text;
 }

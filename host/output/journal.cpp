@@ -21,8 +21,8 @@ uint64_t content_hash(const RawEvent& event, uint64_t position) {
   const bool is_summed = event.checksum != 0 && event.damage == Damage::none;
   if (!is_summed && event.damage <= Damage::compression)
     return XXH3_64bits_withSeed(event.banks.data(), event.banks.size(), position);
-  const uint64_t words[]{is_summed ? event.checksum : 0, is_summed ? event.banks.size() : 0};
-  return XXH3_64bits_withSeed(words, sizeof words, position);
+  const uint32_t sum = is_summed ? event.checksum : 0;
+  return XXH3_64bits_withSeed(&sum, sizeof sum, position);
 }
 
 Journal::Journal(std::filesystem::path output, const JobIdentity& job)

@@ -75,7 +75,7 @@ void KeptEvents::abandon() noexcept {
 void KeptEvents::batch(const BatchResults& results, double /*progress*/) {
   if (file_.is_gzipped()) return;
   // That may hold for every batch, which is too often for the journal.
-  if (results.is_latest) file_.sync();
+  if (results.is_latest) file_.hand_over();
   if (results.finished - last_sync_ < sync_interval_) return;
   last_sync_ = results.finished;
   // Soon at first, so that a job that keeps being killed early still gets on.

@@ -9,7 +9,8 @@
 
 namespace sluice {
 
-// The values need RunOptions::keep_collections, but for a line's candidates. They last as the result does.
+// The values need JobContext::keeps_collections, but for a line's candidates. They last as the result does.
+// A call that cannot give them throws std::logic_error.
 class TableView {
  public:
   struct Column : ColumnInfo {
@@ -32,11 +33,14 @@ class TableView {
   // The same for the hits' names, which a Range of this column indexes. It must have a `list`.
   template <class Visit>
   static void visit_listed(const EventResult& result, const Column& column, Visit visit) {
+    if (column.list < 0) throw std::logic_error(std::string(column.name) + " is no list of hits");
     visit_values(result, column.list, 0, column.listed, visit);
   }
   // For a column whose type is known.
   template <class T>
   [[nodiscard]] std::span<const T> values(const EventResult& result, const Column& column) const {
+    if (column.type != column_type<T>())
+      throw std::logic_error(name + "." + column.name + " has another type");
     return values_at<T>(result, slot, column.before);
   }
 
@@ -50,6 +54,7 @@ class TableView {
   static std::span<const T> values_at(const EventResult& result, int slot, size_t before) {
     if (result.size(slot) == 0) return {};
     ColumnCursor cursor = result.columns(slot);
+    if (cursor.column == nullptr) throw std::logic_error("a table's values need the job's keeps_collections");
     cursor.column += cursor.capacity * before;
     return {cursor.next<T>(), static_cast<size_t>(result.size(slot))};
   }

@@ -111,7 +111,7 @@ std::string catalogue_text(const Sequence& algorithms) {
   for (const Stage& stage : algorithms.stages) {
     text += fmt::format("\n{}{}: {}\n", stage.name, stage.fires ? " (a line)" : "", stage.type->summary);
     for (const auto& [verb, what] : ports_of(algorithms, stage, true))
-      text += fmt::format("  {:<7}{}\n", verb, what);
+      text += fmt::format("  {:<6} {}\n", verb, what);
     for (const ParameterInfo& p : stage.parameters) {
       text += fmt::format("  {} = {}  ({})\n      {}\n", p.name, preset_of(p), range_of(p), p.meaning);
     }

@@ -45,6 +45,12 @@ std::string measured_line(const Sequence& sequence, const RunSummary& summary) {
   return values.empty() ? "" : fmt::format("measured    {}\n", fmt::join(values, ", "));
 }
 
+constexpr std::array part_names{"input", "device", "output"};
+
+const char* busiest_part(const RunSummary& summary) {
+  return part_names[std::ranges::max_element(summary.busy) - summary.busy.begin()];
+}
+
 std::string time_table(const Sequence& sequence, const RunSummary& summary) {
   const std::vector<double>& seconds = summary.step_seconds;
   const double total = std::accumulate(seconds.begin(), seconds.end(), 0.);
@@ -102,7 +108,16 @@ std::string RunReport::text() const {
     text += fmt::format("suspect     {} events that were read before their gzip member proved corrupt\n",
                         summary.suspect);
   text += measured_line(sequence, summary);
-  text += fmt::format("throughput  {:.0f} events/s\n", summary.events_per_second());
+  text += fmt::format(
+      "throughput  {:.0f} events/s, held back by the {} (busy: input {:.0f}%, device {:.0f}%, output "
+      "{:.0f}%)\n",
+      summary.events_per_second(), busiest_part(summary), 100 * summary.busy[0], 100 * summary.busy[1],
+      100 * summary.busy[2]);
+  if (engine.feeds_only()) {
+    return text + fmt::format("fed only    {:.0f} MB/s of banks, by {} reader{}; nothing was reconstructed\n",
+                              megabytes(summary.lines.read_bytes) / summary.seconds, summary.readers,
+                              summary.readers == 1 ? "" : "s");
+  }
   text +=
       fmt::format("memory      {:.1f} MB used of {:.1f} MB per stream, {} overflows; {:.0f} MB resident\n",
                   megabytes(summary.peak_bytes_in_use), megabytes(engine.plan().arena_bytes),
@@ -129,6 +144,7 @@ std::string RunReport::json() const {
             {"ranks", ranks},
             {"devices", backend.devices().size()},
             {"streams", engine.streams()},
+            {"readers", summary.readers},
             {"batch", engine.plan().batch_events},
             {"repeat", passes},
             {"digest", fmt::format("{:016x}", summary.digest)},
@@ -141,6 +157,11 @@ std::string RunReport::json() const {
             {"input", {{"faults", summary.input_faults}, {"skipped_bytes", summary.skipped_bytes}}},
             {"events_per_second", summary.events_per_second()},
             {"seconds", summary.seconds},
+            {"limited_by", busiest_part(summary)},
+            {"busy",
+             {{part_names[0], summary.busy[0]},
+              {part_names[1], summary.busy[1]},
+              {part_names[2], summary.busy[2]}}},
             {"batches", summary.batches},
             {"overflows", summary.overflows},
             {"memory",
@@ -162,6 +183,7 @@ std::string RunReport::json() const {
   if (summary.suspect > 0) json["events"]["suspect"] = summary.suspect;
   for (const auto& [first, last] : summary.suspect_runs)
     json["input"]["suspect_events"].push_back({{"first", first}, {"last", last}});
+  if (engine.feeds_only()) json["feed_only"] = true;
   if (resumed_from > 0) json["resumed_from"] = resumed_from;
   json["flagged_by_cause"] = Json::object();
   for (int cause = 0; cause < cause_count; ++cause) {
@@ -183,7 +205,8 @@ std::string RunReport::json() const {
     json["first_flagged"].push_back(
         {{"event", position}, {"cause", name_of(flag.cause)}, {"reason", sequence.explain(flag)}});
   }
-  if (!sequence.lines.empty()) json["trigger"] = LineRates{sequence, summary.lines, input_khz}.json();
+  if (!sequence.lines.empty() && !engine.feeds_only())
+    json["trigger"] = LineRates{sequence, summary.lines, input_khz}.json();
   if (validation != nullptr) json["validation"] = validation->summary();
   return json.dump(2) + "\n";
 }

@@ -104,6 +104,15 @@ struct Publication {
   Collection collections[most]{};
 };
 
+// Turns `events` of a slice of a packet, from its event `first` on, into the batch's packed events from `row`
+// on.
+struct Unpacking {
+  const std::byte* slice;
+  int* starts;  // room for a number for each fragment, and one more for each block
+  std::byte* raw;
+  int blocks, first, events, row;
+};
+
 struct Module {
   // Raised whenever a type that crosses this boundary changes.
   static constexpr int current_interface = 4;
@@ -112,6 +121,7 @@ struct Module {
   // A plugin has algorithms only.
   std::unique_ptr<Device> (*open)(int index) = nullptr;
   void (*publish)(Queue& queue, Launch& launch, const Publication& publication) = nullptr;
+  void (*unpack)(Queue& queue, Launch launch, const Unpacking& what) = nullptr;
 };
 
 // Hidden, so each module has its own.

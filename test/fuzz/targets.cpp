@@ -119,8 +119,11 @@ void bodies(std::string_view input) {
   read_host_banks(frame_banks(input));
   may_refuse<CompressionError>([&] { read_host_banks(inflater.inflate_body(body, 1 << 16)); });
   packet.open(body);
-  for (size_t e = 0; e < most_events && packet.events_left() > 0; ++e)
-    require(!for_each_bank(packet.next().banks, [](const RawBank&) {}), "a packet's events are well framed");
+  for (int e = 0; std::cmp_less(e, most_events) && e < packet.events; ++e) {
+    Banks banks;
+    packet.assemble(e, packet.all, banks);
+    require(!for_each_bank(banks, [](const RawBank&) {}), "a packet's events are well framed");
+  }
 }
 
 void lhcb_banks(std::string_view input) { lhcb_chain().run(frame_banks(input)); }

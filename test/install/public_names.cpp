@@ -96,7 +96,8 @@ struct EveryName {
       Block::atomic_max(rows[0], i);
       Block::atomic_or(rows[0], i);
       Block::atomic_store(rows[0], i);
-      for_window(0, i, [](Lanes /*at*/) {});
+      Backlog backlog([](int /*item*/, int /*value*/) {});
+      for_window(0, i, [&](Lanes at) { backlog.add(at, at.valid(), at.index()); });
     });
     block.for_share(in.size, [&](int i) { block.reopen(notes).value[i] = i; });
     block.for_share_of_lanes(in.size, [](Lanes /*at*/) {});

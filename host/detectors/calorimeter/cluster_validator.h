@@ -1,4 +1,4 @@
-// Compares a grouping of weighted hits with the true one. docs/simulation.md defines the figures.
+// Compares a grouping of weighted hits with the true one. docs/clue.md defines the figures.
 #pragma once
 
 #include <span>

@@ -1,5 +1,6 @@
 #include "host/io/mdf/deflater.h"
 
+#include <libdeflate.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -25,16 +26,17 @@ Codec codec_named(const std::string& name) {
 }
 
 Deflater::Deflater(Codec codec)
-    : codec_(codec), output_(max_event_bytes), workspace_(size_t{16} << 20), zstd_(nullptr, ZSTD_freeCCtx) {
-  if (codec == Codec::zlib && deflateInit(&zlib_, deflate_level) != Z_OK) throw std::bad_alloc();
+    : codec_(codec),
+      output_(codec == Codec::none ? 1 : max_event_bytes),
+      workspace_(codec == Codec::none ? 1 : size_t{16} << 20),
+      zlib_(nullptr, libdeflate_free_compressor),
+      zstd_(nullptr, ZSTD_freeCCtx) {
+  if (codec == Codec::zlib) zlib_.reset(libdeflate_alloc_compressor(deflate_level));
+  if (codec == Codec::zlib && !zlib_) throw std::bad_alloc();
   if (codec != Codec::zstd) return;
   zstd_.reset(ZSTD_createCCtx());
   // A large block makes it take its memory now.
   if (!zstd_ || deflate_zstd(workspace_.bytes().first(1 << 20), output_.bytes()) == 0) throw std::bad_alloc();
-}
-
-Deflater::~Deflater() {
-  if (codec_ == Codec::zlib) deflateEnd(&zlib_);
 }
 
 std::optional<Bytes> Deflater::deflate_body(Bytes body) {
@@ -62,12 +64,7 @@ std::optional<Bytes> Deflater::deflate_body(Bytes body) {
 }
 
 size_t Deflater::deflate_zlib(Bytes in, std::span<std::byte> out) {
-  deflateReset(&zlib_);
-  zlib_.next_in = reinterpret_cast<Bytef*>(const_cast<std::byte*>(in.data()));
-  zlib_.avail_in = static_cast<uInt>(in.size());
-  zlib_.next_out = reinterpret_cast<Bytef*>(out.data());
-  zlib_.avail_out = static_cast<uInt>(out.size());
-  return deflate(&zlib_, Z_FINISH) == Z_STREAM_END ? zlib_.total_out : 0;
+  return libdeflate_zlib_compress(zlib_.get(), in.data(), in.size(), out.data(), out.size());
 }
 
 size_t Deflater::deflate_lzma(Bytes in, std::span<std::byte> out) {

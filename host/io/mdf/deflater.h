@@ -1,13 +1,12 @@
 #pragma once
 
-#include <zlib.h>
-
 #include <memory>
 #include <string>
 
 #include "host/io/reserved_memory.h"
 #include "stream/raw_event.h"
 
+struct libdeflate_compressor;
 struct ZSTD_CCtx_s;
 
 namespace sluice {
@@ -21,9 +20,6 @@ Codec codec_named(const std::string& name);
 class Deflater {
  public:
   explicit Deflater(Codec codec);
-  Deflater(const Deflater&) = delete;
-  Deflater& operator=(const Deflater&) = delete;
-  ~Deflater();
 
   // Nothing unless it makes the body smaller. The result is valid until the following call.
   std::optional<Bytes> deflate_body(Bytes body);
@@ -36,7 +32,7 @@ class Deflater {
 
   Codec codec_;
   ReservedMemory output_, workspace_;
-  z_stream zlib_{};
+  std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> zlib_;
   std::unique_ptr<ZSTD_CCtx_s, size_t (*)(ZSTD_CCtx_s*)> zstd_;
 };
 

@@ -21,7 +21,18 @@ EventFiles::EventFiles(std::vector<std::filesystem::path> paths,
             report(offset, cause);
             if (on_skipped_bytes_ && !is_skipping_) on_skipped_bytes_(skipped_bytes);
           },
-          stop) {}
+          stop) {
+  assembled_.reserve(max_event_bytes);
+}
+
+ReadAhead* EventFiles::read_ahead(const ReadAheadOptions& options) {
+  bank_runs_.reserve(64);
+  pieces_ = std::make_unique<RecordPieces>(paths_, options, [this] {
+    return RecordPieces::Position{
+        {file_, file_open_ ? records_.offset() : 0}, has_event(), file_open_ && records_.descriptor() >= 0};
+  });
+  return pieces_.get();
+}
 
 std::optional<RawEvent> EventFiles::next() {
   while (!has_event()) {
@@ -56,17 +67,18 @@ bool EventFiles::read_record(bool is_wanted) {
     record = next_record(is_wanted);
     if (!record) return false;
     start = record_offset_ = record->offset;
-    if (!record->is_skipped) content = unpack(*record);
+    if (prepared_ != nullptr && prepared_->sound) {
+      content = *prepared_->sound;
+    } else if (!record->is_skipped) {
+      content = unpack(*record);
+    }
+    if (record->header.is_packet()) open_packet(content);
   } catch (const std::bad_alloc&) {
     // Not damage: which events a run gives must not depend on the memory that it has.
     throw std::runtime_error(fmt::format("{}: byte {}: out of memory for this record, which is held whole",
                                          paths_[file_].string(), start.value_or(records_.offset())));
   }
-  if (record->header.is_packet()) {
-    open_packet(content);
-  } else if (!take_run_record(content)) {
-    held_ = content;
-  }
+  if (!record->header.is_packet() && (!take_run_record(content) || hands_out_run_records_)) held_ = content;
   return true;
 }
 
@@ -83,6 +95,12 @@ std::optional<MdfRecord> EventFiles::next_record(bool is_wanted) {
   is_skipping_ = !is_wanted;
   for (; file_ < paths_.size(); ++file_) {
     if (!file_open_) records_.open(paths_[file_]);
+    prepared_ = pieces_ ? pieces_->record_at({file_, records_.offset()}, records_.descriptor()) : nullptr;
+    if (prepared_ != nullptr) {
+      file_open_ = true;
+      records_.jump_to(prepared_->stored.offset + prepared_->stored.header.length[0]);
+      return prepared_->stored;
+    }
     const std::optional<MdfRecord> record = is_wanted ? records_.next() : records_.skip();
     file_open_ = record.has_value();
     if (record) return record;
@@ -114,26 +132,33 @@ RawEvent EventFiles::unpack(const MdfRecord& record) {
       if (header.is_packet()) content.banks = {};
     }
   }
-  if (!header.is_packet()) {
-    if (const auto broken = for_each_bank(content.banks, [](const RawBank&) {})) {
-      flag(Damage::framing, fmt::format("the bank framing breaks at byte {} of the event", *broken));
-    }
+  if (header.is_packet()) return content;
+  bank_runs_.clear();
+  if (const auto runs = index_banks(content.banks, bank_runs_)) {
+    content.runs = *runs;
+  } else {
+    flag(Damage::framing, fmt::format("the bank framing breaks at byte {} of the event",
+                                      for_each_bank(content.banks, [](const RawBank&) {}).value_or(0)));
   }
   return content;
 }
 
-// A record with nothing but a configuration or an end is no event.
-bool EventFiles::take_run_record(const RawEvent& content) {
+bool is_run_record(const RawEvent& content) {
   if (content.damage != Damage::none || content.banks.empty()) return false;
   const uint8_t type = load_unaligned<BankHeader>(content.banks).type;
   if (type != bank::configuration && type != bank::end_of_run) return false;
   bool is_alone = true;
+  for_each_bank(content.banks, [&](const RawBank& one) { is_alone = is_alone && one.type == type; });
+  return is_alone;
+}
+
+bool EventFiles::take_run_record(const RawEvent& content) {
+  if (!is_run_record(content)) return false;
+  const uint8_t type = load_unaligned<BankHeader>(content.banks).type;
   std::string payload;
   for_each_bank(content.banks, [&](const RawBank& one) {
-    is_alone = is_alone && one.type == type;
     payload.append(reinterpret_cast<const char*>(one.payload.data()), one.payload.size());
   });
-  if (!is_alone) return false;
   if (type == bank::configuration) {
     expect_no_open_run(record_offset_);
     is_run_open_ = true;
@@ -161,18 +186,34 @@ void EventFiles::expect_no_open_run(uint64_t offset) {
 void EventFiles::open_packet(const RawEvent& packet) {
   packet_run_ = packet.run;
   packet_damage_ = packet.damage;
-  if (packet.banks.empty() && packet.damage != Damage::none) {
-    report(record_offset_, "the packet cannot be unpacked; its events are lost");
-  } else if (const std::string fault = packet_.open(packet.banks); !fault.empty()) {
-    report(record_offset_, fault);
-    if (packet_damage_ == Damage::none) packet_damage_ = Damage::framing;
+  in_packet_ = 0;
+  packet_ = prepared_ != nullptr ? prepared_->packet : nullptr;
+  if (packet_) return;
+  if (packet.banks.empty() && packet.damage != Damage::none)
+    return report(record_offset_, "the packet cannot be unpacked; its events are lost");
+  if (pieces_ && packet.damage == Damage::none) packet_ = pieces_->try_packet(packet.banks);
+  if (!packet_) {
+    packet_ = own_packet_;
+    if (const std::string fault = packet_->open(packet.banks); !fault.empty()) {
+      report(record_offset_, fault);
+      if (packet_damage_ == Damage::none) packet_damage_ = Damage::framing;
+    }
   }
+  if (packet_ == own_packet_ || pieces_->holds_packets())
+    packet_->checksum = packet_checksum(packet.checksum, packet.banks);
 }
 
 RawEvent EventFiles::next_of_packet() {
-  const auto [banks, too_large] = packet_.next();
+  const int place = in_packet_++;
+  const bool stays = packet_ != own_packet_;
+  assembled_.clear();
+  const size_t too_large = stays ? 0 : packet_->assemble(place, packet_->all, assembled_);
+  const Bytes banks = stays ? packet_->names_of(place) : assembled_;
   // The event builder leaves the run number out of a packet's record header.
   RawEvent event{banks, read_odin(banks).value_or(EventId{packet_run_}).run, packet_damage_};
+  event.checksum = packet_->checksum;
+  event.packet = stays ? packet_.get() : nullptr;
+  event.place = place;
   if (too_large > 0) {
     report(
         record_offset_,

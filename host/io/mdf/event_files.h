@@ -11,7 +11,7 @@
 #include "host/io/mdf/inflater.h"
 #include "host/io/mdf/mep_packet.h"
 #include "host/io/mdf/output_banks.h"
-#include "host/io/mdf/record_reader.h"
+#include "host/io/mdf/record_pieces.h"
 #include "stream/raw_event.h"
 
 namespace sluice {
@@ -23,6 +23,9 @@ struct StoredRuns {
   EndOfRun totals;
   InputOfRun input;  // with the latest geometry
 };
+
+// A record with nothing but a configuration or an end is no event.
+bool is_run_record(const RawEvent& content);
 
 // The events of MDF and MEP files, plain or gzipped, one file after another.
 // It allocates nothing per event, except to describe damage.
@@ -37,6 +40,10 @@ class EventFiles : public EventSource {
   bool skip() override;
   bool is_ready_by(std::chrono::steady_clock::time_point deadline) override;
   [[nodiscard]] double progress() const override;
+  ReadAhead* read_ahead(const ReadAheadOptions& options) override;
+
+  // From now on those come from next() too.
+  void hand_out_run_records() { hands_out_run_records_ = true; }
 
   // The file that the last event came from. Empty before the first.
   [[nodiscard]] const std::filesystem::path& current_file() const;
@@ -44,7 +51,7 @@ class EventFiles : public EventSource {
   [[nodiscard]] const StoredRuns& runs() const { return runs_; }
 
  private:
-  [[nodiscard]] bool has_event() const { return held_ || packet_.events_left() > 0; }
+  [[nodiscard]] bool has_event() const { return held_ || (packet_ && in_packet_ < packet_->events); }
   bool read_record(bool is_wanted = true);
   std::optional<MdfRecord> next_record(bool is_wanted);
   RawEvent unpack(const MdfRecord& record);
@@ -64,12 +71,19 @@ class EventFiles : public EventSource {
 
   RecordReader records_;
   Inflater inflater_;
-  MepPacket packet_;
+  std::unique_ptr<RecordPieces> pieces_;
+  const RecordPieces::Record* prepared_ = nullptr;  // the last record, if it came from those
+  std::vector<BankRun> bank_runs_;
+  std::shared_ptr<MepPacket> own_packet_ =
+      std::make_shared<MepPacket>();  // whose events are put together here
+  std::shared_ptr<MepPacket> packet_;
+  int in_packet_ = 0;
+  std::vector<std::byte> assembled_;
   uint64_t record_offset_ = 0;
   uint32_t packet_run_ = 0;
   Damage packet_damage_ = Damage::none;
   StoredRuns runs_;
-  bool is_run_open_ = false;
+  bool is_run_open_ = false, hands_out_run_records_ = false;
   std::optional<RawEvent> held_;  // read, but not yet handed out
 };
 

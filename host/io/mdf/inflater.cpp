@@ -1,6 +1,7 @@
 #include "host/io/mdf/inflater.h"
 
 #include <fmt/format.h>
+#include <libdeflate.h>
 #include <zstd.h>
 
 #include <string_view>
@@ -42,41 +43,56 @@ Block take_block(Bytes& body) {
   return block;
 }
 
-}  // namespace
-
-Inflater::Inflater()
-    : output_(max_event_bytes), lzma_memory_(lzma_memory_bytes), zstd_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
-  if (!zstd_) throw std::bad_alloc();
-}
-
-Bytes Inflater::inflate_body(Bytes body, size_t limit) {
-  // The headers alone tell whether the work is worth starting.
+// The headers alone tell whether the work is worth starting.
+size_t inflated_size(Bytes body, size_t limit) {
   size_t total = 0;
   for (Bytes rest = body; !rest.empty();) total += take_block(rest).inflated_size;
   if (total > limit) {
     throw CompressionError(
         fmt::format("the record inflates to {} bytes, past the limit of {} MiB", total, limit >> 20));
   }
-  output_.grow_to(total);
+  return total;
+}
+
+}  // namespace
+
+Inflater::Inflater()
+    : output_(1),
+      lzma_memory_(1),
+      zlib_(libdeflate_alloc_decompressor(), libdeflate_free_decompressor),
+      zstd_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
+  if (!zlib_ || !zstd_) throw std::bad_alloc();
+}
+
+Bytes Inflater::inflate_body(Bytes body, size_t limit) {
+  output_.grow_to(inflated_size(body, limit));
+  return inflate_body(body, output_.bytes());
+}
+
+Bytes Inflater::inflate_body(Bytes body, std::span<std::byte> room) {
+  const size_t total = inflated_size(body, room.size());
   for (size_t at = 0; !body.empty();) {
     const Block block = take_block(body);
-    const auto out = output_.bytes().subspan(at, block.inflated_size);
+    const auto out = room.subspan(at, block.inflated_size);
     const bool whole = block.codec == "ZL"   ? inflate_zlib(block.stored, out)
                        : block.codec == "XZ" ? inflate_lzma(block.stored, out)
                                              : inflate_zstd(block.stored, out);
     if (!whole) throw CompressionError(fmt::format("a compressed block ({}) is corrupt", block.codec));
     at += out.size();
   }
-  return output_.bytes().first(total);
+  return room.first(total);
 }
 
 bool Inflater::inflate_zlib(Bytes in, std::span<std::byte> out) {
-  zlib_.restart();
-  return zlib_.run(in, out, Z_FINISH) == Z_STREAM_END && in.empty() && out.empty();
+  size_t used = 0;
+  return libdeflate_zlib_decompress_ex(zlib_.get(), in.data(), in.size(), out.data(), out.size(), &used,
+                                       nullptr) == LIBDEFLATE_SUCCESS &&
+         used == in.size();
 }
 
 bool Inflater::inflate_lzma(Bytes in, std::span<std::byte> out) {
-  std::span<std::byte> room = lzma_memory_.bytes();
+  lzma_memory_.grow_to(lzma_memory_bytes);
+  std::span<std::byte> room = lzma_memory_.bytes().first(lzma_memory_bytes);
   const lzma_allocator allocator = lzma_allocator_in(room);
   uint64_t memory_limit = room.size();
   size_t read = 0;

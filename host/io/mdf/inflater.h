@@ -4,8 +4,9 @@
 #include <stdexcept>
 
 #include "host/io/reserved_memory.h"
-#include "host/io/zlib_stream.h"
+#include "stream/raw_event.h"
 
+struct libdeflate_decompressor;
 struct ZSTD_DCtx_s;
 
 namespace sluice {
@@ -23,6 +24,8 @@ class Inflater {
   // The result is valid until the following call. `limit` is at most max_packet_bytes.
   // Throws CompressionError.
   Bytes inflate_body(Bytes body, size_t limit);
+  // The same into the start of `room`, whose size is the limit.
+  Bytes inflate_body(Bytes body, std::span<std::byte> room);
 
  private:
   bool inflate_zlib(Bytes in, std::span<std::byte> out);
@@ -30,7 +33,7 @@ class Inflater {
   bool inflate_zstd(Bytes in, std::span<std::byte> out);
 
   ReservedMemory output_, lzma_memory_;
-  ZlibStream zlib_{ZlibStream::Format::zlib};
+  std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> zlib_;
   std::unique_ptr<ZSTD_DCtx_s, size_t (*)(ZSTD_DCtx_s*)> zstd_;
 };
 

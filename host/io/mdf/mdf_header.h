@@ -26,6 +26,17 @@ struct MdfHeader {
   std::array<uint32_t, 4> trigger_mask;
   uint32_t run, orbit, bunch;
 
+  // As Sluice writes it, but for the checksum.
+  static MdfHeader of(uint8_t kind, size_t body_bytes, uint32_t run) {
+    MdfHeader header{};
+    header.length.fill(static_cast<uint32_t>(sizeof header + body_bytes));
+    header.layout = layout_v3;
+    header.kind = kind;
+    header.trigger_mask.fill(UINT32_MAX);
+    header.run = run;
+    return header;
+  }
+
   [[nodiscard]] bool is_compressed() const { return (compression & 0xF) != 0; }
   [[nodiscard]] bool is_packet() const { return kind == kind_packet; }
   [[nodiscard]] bool has_known_kind() const { return kind == kind_event || kind == kind_packet; }

@@ -1,42 +1,62 @@
+// LHCb's multi-event packets, in the layout of its 2019 prototype event builder.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <vector>
 
-#include "stream/raw_event.h"
+#include "host/io/reserved_memory.h"
+#include "stream/packet.h"
 
 namespace sluice {
 
-// Regroups a multi-event packet, which is ordered by readout board, into events in bank framing.
-class MepPacket {
+struct PacketHeader {
+  uint16_t blocks, events;
+  uint32_t unused;
+  uint64_t block_bytes;
+};
+
+struct BlockHeader {
+  uint64_t first_event;
+  uint16_t fragments, unused;
+  uint32_t fragment_bytes;
+};
+
+// What stands for the content of a packet's events: its record's checksum, or else a hash of its body.
+uint32_t packet_checksum(uint32_t stored, Bytes body);
+
+class MepPacket final : public Packet {
  public:
   MepPacket();
 
-  // `body` must outlive the packet's events. Returns what is wrong with it, if anything: broken blocks are
-  // left out of every event, and a packet with nothing sound has no events.
+  // These return what is wrong with it, if anything: broken blocks are left out of every event, and a packet
+  // with nothing sound has no events. `body` must outlive the events.
   std::string open(Bytes body);
+  // Reads only what says where the fragments are.
+  std::string open(int file, uint64_t offset, size_t size);
+  // Memory of its own for a body, in place of what it held.
+  std::span<std::byte> room_for(size_t size);
 
-  [[nodiscard]] size_t events_left() const { return events_ - next_event_; }
+  // Gets ready to hand out its events without their fragments. False unless each has an ODIN bank, since
+  // any other would be known by a hash of all its banks.
+  bool load_names();
+  // The banks that name an event, for rising events. Valid until the following call.
+  Bytes names_of(int event);
 
-  struct Event {
-    Bytes banks;       // valid until the following call
-    size_t too_large;  // fragments left out, as no bank or event could hold them
-  };
-  Event next();
+  uint32_t checksum = 0;
 
  private:
-  struct Block {
-    uint16_t source;
-    uint8_t version;
-    Bytes types, sizes, fragments;
-  };
+  std::string parse(size_t size);
+  const char* add_block(uint16_t source, uint16_t version, size_t at, size_t size, size_t& unclaimed);
+  // Null if the file no longer has them.
+  const std::byte* fetch(size_t at, size_t size);
 
-  const char* add_block(uint16_t source, uint16_t version, Bytes block, size_t& unclaimed);
-
-  std::vector<Block> blocks_;
-  std::vector<std::byte> banks_;
-  size_t events_ = 0, next_event_ = 0;
+  Bytes body_;
+  uint64_t file_offset_ = 0;
+  ReservedMemory memory_{1};
+  size_t fetched_ = 0;
+  Cursor naming_;
+  std::vector<std::byte> names_;
 };
 
 }  // namespace sluice

@@ -9,10 +9,14 @@ namespace sluice {
 
 using OdinWords = std::array<uint32_t, 10>;
 
+bool is_readable_odin(int version, size_t bytes) {
+  return (version == 6 || version == 7) && bytes >= sizeof(OdinWords);
+}
+
 std::optional<EventId> read_odin(Bytes banks) {
   std::optional<EventId> id;
   for_each_bank(banks, [&](const RawBank& raw) {
-    if (id || raw.type != bank::odin || raw.payload.size() < sizeof(OdinWords)) return;
+    if (id || raw.type != bank::odin || !is_readable_odin(raw.version, raw.payload.size())) return;
     const auto words = load_unaligned<OdinWords>(raw.payload);
     if (raw.version == 6) id = EventId{words[0], uint64_t{words[3]} << 32 | words[4]};
     if (raw.version == 7) id = EventId{words[0], uint64_t{words[9]} << 32 | words[8]};

@@ -16,6 +16,7 @@ struct EventId {
   bool operator==(const EventId&) const = default;
 };
 
+bool is_readable_odin(int version, size_t bytes);
 // Nothing unless the event has a whole ODIN bank of version 6 or 7.
 std::optional<EventId> read_odin(Bytes banks);
 

@@ -37,6 +37,11 @@ class RecordReader {
   // The same, but in a plain file it seeks past a record that can only be one event.
   std::optional<MdfRecord> skip();
 
+  // Of a plain, regular file. Negative for any other.
+  int descriptor() { return input_.seekable_descriptor(); }
+  // In such a file, past records that were read elsewhere.
+  void jump_to(uint64_t offset) { strided_offset_ = offset; }
+
   [[nodiscard]] uint64_t offset() const { return strided_offset_.value_or(input_.offset()); }
   [[nodiscard]] double stored_offset() const {
     return strided_offset_ ? static_cast<double>(*strided_offset_) : input_.stored_offset();
