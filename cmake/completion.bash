@@ -13,8 +13,8 @@ _sluice() {
   elif ((COMP_CWORD == 1)); then
     words=$(sed '1,/^subcommands:/Id' <<<"$help" | grep -oE '^  [a-z-]+')
   elif [[ $previous == --case ]]; then
-    # Those of the shipped suite, which are named after their sequences.
-    words=$(grep -soE '"sequence": *"[^"]+' "$_sluice_prefix/share/sluice/suites/nightly.json" | sed 's/.*"//')
+    # Those of the shipped suite, which start with their name or else their sequence.
+    words=$(grep -soE '[{] *"(name|sequence)": *"[^"]+' "$_sluice_prefix/share/sluice/suites/nightly.json" | sed 's/.*"//')
   elif [[ $previous == --* ]]; then
     entry=$(grep -E -- "^ +(-[a-z], *)?$previous " <<<"$help")
     [[ $entry =~ :\{([^}]*)\} ]] && words=${BASH_REMATCH[1]}

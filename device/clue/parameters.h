@@ -18,14 +18,14 @@ inline float squared_cut(float distance) {
 
 inline Settings declare_settings(Declaration& d, int& is_x_across) {
   constexpr Bounds lengths{1e-12, 1e12};
-  constexpr const char* length = "input's";
+  constexpr const char* length = "input units";
   Settings s{};
   float dc = 0;
   float odf = 0;
   float ds = 0;
   int periodic = 0;
   d.parameter(dc, "dc", 1.3, lengths, length, "Points within this distance add to a point's density.");
-  d.parameter(s.rhoc, "rhoc", 0.11, {0, 1e30}, "input's", "The least density of a seed.");
+  d.parameter(s.rhoc, "rhoc", 0.11, {0, 1e30}, "input units", "The least density of a seed.");
   d.parameter(odf, "odf", 2, {0, 100}, "", "A point looks for a higher one up to this many times dc.");
   d.parameter(ds, "seed_distance", 0, {0, 1e12}, length,
               "A dense point is a seed if no higher one is this near. With 0, that is dc or odf times dc, "

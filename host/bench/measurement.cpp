@@ -94,7 +94,11 @@ std::vector<std::string> Measurement::inputs_of(const BenchCase& one, size_t fir
     executables_[first](arguments);
     simulated_[one.simulate] = file;
   }
-  return {simulated_[one.simulate]};
+  if (one.events_per_packet == 0) return {simulated_[one.simulate]};
+  const std::string packets = fmt::format("{}.{}.mep", simulated_[one.simulate], one.events_per_packet);
+  executables_[first]({"convert", simulated_[one.simulate], packets, "--events-per-packet",
+                       std::to_string(one.events_per_packet)});
+  return {packets};
 }
 
 Measurement::Json Measurement::summary_of(size_t executable, std::vector<std::string> arguments,
@@ -138,13 +142,20 @@ void Measurement::prepare(const BenchCase& one, size_t first) {
     arguments.insert(arguments.end(), {"--streams", "1"});
   // A short run is slow for its length, on a GPU very much so. Hence several steps.
   double passes = 1;
+  // --repeat would leave the reading out, so a case that only feeds names its files again and again.
+  const auto repeated = [&] {
+    if (!one.feeds_only()) return std::vector<std::string>{"--repeat", fmt::format("{:.0f}", passes)};
+    std::vector<std::string> again;
+    for (int pass = 1; pass < std::min(passes, 1000.); ++pass)
+      again.insert(again.end(), inputs.begin(), inputs.end());
+    return again;
+  };
   for (double factor = 2; factor >= 2 && passes < 1e6;) {
-    const double seconds =
-        summary_of(first, arguments, {"--repeat", fmt::format("{:.0f}", passes)}).at("seconds");
+    const double seconds = summary_of(first, arguments, repeated()).at("seconds");
     factor = std::min(suite_.turn_seconds / std::max(seconds, 1e-6), 100.);
     passes = std::max(1., std::round(passes * factor));
   }
-  arguments.insert(arguments.end(), {"--repeat", fmt::format("{:.0f}", passes)});
+  std::ranges::copy(repeated(), std::back_inserter(arguments));
 
   // Only now, so that a refusal leaves nothing of the case behind.
   for (size_t e = first; e < executables_.size(); ++e) results_[e]["hardware"] = hardware[e - first];
@@ -159,13 +170,14 @@ void Measurement::take_turn(size_t index) {
     if (e < plan.first) continue;
     const Json summary = summary_of(e, plan.arguments, {});
     Json& measured = plan.measured[e - plan.first];
-    if (summary.at("digest") != measured["digest"]) {
+    const bool feeds_only = suite_.cases[index].feeds_only();
+    if (!feeds_only && summary.at("digest") != measured["digest"]) {
       throw std::runtime_error(
           fmt::format("{}: the digest differs from one run to the next", suite_.cases[index].name));
     }
     measured["events_per_second"].push_back(to_five_digits(summary.at("events_per_second")));
     const double events = summary.at("events").at("read");
-    for (const Json& algorithm : summary.at("algorithms")) {
+    for (const Json& algorithm : feeds_only ? Json::array() : summary.at("algorithms")) {
       measured["microseconds"][algorithm.at("name").get<std::string>()].push_back(
           to_five_digits(1e6 * algorithm.at("seconds").get<double>() / events));
     }

@@ -17,7 +17,7 @@ using JsonType = nlohmann::json::value_t;
 
 BenchCase parse_case(const nlohmann::json& json, const std::string& place) {
   check_keys(expect(json, JsonType::object, place),
-             {"name", "sequence", "simulate", "inputs", "options", "validate"}, place);
+             {"name", "sequence", "simulate", "inputs", "options", "validate", "events_per_packet"}, place);
   const auto arguments = [&](const char* key) {
     std::vector<std::string> words;
     for (const auto& word : member(json, key, JsonType::array, place)) {
@@ -33,6 +33,14 @@ BenchCase parse_case(const nlohmann::json& json, const std::string& place) {
   if (one.simulate.empty() == one.inputs.empty()) refuse(place, "a case has either 'simulate' or 'inputs'");
   if (one.name.empty()) one.name = one.sequence;
   if (json.contains("validate")) one.validate = member(json, "validate", JsonType::boolean, place);
+  if (one.feeds_only()) one.validate = false;
+  if (json.contains("events_per_packet")) {
+    const nlohmann::json& events = json["events_per_packet"];
+    if (!events.is_number_integer() || events < 1 || events > UINT16_MAX || one.simulate.empty())
+      refuse(place + "/events_per_packet",
+             "expected a whole number from 1 to 65535, in a case with 'simulate'");
+    one.events_per_packet = events;
+  }
   return one;
 }
 

@@ -1,6 +1,7 @@
 // What `sluice bench` and `sluice compare` run.
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -13,6 +14,9 @@ struct BenchCase {
   std::vector<std::string> inputs;
   std::vector<std::string> options;  // of `sluice run`
   bool validate = true;
+  int events_per_packet = 0;  // if its events are to be converted to packets
+
+  [[nodiscard]] bool feeds_only() const { return std::ranges::count(options, "--feed-only") > 0; }
 };
 
 struct Suite {

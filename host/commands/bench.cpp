@@ -98,10 +98,11 @@ int bench(const BenchCommand& command) {
     for (const auto& [name, time] : one["microseconds"].items())
       longest = std::max(longest, {time["median"].get<double>(), name});
     const auto rate = [&](const char* key) { return one["events_per_second"][key].get<double>(); };
-    fmt::print("{:<14}{:>10.5g}{:>22}{:>9.0f}   {:<19}{}, {:.5g} us/event\n", one["name"].get<std::string>(),
-               rate("median"), fmt::format("{:.5g} to {:.5g}", rate("low"), rate("high")),
-               one["peak_megabytes"].get<double>(), one["digest"].get<std::string>(), longest.second,
-               longest.first);
+    fmt::print(
+        "{:<14}{:>10.5g}{:>22}{:>9.0f}   {:<19}{}\n", one["name"].get<std::string>(), rate("median"),
+        fmt::format("{:.5g} to {:.5g}", rate("low"), rate("high")), one["peak_megabytes"].get<double>(),
+        one["digest"].get<std::string>(),
+        longest.second.empty() ? "none" : fmt::format("{}, {:.5g} us/event", longest.second, longest.first));
   }
   append_to_history(command.history, result);
   fmt::print("\nAppended to {}, with the physics figures and every algorithm's time.\n",

@@ -25,6 +25,7 @@ struct ReadOptions {
   std::vector<std::filesystem::path> truth{};    // one for each input, or none for the files beside them
   bool with_truth = false;
   const std::atomic<bool>* stop = nullptr;  // ends the wait for a silent pipe
+  int threads = 1;                          // that parse a large text
 };
 
 struct SimulationOptions {
@@ -92,7 +93,7 @@ class Detector {
 
  protected:
   [[nodiscard]] TextOptions text_options(const Complaints& complaints) const {
-    return {reading.columns, complaints.warning, reading.stop};
+    return {reading.columns, complaints.warning, reading.stop, reading.threads};
   }
 };
 

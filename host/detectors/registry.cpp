@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <utility>
 
 #include "host/detectors/detector.h"
 #include "stream/spelling.h"

@@ -31,6 +31,7 @@ class InputWindow {
   Bytes view(size_t size);
   // The same, but fewer bytes if a pipe has not brought them by then.
   Bytes view_by(size_t size, Deadline deadline);
+  [[nodiscard]] Bytes buffered() const { return buffered_; }
   void consume(size_t size) {
     buffered_ = buffered_.subspan(size);
     offset_ += size;

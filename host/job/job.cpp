@@ -13,6 +13,7 @@
 #include "host/job/recovery.h"
 #include "host/job/shared_run.h"
 #include "host/simulation/ahead.h"
+#include "stream/placement.h"
 
 namespace sluice {
 namespace {
@@ -114,7 +115,10 @@ struct Job::State {
       type.check(options.reading, options.inputs);
     }
     Detector& found = own_detector ? *own_detector : *context.detector;
-    found.reading = {options.reading.columns, options.reading.truth, options.validate, context.stop};
+    // Text is so slow to parse that it takes several threads to keep up with any back end.
+    const int readers = options.setup.engine.readers;
+    found.reading = {options.reading.columns, options.reading.truth, options.validate, context.stop,
+                     readers > 0 ? readers : std::min(granted_cpus(), 8)};
     return found;
   }
 

@@ -6,6 +6,7 @@
 #include "host/detectors/detector.h"
 #include "host/io/shipped_files.h"
 #include "stream/packer.h"
+#include "stream/packet.h"
 #include "stream/stream.h"
 #include "test/fuzz/inputs.h"
 
@@ -43,6 +44,31 @@ class Chain {
     if (upload(detector.conditions())) check(banks, detector);
   }
 
+  // The device must find the same events in a packet's slices as the host does.
+  void run(Packet& packet) {
+    if (!holds_built_in_) run(Bytes());
+    if (!packer_.choose(packet)) return;
+    for (int event = 0; event < std::min(packet.events, 4); ++event) {
+      const size_t bytes = packet.packed_bytes[event];
+      if (bytes + packet.slice_overhead() > plan_.raw_capacity) return;
+      Banks banks;
+      packet.assemble(event, packet.all, banks);
+      const uint64_t hash = check(banks, *built_in_);
+      require(!batch_.events[0].flag && batch_.offsets[1] == bytes,
+              "a packet's banks are chosen as its events' are");
+      // Of just that size, so that AddressSanitizer sees its end.
+      Banks slice(bytes + packet.slice_overhead());
+      packet.write_slice(event, 1, slice.data());
+      batch_.packed = slice.data();
+      batch_.slices = {{0, 1, static_cast<int>(packet.wanted.blocks.size()), 0, nullptr}};
+      batch_.sliced_bytes = slice.size();
+      stream_.fill_arena(0xFF);
+      require(stream_.attempt(batch_, 0, 1) && EventResult(plan_, batch_, 0).hash == hash,
+              "an event's result is the same from a packet");
+      batch_.slices.clear();
+    }
+  }
+
  private:
   static MemoryPlan small_plan(Sequence& sequence) {
     for (Slot& slot : sequence.slots) slot.size.typical = std::min(slot.size.typical, slot.size.limit / 2);
@@ -64,7 +90,7 @@ class Chain {
 
   // AddressSanitizer sees the arena as one allocation. So a kernel that strays within it has to show by its
   // result, which must depend neither on what the arena held nor on the event beside it.
-  void check(Bytes banks, const Detector& detector) {
+  uint64_t check(Bytes banks, const Detector& detector) {
     const Flag flag = packer_.choose({banks});
     batch_.packed = packed_.get();
     batch_.events.assign(2, {0, false, flag, {banks}, banks.size()});
@@ -78,10 +104,11 @@ class Chain {
     may_refuse([&] { validate(alone, detector); });
 
     stream_.fill_arena(0x00);
-    if (batch_.offsets[2] > plan_.raw_capacity || !stream_.attempt(batch_, 0, 2)) return;
+    if (batch_.offsets[2] > plan_.raw_capacity || !stream_.attempt(batch_, 0, 2)) return alone.hash;
     for (int i = 0; i < 2; ++i)
       require(EventResult(plan_, batch_, i).hash == alone.hash,
               "an event's result depends only on its banks");
+    return alone.hash;
   }
 
   void validate(const EventResult& result, const Detector& detector) const {

@@ -128,6 +128,12 @@ void bodies(std::string_view input) {
 
 void lhcb_banks(std::string_view input) { lhcb_chain().run(frame_banks(input)); }
 
+// The input is a packet's body.
+void packets(std::string_view input) {
+  static MepPacket packet;
+  if (packet.open(as_bytes(input)).empty()) lhcb_chain().run(packet);
+}
+
 void its_banks(std::string_view input) {
   const Banks banks = frame_banks(input);
   its_chain().run(banks);

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <utility>
+
 #include "host/io/byte_cursor.h"
 #include "host/io/mdf/checksum.h"
 

@@ -8,7 +8,7 @@
 #include <limits>
 
 #include "host/io/text/column_names.h"
-#include "host/io/text/fields.h"
+#include "host/io/text/lines_ahead.h"
 #include "stream/error.h"
 #include "stream/spelling.h"
 
@@ -17,6 +17,7 @@ namespace sluice {
 CsvTable::CsvTable(const TextOptions& options)
     : lines_(std::make_unique<TextLines>(options)),
       fields_(std::make_unique<Fields>()),
+      ahead_(std::make_unique<LinesAhead>(options.threads, false)),
       headings_(options.columns) {}
 CsvTable::~CsvTable() = default;
 
@@ -33,6 +34,7 @@ void CsvTable::open(const std::filesystem::path& path, std::span<const std::stri
       throw ConfigurationError("--column: " + unknown("column", name, {known.begin(), known.end()}));
   }
   lines_->open(path);
+  ahead_->forget();
   names_.clear();
   factors_.clear();
   const Fields::IsName is_known = [&](std::string_view text) {
@@ -64,7 +66,7 @@ void CsvTable::open(const std::filesystem::path& path, std::span<const std::stri
 
 void CsvTable::advance() {
   while (const std::optional<std::string_view> line = lines_->next()) {
-    fields_->split(*line, separator_);
+    ahead_->split(*lines_, *line, separator_, *fields_);
     if (fields_->are_a_comment(*line)) continue;
     if (fields_->filled() > 0 || lines_->too_long()) return;
   }
@@ -163,7 +165,7 @@ std::string_view CsvTable::field(size_t column) const {
 float CsvTable::real(size_t column, float least, float most) const {
   const std::string_view text = field(column);
   // Going through a double would round twice.
-  std::optional<float> value = parse_field<float>(text);
+  std::optional<float> value = fields_->real<float>(column);
   const double factor = column < factors_.size() ? factors_[column] : 1;
   if (factor != 1 || !value || !std::isfinite(*value)) {
     // Unless it is refused here, it may be beyond a float: too large, or so small that the nearest is zero.
@@ -176,7 +178,9 @@ float CsvTable::real(size_t column, float least, float most) const {
 }
 
 int64_t CsvTable::integer(size_t column, int64_t least, int64_t most) const {
-  return integer_field(field(column), names_[column], least, most);
+  const std::string_view text = field(column);
+  if (const auto whole = fields_->whole(column); whole && *whole >= least && *whole <= most) return *whole;
+  return integer_field(text, names_[column], least, most);
 }
 
 bool CsvTable::flag(size_t column) const {

@@ -12,6 +12,7 @@
 namespace sluice {
 
 class Fields;
+class LinesAhead;
 class TextLines;
 
 // Steps through the rows of a table whose columns are found by name. The header fixes the separator, so a
@@ -67,7 +68,8 @@ class CsvTable {
   [[nodiscard]] bool is_given_heading(std::string_view text) const;
 
   std::unique_ptr<TextLines> lines_;
-  std::unique_ptr<Fields> fields_;               // of the current row
+  std::unique_ptr<Fields> fields_;  // of the current row
+  std::unique_ptr<LinesAhead> ahead_;
   std::map<std::string, std::string> headings_;  // as the user gave them
   char separator_ = ',';                         // a space stands for any run of blanks
   uint64_t header_line_ = 0;

@@ -21,8 +21,17 @@ size_t closing_quote(std::string_view text) {
 
 }  // namespace
 
+Fields::Number Fields::Number::of(std::string_view text, bool is_wide) {
+  const std::optional<double> real =
+      is_wide ? parse_field<double>(text) : std::optional<double>(parse_field<float>(text));
+  // Up to six digits, a float is exact.
+  const bool is_whole = real && text.size() <= 6 && parse_field<int64_t>(text);
+  return {real.value_or(0), real.has_value(), is_whole};
+}
+
 void Fields::split(std::string_view line, char separator) {
   all.clear();
+  converted = {};
   has_open_quote = false;
   const auto separates = [&](char c) { return c == separator || (separator == ' ' && c == '\t'); };
   for (;;) {

@@ -33,6 +33,11 @@ class TextLines {
   [[nodiscard]] const std::string& fault() const { return fault_.empty() ? window_.fault() : fault_; }
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  // Where the last line ends in the file, and what has been read beyond that.
+  [[nodiscard]] uint64_t offset() const { return window_.offset(); }
+  [[nodiscard]] std::string_view ahead() const {
+    return {reinterpret_cast<const char*>(window_.buffered().data()), window_.buffered().size()};
+  }
   [[nodiscard]] uint64_t line() const { return line_; }
   // "FILE: line N: cause"
   [[nodiscard]] std::string located(uint64_t line, std::string_view cause) const;

@@ -13,6 +13,7 @@ struct TextOptions {
   std::map<std::string, std::string> columns{};  // the heading of each column that has an unusual one
   std::function<void(const std::string&)> warning{};
   const std::atomic<bool>* stop = nullptr;  // ends the wait for a silent pipe
+  int threads = 1;                          // that parse a large file
 };
 
 // What is wrong with one line, without its place.

@@ -10,6 +10,7 @@
 namespace sluice {
 void TextRecords::open(const std::filesystem::path& path) {
   lines_.open(path);
+  ahead_.forget();
   fault_.clear();
   advance();
   uint64_t headers = 0;
@@ -46,7 +47,9 @@ void TextRecords::advance() {
 }
 
 void TextRecords::split(size_t last_size) {
-  if (const size_t comment = text_.find('#'); comment != std::string_view::npos) {
+  const std::string_view line = text_;
+  const size_t comment = text_.find('#');
+  if (comment != std::string_view::npos) {
     text_ = text_.substr(0, comment);
     too_long_ = false;
   }
@@ -55,7 +58,8 @@ void TextRecords::split(size_t last_size) {
   const bool has_only_blanks =
       text_.find(',') == std::string_view::npos && text_.find(';') == std::string_view::npos;
   if (has_only_blanks) separator_ = ' ';
-  fields_.split(text_, separator_);
+  comment == std::string_view::npos ? ahead_.split(lines_, line, separator_, fields_)
+                                    : fields_.split(text_, separator_);
   if (!has_only_blanks && (fields_.filled() != last_size || last_size < 2))
     separator_ = fields_.split_by_guess(text_);
   size_ = too_long_ ? std::max<size_t>(fields_.filled(), 1) : fields_.filled();
@@ -73,10 +77,13 @@ void TextRecords::expect_fields(size_t least, size_t most, std::string_view what
 }
 
 double TextRecords::number(size_t field, std::string_view name, double least, double most) const {
+  if (const auto value = try_number(field); value && *value >= least && *value <= most) return *value;
   return number_field(fields_.all[field], name, least, most);
 }
 
 int32_t TextRecords::integer(size_t field, std::string_view name, int32_t least, int32_t most) const {
+  if (const auto whole = fields_.whole(field); whole && *whole >= least && *whole <= most)
+    return static_cast<int32_t>(*whole);
   return static_cast<int32_t>(integer_field(fields_.all[field], name, least, most));
 }
 

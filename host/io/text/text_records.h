@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/io/text/fields.h"
+#include "host/io/text/lines_ahead.h"
 
 namespace sluice {
 
@@ -8,7 +8,7 @@ namespace sluice {
 // only to describe a fault.
 class TextRecords {
  public:
-  explicit TextRecords(const TextOptions& options = {}) : lines_(options) {}
+  explicit TextRecords(const TextOptions& options = {}) : lines_(options), ahead_(options.threads, true) {}
 
   // Goes to the first record.
   void open(const std::filesystem::path& path);
@@ -22,9 +22,7 @@ class TextRecords {
   [[nodiscard]] size_t size() const { return size_; }
   // Whether two tabs in a row might stand for an empty field.
   [[nodiscard]] bool has_gap() const { return text_.find("\t\t") != std::string_view::npos; }
-  [[nodiscard]] std::optional<double> try_number(size_t field) const {
-    return parse_field<double>(fields_.all[field]);
-  }
+  [[nodiscard]] std::optional<double> try_number(size_t field) const { return fields_.real<double>(field); }
 
   // These throw MalformedLine. `what` and `name` are for its message.
   void expect_fields(size_t least, size_t most, std::string_view what) const;
@@ -43,6 +41,7 @@ class TextRecords {
   void split(size_t last_size);
 
   TextLines lines_;
+  LinesAhead ahead_;
   std::string fault_;
   bool too_long_ = false;
   std::string_view text_;  // in lines_, as are the fields
