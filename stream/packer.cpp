@@ -205,7 +205,8 @@ Flag Packer::find_missing(uint8_t type, std::optional<uint16_t> source_in_error)
   return fault;
 }
 
-void Packer::write(Bytes banks, std::span<const uint64_t> choice, std::byte* packed) {
+void Packer::write(Bytes banks, std::span<const uint64_t> choice, std::span<std::byte> to) {
+  std::byte *const packed = to.data(), *const end = packed + to.size();
   auto* type = reinterpret_cast<TypeEntry*>(packed + sizeof(PackedHeader));
   int types = 0;
   for_chosen_types(choice, [&](TypeEntry entry) { type[types++] = entry; });
@@ -218,8 +219,16 @@ void Packer::write(Bytes banks, std::span<const uint64_t> choice, std::byte* pac
     const std::byte* bank = banks.data() + chosen_place(chosen);
     std::memcpy(&header, bank, sizeof header);
     const size_t size = header.length - sizeof header;
-    if (size % 4 != 0) std::memset(payloads + at + size / 4 * 4, 0, 4);
-    std::memcpy(payloads + at, bank + sizeof header, size);
+    // Most banks are short. Where both sides have the room, they take one copy of a fixed size and no branch.
+    constexpr size_t piece = 128;
+    const std::byte* from = bank + sizeof header;
+    if (size <= piece && payloads + at + piece + 4 <= end && from + piece <= banks.data() + banks.size()) {
+      std::memcpy(payloads + at, from, piece);
+      std::memset(payloads + at + size, 0, 4);
+    } else {
+      if (size % 4 != 0) std::memset(payloads + at + size / 4 * 4, 0, 4);
+      std::memcpy(payloads + at, from, size);
+    }
     *entry++ = {header.type, header.version, header.source, static_cast<uint32_t>(at + size)};
     at += round_up(size, 4);
   }

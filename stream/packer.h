@@ -22,7 +22,8 @@ class Packer {
   [[nodiscard]] size_t packed_bytes() const { return packed_bytes_; }
   // Each chosen bank's type, source and offset in its event, sorted.
   [[nodiscard]] std::span<const uint64_t> choice() const { return chosen_; }
-  static void write(Bytes banks, std::span<const uint64_t> choice, std::byte* packed);
+  // `to` has packed_bytes().
+  static void write(Bytes banks, std::span<const uint64_t> choice, std::span<std::byte> to);
 
   // The same choice for all events of a packet at once. False unless they are alike and none is to be
   // flagged.

@@ -5,11 +5,40 @@
 #include <algorithm>
 
 namespace sluice {
+namespace {
+
+// Four at a time: eight more carries such a size into its 17th bit.
+bool has_oversized_fragment(const Packet::Block& block, int events) {
+  static_assert(max_bank_payload + 8 == 0xFFFF);
+  constexpr uint64_t halves = 0x0000'FFFF'0000'FFFF, eights = 0x0000'0008'0000'0008;
+  uint64_t carried = 0;
+  const std::byte* const sizes = block.sizes;
+#pragma omp simd reduction(| : carried)
+  for (int i = 0; i < events / 4; ++i) {
+    uint64_t four = 0;
+    std::memcpy(&four, sizes + sizeof four * i, sizeof four);
+    carried |= ((four & halves) + eights) | ((four >> 16 & halves) + eights);
+  }
+  for (int event = events / 4 * 4; event < events; ++event) carried |= block.size(event) + 8;
+  return (carried & ~halves) != 0;
+}
+
+}  // namespace
 
 uint32_t Packet::Block::bytes_of(int begin, int end) const {
-  uint32_t sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (int event = begin; event < end; ++event) sum += size(event);
+  // Four at a time, into the two halves of a word. A packet has too few events to overflow either.
+  constexpr uint64_t halves = 0x0000'FFFF'0000'FFFF;
+  uint64_t both = 0;
+  const std::byte* const first = sizes + sizeof(uint16_t) * begin;
+  const int words = (end - begin) / 4;
+#pragma omp simd reduction(+ : both)
+  for (int i = 0; i < words; ++i) {
+    uint64_t four = 0;
+    std::memcpy(&four, first + sizeof four * i, sizeof four);
+    both += (four & halves) + (four >> 16 & halves);
+  }
+  auto sum = static_cast<uint32_t>(both + (both >> 32));
+  for (int event = begin + 4 * words; event < end; ++event) sum += size(event);
   return sum;
 }
 
@@ -37,13 +66,8 @@ void Packet::survey() {
       mixed.set(block.type(event));
       if (block.type(event) == absent && block.size(event) == 0) bytes[event] -= sizeof(BankHeader);
     }
-    const Block own = block;
-    const int count = events;
-    int16_t largest = 0;  // in eights, for which SSE2 has a maximum
-#pragma omp simd reduction(max : largest)
-    for (int event = 0; event < count; ++event)
-      largest = std::max(largest, static_cast<int16_t>(own.size(event) >> 3));
-    has_oversized = has_oversized || size_t{8} * largest > max_bank_payload;
+    has_oversized =
+        has_oversized || (block.total > max_bank_payload && has_oversized_fragment(block, events));
   }
   types |= mixed;
   has_oversized = has_oversized || (events > 0 && std::ranges::max(bytes) > max_event_bytes);
@@ -94,7 +118,7 @@ void Packet::write_slice(int first, int count, std::byte* to) {
         SliceBlock{block.type(0), block.version, block.source, static_cast<uint32_t>(at)});
     std::memcpy(to + header.sizes_at() + sizeof(uint16_t) * i * count, block.sizes + sizeof(uint16_t) * first,
                 sizeof(uint16_t) * count);
-    const uint32_t size = block.bytes_of(first, first + count);
+    const uint32_t size = count == events ? block.total : block.bytes_of(first, first + count);
     if (block.fragments != nullptr) {
       std::memcpy(to + at, block.fragments + wanted.starts[i], size);
     } else if (pread(descriptor, to + at, size, static_cast<off_t>(block.offset + wanted.starts[i])) !=

@@ -23,6 +23,7 @@ class Packet : public std::enable_shared_from_this<Packet> {
     const std::byte* sizes;      // two for each
     const std::byte* fragments;  // null if they were left in the file
     uint64_t offset;             // of those in the file
+    uint32_t total = 0;          // bytes in all fragments
     bool is_uniform = false;     // in its type
 
     [[nodiscard]] uint8_t type(int event) const { return std::to_integer<uint8_t>(types[event]); }

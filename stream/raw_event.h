@@ -79,17 +79,29 @@ struct BankRun {
 // As for_each_bank.
 template <class Visit>
 std::optional<size_t> for_each_run(Bytes banks, Visit&& visit) {
-  BankRun run{};
-  const auto broken = for_each_bank(banks, [&](const RawBank& bank) {
-    if (bank.type != run.type || bank.version != run.version) {
-      if (run.banks > 0) visit(run);
-      run = {bank.type, bank.version, 0, run.end, run.end};
+  // Each header waits for the one before it, so the loop does as little else as it can.
+  for (size_t at = 0; at < banks.size();) {
+    const size_t begin = at;
+    uint64_t first = 0;
+    int32_t count = 0;
+    for (; at + sizeof(BankHeader) <= banks.size(); ++count) {
+      uint64_t header = 0;
+      uint16_t length = 0;
+      std::memcpy(&header, banks.data() + at, sizeof header);
+      std::memcpy(&length, banks.data() + at + offsetof(BankHeader, length), sizeof length);
+      __builtin_prefetch(banks.data() + at + 1024);
+      constexpr uint64_t magic_type_and_version = 0x0000'FFFF'0000'FFFF;
+      if (count == 0) first = header;
+      if (((header ^ first) & magic_type_and_version) != 0 || length < sizeof header ||
+          length > banks.size() - at)
+        break;
+      at = (at + length + 3) & ~size_t{3};
     }
-    ++run.banks;
-    run.end += round_up(sizeof(BankHeader) + bank.payload.size(), 4);
-  });
-  if (run.banks > 0) visit(run);
-  return broken;
+    if (count == 0 || static_cast<uint16_t>(first) != BankHeader::expected_magic) return begin;
+    visit(BankRun{static_cast<uint8_t>(first >> 32), static_cast<uint8_t>(first >> 40), count,
+                  static_cast<uint32_t>(begin), static_cast<uint32_t>(at)});
+  }
+  return std::nullopt;
 }
 
 class Packet;

@@ -22,7 +22,7 @@ class ReplayFeeder final : public Feeder {
       if (must_stop(stop_) || !event) break;
       const Flag flag = packer.choose(*event);
       packed.resize(packed.size() + packer.packed_bytes());
-      Packer::write(event->banks, packer.choice(), &packed[starts_.back()]);
+      Packer::write(event->banks, packer.choice(), std::span(packed).last(packer.packed_bytes()));
       starts_.push_back(packed.size());
       const size_t bytes = event->banks.size();
       event->banks =

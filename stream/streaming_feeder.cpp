@@ -283,7 +283,7 @@ class StreamingFeeder final : public Feeder {
 
   static void carry_out(const Copy& copy) {
     if (copy.packet != nullptr) return copy.packet->write_slice(copy.first, copy.events, copy.to);
-    Packer::write(copy.event.banks, copy.event.choice, copy.to);
+    Packer::write(copy.event.banks, copy.event.choice, {copy.to, copy.event.packed_bytes});
     if (copy.whole != nullptr) std::memcpy(copy.whole, copy.event.banks.data(), copy.event.banks.size());
   }
 

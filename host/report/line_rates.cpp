@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "host/validation/figures.h"
+#include "stream/memory_plan.h"
 
 namespace sluice {
 namespace {

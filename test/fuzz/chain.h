@@ -95,7 +95,8 @@ class Chain {
     batch_.packed = packed_.get();
     batch_.events.assign(2, {0, false, flag, {banks}, banks.size()});
     for (int i = 0; i <= 2; ++i) batch_.offsets[i] = i * packer_.packed_bytes();
-    for (int i = 0; i < 2; ++i) Packer::write(banks, packer_.choice(), packed_.get() + batch_.offsets[i]);
+    for (int i = 0; i < 2; ++i)
+      Packer::write(banks, packer_.choice(), {packed_.get() + batch_.offsets[i], packer_.packed_bytes()});
 
     stream_.fill_arena(0xFF);
     require(stream_.attempt(batch_, 0, 1), "the arena holds any one event");

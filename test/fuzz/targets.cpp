@@ -295,10 +295,10 @@ void bookkeeping(std::string_view input) {
 
 std::span<const Target> targets() {
   static constexpr Target all[]{
-      {"records", records},     {"bodies", bodies},           {"lhcb_banks", lhcb_banks},
-      {"its_banks", its_banks}, {"point_banks", point_banks}, {"its_text", its_text},
-      {"tables", tables},       {"straws", straws},           {"sequences", sequences},
-      {"geometry", geometry},   {"bookkeeping", bookkeeping}};
+      {"records", records},     {"bodies", bodies},       {"lhcb_banks", lhcb_banks},
+      {"packets", packets},     {"its_banks", its_banks}, {"point_banks", point_banks},
+      {"its_text", its_text},   {"tables", tables},       {"straws", straws},
+      {"sequences", sequences}, {"geometry", geometry},   {"bookkeeping", bookkeeping}};
   return all;
 }
 

@@ -4,6 +4,10 @@
 #include <array>
 #include <numeric>
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #include "stream/cpu_targets.h"
 
 namespace sluice {
@@ -58,11 +62,46 @@ template <int size, class Vector, int... i>
   a = lower;
 }
 
+// Each of a word's four signed bytes, times 1025: adding a byte and then the sum shifted by ten comes to
+// that.
+inline void spread_bytes(const Words<4>::Unsigned& word, Words<4>::Unsigned (&bytes)[4]) {
+  for (int i = 0; i < 4; ++i) {
+    const auto byte =
+        reinterpret_cast<Words<4>::Unsigned>(reinterpret_cast<Words<4>::Signed>(word << (24 - 8 * i)) >> 24);
+    bytes[i] = byte + (byte << 10);
+  }
+}
+
+#ifdef __x86_64__
+// The hash keeps the shifters busy, so here the multipliers pick the bytes.
+// NOLINTBEGIN(portability-simd-intrinsics)
+[[gnu::target("avx2")]] inline void spread_bytes(const Words<8>::Unsigned& word,
+                                                 Words<8>::Unsigned (&bytes)[4]) {
+#pragma GCC unroll 4
+  for (int i = 0; i < 4; ++i) {
+    const __m256i halves =
+        _mm256_maddubs_epi16(_mm256_set1_epi16(i % 2 == 0 ? 1 : 256), reinterpret_cast<__m256i>(word));
+    bytes[i] = reinterpret_cast<Words<8>::Unsigned>(
+        _mm256_madd_epi16(halves, _mm256_set1_epi32(1025 << i / 2 * 16)));
+  }
+}
+[[gnu::target("avx512bw")]] inline void spread_bytes(const Words<16>::Unsigned& word,
+                                                     Words<16>::Unsigned (&bytes)[4]) {
+#pragma GCC unroll 4
+  for (int i = 0; i < 4; ++i) {
+    const __m512i halves =
+        _mm512_maddubs_epi16(_mm512_set1_epi16(i % 2 == 0 ? 1 : 256), reinterpret_cast<__m512i>(word));
+    bytes[i] = reinterpret_cast<Words<16>::Unsigned>(
+        _mm512_madd_epi16(halves, _mm512_set1_epi32(1025 << i / 2 * 16)));
+  }
+}
+// NOLINTEND(portability-simd-intrinsics)
+#endif
+
 // Takes so many vectors of lanes forward. Each step of one waits for its last, so several are kept going.
 template <int width, int vectors>
 [[gnu::always_inline]] inline void advance(SumLanes& lanes, size_t bytes) {
   using Vector = typename Words<width>::Unsigned;
-  using Signed = typename Words<width>::Signed;
   constexpr auto places = std::make_integer_sequence<int, width>();
   Vector hash[vectors];
   std::memcpy(hash, lanes.hash.data(), sizeof hash);
@@ -81,14 +120,17 @@ template <int width, int vectors>
       interleave<2>(a, b, places);
       interleave<2>(c, d, places);
     }
-#pragma GCC unroll 16
-    for (int byte = 0; byte < 16; ++byte) {
+#pragma GCC unroll 4
+    for (int word = 0; word < 4; ++word) {
 #pragma GCC unroll 4
       for (int v = 0; v < vectors; ++v) {
-        hash[v] += reinterpret_cast<Vector>(
-            reinterpret_cast<Signed>(words[v][byte / 4] << (24 - byte % 4 * 8)) >> 24);
-        hash[v] += hash[v] << 10;
-        hash[v] ^= hash[v] >> 6;
+        Vector terms[4];
+        spread_bytes(words[v][word], terms);
+#pragma GCC unroll 4
+        for (const Vector& term : terms) {
+          hash[v] = (hash[v] + term) + (hash[v] << 10);
+          hash[v] ^= hash[v] >> 6;
+        }
       }
     }
   }
@@ -103,10 +145,10 @@ struct SumWidth {
 void advance_portable(SumLanes& lanes, size_t /*busy*/, size_t bytes) { advance<4, 2>(lanes, bytes); }
 
 #ifdef __x86_64__
-[[gnu::target("avx2")]] void advance_avx2(SumLanes& lanes, size_t busy, size_t bytes) {
+[[gnu::target("avx2"), gnu::flatten]] void advance_avx2(SumLanes& lanes, size_t busy, size_t bytes) {
   busy > 8 ? advance<8, 2>(lanes, bytes) : advance<8, 1>(lanes, bytes);
 }
-[[gnu::target("avx512f")]] void advance_avx512(SumLanes& lanes, size_t busy, size_t bytes) {
+[[gnu::target("avx512bw"), gnu::flatten]] void advance_avx512(SumLanes& lanes, size_t busy, size_t bytes) {
   busy > 16 ? advance<16, 2>(lanes, bytes) : advance<16, 1>(lanes, bytes);
 }
 #endif

@@ -107,13 +107,13 @@ const char* MepPacket::add_block(uint16_t source, uint16_t version, size_t at, s
   if (total > size) return "overruns the packet";
   if (total > unclaimed) return "does not fit beside the other blocks";
 
-  const Block block{source,
-                    static_cast<uint8_t>(version),
-                    start + sizeof header,
-                    start + sizeof header + type_bytes,
-                    descriptor < 0 ? start + front : nullptr,
-                    file_offset_ + at + front};
-  const size_t sum = block.bytes_of(0, events);
+  Block block{source,
+              static_cast<uint8_t>(version),
+              start + sizeof header,
+              start + sizeof header + type_bytes,
+              descriptor < 0 ? start + front : nullptr,
+              file_offset_ + at + front};
+  const size_t sum = block.total = block.bytes_of(0, events);
   if (sum != header.fragment_bytes && round_up(sum, 4) != header.fragment_bytes)
     return "has fragment sizes that do not add up";
   unclaimed -= total;
@@ -128,8 +128,7 @@ bool MepPacket::load_names() {
   for (size_t b = 0; b < blocks.size(); ++b) {
     Block& block = blocks[b];
     if (!block.is_uniform || (block.type(0) != bank::odin && block.type(0) != bank::simulation)) continue;
-    if (block.fragments == nullptr)
-      block.fragments = fetch(block.offset - file_offset_, block.bytes_of(0, events));
+    if (block.fragments == nullptr) block.fragments = fetch(block.offset - file_offset_, block.total);
     if (block.fragments == nullptr) return false;
     naming_.blocks.push_back(static_cast<int>(b));
     bool is_odin = block.type(0) == bank::odin;
