@@ -173,7 +173,7 @@ struct Job::State {
                              detector.geometry_fingerprint()};
       result.text = report.text();
       result.json = report.json();
-      warn_of_idle_decoders(engine.sequence(), summary, log.complaints);
+      if (!engine.feeds_only()) warn_of_idle_decoders(engine.sequence(), summary, log.complaints);
       if (outputs.json) {
         outputs.json->write(result.json);
         outputs.json->close(summary.interrupted ? Ending::interrupted : Ending::whole);

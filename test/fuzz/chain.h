@@ -51,13 +51,13 @@ class Chain {
     for (int event = 0; event < std::min(packet.events, 4); ++event) {
       const size_t bytes = packet.packed_bytes[event];
       if (bytes + packet.slice_overhead() > plan_.raw_capacity) return;
-      Banks banks;
+      std::vector<std::byte> banks;
       packet.assemble(event, packet.all, banks);
       const uint64_t hash = check(banks, *built_in_);
       require(!batch_.events[0].flag && batch_.offsets[1] == bytes,
               "a packet's banks are chosen as its events' are");
       // Of just that size, so that AddressSanitizer sees its end.
-      Banks slice(bytes + packet.slice_overhead());
+      std::vector<std::byte> slice(bytes + packet.slice_overhead());
       packet.write_slice(event, 1, slice.data());
       batch_.packed = slice.data();
       batch_.slices = {{0, 1, static_cast<int>(packet.wanted.blocks.size()), 0, nullptr}};
