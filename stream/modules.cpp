@@ -76,9 +76,8 @@ const std::filesystem::path& own_file() {
     link_map* loaded = nullptr;
     dladdr1(&knows_own_file, &unused, reinterpret_cast<void**>(&loaded), RTLD_DL_LINKMAP);
     // The loader names only libraries.
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    const char* name =
-        *loaded->l_name != '\0' ? loaded->l_name : reinterpret_cast<char*>(getauxval(AT_EXECFN));
+    const char* program = reinterpret_cast<char*>(getauxval(AT_EXECFN));  // NOLINT(performance-no-int-to-ptr)
+    const char* name = *loaded->l_name != '\0' ? loaded->l_name : program;
     std::error_code missing;
     return std::filesystem::canonical(name, missing);
   }();

@@ -34,6 +34,7 @@ class StreamingFeeder final : public Feeder {
     if (is_alone && !setup.needs_rejected_events)
       options.takes_packet = [this](int reader, Packet& packet) { return takes(readers_[reader], packet); };
     ahead_ = setup.source.read_ahead(options);
+    for (int i = 0; ahead_ != nullptr && i < setup.readers; ++i) readers_[i].choices.reserve(size_t{1} << 20);
   }
 
   [[nodiscard]] int readers() const override { return ahead_ != nullptr ? setup_.readers : 1; }
@@ -74,7 +75,6 @@ class StreamingFeeder final : public Feeder {
   struct Reader {
     explicit Reader(const Packer& like) : packer(like) {
       chosen.reserve(most_ahead);
-      choices.reserve(size_t{1} << 20);
       copies.reserve(most_ahead);
     }
     Packer packer;
@@ -151,8 +151,10 @@ class StreamingFeeder final : public Feeder {
     EventSource& source = setup_.source;
     if (position_ >= setup_.max_events || must_stop(setup_.stop)) return false;
     if (!is_wanted(setup_.share, position_)) return pass_over(setup_, position_++) && !must_stop(setup_.stop);
-    if (batch_ != nullptr && !source.is_ready_by(batch_->results.opened + setup_.max_wait))
+    if (batch_ != nullptr && !source.is_ready_by(batch_->results.opened + setup_.max_wait)) {
       close_batch(reader, ring);
+      copy_pending(reader, ring);
+    }
     const std::optional<RawEvent> event = source.next();
     // A source that is told to stop as well may have cut this event short.
     if (must_stop(setup_.stop) || !event) return false;

@@ -58,7 +58,8 @@ std::string table_of_columns(const Layout& layout) {
       names.emplace_back(column.name);
       if (*column.unit != '\0' && (units.empty() || units.back() != column.unit))
         units.emplace_back(column.unit);
-    } while (++c < layout.column_count && *layout.columns[c].meaning == '\0');
+      ++c;
+    } while (c < layout.column_count && *layout.columns[c].meaning == '\0');
     text += fmt::format("| `{}` | {} | {} |\n", fmt::join(names, "`, `"), fmt::join(units, ", "), meaning);
   }
   return text;

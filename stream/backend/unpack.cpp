@@ -21,9 +21,9 @@ struct FindFragments {
   SLUICE_DEVICE void operator()(const Team& team, const Launch& /*launch*/, int source, int /*part*/) const {
     const Loops block(team);
     const SliceHeader header = slice.header();
-    const auto* sizes =
-        reinterpret_cast<const uint16_t*>(slice.bytes + header.sizes_at()) + source * header.events;
-    int* starts = slice.starts + source * (header.events + 1);
+    const auto* sizes = reinterpret_cast<const uint16_t*>(slice.bytes + header.sizes_at()) +
+                        ptrdiff_t{source} * header.events;
+    int* starts = slice.starts + ptrdiff_t{source} * (header.events + 1);
     block.for_each(header.events, [&](int event) { starts[event] = sizes[event]; });
     block.exclusive_scan(starts, header.events);
   }
@@ -57,7 +57,7 @@ struct GatherFragments {
     const SliceHeader header = slice.header();
     const auto* sources = reinterpret_cast<const SliceBlock*>(slice.bytes + header.blocks_at());
     const auto starts_of = [&](int source) {
-      return slice.starts + source * (header.events + 1) + what.first + event;
+      return slice.starts + ptrdiff_t{source} * (header.events + 1) + what.first + event;
     };
     std::byte* packed = what.raw + (launch.raw_offsets[what.row + event] - launch.raw_offsets[0]);
     auto* types = reinterpret_cast<TypeEntry*>(packed + sizeof(PackedHeader));

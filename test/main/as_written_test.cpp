@@ -47,7 +47,8 @@ TEST_F(AsWritten, EventsAndLayersAreNeverMergedForTheirHeading) {
   const std::string rows = "\n0,0,1,1,1\n0,1,1,1,1\n1,1,1,1,1\n";
   const Json digest = summary_of("clue t.csv", "event,layer,x,y,weight" + rows).at("digest");
   for (const std::string headings : {"EvtNum,plane", "event_number,LayerID", "ievt,plane_no"})
-    EXPECT_EQ(summary_of("clue t.csv", headings + ",x,y,weight" + rows).at("digest"), digest) << headings;
+    EXPECT_EQ(summary_of("clue t.csv", fmt::format("{},x,y,weight{}", headings, rows)).at("digest"), digest)
+        << headings;
   EXPECT_EQ(summary_of("clue t.csv --column layer=hgcal_layer --column event=Frame --column weight=E",
                        "frame,hgcal_layer,x,y,E [GeV]" + rows)
                 .at("digest"),

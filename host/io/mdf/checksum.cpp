@@ -110,7 +110,7 @@ template <int width, int vectors>
 #pragma GCC unroll 4
     for (int v = 0; v < vectors; ++v) {
       auto& [a, b, c, d] = words[v];
-      const std::byte* const* inputs = &lanes.at[v * width];
+      const std::byte* const* inputs = &lanes.at[static_cast<size_t>(v) * width];
       load_quarters<width>(a, inputs, offset);
       load_quarters<width>(c, inputs + 1, offset);
       load_quarters<width>(b, inputs + 2, offset);

@@ -21,12 +21,11 @@ EventFiles::EventFiles(std::vector<std::filesystem::path> paths,
             report(offset, cause);
             if (on_skipped_bytes_ && !is_skipping_) on_skipped_bytes_(skipped_bytes);
           },
-          stop) {
-  assembled_.reserve(max_event_bytes);
-}
+          stop) {}
 
 ReadAhead* EventFiles::read_ahead(const ReadAheadOptions& options) {
   bank_runs_.reserve(64);
+  assembled_.reserve(max_event_bytes);
   pieces_ = std::make_unique<RecordPieces>(paths_, options, [this] {
     return RecordPieces::Position{
         {file_, file_open_ ? records_.offset() : 0}, has_event(), file_open_ && records_.descriptor() >= 0};
@@ -54,7 +53,9 @@ bool EventFiles::skip() {
 bool EventFiles::is_ready_by(std::chrono::steady_clock::time_point deadline) {
   if (progress() >= 0) return true;  // all inputs are regular files
   while (!has_event()) {
-    if (!file_open_ || !records_.has_record_by(deadline) || !read_record()) return false;
+    const bool is_there =
+        (pieces_ && pieces_->has_more()) || (file_open_ && records_.has_record_by(deadline));
+    if (!is_there || !read_record()) return false;
   }
   return true;
 }

@@ -42,6 +42,8 @@ class RecordPieces final : public ReadAhead {
   void prepare(int reader, const std::function<void(const RawEvent&)>& visit) override;
   void serve(int reader) override;
   [[nodiscard]] bool is_used_up() const override;
+  // Whether the piece that is being served has another record.
+  [[nodiscard]] bool has_more() const { return served_ != nullptr && next_record_ < served_->records.size(); }
   bool catch_up() override;
 
   // The record of the piece being served that starts there, if any. `descriptor` is the ordinary reader's.

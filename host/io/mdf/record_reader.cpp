@@ -94,7 +94,7 @@ std::optional<MdfRecord> RecordReader::next_in_window() {
 }
 
 bool RecordReader::has_record_by(InputWindow::Deadline deadline) {
-  if (strided_offset_) return true;
+  if (strided_offset_) return false;
   const Bytes ahead = input_.view_by(header_bytes, deadline);
   if (ahead.size() < header_bytes) return false;
   const auto header = load_unaligned<MdfHeader>(ahead);

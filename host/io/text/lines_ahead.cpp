@@ -80,7 +80,7 @@ void LinesAhead::parse(Share& share) const {
     rest.remove_prefix(line.size() + 1);
     if (line.empty() || line.size() > TextLines::max_bytes) continue;
     share.splitter.split(line, separator_);
-    share.lines.push_back({line.data(), static_cast<uint32_t>(share.fields.size()),
+    share.lines.push_back({&line.front(), static_cast<uint32_t>(share.fields.size()),
                            static_cast<uint32_t>(share.splitter.all.size()), share.splitter.has_open_quote});
     for (const std::string_view field : share.splitter.all) {
       share.fields.push_back(field);

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "host/io/mdf/checksum.h"
+#include "host/io/mdf/mdf_writer.h"
 #include "stream/cpu_targets.h"
 #include "stream/placement.h"
 #include "test/support/program.h"
@@ -106,7 +107,9 @@ TEST_F(Readers, PacketsGiveTheSameAsSingleEventsAndConvertBack) {
   banks = split(events[10]);
   banks.push_back({90, 0, 7, {}});
   events[10] = join(banks);
-  write_events(folder / "a.mdf", events);
+  MdfWriter file(folder / "a.mdf");
+  for (const Event& event : events) file.write({event, LhcbSimulation::run_number});
+  file.close();
   const Json kept = outcome("hlt1 a.mdf -o out.mdf"), counted = outcome("hlt1 a.mdf");
   EXPECT_EQ(kept.at("events").at("flagged"), 2);
   for (const std::string how : {"1", "7", "8 --checksums", "1000"}) {
