@@ -48,6 +48,8 @@ inline constexpr int launches_per_stage = 256;
 // Fits one word, so that threads which find different faults agree on one by taking the maximum.
 struct Flag {
   static constexpr uint32_t every_source = 1 << 16;
+  // Where a kernel has found a bank at fault, the detail has this bit and the bank's version above it.
+  static constexpr int has_version = 1 << 17, version_shift = 18;
 
   uint16_t launch = 0;  // 0 if the reader raised it
   Cause cause = Cause::none;
@@ -55,6 +57,7 @@ struct Flag {
   uint32_t detail = 0;  // the bank's source, the slot of the collection, or the limit in bytes
 
   explicit operator bool() const { return cause != Cause::none; }
+  [[nodiscard]] uint32_t source() const { return detail % has_version; }
   [[nodiscard]] int stage() const { return launch / launches_per_stage; }
 
   [[nodiscard]] SLUICE_ANYWHERE uint64_t word() const {

@@ -11,6 +11,7 @@ struct Cabling {
     uint8_t type = 0, version = 0;
     // Rising. Without any, the sources vary, and an event needs at least one bank.
     std::vector<uint16_t> sources;
+    uint16_t source_bits = 0xFFFF;  // those that tell the boards apart
   };
 
   // For data whose sources vary: an event must have a bank of one of these types, if the sequence reads any.
@@ -19,7 +20,7 @@ struct Cabling {
     uint8_t only_with = 0;  // if set, only an event that has a bank of this type must
   };
 
-  std::vector<Readout> readouts{};
+  std::vector<Readout> readouts{};  // a type has one for each of its versions
   std::vector<Need> needs{};
   // A board in trouble sends a bank of such a type in place of its data. These are MDF's own.
   std::vector<uint8_t> error_types{89, 90, 91, 92, 93, 94};

@@ -16,6 +16,12 @@ class Queue;
 template <class Collection>
 struct Input : Buffer {};
 
+// It has no rows in a sequence that makes no such collection.
+template <class Collection>
+struct OptionalInput : Input<Collection> {
+  bool is_connected = false;
+};
+
 template <class Collection>
 struct Output : Buffer {};
 
@@ -97,7 +103,11 @@ class Declaration {
 
   template <class Collection>
   void input(Input<Collection>& port, const char* name) {
-    add_input(port, name, Collection::layout);
+    add_input(port, name, Collection::layout, false);
+  }
+  template <class Collection>
+  void input(OptionalInput<Collection>& port, const char* name) {
+    port.is_connected = add_input(port, name, Collection::layout, true);
   }
   // An input that makes sense only with another, as an index does with its hits. Both come from one
   // algorithm.
@@ -111,6 +121,12 @@ class Declaration {
   template <class Collection>
   void output(Output<Collection>& port, const char* name, Size rows) {
     add_output(port, name, Collection::layout, rows, true);
+  }
+  // An output with a row for each row of an input. Dumps show its columns in that input's table.
+  template <class Collection>
+  void more_columns(Output<Collection>& port, const char* name, const Buffer& of) {
+    output(port, name, of.size);
+    add_to_table(of);
   }
   // An output that only helps other kernels, such as an index. It is neither dumped nor digested.
   template <class Collection>
@@ -142,7 +158,8 @@ class Declaration {
 
  protected:
   ~Declaration() = default;
-  virtual void add_input(Buffer& port, const char* name, const Layout& layout) = 0;
+  virtual bool add_input(Buffer& port, const char* name, const Layout& layout, bool is_optional) = 0;
+  virtual void add_to_table(const Buffer& of) = 0;
   virtual void add_companion(Buffer& port, const Buffer& belongs_to, const Layout& layout) = 0;
   virtual void add_output(Buffer& port, const char* name, const Layout& layout, Size rows, bool physics) = 0;
   virtual void add_constants(size_t& offset, const char* name, size_t bytes) = 0;

@@ -24,7 +24,8 @@ void Sequence::explain(Flag flag, std::string& text) const {
     fmt::format_to(std::back_inserter(text), fmt::runtime(format), values...);
   };
   const auto bank = [&](const char* fault) {
-    say("{} bank type {}, source {}: {}", detector, flag.bank_type, flag.detail, fault);
+    say("{} bank type {}, source {}: {}", detector, flag.bank_type, flag.source(), fault);
+    if ((flag.detail & Flag::has_version) != 0) say(" (version {})", flag.detail >> Flag::version_shift);
   };
   switch (flag.cause) {
     case Cause::none:
@@ -65,7 +66,7 @@ void Sequence::explain(Flag flag, std::string& text) const {
         return say("{}: there is no bank of type {}", detector, flag.bank_type);
       return bank("the bank is missing");
     case Cause::missing_card:
-      return say("{}: no bank holds card {}", detector, flag.detail);
+      return say("{}: no bank holds card {}", detector, flag.source());
     case Cause::readout_error:
       if (detector.empty())
         return say("source {} sent a readout error bank, of type {}", flag.detail, flag.bank_type);

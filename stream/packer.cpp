@@ -33,8 +33,10 @@ Packer::Packer(const Packer& other)
       ports_(other.ports_),
       needs_(other.needs_),
       expected_(other.expected_),
+      error_types_(other.error_types_),
       faults_(other.faults_) {
   chosen_.reserve(most_banks_);
+  boards_.reserve(most_banks_);
 }
 
 Packer::Packer(const Sequence& sequence, const Cabling& cabling)
@@ -43,9 +45,10 @@ Packer::Packer(const Sequence& sequence, const Cabling& cabling)
     for (const Stage::BankPort& port : stage.banks) ports_.push_back(port.banks);
   }
   chosen_.reserve(most_banks_);
-  for (const auto& [type, version, sources] : cabling.readouts) {
-    expected_[type] = {true, false, version, static_cast<int>(faults_.missing.size()),
-                       static_cast<int>(sources.size())};
+  boards_.reserve(most_banks_);
+  for (const auto& [type, version, sources, source_bits] : cabling.readouts) {
+    expected_.push_back({type, version, source_bits, static_cast<int>(faults_.missing.size()),
+                         static_cast<int>(sources.size())});
     for (const uint16_t source : sources) faults_.missing.push_back({type, source});
   }
   for (const Cabling::Need& need : cabling.needs) {
@@ -55,7 +58,7 @@ Packer::Packer(const Sequence& sequence, const Cabling& cabling)
     };
     if (std::ranges::any_of(ports_, is_needed)) needs_.push_back(need);
   }
-  for (const uint8_t type : cabling.error_types) expected_[type].is_error = true;
+  for (const uint8_t type : cabling.error_types) error_types_.set(type);
   if (!cabling.error_types.empty()) faults_.error_banks.resize(Flag::every_source);
 }
 
@@ -69,11 +72,21 @@ Flag Packer::choose(const RawEvent& event) {
   return flag;
 }
 
+void Packer::count_banks(Seen& seen, uint8_t type, uint8_t version, int banks) const {
+  seen.banks += banks;
+  for (auto readout = expected_.begin(); seen.readout == nullptr && readout != expected_.end(); ++readout) {
+    if (readout->type == type && readout->version == version) seen.readout = &*readout;
+  }
+  if (seen.readout != nullptr && seen.readout->version == version) seen.readable += banks;
+}
+
 uint8_t Packer::type_for(const Banks& port, const SeenTypes& seen) const {
   if (port.second_type == 0 || seen[port.second_type].banks == 0) return port.type;
   if (seen[port.type].banks == 0) return port.second_type;
   const auto merit = [&](uint8_t type) {
-    return std::pair(std::min(seen[type].readable, expected_[type].sources), seen[type].has_data());
+    const int cabled = seen[type].readout != nullptr ? seen[type].readout->sources : 0;
+    return std::pair(std::min(seen[type].readable, cabled) / std::max<double>(cabled, 1),
+                     seen[type].has_data());
   };
   return merit(port.second_type) > merit(port.type) ? port.second_type : port.type;
 }
@@ -86,8 +99,7 @@ Flag Packer::collect(const RawEvent& event) {
   SeenTypes seen{};
   const auto broken = for_each_run(event, [&](const BankRun& run) {
     seen[run.type].bytes += run.end - run.begin;
-    seen[run.type].banks += run.banks;
-    seen[run.type].readable += run.version == expected_[run.type].version ? run.banks : 0;
+    count_banks(seen[run.type], run.type, run.version, static_cast<int>(run.banks));
   });
   if (broken || event.damage == Damage::framing) return {0, Cause::framing};
   if (event.has_other_geometry) return {0, Cause::geometry};
@@ -102,7 +114,7 @@ Flag Packer::collect(const RawEvent& event) {
   }
   Flag error;
   for_each_run(event, [&](const BankRun& run) {
-    const bool is_wanted = wanted[run.type], is_error = expected_[run.type].is_error;
+    const bool is_wanted = wanted[run.type], is_error = error_types_[run.type];
     for (size_t at = run.begin; (is_wanted || is_error) && at < run.end;) {
       BankHeader header{};
       std::memcpy(&header, &event.banks[at], sizeof header);
@@ -124,14 +136,13 @@ bool Packer::choose(Packet& packet) {
     for (const uint8_t type : need.any_of) telling.set(type);
   }
   for (int type = 0; type < 256; ++type) {
-    if (expected_[type].is_error ? packet.types[type] : telling[type] && packet.mixed[type]) return false;
+    if (error_types_[type] ? packet.types[type] : telling[type] && packet.mixed[type]) return false;
   }
   SeenTypes seen{};
   for (const Packet::Block& block : packet.blocks) {
     if (!block.is_uniform) continue;
-    Seen& of_type = seen[block.type(0)];
-    of_type = {INT32_MAX, of_type.banks + 1,
-               of_type.readable + (block.version == expected_[block.type(0)].version ? 1 : 0)};
+    seen[block.type(0)].bytes = INT32_MAX;
+    count_banks(seen[block.type(0)], block.type(0), block.version, 1);
   }
   Types wanted;
   for (const Banks& port : ports_) wanted.set(type_for(port, seen));
@@ -176,10 +187,13 @@ Flag Packer::check(const SeenTypes& seen, Flag error) {
   Types checked;
   for (const Banks& port : ports_) {
     const uint8_t type = type_for(port, seen);
+    const auto is_cabled = [&](const Expected& readout) { return readout.type == type; };
+    const auto usual = std::ranges::find_if(expected_, is_cabled);
     // The decoder flags another version, whose sources may be numbered otherwise.
-    if (checked[type] || !expected_[type].is_cabled || seen[type].readable < seen[type].banks) continue;
+    if (checked[type] || usual == expected_.end() || seen[type].readable < seen[type].banks) continue;
     checked.set(type);
-    const Flag missing = find_missing(type, error ? std::optional<uint16_t>(error.detail) : std::nullopt);
+    const Flag missing = find_missing(seen[type].readout != nullptr ? *seen[type].readout : *usual,
+                                      error ? std::optional<uint16_t>(error.detail) : std::nullopt);
     // An error bank does not say whose it is, but the gap that it leaves does.
     if (!fault || missing.cause == Cause::readout_error) fault = missing;
   }
@@ -192,15 +206,25 @@ Flag Packer::check(const SeenTypes& seen, Flag error) {
 }
 
 // Counts every source of the type that has no bank, and names one.
-Flag Packer::find_missing(uint8_t type, std::optional<uint16_t> source_in_error) {
-  auto [bank, end] = std::ranges::equal_range(chosen_, type, {}, chosen_type);
-  Flag fault = bank == end ? Flag{0, Cause::missing_bank, type, Flag::every_source} : Flag{};
-  for (auto& cabled : std::span(faults_.missing).subspan(expected_[type].first, expected_[type].sources)) {
-    while (bank != end && chosen_source(*bank) < cabled.source) ++bank;
-    if (bank != end && chosen_source(*bank) == cabled.source) continue;
+Flag Packer::find_missing(const Expected& readout, std::optional<uint16_t> source_in_error) {
+  const uint8_t type = readout.type;
+  const auto banks = std::ranges::equal_range(chosen_, type, {}, chosen_type);
+  boards_.resize(banks.size());
+  std::ranges::transform(banks, boards_.begin(),
+                         [&](uint64_t bank) { return chosen_source(bank) & readout.source_bits; });
+  if (!std::ranges::is_sorted(boards_)) std::ranges::sort(boards_);
+  if (const auto twice = std::ranges::adjacent_find(boards_); twice != boards_.end())
+    return {0, Cause::repeated_bank, type, *twice};
+
+  Flag fault = boards_.empty() ? Flag{0, Cause::missing_bank, type, Flag::every_source} : Flag{};
+  auto board = boards_.begin();
+  for (auto& cabled : std::span(faults_.missing).subspan(readout.first, readout.sources)) {
+    while (board != boards_.end() && *board < cabled.source) ++board;
+    if (board != boards_.end() && *board == cabled.source) continue;
     ++cabled.events;
     if (!fault) fault = {0, Cause::missing_bank, type, cabled.source};
-    if (cabled.source == source_in_error) fault = {0, Cause::readout_error, type, cabled.source};
+    if (source_in_error && cabled.source == (*source_in_error & readout.source_bits))
+      fault = {0, Cause::readout_error, type, *source_in_error};
   }
   return fault;
 }

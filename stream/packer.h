@@ -34,13 +34,14 @@ class Packer {
 
  private:
   struct Expected {
-    bool is_cabled = false, is_error = false;
-    uint8_t version = 0;
-    int first = 0, sources = 0;  // in faults_.missing
+    uint8_t type, version;
+    uint16_t source_bits;
+    int first, sources;  // in faults_.missing
   };
   struct Seen {
     int64_t bytes = 0;
     int banks = 0, readable = 0;
+    const Expected* readout = nullptr;  // of the first bank with a known version. Only such are readable
 
     [[nodiscard]] bool has_data() const { return bytes > bytes_without_data * banks; }
   };
@@ -49,18 +50,21 @@ class Packer {
   // Of a bank with nothing but a count.
   static constexpr int64_t bytes_without_data = sizeof(BankEntry) + sizeof(int32_t);
 
+  void count_banks(Seen& seen, uint8_t type, uint8_t version, int banks) const;
   [[nodiscard]] uint8_t type_for(const Banks& port, const SeenTypes& seen) const;
   Flag collect(const RawEvent& event);
   // Once `chosen_` has the banks. `error` is the event's first error bank.
   Flag check(const SeenTypes& seen, Flag error);
-  Flag find_missing(uint8_t type, std::optional<uint16_t> source_in_error);
+  Flag find_missing(const Expected& readout, std::optional<uint16_t> source_in_error);
 
   size_t most_banks_;
   std::vector<Banks> ports_;
   std::vector<Cabling::Need> needs_;
-  std::array<Expected, 256> expected_{};  // by type
+  std::vector<Expected> expected_;
+  Types error_types_;
   ReadoutFaults faults_;
   std::vector<uint64_t> chosen_;
+  std::vector<uint16_t> boards_;  // of one type
   size_t packed_bytes_ = 0;
 };
 

@@ -169,10 +169,18 @@ class StageBuilder final : public Declaration {
     refuse(input_place(name), fmt::format("choose one of {}", fmt::join(labels, ", ")));
   }
 
-  void add_input(Buffer& port, const char* name, const Layout& layout) override {
+  bool add_input(Buffer& port, const char* name, const Layout& layout, bool is_optional) override {
+    const auto makes_it = [&](const Slot& slot) { return holds(slot, layout); };
+    if (connect_ && is_optional && !entry_.inputs.contains(name) &&
+        std::ranges::none_of(sequence_.slots, makes_it))
+      return false;
     const int slot = connect_ ? find_producer(name, layout) : -1;
     if (connect_) attach(port, slot);
-    stage_.inputs.push_back({name, &layout, slot});
+    stage_.inputs.push_back({name, &layout, slot, is_optional});
+    return connect_;
+  }
+  void add_to_table(const Buffer& of) override {
+    if (connect_) sequence_.slots.back().table = of.slot;
   }
   void add_companion(Buffer& port, const Buffer& belongs_to, const Layout& layout) override {
     if (!connect_) return;

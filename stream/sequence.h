@@ -31,6 +31,7 @@ struct Slot {
   const Layout* layout = nullptr;
   bool physics = false;  // digested and dumped
   std::string meaning{};
+  int table = -1;                // the slot whose rows it gives more columns
   std::vector<Buffer*> ports{};  // the algorithms' copies of its place in the arena
 
   [[nodiscard]] size_t unit_bytes() const { return layout != nullptr ? layout->row_bytes() : 1; }
@@ -41,6 +42,7 @@ struct Stage {
     std::string name;  // empty if it follows another input
     const Layout* layout;
     int slot;  // -1 in a description
+    bool is_optional = false;
   };
   struct BankPort {
     Banks banks;

@@ -1,7 +1,7 @@
 // ECAL banks into a digit per cell, and the cells above a threshold into hits for CLUE.
 #include "device/clue/collections.h"
 #include "device/ecal/collections.h"
-#include "device/ecal/geometry.h"
+#include "device/ecal/recorded_bank.h"
 #include "stream/kernel.h"
 
 namespace sluice {
@@ -38,7 +38,7 @@ struct EcalDecode {
                 "A cell further above the pedestal is a hit. A count is about 2.5 MeV of transverse energy.");
     d.choice(skips_digits, "digits", {"all", "none"},
              "With none that output stays empty, and only the hits are unpacked.");
-    raw = {ecal::bank, 0, {12000, 65536}};
+    raw = {ecal::bank, ecal::recorded_bank, {12000, 65536}};
     d.banks(raw, "ECAL");
     d.constants(geometry);
     const Size n{1200, ecal::cells};
@@ -60,6 +60,7 @@ struct EcalDecode {
   // Calls found(card, pattern word's number) for each block, and returns what is wrong with the bank.
   template <class Found>
   SLUICE_DEVICE static Cause walk(const Bank& bank, const EcalGeometry& detector, Found found) {
+    if (bank.type == ecal::recorded_bank) return ecal::walk_recorded(bank, detector, found);
     if (bank.version != ecal::bank_version) return Cause::bank_version;
     if (bank.bytes == 0 || bank.bytes % 4 != 0) return Cause::bank_length;
     const int words = bank.bytes / 4;
@@ -122,7 +123,7 @@ struct EcalDecode {
       if (counts.copies[card] == 0) {
         // The detector's cabling says whether an event may do without the ECAL altogether.
         if (banks.size > 0 && reads_cells(detector, card))
-          block.flag(Cause::missing_card, {ecal::bank, 0, ecal::first_card + card, 0, nullptr});
+          block.flag(Cause::missing_card, {banks.type, 0, ecal::first_card + card, 0, nullptr});
         return;
       }
       const Bank bank = banks[counts.places[card] >> word_bits];
@@ -132,6 +133,11 @@ struct EcalDecode {
         const int cell = detector.cell_of[card][channel];
         if (cell >= 0) counts.adc[cell] = static_cast<uint16_t>(count - unread);
       };
+      if (bank.type == ecal::recorded_bank) {
+        if (!ecal::unpack_recorded(bank.version, words, detector.cell_of[card], keep))
+          block.flag(Cause::missing_card, {banks.type, 0, ecal::first_card + card, 0, nullptr});
+        return;
+      }
       if (skips_short) return for_long_channels(reinterpret_cast<const uint32_t*>(words), keep);
       for_window(0, ecal::channels, [&](Lanes at) {
         PerLane<int> each(unpack(words, at));

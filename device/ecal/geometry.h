@@ -10,6 +10,10 @@ struct EcalGeometry {
   // Negative where a channel reads no cell. Each cell comes exactly once.
   int16_t cell_of[ecal::cards][ecal::channels];
   bool has_card[ecal::cards];
+  // The cards of recorded banks, three to a bank, or -1.
+  static constexpr int most_slots = 768;
+  int slots;
+  int16_t card_in_slot[most_slots];
   float x[ecal::cells], y[ecal::cells];
   float fraction[ecal::cells];  // of a module's width
   float gain[ecal::cells];      // MeV per count

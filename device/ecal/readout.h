@@ -13,6 +13,10 @@ inline constexpr float shower_z = 12650;
 
 inline constexpr uint8_t bank = 21;
 inline constexpr uint8_t bank_version = 2;
+// As recorded, a bank has three cards of 12-bit values. The HCAL shares the type.
+inline constexpr uint8_t recorded_bank = 77, big_endian_version = 4, recorded_version = 5;
+inline constexpr int ecal_system = 11, hcal_system = 12;
+inline constexpr int cards_per_bank = 3, header_words = 3, words_per_card = 12;
 
 inline constexpr int first_card = 129;  // its code
 inline constexpr int cards = 221;

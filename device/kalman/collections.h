@@ -4,21 +4,27 @@
 
 namespace sluice {
 
-SLUICE_COLLECTION(
-    FittedTracks, "fitted_tracks",
-    (int32_t, velo_track, "", "The row of its VELO track. This table has a row for each VELO-UT track."),
-    (int32_t, charge, "", "1 or -1."), (float, p, "MeV", "The momentum, and its transverse part."),
-    (float, pt, "MeV"), (float, eta, "", "The pseudorapidity."), (float, phi, "rad", "The azimuth."),
-    (float, x, "mm", "Its point nearest the beam line."), (float, y, "mm"), (float, z, "mm"),
-    (float, tx, "", "Its slopes dx/dz and dy/dz there."), (float, ty),
-    (float, var_position, "mm^2", "The variance of x, and also of y."),
-    (float, covariance, "mm", "The covariance of x and tx, and also of y and ty."),
-    (float, var_slope, "", "The variance of tx, and also of ty."),
-    (float, chi2, "", "The chi2 of the fit, per degree of freedom."),
-    (float, cost, "", "The cost of its match to the UT."),
-    (int32_t, vertex, "", "The row of the primary vertex that it misses least, or -1 if there is none."),
-    (float, ip, "mm", "How far it misses that vertex, or 0."),
-    (float, ip_chi2, "", "The chi2 of that distance, or 0."));
+// The particles that lines cut on, whichever tracker made them.
+SLUICE_COLLECTION(FittedTracks, "fitted_tracks",
+                  (int32_t, velo_track, "",
+                   "The row of its VELO track. This table has a row for each VELO-UT or long track."),
+                  (int32_t, charge, "", "1 or -1."),
+                  (float, p, "MeV", "The momentum, and its transverse part."), (float, pt, "MeV"),
+                  (float, eta, "", "The pseudorapidity."), (float, phi, "rad", "The azimuth."),
+                  (float, x, "mm", "Its point nearest the beam line."), (float, y, "mm"), (float, z, "mm"),
+                  (float, tx, "", "Its slopes dx/dz and dy/dz there."), (float, ty),
+                  (float, var_position, "mm^2", "The variance of x, and also of y."),
+                  (float, covariance, "mm", "The covariance of x and tx, and also of y and ty."),
+                  (float, var_slope, "", "The variance of tx, and also of ty."),
+                  (float, chi2, "", "The chi2 of the fit, per degree of freedom."),
+                  (float, cost, "", "The cost of its match to the UT or the SciFi."),
+                  (int32_t, vertex, "",
+                   "The row of the primary vertex that it misses least, or -1 if there is none."),
+                  (float, ip, "mm", "How far it misses that vertex, or 0."),
+                  (float, ip_chi2, "", "The chi2 of that distance, or 0."),
+                  (float, var_qop, "1/MeV^2", "The variance of the charge over the momentum."),
+                  (int32_t, is_muon, "", "As in `long_tracks`, or 0 if nothing has measured it."),
+                  (float, muon_chi2), (float, energy_over_p));
 
 SLUICE_COLLECTION(
     TwoTrackVertices, "two_track_vertices",

@@ -1,6 +1,5 @@
 // Fits a common vertex to each pair of tracks that miss every primary vertex.
-#include "device/common/math.h"
-#include "device/kalman/collections.h"
+#include "device/kalman/pair.h"
 #include "device/vertex/collections.h"
 #include "stream/kernel.h"
 
@@ -46,45 +45,9 @@ struct TwoTrackFit {
     int first, second;
   };
 
-  struct Fit {
-    float x, y, z;
-    float tx, ty;             // the tracks' weighted mean, along which the error in z moves the vertex
-    float var_across, var_z;  // the first is at a given z
-    float chi2;
-  };
-
-  // Each track measures x and y equally well at any z, so the least squares have a closed form.
-  SLUICE_DEVICE static Fit fit(const FittedTracks::View& in, int a, int b) {
-    const auto x_at = [&](int t, float z) { return fma(z - in.z[t], in.tx[t], in.x[t]); };
-    const auto y_at = [&](int t, float z) { return fma(z - in.z[t], in.ty[t], in.y[t]); };
-    const auto variance = [&](int t, float z) {
-      const float dz = z - in.z[t];
-      return max(fma(dz, fma(dz, in.var_slope[t], 2.F * in.covariance[t]), in.var_position[t]), 1e-8F);
-    };
-    const float dtx = in.tx[a] - in.tx[b], dty = in.ty[a] - in.ty[b], opening2 = norm2(dtx, dty) + 1e-12F;
-    const float z =
-        in.z[a] - fma(in.x[a] - x_at(b, in.z[a]), dtx, (in.y[a] - y_at(b, in.z[a])) * dty) / opening2;
-    const float dx = x_at(a, z) - x_at(b, z), dy = y_at(a, z) - y_at(b, z);
-    const float both = variance(a, z) + variance(b, z), share = variance(a, z) / both;
-    return {x_at(a, z) - share * dx, y_at(a, z) - share * dy, z,
-            in.tx[a] - share * dtx,  in.ty[a] - share * dty,  share * variance(b, z),
-            both / opening2,         norm2(dx, dy) / both};
-  }
-
-  struct Momentum {
-    float x, y, z;
-  };
-
-  SLUICE_DEVICE static float pz_of(const FittedTracks::View& in, int t) {
-    return in.p[t] / sqrt(1.F + norm2(in.tx[t], in.ty[t]));
-  }
-  SLUICE_DEVICE static Momentum momentum_of(const FittedTracks::View& in, int a, int b) {
-    const float az = pz_of(in, a), bz = pz_of(in, b);
-    return {fma(az, in.tx[a], bz * in.tx[b]), fma(az, in.ty[a], bz * in.ty[b]), az + bz};
-  }
-
   // The primary vertex that the pair points back to. Each track alone may well pass nearer to another.
-  SLUICE_DEVICE static int origin_of(const Fit& vertex, const Momentum& p, const Vertices::View& from) {
+  SLUICE_DEVICE static int origin_of(const PairVertex& vertex, const PairMomentum& p,
+                                     const Vertices::View& from) {
     int origin = 0;
     float least_miss = 1e30F;
     SLUICE_SHORT_LOOP
@@ -119,7 +82,7 @@ struct TwoTrackFit {
     };
     block.for_each(pairs.size, [&](int pair) {
       const auto [a, b] = pair_of(pair);
-      const Fit vertex = fit(in, a, b);
+      const PairVertex vertex = fit_pair(in, a, b);
       pairs.origin[pair] = -1;
       if (!(vertex.chi2 <= max_chi2)) return;
       const int v = origin_of(vertex, momentum_of(in, a, b), from);
@@ -137,16 +100,9 @@ struct TwoTrackFit {
   SLUICE_DEVICE static TwoTrackVertices::Row<float> describe(const FittedTracks::View& in,
                                                              const Vertices::View& from, int a, int b,
                                                              int v) {
-    constexpr float pion_mass2 = 139.57F * 139.57F;
-    const Fit vertex = fit(in, a, b);
-    const float az = pz_of(in, a), bz = pz_of(in, b);
+    const PairVertex vertex = fit_pair(in, a, b);
     const auto [px, py, pz] = momentum_of(in, a, b);
-    // In a form that subtracts no large numbers.
-    const float opening2 = norm2(az / in.p[a] * in.tx[a] - bz / in.p[b] * in.tx[b],
-                                 az / in.p[a] * in.ty[a] - bz / in.p[b] * in.ty[b]) +
-                           square(az / in.p[a] - bz / in.p[b]);
-    const float mass2 =
-        fma(in.p[a] * in.p[b], opening2, pion_mass2 * (2.F + in.p[a] / in.p[b] + in.p[b] / in.p[a]));
+    const float mass2 = pair_mass2(in, a, b, 139.57F);
 
     const float dx = vertex.x - from.x[v], dy = vertex.y - from.y[v], dz = vertex.z - from.z[v];
     const float across2 = norm2(dx, dy) + 1e-12F, flight = sqrt(across2 + square(dz));

@@ -28,7 +28,7 @@ struct DisplacedTrack {
     d.parameter(max_chi2, "max_chi2", 1.5, {0, 1e6}, "",
                 "The largest chi2 of the track's fit, per degree of freedom.");
     d.parameter(max_cost, "max_cost", 3.5, {-100, 100}, "",
-                "The largest cost of the track's match to the UT.");
+                "The largest cost of the track's match to the UT or the SciFi.");
     d.input(tracks, "tracks");
     selection.declare(d, tracks);
   }

@@ -18,7 +18,8 @@ struct HighPtTrack {
     d.parameter(min_pt, "min_pt", 12000, {0, 1e7}, "MeV", "The least transverse momentum of the track.");
     d.parameter(max_chi2, "max_chi2", 1.5, {0, 1e6}, "",
                 "The largest chi2 of the track's fit, per degree of freedom.");
-    d.parameter(max_cost, "max_cost", 3, {-100, 100}, "", "The largest cost of the track's match to the UT.");
+    d.parameter(max_cost, "max_cost", 3, {-100, 100}, "",
+                "The largest cost of the track's match to the UT or the SciFi.");
     d.input(tracks, "tracks");
     selection.declare(d, tracks);
   }

@@ -31,6 +31,7 @@ struct UtGeometry {
 
   int32_t sector_of_slot[ut::boards][ut::slots_per_board];  // -1 if unused
   Sector sectors[ut::sectors];
+  int32_t last_strip[ut::sectors];  // 511 where recorded banks count a sector's strips backwards, and else 0
   // Within a group both rise, and they enclose the sector's strips.
   float y_low[ut::sectors], y_high[ut::sectors];
   Layer layers[ut::layers];

@@ -1,6 +1,7 @@
 // UT banks into hits, in sector groups sorted by y.
 #include "device/ut/collections.h"
 #include "device/ut/geometry.h"
+#include "device/ut/recorded_bank.h"
 #include "stream/backend/sort.h"
 #include "stream/kernel.h"
 
@@ -53,11 +54,19 @@ struct UtDecode {
   }
 
   SLUICE_DEVICE void run(Block& block) const {
-    const UtGeometry& detector = block.read(geometry);
     const BankList banks = block.read(raw);
+    if (usual_version(banks) == ut::recorded_version) return decode<true>(block, banks);
+    decode<false>(block, banks);
+  }
+
+  template <bool is_recorded>
+  SLUICE_DEVICE void decode(Block& block, const BankList& banks) const {
+    const UtGeometry& detector = block.read(geometry);
     int* offsets = block.global_scratch<int>(banks.size + 1);
     if (block.failed()) return;
-    block.for_each(banks.size, [&](int b) { offsets[b] = count_hits(block, banks[b]); });
+    block.for_each(banks.size, [&](int b) {
+      offsets[b] = is_recorded ? ut::RecordedBank{banks[b]}.count(block) : count_hits(block, banks[b]);
+    });
     if (block.failed()) return;
     const auto out = block.reserve(hits, block.exclusive_scan(offsets, banks.size));
     const auto starts = block.reserve(index, ut::sectors + 1);
@@ -66,10 +75,11 @@ struct UtDecode {
 
     block.for_runs(banks.size, offsets, [&](int b) {
       return [&, bank = banks[b], first = offsets[b]](Lanes at) {
-        const Int word = at.load(reinterpret_cast<const uint16_t*>(bank.words + 1));
+        const Int word = is_recorded ? ut::RecordedBank{bank}.channels(at)
+                                     : at.load(reinterpret_cast<const uint16_t*>(bank.words + 1));
+        const int board = is_recorded ? ut::RecordedBank{bank}.board() : bank.source;
         const Int slot = word >> place_bits & 7;
-        const Int sector =
-            at.gather(detector.sector_of_slot[bank.source], min(slot, Int(ut::slots_per_board - 1)));
+        const Int sector = at.gather(detector.sector_of_slot[board], min(slot, Int(ut::slots_per_board - 1)));
         if (any(at.valid() && (slot >= ut::slots_per_board || sector < 0))) block.flag(Cause::channel, bank);
         at.store(keys.unsorted + first, sector << place_bits | (word & place_mask));
       };
@@ -87,7 +97,8 @@ struct UtDecode {
     block.for_each(out.size, [&](int i) {
       const UtGeometry::Sector sector = detector.sectors[keys.sorted[i] >> place_bits];
       const int quarters = keys.sorted[i] & place_mask;
-      const float strip = 0.25F * to_float(quarters);
+      const int backwards = is_recorded ? 4 * detector.last_strip[keys.sorted[i] >> place_bits] : 0;
+      const float strip = 0.25F * to_float(quarters ^ backwards);
       const float y = fma(strip, sector.sy, sector.y0);
       put(out, i,
           {.lhcb_id = sector.first_id + (quarters >> 2),

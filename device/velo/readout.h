@@ -16,6 +16,10 @@ inline constexpr uint8_t pixel_bank = 63;
 inline constexpr uint8_t pixel_version = 2;
 inline constexpr uint8_t retina_bank = 73;
 inline constexpr uint8_t retina_version = 3;
+// As recorded, a bank has two sensors. Some bits of its source number the bank, and one of each word the
+// sensor.
+inline constexpr uint8_t recorded_version = 4;
+inline constexpr int recorded_source_bits = 0x1FF, second_sensor_bit = 22;
 
 inline constexpr uint32_t lhcb_id_prefix = 0x20000000;
 

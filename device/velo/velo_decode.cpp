@@ -1,4 +1,5 @@
 // VELO banks into clusters, sorted by module pair and azimuth.
+#include "device/common/bank_versions.h"
 #include "device/velo/azimuth.h"
 #include "device/velo/geometry.h"
 #include "device/velo/pixel_clusters.h"
@@ -65,7 +66,8 @@ struct VeloDecode {
     if (readout != retina) launcher.at_place(2).launch<Pixels>(*this);
   }
 
-  // Puts clusters of one sensor in their places, from row `first` of `out` on.
+  // Puts clusters of one sensor in their places, from row `first` of `out` on. With `is_next`, a cluster is
+  // of the sensor after that, in the same module.
   struct Placer {
     const VeloGeometry& geometry;
     Beamline beam;
@@ -73,17 +75,22 @@ struct VeloDecode {
     int sensor;
     int first;
 
-    SLUICE_DEVICE void operator()(Lanes at, Int column, Float fraction, Float row, Int id,
-                                  Mask is_filler) const {
+    template <class... Next>
+    SLUICE_DEVICE void operator()(Lanes at, Int column, Float fraction, Float row, Int id, Mask is_filler,
+                                  Next... is_next) const {
       const Float local_x =
           fma(fraction, at.gather(geometry.column_pitch, column), at.gather(geometry.column_x, column));
       const Float local_y = (row + 0.5F) * velo::pixel_size;
       const auto project = [&](const VeloGeometry::Projection to) {
         return fma(Float(to.per_x), local_x, fma(Float(to.per_y), local_y, Float(to.origin)));
       };
-      const auto& [to_x, to_y, to_z] = geometry.sensors[sensor];
-      const Cluster<Float> cluster{project(to_x), project(to_y), project(to_z),
-                                   id | (static_cast<int>(velo::lhcb_id_prefix) | sensor << 18)};
+      const auto on = [&](int s) -> Cluster<Float> {
+        const auto& [to_x, to_y, to_z] = geometry.sensors[s];
+        return {project(to_x), project(to_y), project(to_z),
+                id | (static_cast<int>(velo::lhcb_id_prefix) | s << 18)};
+      };
+      Cluster<Float> cluster = on(sensor);
+      ((cluster = choose_row(is_next, on(sensor + 1), cluster)), ...);
       at.store(out.clusters + first, cluster);
 
       // The key is a finer azimuth, then the channel: the order of the words in a bank has no effect.
@@ -92,7 +99,8 @@ struct VeloDecode {
       at.store(out.places + first,
                {.bin = choose(is_filler, Int(bins),
                               (azimuth >> velo::fine_bits) + (sensor >> 3) * velo::azimuth_bins),
-                .key = (azimuth & ((1 << velo::fine_bits) - 1)) << 25 | (sensor & 7) << 22 | channel});
+                .key = (azimuth & ((1 << velo::fine_bits) - 1)) << 25 |
+                       (Int(sensor & 7) + ... + ones(is_next)) << 22 | channel});
     }
   };
 
@@ -108,11 +116,25 @@ struct VeloDecode {
     return max(words, 0);
   }
 
+  SLUICE_DEVICE static int count_recorded_words(Block& block, const Bank& bank) {
+    if (bank.version != velo::recorded_version) {
+      block.flag(Cause::bank_version, bank);
+    } else if (!is_of_system(bank, 2, 3) || (bank.source & velo::recorded_source_bits) >= velo::sensors / 2) {
+      block.flag(Cause::bank_source, bank);
+    } else if (bank.bytes % 4 != 0) {
+      block.flag(Cause::bank_length, bank);
+    }
+    return bank.bytes / 4;
+  }
+
   // Where each bank's words begin among those of all. Ask block.failed() afterwards.
+  template <bool is_recorded = false>
   SLUICE_DEVICE static const int* check(Block& block, const BankList& banks) {
     int* offsets = block.global_scratch<int>(banks.size + 1);
     if (block.failed()) return nullptr;
-    block.for_each(banks.size, [&](int b) { offsets[b] = count_words(block, banks[b]); });
+    block.for_each(banks.size, [&](int b) {
+      offsets[b] = is_recorded ? count_recorded_words(block, banks[b]) : count_words(block, banks[b]);
+    });
     block.exclusive_scan(offsets, banks.size);
     return offsets;
   }
@@ -120,22 +142,35 @@ struct VeloDecode {
   SLUICE_DEVICE void run(Block& block, Retina /*step*/) const {
     const BankList banks = block.read(raw);
     if (banks.type != velo::retina_bank) return;
-    const int* offsets = check(block, banks);
+    if (usual_version(banks) == velo::recorded_version) return read_retina<true>(block, banks);
+    read_retina<false>(block, banks);
+  }
+
+  template <bool is_recorded>
+  SLUICE_DEVICE void read_retina(Block& block, const BankList& banks) const {
+    const int* offsets = check<is_recorded>(block, banks);
     if (block.failed()) return;
     const auto out = block.global_scratch<Unsorted>(offsets[banks.size]);
     if (block.failed()) return;
     block.for_runs(banks.size, offsets, [&](int b) {
-      return [&, b, words = banks[b].words + 1,
-              place = Placer{block.read(geometry), block.read(beamline), out, banks[b].source, offsets[b]}](
-                 Lanes at) {
+      const int sensor = is_recorded ? 2 * (banks[b].source & velo::recorded_source_bits) : banks[b].source;
+      return [&, b, words = banks[b].words + ones(!is_recorded),
+              place = Placer{block.read(geometry), block.read(beamline), out, sensor, offsets[b]}](Lanes at) {
         const Int word = at.load(words);
         const Int column = word >> 12 & 0x3FF;
         if (any(column >= velo::sensor_columns)) block.flag(Cause::channel, banks[b]);
         const Int quarters = word >> 10 & 3;
         const Int id =
             column << 8 | (word >> 2 & 0xFF) | min(word & 3, Int(1)) << 26 | min(quarters, Int(1)) << 27;
-        place(at, min(column, Int(velo::sensor_columns - 1)), to_float(quarters) * 0.25F,
-              to_float(word & 0x3FF) * 0.25F, id, word == 0);
+        const auto place_on = [&](auto... is_next) {
+          place(at, min(column, Int(velo::sensor_columns - 1)), to_float(quarters) * 0.25F,
+                to_float(word & 0x3FF) * 0.25F, id, word == 0, is_next...);
+        };
+        if constexpr (is_recorded) {
+          place_on(Mask((word >> velo::second_sensor_bit & 1) != 0));
+        } else {
+          place_on();
+        }
       };
     });
     if (!block.failed()) write_sorted(block, out);

@@ -14,7 +14,7 @@ TableView::TableView(const Sequence& sequence, int of)
   const Layout& layout = *sequence.slots[of].layout;
   size_t before = 0;
   for (const ColumnInfo& info : std::span(layout.columns, layout.column_count)) {
-    Column column{info, before, -1, ColumnType::integer};
+    Column column{info, of, before, -1, ColumnType::integer};
     const int list =
         info.type == ColumnType::range ? sequence.find_output(sequence.slots[of].producer, info.name) : -1;
     if (list >= 0 && sequence.slots[list].physics) {
@@ -36,8 +36,15 @@ std::vector<TableView> tables_of(const Sequence& sequence) {
   std::set<int> listed;
   for (int slot = 0; slot < std::ssize(sequence.slots); ++slot) {
     if (!sequence.slots[slot].physics || sequence.is_of_a_line(slot)) continue;
-    for (const TableView::Column& column : tables.emplace_back(sequence, slot).columns)
-      listed.insert(column.list);
+    const TableView table(sequence, slot);
+    for (const TableView::Column& column : table.columns) listed.insert(column.list);
+    // A second algorithm with the same columns keeps a table of its own.
+    const auto extended = std::ranges::find(tables, sequence.slots[slot].table, &TableView::slot);
+    if (extended != tables.end() && extended->find(table.columns.front().name) == nullptr) {
+      std::ranges::copy(table.columns, std::back_inserter(extended->columns));
+    } else {
+      tables.push_back(table);
+    }
   }
   std::erase_if(tables, [&](const TableView& table) { return listed.contains(table.slot); });
   // The first of a type is named after that, and a type called "table:kind" goes before "table".

@@ -14,7 +14,8 @@ namespace sluice {
 class TableView {
  public:
   struct Column : ColumnInfo {
-    size_t before;      // the bytes that a row has in the columns before it
+    int slot;           // the table's own, unless a later algorithm has added the column
+    size_t before;      // the bytes that a row has there in the columns before it
     int list;           // for a Range, the slot of the hits that it points to, or -1
     ColumnType listed;  // the type of those
   };
@@ -28,7 +29,7 @@ class TableView {
   // Calls visit(span) with an event's values, which are floats, integers or Ranges.
   template <class Visit>
   void visit(const EventResult& result, const Column& column, Visit visit) const {
-    visit_values(result, slot, column.before, column.type, visit);
+    visit_values(result, column.slot, column.before, column.type, visit);
   }
   // The same for the hits' names, which a Range of this column indexes. It must have a `list`.
   template <class Visit>
@@ -41,7 +42,7 @@ class TableView {
   [[nodiscard]] std::span<const T> values(const EventResult& result, const Column& column) const {
     if (column.type != column_type<T>())
       throw std::logic_error(name + "." + column.name + " has another type");
-    return values_at<T>(result, slot, column.before);
+    return values_at<T>(result, column.slot, column.before);
   }
 
   int slot;

@@ -29,7 +29,8 @@ std::vector<std::pair<std::string, std::string>> ports_of(const Sequence& all, c
   lines.reserve(stage.banks.size() + stage.inputs.size() + stage.slots.size());
   for (const Stage::BankPort& port : stage.banks) lines.emplace_back("reads", port.detector + " banks");
   for (const Stage::InputPort& port : stage.inputs) {
-    lines.emplace_back("reads", fmt::format("{} ({})", port.name, port.layout->name));
+    lines.emplace_back("reads", fmt::format("{} ({}){}", port.name, port.layout->name,
+                                            port.is_optional ? ", if the sequence has them" : ""));
   }
   for (const Stage::MeanPort& mean : stage.means)
     lines.emplace_back("measures", fmt::format("{} ({}): {}", mean.name, mean.unit, mean.meaning));

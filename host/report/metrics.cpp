@@ -99,7 +99,7 @@ class MetricsSink final : public Sink {
   prometheus::Counter& counter_of(Flag flag) {
     const bool names_bank =
         flag.bank_type != 0 && flag.cause != Cause::too_many_bytes && flag.detail != Flag::every_source;
-    if (!names_bank) flag.detail = 0;
+    flag.detail = names_bank ? flag.source() : 0;
     // Corrupt data can name any source, and each would be a series for ever.
     constexpr size_t most_series = 256;
     constexpr uint32_t other = UINT32_MAX;

@@ -13,6 +13,9 @@ struct Flight {
   Flight(const Particle& particle, int index_in_event);
 
   [[nodiscard]] double beta_squared() const { return p * p / (p * p + mass * mass); }
+  [[nodiscard]] Vector3 straight_to(double z) const {
+    return position + ((z - position.z) / direction.z) * direction;
+  }
 
   int index, pdg, charge;
   double mass;

@@ -11,11 +11,11 @@ struct Kinematics {
   double pt, eta, phi;
 };
 
-// The share of entries that have some property, against pT, against eta and against phi.
+// The share of entries that have some property, against pT, eta, phi and perhaps p.
 class BinnedShare {
  public:
   BinnedShare() : BinnedShare(-2, 2) {}
-  BinnedShare(double from_eta, double to_eta);
+  BinnedShare(double from_eta, double to_eta, bool with_p = false);
 
   // A bin includes its lower edge. An axis leaves out what is beyond its ends.
   void add(const Kinematics& at, bool has_property);
@@ -33,7 +33,8 @@ class BinnedShare {
     std::vector<uint64_t> count, total;
   };
 
-  Axis pt_, eta_, phi_;
+  Axis p_, pt_, eta_, phi_;
+  bool with_p_;
 };
 
 }  // namespace sluice

@@ -51,6 +51,11 @@ class Block : public Loops {
     return view<typename Collection::View>(input, rows(input));
   }
 
+  template <class Collection>
+  [[nodiscard]] SLUICE_DEVICE typename Collection::View read(const OptionalInput<Collection>& input) const {
+    return view<typename Collection::View>(input, input.is_connected ? rows(input) : Range{0, 0});
+  }
+
   template <class Data>
   [[nodiscard]] SLUICE_DEVICE const Data& read(const Constants<Data>& constants) const {
     return *reinterpret_cast<const Data*>(launch_.constants + constants.offset);
@@ -140,7 +145,9 @@ class Block : public Loops {
 
   // Any thread may flag the event. Later launches skip it, and it is kept whole.
   SLUICE_DEVICE void flag(Cause cause) { raise(cause, 0, 0); }
-  SLUICE_DEVICE void flag(Cause cause, const Bank& bank) { raise(cause, bank.type, bank.source); }
+  SLUICE_DEVICE void flag(Cause cause, const Bank& bank) {
+    raise(cause, bank.type, bank.version << Flag::version_shift | Flag::has_version | bank.source);
+  }
 
   // Rejects the event as too busy, but for lines that always fire. Later launches skip it.
   SLUICE_DEVICE void reject() { raise(Cause::none, 0, 0); }

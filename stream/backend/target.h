@@ -7,10 +7,13 @@
 #define SLUICE_ANYWHERE __host__ __device__ __forceinline__
 // Before a loop that a thread takes a few times only. Unrolled, it would spend longer on counting its turns.
 #define SLUICE_SHORT_LOOP _Pragma("unroll 1")
+// Before a loop over a small array, which then stays in registers.
+#define SLUICE_UNROLLED _Pragma("unroll")
 #else
 #define SLUICE_DEVICE inline
 #define SLUICE_ANYWHERE inline
 #define SLUICE_SHORT_LOOP
+#define SLUICE_UNROLLED
 #endif
 
 // In place of SLUICE_DEVICE, for a search. Inlined in a long kernel, a CPU's innermost loop would fetch its

@@ -175,6 +175,8 @@ std::vector<Chain> make_chains() {
            crossing,
            collision,
            velo::retina_bank},
+          {"long_tracks", {}, "long_tracks", crossing, collision, scifi::bank},
+          {"hlt1_pp", {}, "fitted_tracks", crossing, collision, muon::bank},
           its_chain("its_classic", "its_roads", "its_roads.max_roads"),
           its_chain("its", "its_tracks", "its_tracks.max_tracks"),
           hit_chain("clue", {}, "clue_clusters"),
@@ -238,7 +240,7 @@ class EveryChain : public OnBackend {
   // whose kernels are all in another, and those in `tested_elsewhere`.
   void for_each_chain(const std::function<void(const Chain&)>& check,
                       std::set<std::string> tested_elsewhere = {}) {
-    tested_elsewhere.insert({"velo_ut", "clue", "full"});
+    tested_elsewhere.insert({"velo_ut", "long_tracks", "clue", "full"});
     for (const Chain& chain : chains()) {
       if (job.backend == "simt" && tested_elsewhere.contains(chain.sequence)) continue;
       SCOPED_TRACE(chain.sequence + " on bank " + std::to_string(chain.bank));
@@ -398,7 +400,7 @@ TEST_P(EveryChain, TheOrderOfBanksAndHitsChangesNoPhysics) {
             EXPECT_FLOAT_EQ(values[row], expected[row]) << name;
         }
       },
-      {"its", "hlt1", "hough", "stt"});
+      {"its", "hlt1", "hlt1_pp", "hough", "stt"});
 }
 
 TEST_P(EveryChain, ABadBankFlagsItsEventWithSourceAndCause) {
@@ -408,7 +410,7 @@ TEST_P(EveryChain, ABadBankFlagsItsEventWithSourceAndCause) {
         const OwnedBank sound = *std::ranges::find(banks, chain.bank, &OwnedBank::type);
         std::vector<std::pair<Event, Cause>> cases{
             {join({sound, sound}), Cause::repeated_bank},
-            {join({{sound.type, sound.version + 1, sound.source, sound.payload}}), Cause::bank_version}};
+            {join({{sound.type, sound.version + 9, sound.source, sound.payload}}), Cause::bank_version}};
         for (const size_t size : {5, 3, 1}) {
           cases.emplace_back(join({{sound.type, sound.version, sound.source, Event(size)}}),
                              Cause::bank_length);
@@ -430,7 +432,7 @@ TEST_P(EveryChain, ABadBankFlagsItsEventWithSourceAndCause) {
         EXPECT_EQ(outcomes[cases.size()].cause, Cause::framing);
         EXPECT_EQ(rows(outcomes.back(), chain.product), 0);
       },
-      {"its", "its_classic", "hlt1", "ecal"});
+      {"its", "its_classic", "hlt1", "hlt1_pp", "ecal"});
 }
 
 TEST_P(EveryChain, FlippedBitsGiveAFlagOrASoundResult) {

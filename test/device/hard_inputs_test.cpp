@@ -425,7 +425,7 @@ TEST_P(HardInputs, ABadBankFlagsItsEventWithDetectorSourceAndCause) {
     const OwnedBank good = with({1, kind.good_word});
     add(Cause::none, {good});
     add(Cause::repeated_bank, {good, good});
-    add(Cause::bank_version, {{kind.type, kind.version + 1, source, good.payload}});
+    add(Cause::bank_version, {{kind.type, kind.version + 9, source, good.payload}});
     add(Cause::bank_source, {{kind.type, kind.version, kind.sources, good.payload}});
     add(Cause::bank_source, {{kind.type, kind.version, 0xFFFF, good.payload}});
     add(Cause::channel, {with({1, kind.word_past_the_last_channel})});

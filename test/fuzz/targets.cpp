@@ -36,6 +36,14 @@ Chain& lhcb_chain() {
   return chain;
 }
 
+Chain& long_chain() {
+  static Chain chain(
+      "hlt1_pp", {"velo_decode.max_clusters=1500", "velo_tracks.max_tracks=300", "ut_decode.max_hits=1000",
+                  "scifi_decode.max_hits=4000", "muon_decode.max_channels=1000", "muon_decode.max_hits=2000",
+                  "two_track_vertices.max_tracks=30", "dimuon.max_muons=20"});
+  return chain;
+}
+
 Chain& its_chain() {
   static Chain chain(
       "its", {"its_decode.max_clusters=500", "its_decode.max_vertices=8", "its_vertices.max_vertices=8",
@@ -127,6 +135,8 @@ void bodies(std::string_view input) {
 }
 
 void lhcb_banks(std::string_view input) { lhcb_chain().run(frame_banks(input)); }
+
+void long_banks(std::string_view input) { long_chain().run(frame_banks(input)); }
 
 // The input is a packet's body.
 void packets(std::string_view input) {
@@ -244,7 +254,7 @@ void geometry(std::string_view input) {
   };
   if (put_part(folder, input, "its.json")) run("its", its_chain);
   if (put_part(folder, input, "calorimeter.json")) run("calorimeter", calorimeter_chain);
-  if (put_lhcb_geometry(folder, input)) run("lhcb", lhcb_chain);
+  if (put_lhcb_geometry(folder, input)) run("lhcb", long_chain);
   if (!put_part(folder, input, "barrel.json")) return;
   may_refuse([&] { read_layer_names(folder / "barrel.json"); });
   run("barrel12", barrel_chain);
@@ -295,10 +305,11 @@ void bookkeeping(std::string_view input) {
 
 std::span<const Target> targets() {
   static constexpr Target all[]{
-      {"records", records},     {"bodies", bodies},       {"lhcb_banks", lhcb_banks},
-      {"packets", packets},     {"its_banks", its_banks}, {"point_banks", point_banks},
-      {"its_text", its_text},   {"tables", tables},       {"straws", straws},
-      {"sequences", sequences}, {"geometry", geometry},   {"bookkeeping", bookkeeping}};
+      {"records", records},         {"bodies", bodies},       {"lhcb_banks", lhcb_banks},
+      {"long_banks", long_banks},   {"packets", packets},     {"its_banks", its_banks},
+      {"point_banks", point_banks}, {"its_text", its_text},   {"tables", tables},
+      {"straws", straws},           {"sequences", sequences}, {"geometry", geometry},
+      {"bookkeeping", bookkeeping}};
   return all;
 }
 

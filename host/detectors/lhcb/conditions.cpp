@@ -100,6 +100,10 @@ UtGeometry ut_geometry(const LhcbGeometry& from) {
     layer.half_depth = 0.5F * (z_high - z_low);
     layer.dxdy = ut_dxdy[l];
   }
+  for (size_t i = 0; i < ut::sectors; ++i) {
+    const UtSector& sector = from.ut_sectors[i];
+    if (from.is_ut_backwards[i]) to.last_strip[to.sector_of_slot[sector.board][sector.slot]] = ut::strips - 1;
+  }
   return to;
 }
 
@@ -129,24 +133,59 @@ Conditions lhcb_conditions(const LhcbGeometry& geometry) {
   conditions.set(ut_geometry(geometry));
   conditions.set(ut_field(geometry));
   conditions.set(Dipole{5250, -1200 * geometry.polarity});
-  if (geometry.ecal) {
-    conditions.set(*geometry.ecal);
-  } else {
-    conditions.withhold<EcalGeometry>(geometry.ecal_fault);
-  }
+  const auto set_part = [&]<class Data>(const LhcbPart<Data>& part) {
+    part.data ? conditions.set(*part.data) : conditions.withhold<Data>(part.fault);
+  };
+  set_part(geometry.ecal);
+  set_part(geometry.scifi);
+  set_part(geometry.muon);
+  set_part(geometry.muon_windows);
   return conditions;
 }
 
 Cabling lhcb_cabling(const LhcbGeometry& geometry) {
-  std::vector<uint16_t> sensors(velo::sensors);
-  std::iota(sensors.begin(), sensors.end(), 0);
-  std::set<uint16_t> boards;
-  for (const UtSector& sector : geometry.ut_sectors) boards.insert(static_cast<uint16_t>(sector.board));
+  Cabling cabling;
+  // source_of(board) is negative for a board that is not in use.
+  const auto add = [&](uint8_t type, int version, int boards, auto source_of, uint16_t source_bits = 0xFFFF) {
+    std::set<uint16_t> sources;
+    for (int board = 0; board < boards; ++board) {
+      if (source_of(board) >= 0) sources.insert(static_cast<uint16_t>(source_of(board)));
+    }
+    cabling.readouts.push_back(
+        {type, static_cast<uint8_t>(version), {sources.begin(), sources.end()}, source_bits});
+  };
+  const std::identity every;
+  add(velo::retina_bank, velo::retina_version, velo::sensors, every);
+  add(velo::retina_bank, velo::recorded_version, velo::sensors / 2, every, velo::recorded_source_bits);
+  add(velo::pixel_bank, velo::pixel_version, velo::sensors, every);
+  const auto ut_board = [&](int sector) { return geometry.ut_sectors[sector].board; };
+  add(ut::bank, ut::bank_version, ut::sectors, ut_board);
+  add(
+      ut::bank, ut::recorded_version, ut::sectors,
+      [&](int sector) { return ut::recorded_source(ut_board(sector)); }, ut::recorded_source_bits);
   // The geometry cables the ECAL's cards but not its banks, so the decoder counts those.
-  return {.readouts = {{velo::retina_bank, velo::retina_version, sensors},
-                       {velo::pixel_bank, velo::pixel_version, sensors},
-                       {ut::bank, ut::bank_version, std::vector(boards.begin(), boards.end())},
-                       {ecal::bank, ecal::bank_version, {}}}};
+  add(ecal::bank, ecal::bank_version, 0, every);
+  if (const ScifiGeometry* fibres = geometry.scifi.data.get()) {
+    const auto linked = [&](int board) {
+      return std::ranges::max(fibres->first_of_link[board]) >= 0 ? fibres->sources[board] : -1;
+    };
+    for (int version = scifi::oldest_version; version <= scifi::recorded_version; ++version) {
+      if (version < scifi::first_with_links && fibres->has_bases)
+        add(scifi::bank, version, scifi::boards, every);
+      if (version >= scifi::first_with_links && fibres->has_links)
+        add(scifi::bank, version, scifi::boards, linked);
+    }
+  }
+  if (const MuonGeometry* stations = geometry.muon.data.get()) {
+    if (stations->has_channels)
+      add(muon::bank, muon::bank_version, muon::boards,
+          [&](int board) { return stations->channels[board] > 0 ? board : -1; });
+    if (stations->has_links)
+      add(
+          muon::bank, muon::recorded_version, muon::recorded_boards,
+          [&](int board) { return stations->links[board] > 0 ? board : -1; }, muon::recorded_source_bits);
+  }
+  return cabling;
 }
 
 }  // namespace sluice

@@ -6,78 +6,15 @@
 #include <algorithm>
 #include <bitset>
 #include <cmath>
-#include <fstream>
 #include <string_view>
 
-#include "host/io/byte_cursor.h"
-#include "stream/error.h"
+#include "host/detectors/lhcb/geometry_file.h"
+#include "host/detectors/lhcb/geometry_parts.h"
 
 namespace sluice {
 namespace {
 
 constexpr int ut_slots = ut::boards * ut::slots_per_board;
-
-// Values with their place in the file, so that a later check can point at one.
-template <class T, size_t N>
-struct Column : std::array<T, N> {
-  size_t start = 0;
-  [[nodiscard]] size_t offset(size_t i) const { return start + i * sizeof(T); }
-};
-
-// A file of known size, read front to back. Every number is taken with the range that it must lie in.
-class GeometryFile {
- public:
-  GeometryFile(std::filesystem::path path, size_t size)
-      : path_(std::move(path)), bytes_(size), cursor_(bytes_) {
-    std::error_code error;
-    const auto found = std::filesystem::file_size(path_, error);
-    if (error) throw ConfigurationError(fmt::format("{}: {}", path_.string(), error.message()));
-    if (found != size) {
-      refuse(std::min<size_t>(found, size), fmt::format("the file has {} bytes, not {}", found, size));
-    }
-    std::ifstream file(path_, std::ios::binary);
-    if (!file.read(reinterpret_cast<char*>(bytes_.data()), static_cast<std::streamsize>(size))) {
-      refuse(0, "the file cannot be read");
-    }
-  }
-
-  [[noreturn]] void refuse(size_t offset, std::string_view cause) const {
-    throw ConfigurationError(fmt::format("{}: byte {}: {}", path_.string(), offset, cause));
-  }
-
-  template <class T>
-  void expect(std::string_view what, T expected) {
-    const size_t at = cursor_.offset();
-    if (const T found = cursor_.read<T>(); found != expected) {
-      refuse(at, fmt::format("{} is {}, not {}", what, found, expected));
-    }
-  }
-
-  template <size_t N, class T>
-  Column<T, N> read(std::string_view what, T low, T high) {
-    Column<T, N> column{};
-    column.start = cursor_.offset();
-    for (size_t i = 0; i < N; ++i) {
-      column[i] = cursor_.read<T>();
-      const bool inside = column[i] >= low && column[i] <= high;  // false for NaN
-      if (!inside)
-        refuse(column.offset(i), fmt::format("{} is {}, outside {} to {}", what, column[i], low, high));
-    }
-    return column;
-  }
-
-  template <size_t N>
-  void require_rising(std::string_view what, const Column<float, N>& column) const {
-    for (size_t i = 1; i < N; ++i) {
-      if (column[i] <= column[i - 1]) refuse(column.offset(i), fmt::format("{} does not rise", what));
-    }
-  }
-
- private:
-  std::filesystem::path path_;
-  std::vector<std::byte> bytes_;
-  ByteCursor cursor_;
-};
 
 bool is_orthonormal(const std::array<float, 9>& matrix) {
   for (size_t a = 0; a < 3; ++a) {
@@ -229,6 +166,7 @@ void read_ut_sectors(const std::filesystem::path& folder, LhcbGeometry& geometry
     this_layer = std::max(this_layer, z);
 
     const auto steps_to_strip_0 = static_cast<float>(1 - first[i]);
+    geometry.is_ut_backwards[i] = z0[i] < 0;
     sector.pitch = pitch[i];
     sector.dy = dy[i];
     sector.x0 = x0[i] + steps_to_strip_0 * sx[i];
@@ -265,66 +203,17 @@ void read_conditions(const std::filesystem::path& folder, LhcbGeometry& geometry
   if (std::abs(geometry.polarity) != 1) file.refuse(0, "the polarity is neither -1 nor 1");
 }
 
-void read_ecal_cards(GeometryFile& file, EcalGeometry& geometry) {
-  constexpr size_t entries = size_t{ecal::cards} * ecal::channels;
-  file.expect<uint32_t>("the number of channels", entries);
-  const auto cells = file.read<entries, uint16_t>("a channel's cell", 0, 65535);
-  std::bitset<ecal::cells> connected;
-  for (size_t card = 0; card < ecal::cards; ++card) {
-    const size_t first = card * ecal::channels;
-    // The file holds zeros for a code that no card has.
-    geometry.has_card[card] = std::count(&cells[first], &cells[first] + ecal::channels, 0) < ecal::channels;
-    for (size_t channel = 0; channel < ecal::channels; ++channel) {
-      const int cell =
-          geometry.has_card[card] && cells[first + channel] < ecal::cells ? cells[first + channel] : -1;
-      geometry.cell_of[card][channel] = static_cast<int16_t>(cell);
-      if (cell < 0) continue;
-      if (connected[cell])
-        file.refuse(cells.offset(first + channel), fmt::format("cell {} is read twice", cell));
-      connected.set(cell);
-    }
+// A fault waits for a sequence that needs this part.
+template <class Data>
+LhcbPart<Data> part_from(const std::filesystem::path& folder,
+                         void (*read)(const std::filesystem::path&, Data&)) {
+  try {
+    auto data = std::make_shared<Data>();
+    read(folder, *data);
+    return {data, ""};
+  } catch (const ConfigurationError& error) {
+    return {nullptr, error.what()};
   }
-  if (!connected.all()) {
-    file.refuse(cells.start,
-                fmt::format("the cards read {} of the {} cells", connected.count(), ecal::cells));
-  }
-}
-
-EcalGeometry read_ecal(const std::filesystem::path& folder) {
-  constexpr size_t cells = ecal::cells;
-  GeometryFile file(folder / "ecal_geometry.bin", 194788);
-  EcalGeometry geometry{};
-  file.expect("the version", 3);
-  file.expect("the first card's code", ecal::first_card);
-  file.expect("the number of channels per card", ecal::channels);
-  file.expect("the number of cells", ecal::cells);
-  geometry.pedestal = file.read<1>("the pedestal", -100.F, 100.F)[0];
-  read_ecal_cards(file, geometry);
-
-  file.expect<uint32_t>("the number of neighbours", 9 * cells);
-  file.read<9 * cells, uint16_t>("a neighbour", 0, 65535);
-  file.expect<uint32_t>("the number of coordinates", 2 * cells);
-  const auto xy = file.read<2 * cells>("a cell's x or y", -5000.F, 5000.F);
-  file.expect("the number of gains", ecal::cells);
-  const auto gain = file.read<cells>("a cell's gain", 0.001F, 10000.F);
-  for (const char* what : {"the size of the transform", "the size of the planes"}) {
-    file.expect(what, 12);
-    file.read<12>("an element of the transform or of a plane", -20000.F, 20000.F);
-  }
-  file.read<1>("a module's width", ecal::module_width - 1, ecal::module_width + 1);
-  file.expect("the number of region borders", 4);
-  for (const int border : {0, ecal::first_middle_cell, ecal::first_inner_cell, ecal::cells}) {
-    file.expect("a region's border", border);
-  }
-  for (size_t cell = 0; cell < cells; ++cell) {
-    geometry.x[cell] = xy[2 * cell];
-    geometry.y[cell] = xy[2 * cell + 1];
-    geometry.fraction[cell] = cell < ecal::first_middle_cell  ? 1
-                              : cell < ecal::first_inner_cell ? 0.5F
-                                                              : 1.F / 3;
-    geometry.gain[cell] = gain[cell];
-  }
-  return geometry;
 }
 
 }  // namespace
@@ -336,11 +225,10 @@ LhcbGeometry read_lhcb_geometry(const std::filesystem::path& folder) {
   read_ut_sectors(folder, geometry);
   read_ut_tables(folder, geometry);
   read_conditions(folder, geometry);
-  try {
-    geometry.ecal = read_ecal(folder);
-  } catch (const ConfigurationError& error) {
-    geometry.ecal_fault = error.what();
-  }
+  geometry.ecal = part_from(folder, read_ecal);
+  geometry.scifi = part_from(folder, read_scifi);
+  geometry.muon = part_from(folder, read_muon);
+  geometry.muon_windows = part_from(folder, read_muon_windows);
   return geometry;
 }
 

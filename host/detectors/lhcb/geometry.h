@@ -2,12 +2,15 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <filesystem>
-#include <optional>
+#include <memory>
 #include <string>
 
 #include "device/ecal/geometry.h"
+#include "device/muon/geometry.h"
+#include "device/scifi/geometry.h"
 #include "device/ut/readout.h"
 #include "device/velo/readout.h"
 
@@ -41,16 +44,25 @@ struct LhcbTrackers {
   float beam_x, beam_y, polarity;
 };
 
+// A sequence may do without such a part, so a fault in its file waits for one that needs it.
+template <class Data>
+struct LhcbPart {
+  std::shared_ptr<const Data> data;  // null after a fault
+  std::string fault;
+};
+
 struct LhcbGeometry : LhcbTrackers {
-  // Tracking does without the ECAL, so a fault in its file waits for a sequence that needs it.
-  std::optional<EcalGeometry> ecal;
-  std::string ecal_fault;
+  std::bitset<ut::sectors> is_ut_backwards;  // in the numbering of strips of recorded banks
+  LhcbPart<EcalGeometry> ecal;
+  LhcbPart<ScifiGeometry> scifi;
+  LhcbPart<MuonGeometry> muon;
+  LhcbPart<MuonWindows> muon_windows;
 };
 
 // Throws ConfigurationError, naming the file, offset and cause.
 LhcbGeometry read_lhcb_geometry(const std::filesystem::path& folder);
 
-// Leaves out the ECAL, so that it is the same with and without that file.
+// Leaves out what lies behind the magnet, so that it is the same with and without those files.
 uint64_t fingerprint(const LhcbTrackers& geometry);
 
 }  // namespace sluice

@@ -30,13 +30,15 @@ class Lhcb final : public Detector {
                                                   const Complaints& complaints) const override {
     return std::make_unique<GeometryGuard>(
         files, complaints, reading, fingerprint(geometry_), is_built_in_,
-        std::vector{velo::pixel_bank, velo::retina_bank, ut::bank, ecal::bank});
+        std::vector{velo::pixel_bank, velo::retina_bank, ut::bank, ecal::bank, ecal::recorded_bank,
+                    scifi::bank, muon::bank});
   }
 
   [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
     LhcbSimulationOptions lhcb{.seed = options.seed, .events = options.events};
     lhcb.pile_up = options.number("--pile-up").value_or(lhcb.pile_up);
     lhcb.velo = options.text("--velo") == "pixel" ? VeloReadout::pixel : VeloReadout::retina;
+    lhcb.is_recorded = options.text("--banks") == "recorded";
     lhcb.signal = choose_signal(options, {});
     return std::make_unique<LhcbSimulation>(geometry_, lhcb);
   }
@@ -57,13 +59,14 @@ class Lhcb final : public Detector {
 
 std::map<int, std::string> lhcb_banks() {
   std::map<int, std::string> banks{{9, "RICH"},
-                                   {13, "muon"},
+                                   {muon::bank, "muon"},
                                    {ecal::bank, "ECAL"},
                                    {22, "HCAL"},
                                    {bank::truth_particles, "true particles"},
                                    {bank::truth_vertices, "true vertices"},
                                    {velo::pixel_bank, "VELO super-pixels"},
-                                   {64, "SciFi"},
+                                   {scifi::bank, "SciFi"},
+                                   {ecal::recorded_bank, "calorimeters"},
                                    {ut::bank, "UT"},
                                    {velo::retina_bank, "VELO retina clusters"}};
   for (int type = 89; type <= 94; ++type) banks[type] = "readout error";
@@ -101,6 +104,7 @@ SLUICE_DETECTOR(
     .options = {{"--pile-up", "the mean number of collisions in a crossing (default: 7.6)"},
                 {"--system", "what collides", {"pp"}},
                 {"--velo", "the kind of VELO bank (default: retina)", {"retina", "pixel"}},
+                {"--banks", "the versions of the banks (default: simulated)", {"simulated", "recorded"}},
                 signal_option(),
                 signal_fraction_option()});
 

@@ -5,6 +5,7 @@
 #include <numbers>
 #include <vector>
 
+#include "host/detectors/lhcb/geometry_parts.h"
 #include "host/detectors/lhcb/simulation/fringe_field.h"
 
 namespace sluice {
@@ -177,36 +178,11 @@ void tabulate_field(LhcbGeometry& geometry) {
   }
 }
 
-// Each region is a rectangle of cells around a hole, numbered row by row. Cards read them in that order.
-EcalGeometry nominal_ecal() {
-  struct Region {
-    int per_module, columns, rows, hole_columns, hole_rows;
-  };
-  constexpr std::array<Region, 3> regions{{{1, 64, 52, 32, 20}, {2, 64, 40, 32, 24}, {3, 48, 36, 16, 12}}};
-  constexpr double et_per_count = 2.5;
-  EcalGeometry geometry{};
-  geometry.pedestal = 0.4F;
-  for (auto& card : geometry.cell_of) std::ranges::fill(card, -1);
-  int cell = 0;
-  for (const Region& region : regions) {
-    const double width = double{ecal::module_width} / region.per_module;
-    for (int row = 0; row < region.rows; ++row) {
-      for (int column = 0; column < region.columns; ++column) {
-        const double u = column - 0.5 * (region.columns - 1), v = row - 0.5 * (region.rows - 1);
-        if (2 * std::abs(u) < region.hole_columns && 2 * std::abs(v) < region.hole_rows) continue;
-        const double tan_theta = width * std::sqrt(u * u + v * v) / ecal::shower_z;
-        geometry.x[cell] = static_cast<float>(u * width);
-        geometry.y[cell] = static_cast<float>(v * width);
-        geometry.fraction[cell] = 1 / static_cast<float>(region.per_module);
-        geometry.gain[cell] =
-            static_cast<float>(et_per_count * std::sqrt(1 + tan_theta * tan_theta) / tan_theta);
-        geometry.has_card[cell / ecal::channels] = true;
-        geometry.cell_of[cell / ecal::channels][cell % ecal::channels] = static_cast<int16_t>(cell);
-        ++cell;
-      }
-    }
-  }
-  return geometry;
+template <class Data>
+LhcbPart<Data> part_by(void (*make)(Data&)) {
+  auto data = std::make_shared<Data>();
+  make(*data);
+  return {data, ""};
 }
 
 }  // namespace
@@ -218,7 +194,10 @@ LhcbGeometry nominal_lhcb() {
   place_velo_sensors(geometry);
   place_ut_sectors(geometry);
   tabulate_field(geometry);
-  geometry.ecal = nominal_ecal();
+  geometry.ecal = part_by(make_nominal_ecal);
+  geometry.scifi = part_by(make_nominal_scifi);
+  geometry.muon = part_by(make_nominal_muon);
+  geometry.muon_windows = part_by(make_nominal_muon_windows);
   geometry.polarity = -1;
   return geometry;
 }

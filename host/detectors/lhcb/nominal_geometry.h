@@ -4,8 +4,8 @@
 
 namespace sluice {
 
-// An ideal VELO, UT, ECAL and fringe field, built from design dimensions. It serves simulated events only:
-// its UT boards and ECAL cards are cabled differently from the detector's.
+// An ideal detector, built from design dimensions. It serves simulated events only: its boards are cabled
+// differently from the detector's.
 LhcbGeometry nominal_lhcb();
 
 }  // namespace sluice

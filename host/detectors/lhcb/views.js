@@ -1,5 +1,5 @@
 // What the report's event display shows of this detector. See host/report/page/views.js.
-// Columns: x y z lhcb_id layer hits xAtYEq0 zAtYEq0
+// Columns: x y z lhcb_id layer hits xAtYEq0 zAtYEq0 tx is_muon
 
 function lhcbViews(event) {
   const clusters = event.rows('velo_clusters');
@@ -10,6 +10,18 @@ function lhcbViews(event) {
   const alongZ = (points) => points.sort((a, b) => a.z - b.z);
   const velo = event.rows('velo_tracks')?.map((track) => alongZ([track, ...hitsOf(track, hits)]));
   const ut = event.rows('ut_tracks')?.map((track) => alongZ(hitsOf(track, hits)));
+  const fibres = event.rows('scifi_hits')
+                     ?.filter((hit) => [0, 3].includes(hit.layer % 4))
+                     .map((hit) => ({...hit, x: hit.xAtYEq0, z: hit.zAtYEq0}));
+  // A long track is drawn with one kink, in the middle of the magnet.
+  const fibresById = byKey(fibres ?? [], 'lhcb_id');
+  const onward = (track, z) => ({x: track.x + track.tx * (z - 9410), z});
+  const longPath = (track) => alongZ([
+    ...hitsOf(track, hits), onward(track, 5290), ...hitsOf(track, fibresById),
+    ...(track.is_muon ? [onward(track, 18900)] : [])
+  ]);
+  const long = event.rows('long_tracks') ?? [];
+  const muonHits = event.rows('muon_hits');
   const primary = event.rows('vertices');
   const displaced = event.rows('two_track_vertices');
   const layers = (project) =>
@@ -28,7 +40,16 @@ function lhcbViews(event) {
       layers: layers(zx).slice(1),
       frame: [Math.min(...zs) - 20, Math.max(...zs) + 40, primary[0].x - 2, primary[0].x + 2],
     },
-    strips && {
+    fibres && {
+      title: 'LHCb from above',
+      ...side,
+      layers: [
+        hitLayer('hits', [...(strips ?? []), ...fibres, ...(muonHits ?? [])], zx),
+        trackLayer('long tracks', colours.blue, long.filter((track) => !track.is_muon).map(longPath), zx),
+        muonHits && trackLayer('muons', colours.red, long.filter((track) => track.is_muon).map(longPath), zx)
+      ],
+    },
+    strips && !fibres && {
       title: 'VELO and UT from above',
       ...side,
       layers: [

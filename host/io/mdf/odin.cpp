@@ -24,10 +24,11 @@ std::optional<EventId> read_odin(Bytes banks) {
   return id;
 }
 
-void append_odin(std::vector<std::byte>& banks, uint32_t run, uint64_t event_number) {
-  const OdinWords words{run, 0, 0, static_cast<uint32_t>(event_number >> 32),
-                        static_cast<uint32_t>(event_number)};
-  append_bank(banks, {bank::odin, 6, 0, std::as_bytes(std::span(words))});
+void append_odin(std::vector<std::byte>& banks, uint32_t run, uint64_t event_number, uint8_t version) {
+  OdinWords words{run};
+  words[version == 6 ? 3 : 9] = static_cast<uint32_t>(event_number >> 32);
+  words[version == 6 ? 4 : 8] = static_cast<uint32_t>(event_number);
+  append_bank(banks, {bank::odin, version, 0, std::as_bytes(std::span(words))});
 }
 
 }  // namespace sluice

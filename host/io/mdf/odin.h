@@ -20,6 +20,6 @@ bool is_readable_odin(int version, size_t bytes);
 // Nothing unless the event has a whole ODIN bank of version 6 or 7.
 std::optional<EventId> read_odin(Bytes banks);
 
-void append_odin(std::vector<std::byte>& banks, uint32_t run, uint64_t event_number);
+void append_odin(std::vector<std::byte>& banks, uint32_t run, uint64_t event_number, uint8_t version = 6);
 
 }  // namespace sluice

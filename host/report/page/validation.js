@@ -10,6 +10,9 @@ const quantities = {
   phi: ['φ', 'mrad', 1e3],
   tan_lambda: ['tan λ', '10⁻³', 1e3],
   q_over_pt: ['q/pT', '1/GeV', 1e3],
+  tx: ['tx', '10⁻³', 1e3],
+  ty: ['ty', '10⁻³', 1e3],
+  qop: ['q/p', '%', 100],
   radius: ['radius', '%', 100],
   curvature: ['curvature', '%', 100],
 };
@@ -18,15 +21,15 @@ const withUnit = (label, unit) => (unit ? `${label} (${unit})` : label);
 
 function shareChart(parent, kind, variable, {edges, count, total}) {
   if (sum(total) === 0) return;
-  // The ends of pT are open, and are drawn as bins of a factor of two.
-  const isPt = variable === 'pt';
-  if (isPt) edges = [edges[1] / 2, ...edges.slice(1, -1), 2 * edges.at(-2)];
+  // The ends of p and pT are open, and are drawn as bins of a factor of two.
+  const isMomentum = variable === 'pt' || variable === 'p';
+  if (isMomentum) edges = [edges[1] / 2, ...edges.slice(1, -1), 2 * edges.at(-2)];
   const data = total.flatMap((all, i) => {
     if (all === 0) return [];
     const [xLow, xHigh] = edges.slice(i, i + 2);
     const [yLow, yHigh] = shareInterval(count[i], all).map((share) => 100 * share);
     return {
-      x: isPt ? Math.sqrt(xLow * xHigh) : (xLow + xHigh) / 2,
+      x: isMomentum ? Math.sqrt(xLow * xHigh) : (xLow + xHigh) / 2,
       y: (100 * count[i]) / all,
       xLow,
       xHigh,
@@ -34,15 +37,17 @@ function shareChart(parent, kind, variable, {edges, count, total}) {
       yHigh
     };
   });
-  const [name, unit] = {pt: ['pT', 'MeV'], eta: ['η'], phi: ['φ', 'rad']}[variable] ?? [variable];
+  const [name, unit] = {p: ['p', 'MeV'], pt: ['pT', 'MeV'], eta: ['η'], phi: ['φ', 'rad']}[variable] ??
+      [variable];
   const isEfficiency = kind === 'efficiency';
-  const title = withUnit(`${isEfficiency ? 'true' : 'measured'} ${name}`, unit);
-  const x = isPt ? logAxis(title, edges[0], edges.at(-1)) : axis(title, {min: edges[0], max: edges.at(-1)});
+  const title = withUnit(`${kind === 'fake_rate' ? 'measured' : 'true'} ${name}`, unit);
+  const x =
+      isMomentum ? logAxis(title, edges[0], edges.at(-1)) : axis(title, {min: edges[0], max: edges.at(-1)});
   const y =
       axis(`${spaced(kind)} (%)`, {min: 0, suggestedMax: Math.max(...data.map((point) => point.yHigh))});
   if (isEfficiency) y.max = 104;
   const dataset = {data, backgroundColor: isEfficiency ? colours.blue : colours.orange, pointRadius: 2.5};
-  const figure = card(parent, `${isEfficiency ? 'Efficiency' : 'Fake rate'} against ${name}`);
+  const figure = card(parent, `${kind[0].toUpperCase()}${spaced(kind).slice(1)} against ${name}`);
   plot(figure, 200, 'scatter', {datasets: [dataset]}, {scales: {x, y}});
 }
 
@@ -109,7 +114,7 @@ function showValidator(section, name, result) {
       `${number(result.energy_response.mean)} ± ${number(result.energy_response.spread, 2)}`
     ]);
   tiles(section, figures);
-  for (const kind of ['efficiency', 'fake_rate']) {
+  for (const kind of ['efficiency', 'fake_rate', 'misidentification_rate']) {
     const cards = grid(section);
     for (const [variable, bins] of Object.entries(result.binned?.[kind] ?? {}))
       shareChart(cards, kind, variable, bins);
@@ -128,7 +133,8 @@ function showValidation(section, {summary: {validation}}) {
   if (!validation)
     return add(
         section, 'p', 'Efficiencies, fake rates, resolutions and pulls need the truth: run with --validate.');
-  add(section, 'p', 'Error bars are 68% Wilson intervals. The first and last bins of pT are open-ended.');
+  add(section, 'p',
+      'Error bars are 68% Wilson intervals. The first and last bins of p and pT are open-ended.');
   const {lines, ...algorithms} = validation;
   if (lines) showLinesOnTruth(section, lines);
   for (const [name, result] of Object.entries(algorithms)) showValidator(section, name, result);

@@ -81,7 +81,7 @@ TEST_P(Ecal, DecodesWhatWasEncoded) {
   const auto digits = outcome.read<EcalDigits>();
   const auto hits = outcome.read<CaloHits>();
   const auto cells = outcome.read<EcalHitCells>();
-  const EcalGeometry detector = job.geometry->ecal.value_or(EcalGeometry{});
+  const EcalGeometry& detector = *job.geometry->ecal.data;
   ASSERT_EQ(digits.size, sent.size()) << outcome.reason;
   ASSERT_EQ(hits.size, std::ranges::count_if(sent, [](const auto& one) { return one.second > 10; }));
   int row = 0, hit = 0;
@@ -235,7 +235,7 @@ TEST(EcalFile, AFaultStopsOnlyTheSequencesThatNeedIt) {
 
 TEST(EcalSimulation, LeavesTheOtherBanksAlone) {
   LhcbGeometry without = nominal_geometry();
-  without.ecal.reset();
+  without.ecal = {};
   std::vector<OwnedBank> banks = split(simulated({.events = 2}).at(1));
   EXPECT_GT(std::erase_if(banks, [](const OwnedBank& bank) { return bank.type == ecal::bank; }), 0);
   LhcbSimulation simulation(without, {});
@@ -244,7 +244,7 @@ TEST(EcalSimulation, LeavesTheOtherBanksAlone) {
 
 TEST(EcalSimulation, APhotonGivesOneClusterWhereItPoints) {
   const Trial job{.sequence = load_sequence("ecal", {})};
-  EcalResponse response(job.geometry->ecal.value_or(EcalGeometry{}), -1);
+  EcalResponse response(*job.geometry->ecal.data, false);
   Random random(1, 0);
   // In each region, and on the border between two.
   for (const double x : {-3000.0, 1950.0, 1400.0, 600.0}) {

@@ -21,6 +21,16 @@ bool has_ut_track(const std::vector<uint32_t>& hits) {
   return stations == 3;
 }
 
+// An x hit and a stereo hit in each station.
+bool has_scifi_track(const std::vector<uint32_t>& hits) {
+  int kinds = 0;
+  for (const uint32_t id : hits) {
+    const int layer = static_cast<int>(id >> 16 & 15) - 4;
+    kinds |= 1 << (layer / 4 * 2 + (scifi::is_stereo(layer) ? 1 : 0));
+  }
+  return kinds == 63;
+}
+
 void describe_origin(const std::vector<Particle>& particles, size_t index, TruthParticle& truth) {
   const Particle& particle = particles[index];
   const double pt = std::sqrt(perp2(particle.momentum));
@@ -55,7 +65,7 @@ void describe_origin(const std::vector<Particle>& particles, size_t index, Truth
 }  // namespace
 
 LhcbTruth crossing_truth(const LhcbCrossing& crossing, std::span<const HitLink> velo_links,
-                         std::span<const HitLink> ut_links) {
+                         std::span<const HitLink> ut_links, std::span<const HitLink> scifi_links) {
   constexpr float min_vertex_particle_p = 100;
   constexpr size_t usual_hits = 8;
   std::vector<int> entry(crossing.particles.size(), Particle::none);
@@ -73,12 +83,13 @@ LhcbTruth crossing_truth(const LhcbCrossing& crossing, std::span<const HitLink> 
   };
   attach(velo_links, &TruthParticle::velo_hits);
   attach(ut_links, &TruthParticle::ut_hits);
+  attach(scifi_links, &TruthParticle::scifi_hits);
 
   for (const Vector3& at : crossing.collisions) truth.vertices.push_back({0, at.x, at.y, at.z});
   for (TruthParticle& particle : truth.particles) {
     particle.has_velo = has_velo_track(particle.velo_hits);
     particle.has_ut = has_ut_track(particle.ut_hits);
-    particle.has_scifi = crossing.in_scifi[particle.key];
+    particle.has_scifi = has_scifi_track(particle.scifi_hits);
     particle.is_long = particle.has_velo && particle.has_scifi;
     particle.is_down = particle.has_ut && particle.has_scifi;
     const int collision = crossing.particles[particle.key].collision;

@@ -11,6 +11,6 @@ namespace sluice {
 
 // Lists every collision, and the particles that have hits. A particle's key is its index in the crossing.
 LhcbTruth crossing_truth(const LhcbCrossing& crossing, std::span<const HitLink> velo_links,
-                         std::span<const HitLink> ut_links);
+                         std::span<const HitLink> ut_links, std::span<const HitLink> scifi_links);
 
 }  // namespace sluice

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "host/detectors/lhcb/simulation/magnet.h"
+#include "device/common/bank_versions.h"
 #include "stream/raw_event.h"
 
 namespace sluice {
@@ -20,8 +20,8 @@ int ecal_square(double x, double y) {
 
 }  // namespace
 
-EcalResponse::EcalResponse(const EcalGeometry& geometry, double polarity)
-    : geometry_(geometry), polarity_(polarity), cell_at_(size_t{ecal_squares} * ecal_squares, -1) {
+EcalResponse::EcalResponse(const EcalGeometry& geometry, bool is_recorded)
+    : geometry_(geometry), is_recorded_(is_recorded), cell_at_(size_t{ecal_squares} * ecal_squares, -1) {
   constexpr double step = double{ecal::module_width} / squares_per_module;
   for (int cell = 0; cell < ecal::cells; ++cell) {
     const auto across = static_cast<int>(std::lround(squares_per_module * geometry.fraction[cell]));
@@ -38,12 +38,13 @@ void EcalResponse::append_banks(std::vector<std::byte>& banks, const std::vector
                                 Random& random) {
   energy_.assign(ecal::cells, 0);
   for (const Flight& flight : flights) shower(flight, random);
+  if (is_recorded_) return append_recorded_banks(banks, random);
 
-  constexpr int cards_per_bank = 8;
+  constexpr int cards_in_a_bank = 8;
   uint16_t source = 0;
-  for (int first = 0; first < ecal::cards; first += cards_per_bank) {
+  for (int first = 0; first < ecal::cards; first += cards_in_a_bank) {
     words_.clear();
-    for (int card = first; card < std::min(first + cards_per_bank, ecal::cards); ++card) {
+    for (int card = first; card < std::min(first + cards_in_a_bank, ecal::cards); ++card) {
       if (geometry_.has_card[card]) append_card(card, random);
     }
     if (!words_.empty())
@@ -52,9 +53,7 @@ void EcalResponse::append_banks(std::vector<std::byte>& banks, const std::vector
 }
 
 bool EcalResponse::is_hit_by(const Flight& flight) const {
-  const std::optional<StraightPath> line = behind_magnet(flight, polarity_);
-  if (!line) return false;
-  const Vector3 at = line->at(ecal::shower_z);
+  const Vector3 at = flight.straight_to(ecal::shower_z);
   const int square = ecal_square(at.x, at.y);
   return square >= 0 && cell_at_[square] >= 0;
 }
@@ -62,9 +61,8 @@ bool EcalResponse::is_hit_by(const Flight& flight) const {
 void EcalResponse::shower(const Flight& flight, Random& random) {
   constexpr double stochastic_term = 0.1, ionisation = 330, hadron_shower_chance = 0.6, hadron_width = 3;
   const int kind = std::abs(flight.pdg);
-  const std::optional<StraightPath> line = behind_magnet(flight, polarity_);
-  if (!line || kind == pdg::muon_neutrino) return;
-  const Vector3 at = line->at(ecal::shower_z);
+  if (kind == pdg::muon_neutrino) return;
+  const Vector3 at = flight.straight_to(ecal::shower_z);
 
   double energy = flight.p, width = 1;
   if (is_hadron(kind) && random.chance(hadron_shower_chance)) {
@@ -103,6 +101,26 @@ int EcalResponse::digitise(int cell, Random& random) const {
   const float counts = energy_[cell] / geometry_.gain[cell] + geometry_.pedestal +
                        (static_cast<float>(sum) - sum_mean) * (noise / sum_sigma);
   return static_cast<int>(std::min(counts + (ecal::long_offset + 0.5F), largest)) - ecal::long_offset;
+}
+
+void EcalResponse::append_recorded_banks(std::vector<std::byte>& banks, Random& random) {
+  for (int first = 0; first < geometry_.slots; first += ecal::cards_per_bank) {
+    words_.assign(ecal::header_words, 0);
+    uint64_t pending = 0;
+    for (int i = 0, filled = 0; i < ecal::cards_per_bank * ecal::channels; ++i) {
+      const int card = geometry_.card_in_slot[first + i / ecal::channels];
+      const int cell = card < 0 ? -1 : geometry_.cell_of[card][i % ecal::channels];
+      pending = pending << ecal::long_bits | ((cell < 0 ? 0 : digitise(cell, random)) + ecal::long_offset);
+      filled += ecal::long_bits;
+      if (filled < 32) continue;
+      filled -= 32;
+      words_.push_back(static_cast<uint32_t>(pending >> filled));
+    }
+    const auto source =
+        static_cast<uint16_t>(ecal::ecal_system << system_shift | first / ecal::cards_per_bank);
+    append_bank(banks,
+                {ecal::recorded_bank, ecal::recorded_version, source, std::as_bytes(std::span(words_))});
+  }
 }
 
 void EcalResponse::append_card(int card, Random& random) {

@@ -10,9 +10,9 @@ namespace sluice {
 
 class EcalResponse {
  public:
-  EcalResponse(const EcalGeometry& geometry, double polarity);
+  EcalResponse(const EcalGeometry& geometry, bool is_recorded);
 
-  // `flights` are the particles as they leave the UT.
+  // `flights` are the particles as they leave the SciFi.
   void append_banks(std::vector<std::byte>& banks, const std::vector<Flight>& flights, Random& random);
   [[nodiscard]] bool is_hit_by(const Flight& flight) const;
 
@@ -21,9 +21,10 @@ class EcalResponse {
   void deposit(double x, double y, double energy);
   [[nodiscard]] int digitise(int cell, Random& random) const;
   void append_card(int card, Random& random);
+  void append_recorded_banks(std::vector<std::byte>& banks, Random& random);
 
   EcalGeometry geometry_;
-  double polarity_;
+  bool is_recorded_;
   std::vector<int16_t> cell_at_;  // on a grid that fits all three sizes of cell; negative where there is none
   std::vector<float> energy_;     // per cell
   std::vector<uint32_t> words_;

@@ -1,33 +1,47 @@
 #include "host/detectors/lhcb/simulation/magnet.h"
 
 #include <cmath>
+#include <complex>
+
+#include "host/detectors/lhcb/simulation/fringe_field.h"
 
 namespace sluice {
+namespace {
 
-std::optional<StraightPath> behind_magnet(const Flight& flight, double polarity) {
-  // The dipole acts as one kick at its centre.
-  constexpr double magnet_z = 5250, kick = 1120, max_sin_angle = 0.9;
-  const Vector3& before = flight.direction;
-  const double x = before.x - flight.charge * polarity * kick / flight.p;
-  const double sin_squared = x * x + before.y * before.y;
-  if (sin_squared > max_sin_angle * max_sin_angle) return std::nullopt;
-  const Vector3 centre = StraightPath{flight.position, before}.at(magnet_z);
-  return StraightPath{{centre.x, centre.y, magnet_z}, {x, before.y, std::sqrt(1 - sin_squared)}};
+// In tesla, for polarity +1: a plateau with two soft edges, fitted to how the tracks of LHCb's full
+// simulation bend. As a function of z + iy, it obeys Maxwell's equations in that plane.
+Vector3 dipole_field(const Vector3& at) {
+  const std::complex<double> place(at.z, at.y);
+  const std::complex<double> edges =
+      (1. + std::exp((3399.8 - place) / 397.5)) * (1. + std::exp((place - 6757.2) / 956.5));
+  const double size = 1.2255 * (1 - 0.4 * at.x * at.x / (at.z * at.z)) / std::norm(edges);
+  return {0, size * edges.real(), -size * edges.imag()};
 }
 
-bool reaches_scifi(const Flight& flight, double polarity, Random& random) {
-  constexpr double first_z = 7830, last_z = 9400;
-  constexpr double half_width = 3180, half_height = 2420, hole_half_width = 130, hole_half_height = 115;
-  constexpr double hadron_survival = 0.91, electron_survival = 0.75;
+}  // namespace
 
-  const std::optional<StraightPath> line = behind_magnet(flight, polarity);
-  if (flight.charge == 0 || !line) return false;
-  for (const double z : {first_z, last_z}) {
-    const Vector3 point = line->at(z);
-    if (std::abs(point.x) > half_width || std::abs(point.y) > half_height) return false;
-    if (std::abs(point.x) < hole_half_width && std::abs(point.y) < hole_half_height) return false;
+void cross_dipole(Flight& flight, double z, double polarity) {
+  constexpr double max_step = 320, min_cos_theta = 0.5, max_x_over_z = 0.55, max_y_over_z = 0.29;
+  const int steps = flight.charge == 0 ? 1 : 1 + static_cast<int>((z - flight.position.z) / max_step);
+  const double half_step = (z - flight.position.z) / (2 * steps);
+  Vector3 &at = flight.position, &direction = flight.direction;
+  const auto move = [&] {
+    flight.alive = flight.alive && direction.z > min_cos_theta;
+    if (flight.alive) at = at + (half_step / direction.z) * direction;
+    flight.alive =
+        flight.alive && std::abs(at.x) < max_x_over_z * at.z && std::abs(at.y) < max_y_over_z * at.z;
+    return flight.alive;
+  };
+  for (int step = 0; step < steps && move(); ++step) {
+    if (flight.charge != 0) {
+      // Boris's rotation, which keeps the direction's length.
+      const Vector3 turn =
+          (half_step / direction.z * kick_per_tesla_mm * polarity * flight.charge / flight.p) *
+          dipole_field(at);
+      direction = direction + (2 / (1 + dot(turn, turn))) * cross(direction + cross(direction, turn), turn);
+    }
+    move();
   }
-  return random.chance(is_hadron(flight.pdg) ? hadron_survival : electron_survival);
 }
 
 void add_returning_electrons(size_t primaries, double z, Random& random, std::vector<Particle>& particles) {

@@ -1,4 +1,4 @@
-// LHCb's material before the magnet. The amounts are effective ones, set so that scattering and the
+// LHCb's material up to the SciFi. The amounts are effective ones, set so that scattering and the
 // numbers of secondaries come out as in the collaboration's full simulation.
 #pragma once
 
@@ -22,6 +22,10 @@ inline constexpr Material fold{0.016, 0.006};
 inline constexpr Material velo_sensor{0.01, 0.0028};
 
 inline constexpr Material ut_layer{0.016, 0.008};
+
+inline constexpr Material scifi_layer{0.011, 0.005};
+inline constexpr Material half_of_the_air{0.009, 0.004};  // in the magnet
+inline constexpr Material grazed_pipe{0.05, 0.05};        // for a particle that the magnet bends out of it
 
 // A sheet across the beam, open inside the beam pipe and with a ring of extra material at its wall.
 struct Wall {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "host/detectors/lhcb/simulation/crossing_truth.h"
+#include "host/detectors/lhcb/simulation/scifi_banks.h"
 #include "host/detectors/lhcb/simulation/ut_banks.h"
 #include "host/detectors/lhcb/simulation/velo_banks.h"
 #include "host/io/mdf/bank_types.h"
@@ -19,7 +20,8 @@ namespace {
 constexpr double beam_width = 0.027, beam_length = 61;
 
 constexpr uint8_t simulation_bank_version = 1;
-constexpr uint64_t signal_stream = uint64_t{1} << 62;
+constexpr uint64_t signal_stream = uint64_t{1} << 62, downstream_stream = uint64_t{1} << 60,
+                   muon_stream = uint64_t{1} << 59;
 
 }  // namespace
 
@@ -28,12 +30,24 @@ LhcbSimulation::LhcbSimulation(const LhcbGeometry& geometry, const LhcbSimulatio
       geometry_(geometry),
       options_(options),
       fingerprint_(fingerprint(geometry)),
-      transport_(geometry) {
+      transport_(geometry),
+      downstream_(geometry) {
   if (!(options.pile_up >= 0 && options.pile_up <= LhcbSimulationOptions::max_pile_up)) {
     throw ConfigurationError(fmt::format("the pile-up must be between 0 and {}, not {}",
                                          LhcbSimulationOptions::max_pile_up, options.pile_up));
   }
-  if (geometry.ecal) ecal_.emplace(*geometry.ecal, geometry.polarity);
+  if (options.is_recorded) {
+    if (options.velo == VeloReadout::pixel)
+      throw ConfigurationError("--banks recorded: the detector records no VELO pixels");
+    if ((geometry.ecal.data && geometry.ecal.data->slots == 0) ||
+        (geometry.scifi.data && !geometry.scifi.data->has_links) ||
+        (geometry.muon.data && !geometry.muon.data->has_links))
+      throw ConfigurationError(
+          "--banks recorded: the geometry's files for the ECAL, SciFi or muons have the older cabling");
+  }
+  if (geometry.ecal.data) ecal_.emplace(*geometry.ecal.data, options.is_recorded);
+  if (geometry.muon.data)
+    muon_.emplace(geometry.muon.data, options.is_recorded || !geometry.muon.data->has_channels);
 }
 
 RawEvent LhcbSimulation::event(uint64_t index) {
@@ -53,16 +67,24 @@ void LhcbSimulation::append_event(std::vector<std::byte>& banks, uint64_t index)
   if (signal) embed(*signal, signal_random);
   transport_.run(crossing_, random);
 
-  append_odin(banks, run_number, index + 1);
-  const auto velo_links = options_.velo == VeloReadout::retina ? append_retina_banks(banks, crossing_.pixels)
-                                                               : append_pixel_banks(banks, crossing_.pixels);
-  const auto ut_links = append_ut_banks(banks, geometry_, crossing_.strips);
-  if (ecal_) {
-    // A stream of its own, so that the trackers' banks are the same with and without an ECAL.
-    Random ecal_random(options_.seed, ~index);
-    ecal_->append_banks(banks, crossing_.past_ut, ecal_random);
-  }
-  const LhcbTruth truth = crossing_truth(crossing_, velo_links, ut_links);
+  // Streams of their own, so that no part's banks depend on whether the geometry has another part.
+  Random downstream_random(options_.seed, index ^ downstream_stream),
+      muon_random(options_.seed, index ^ muon_stream);
+  Random ecal_random(options_.seed, ~index);
+  downstream_.run(crossing_, downstream_random);
+
+  append_odin(banks, run_number, index + 1, options_.is_recorded ? 7 : 6);
+  const auto velo_links = options_.velo == VeloReadout::retina
+                              ? append_retina_banks(banks, crossing_.pixels, options_.is_recorded)
+                              : append_pixel_banks(banks, crossing_.pixels);
+  const auto ut_links = append_ut_banks(banks, geometry_, crossing_.strips, options_.is_recorded);
+  const ScifiGeometry* fibres = geometry_.scifi.data.get();
+  const auto scifi_links = fibres != nullptr ? append_scifi_banks(banks, *fibres, crossing_.fibres,
+                                                                  options_.is_recorded || !fibres->has_bases)
+                                             : std::vector<HitLink>();
+  if (ecal_) ecal_->append_banks(banks, crossing_.past_scifi, ecal_random);
+  if (muon_) muon_->append_banks(banks, crossing_.past_scifi, crossing_.primaries, muon_random);
+  const LhcbTruth truth = crossing_truth(crossing_, velo_links, ut_links, scifi_links);
   append_truth(banks, truth);
   if (signal) append_signal_mark(banks, {*signal, is_signal_reconstructible(truth)});
 }
@@ -86,7 +108,8 @@ std::vector<Collision> LhcbSimulation::generated() const {
 void LhcbSimulation::generate(Random& random) {
   crossing_.collisions.clear();
   crossing_.particles.clear();
-  crossing_.in_scifi.clear();
+  crossing_.past_scifi.clear();
+  crossing_.fibres.clear();
   crossing_.past_ut.clear();
   crossing_.strips.clear();
   for (auto& sensor : crossing_.pixels) sensor.clear();

@@ -1,4 +1,4 @@
-// A fast simulation of minimum-bias crossings in LHCb's VELO, UT and ECAL, as raw banks with truth.
+// A fast simulation of minimum-bias crossings in LHCb, as raw banks with truth.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "host/detectors/lhcb/geometry.h"
+#include "host/detectors/lhcb/simulation/downstream.h"
 #include "host/detectors/lhcb/simulation/ecal_response.h"
+#include "host/detectors/lhcb/simulation/muon_response.h"
 #include "host/detectors/lhcb/simulation/transport.h"
 #include "host/detectors/lhcb/truth.h"
 #include "host/simulation/signal_decays.h"
@@ -24,13 +26,15 @@ struct LhcbSimulationOptions {
   double pile_up = 7.6;  // mean collisions per crossing, elastic ones included
   VeloReadout velo = VeloReadout::retina;
   SignalChoice signal{};
+  bool is_recorded = false;  // the banks have the versions that the detector writes
 };
 
 class LhcbSimulation : public SimulatedEvents {
  public:
   static constexpr uint32_t run_number = 1;
 
-  // Throws ConfigurationError if the pile-up is not between 0 and max_pile_up.
+  // Throws ConfigurationError if the pile-up is not between 0 and max_pile_up, or the geometry lacks the
+  // cabling of recorded banks.
   LhcbSimulation(const LhcbGeometry& geometry, const LhcbSimulationOptions& options);
 
   // Its ODIN number is `index` + 1.
@@ -50,7 +54,9 @@ class LhcbSimulation : public SimulatedEvents {
   LhcbSimulationOptions options_;
   uint64_t fingerprint_;
   LhcbTransport transport_;
+  DownstreamTransport downstream_;
   std::optional<EcalResponse> ecal_;  // if the geometry has one
+  std::optional<MuonResponse> muon_;
   LhcbCrossing crossing_;
   std::vector<std::byte> banks_;
 };

@@ -82,14 +82,13 @@ LhcbTransport::LhcbTransport(const LhcbGeometry& geometry)
 
 void LhcbTransport::run(LhcbCrossing& crossing, Random& random) {
   constexpr double behind_ut = 20;
-  add_returning_electrons(crossing.particles.size(), planes_.back().z + behind_ut, random,
-                          crossing.particles);
+  crossing.primaries = crossing.particles.size();
+  add_returning_electrons(crossing.primaries, planes_.back().z + behind_ut, random, crossing.particles);
   // The list grows as particles decay and interact.
   for (size_t i = 0; i < crossing.particles.size(); ++i) {
     Flight flight(crossing.particles[i], static_cast<int>(i));
     flight.alive = crossing.particles[i].role != Particle::Role::decayed_signal;
     if (flight.alive) follow(flight, crossing, random);
-    crossing.in_scifi.push_back(flight.alive && reaches_scifi(flight, polarity_, random));
     if (flight.alive) crossing.past_ut.push_back(flight);
   }
   UtResponse::add_noise(random, crossing.strips);

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "host/detectors/lhcb/simulation/scifi_response.h"
 #include "host/detectors/lhcb/simulation/ut_response.h"
 #include "host/detectors/lhcb/simulation/velo_response.h"
 
@@ -11,11 +12,12 @@ namespace sluice {
 // One bunch crossing before readout.
 struct LhcbCrossing {
   std::vector<Vector3> collisions;
-  std::vector<Particle> particles;  // mothers before their daughters
-  std::vector<bool> in_scifi;       // per particle
-  std::vector<Flight> past_ut;      // those that come out of its back
+  std::vector<Particle> particles;          // mothers before their daughters
+  size_t primaries = 0;                     // how many of them the collisions made
+  std::vector<Flight> past_ut, past_scifi;  // those that come out of the back of each
   FiredPixels pixels;
   std::vector<StripCharge> strips;
+  std::vector<FibreLight> fibres;
 };
 
 // Moves a particle by `dz` along the beam, through the fringe field.

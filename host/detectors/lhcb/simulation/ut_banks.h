@@ -9,8 +9,8 @@
 
 namespace sluice {
 
-// Sorts the strips, and returns the particles behind each cluster.
+// Sorts the strips, and returns the particles behind each cluster. A recorded bank gets one strip for each.
 std::vector<HitLink> append_ut_banks(std::vector<std::byte>& banks, const LhcbGeometry& geometry,
-                                     std::vector<StripCharge>& strips);
+                                     std::vector<StripCharge>& strips, bool is_recorded);
 
 }  // namespace sluice

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "device/common/bank_versions.h"
 #include "stream/raw_event.h"
 
 namespace sluice {
@@ -151,8 +152,26 @@ std::vector<HitLink> append_pixel_banks(std::vector<std::byte>& banks, FiredPixe
   return links;
 }
 
-std::vector<HitLink> append_retina_banks(std::vector<std::byte>& banks, FiredPixels& pixels) {
+std::vector<HitLink> append_retina_banks(std::vector<std::byte>& banks, FiredPixels& pixels,
+                                         bool is_recorded) {
   std::vector<HitLink> links;
+  if (is_recorded) {
+    for (int board = 0; board < velo::sensors / 2; ++board) {
+      std::vector<uint32_t> words;
+      for (const int sensor : {2 * board, 2 * board + 1}) {
+        const size_t first = words.size();
+        std::ranges::sort(pixels[sensor]);
+        find_retina_clusters(sensor, pixels[sensor], words, links);
+        constexpr uint32_t second = 1 << velo::second_sensor_bit;
+        for (uint32_t& word : std::span(words).subspan(first))
+          word = (word & ~second) | (sensor % 2 == 1 ? second : 0);
+      }
+      const auto source = static_cast<uint16_t>((2 + board / 2 % 2) << system_shift | board);
+      append_bank(banks,
+                  {velo::retina_bank, velo::recorded_version, source, std::as_bytes(std::span(words))});
+    }
+    return links;
+  }
   append_sensor_banks(banks, velo::retina_bank, velo::retina_version, pixels,
                       [&](int sensor, std::vector<uint32_t>& words) {
                         find_retina_clusters(sensor, pixels[sensor], words, links);

@@ -8,25 +8,22 @@
 
 #include "host/detectors/lhcb/truth.h"
 #include "host/detectors/lhcb/validation/categories.h"
+#include "host/detectors/lhcb/validation/truth_matches.h"
 #include "host/validation/binned_share.h"
 #include "host/validation/figures.h"
 #include "host/validation/residual_spread.h"
 
 namespace sluice {
 
-enum class TrackKind : uint8_t { velo, velo_ut };
-
-// Efficiency, ghost and clone rates of tracks, by LHCb's definitions. A track matches a particle if they
-// share a hit, 70% of its VELO hits are the particle's (if it has three or more), and all but one of its UT
-// hits are.
+// Efficiency, ghost and clone rates of tracks, by LHCb's definitions.
 class TrackValidator {
  public:
   explicit TrackValidator(TrackKind kind) : kind_(kind) {}
 
   // One event. A track is its LHCbIDs, in any order; those of detectors beyond its kind are ignored.
   // `measured` and `qop` are empty, or have an entry for each track.
-  void add(const LhcbTruth& truth, const std::vector<std::vector<uint32_t>>& tracks,
-           const std::vector<Kinematics>& measured = {}, std::span<const float> qop = {});
+  TruthMatches add(const LhcbTruth& truth, const std::vector<std::vector<uint32_t>>& tracks,
+                   const std::vector<Kinematics>& measured = {}, std::span<const float> qop = {});
 
   [[nodiscard]] std::string table() const;
   [[nodiscard]] nlohmann::ordered_json summary() const;
@@ -48,8 +45,8 @@ class TrackValidator {
   uint64_t charges_ = 0, right_charges_ = 0;  // of matched tracks
   ResidualSpread momentum_;                   // their relative error in 1/p
   std::array<Tally, categories.size()> tallies_{};
-  BinnedShare efficiency_{2, 5};  // of long particles but electrons, by the true momentum
-  BinnedShare fake_rate_{2, 5};   // by the measured one
+  BinnedShare efficiency_{2, 5, true};  // of long particles but electrons, by the true momentum
+  BinnedShare fake_rate_{2, 5};         // by the measured one
 };
 
 }  // namespace sluice

@@ -3,10 +3,12 @@
 #include <unordered_set>
 
 #include "device/ecal/collections.h"
+#include "device/scifi/collections.h"
 #include "device/ut/collections.h"
 #include "device/velo/collections.h"
 #include "device/vertex/collections.h"
 #include "host/detectors/lhcb/lhcb.h"
+#include "host/detectors/lhcb/validation/particle_validators.h"
 #include "host/detectors/lhcb/validation/track_validator.h"
 #include "host/detectors/lhcb/validation/vertex_validator.h"
 #include "host/validation/hit_lists.h"
@@ -24,7 +26,8 @@ std::vector<FoundVertex> found_vertices(const Vertices::View& v) {
   return found;
 }
 
-// VELO tracks have no pT, so they stay out of its bins. VELO-UT tracks take their direction from the VELO.
+// VELO tracks have no pT, so they stay out of its bins. Longer ones take their direction from the VELO.
+template <class Tracks>
 std::vector<Kinematics> lhcb_kinematics(const EventResult& result, int slot, int velo_slot) {
   const auto velo = result.read<VeloTracks>(velo_slot);
   const auto along = [&](int t, double pt) -> Kinematics {
@@ -33,22 +36,23 @@ std::vector<Kinematics> lhcb_kinematics(const EventResult& result, int slot, int
             std::atan2(sign * velo.ty[t], sign * velo.tx[t])};
   };
   std::vector<Kinematics> measured(result.size(slot));
-  if (slot == velo_slot) {
-    for (int t = 0; t < velo.size; ++t) measured[t] = along(t, NAN);
-    return measured;
-  }
-  const auto ut = result.read<UtTracks>(slot);
-  for (int t = 0; t < ut.size; ++t) {
-    if (ut.velo_track[t] < 0 || ut.velo_track[t] >= velo.size) return {};
-    measured[t] = along(ut.velo_track[t], ut.pt[t]);
+  const auto tracks = result.read<Tracks>(slot);
+  for (int t = 0; t < tracks.size; ++t) {
+    if constexpr (std::is_same_v<Tracks, VeloTracks>) {
+      measured[t] = along(t, NAN);
+    } else {
+      if (tracks.velo_track[t] < 0 || tracks.velo_track[t] >= velo.size) return {};
+      measured[t] = along(tracks.velo_track[t], tracks.pt[t]);
+    }
   }
   return measured;
 }
 
-// The VELO tracks that a stage reads, or -1.
-int velo_tracks_read_by(const Stage& stage) {
+// The slot of those that a stage reads, or -1.
+template <class Collection>
+int slot_read_by(const Stage& stage) {
   for (const Stage::InputPort& input : stage.inputs)
-    if (std::string_view(input.layout->name) == VeloTracks::layout.name) return input.slot;
+    if (std::string_view(input.layout->name) == Collection::layout.name) return input.slot;
   return -1;
 }
 
@@ -86,12 +90,19 @@ class LhcbValidation final : public Validation {
       if (!slot.physics) continue;
       const std::string_view type = slot.layout->name;
       const std::string& name = sequence.stages[slot.producer].name;
+      const Stage& stage = sequence.stages[slot.producer];
       const int hits = sequence.find_output(slot.producer, "hits");
       if (type == VeloTracks::layout.name) {
-        tracks_.push_back({name, s, hits, hit_lists<VeloTracks>, TrackValidator(TrackKind::velo), s});
+        tracks_.push_back({name, s, hits, compare<VeloTracks>, TrackValidator(TrackKind::velo), s});
       } else if (type == UtTracks::layout.name) {
-        tracks_.push_back({name, s, hits, hit_lists<UtTracks>, TrackValidator(TrackKind::velo_ut),
-                           velo_tracks_read_by(sequence.stages[slot.producer])});
+        tracks_.push_back({name, s, hits, compare<UtTracks>, TrackValidator(TrackKind::velo_ut),
+                           slot_read_by<VeloTracks>(stage)});
+      } else if (type == LongTracks::layout.name) {
+        tracks_.push_back({name, s, hits, compare<LongTracks>, TrackValidator(TrackKind::long_track),
+                           slot_read_by<VeloTracks>(stage)});
+      } else if (const int tracks = slot_read_by<LongTracks>(stage); tracks >= 0) {
+        if (auto validator = make_particle_validator(type))
+          particles_.push_back({name, s, tracks, std::move(validator)});
       } else if (type == Vertices::layout.name) {
         vertices_.push_back({name, s, {}});
       }
@@ -111,15 +122,12 @@ class LhcbValidation final : public Validation {
       refuse_without_truth(result);
     }
     for (TrackCheck& check : tracks_) {
-      std::span<const float> qop;
-      if (check.slot != check.velo_slot)
-        qop = std::span(result.read<UtTracks>(check.slot).qop, result.size(check.slot));
-      const HitLists lists = check.lists(result, check.slot, check.hits_slot);
-      if (check.slot == check.velo_slot) velo_hits_[check.slot].add(*truth, lists);
-      check.validator.add(*truth, lists,
-                          check.velo_slot < 0 ? std::vector<Kinematics>()
-                                              : lhcb_kinematics(result, check.slot, check.velo_slot),
-                          qop);
+      if (check.slot == check.velo_slot)
+        velo_hits_[check.slot].add(*truth, hit_lists<VeloTracks>(result, check.slot, check.hits_slot));
+      const TruthMatches matches = check.compare(check, result, *truth);
+      for (const ParticleCheck& more : particles_) {
+        if (more.tracks_slot == check.slot) more.validator->add(*truth, matches, result, more.slot);
+      }
     }
     for (VertexCheck& check : vertices_)
       check.validator.add(*truth, found_vertices(result.read<Vertices>(check.slot)));
@@ -130,6 +138,7 @@ class LhcbValidation final : public Validation {
     for (const TrackCheck& check : tracks_)
       text += titled_table(check.name,
                            objection(check).empty() ? check.validator.table() : objection(check) + "\n");
+    for (const ParticleCheck& check : particles_) text += titled_table(check.name, check.validator->table());
     for (const VertexCheck& check : vertices_) text += titled_table(check.name, check.validator.table());
     return text;
   }
@@ -139,6 +148,7 @@ class LhcbValidation final : public Validation {
     for (const TrackCheck& check : tracks_)
       json[check.name] = objection(check).empty() ? check.validator.summary()
                                                   : nlohmann::ordered_json{{"error", objection(check)}};
+    for (const ParticleCheck& check : particles_) json[check.name] = check.validator->summary();
     for (const VertexCheck& check : vertices_) json[check.name] = check.validator.summary();
     return json;
   }
@@ -147,15 +157,32 @@ class LhcbValidation final : public Validation {
   struct TrackCheck {
     std::string name;
     int slot, hits_slot;
-    HitLists (*lists)(const EventResult&, int, int);
+    TruthMatches (*compare)(TrackCheck&, const EventResult&, const LhcbTruth&);
     TrackValidator validator;
     int velo_slot = -1;
+  };
+  struct ParticleCheck {
+    std::string name;
+    int slot, tracks_slot;
+    std::unique_ptr<ParticleValidator> validator;
   };
   struct VertexCheck {
     std::string name;
     int slot;
     VertexValidator validator;
   };
+
+  template <class Tracks>
+  static TruthMatches compare(TrackCheck& check, const EventResult& result, const LhcbTruth& truth) {
+    std::span<const float> qop;
+    if constexpr (!std::is_same_v<Tracks, VeloTracks>)
+      qop = std::span(result.read<Tracks>(check.slot).qop, result.size(check.slot));
+    return check.validator.add(truth, hit_lists<Tracks>(result, check.slot, check.hits_slot),
+                               check.velo_slot < 0
+                                   ? std::vector<Kinematics>()
+                                   : lhcb_kinematics<Tracks>(result, check.slot, check.velo_slot),
+                               qop);
+  }
 
   [[nodiscard]] std::string objection(const TrackCheck& check) const {
     return velo_hits_.contains(check.velo_slot) ? velo_hits_.at(check.velo_slot).objection() : "";
@@ -164,6 +191,7 @@ class LhcbValidation final : public Validation {
   std::function<void(const std::string&)> damage_;
   std::map<int, NamedHits> velo_hits_;  // by the tracks' slot
   std::vector<TrackCheck> tracks_;
+  std::vector<ParticleCheck> particles_;
   std::vector<VertexCheck> vertices_;
 };
 
