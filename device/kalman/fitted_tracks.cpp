@@ -8,7 +8,8 @@
 namespace sluice {
 
 struct KalmanFit {
-  static constexpr LaunchShape shape = ParticleFit::shape;
+  static constexpr LaunchShape shape{
+      .threads = LaunchShape::one_sub_group, .shared_bytes = 0, .registers = 64};
 
   Input<UtTracks> tracks;
   ParticleFit fit;
@@ -41,7 +42,8 @@ SLUICE_ALGORITHM(
     "Fits VELO-UT tracks with their momentum by a Kalman filter, and finds their impact parameters.");
 
 struct LongFit {
-  static constexpr LaunchShape shape = ParticleFit::shape;
+  static constexpr LaunchShape shape{
+      .threads = LaunchShape::one_sub_group, .shared_bytes = 0, .registers = 80};
 
   Input<LongTracks> tracks;
   OptionalInput<MuonIds> muons;

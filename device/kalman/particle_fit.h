@@ -11,9 +11,6 @@ namespace sluice {
 
 // The part of an algorithm that all trackers' fits share.
 struct ParticleFit {
-  static constexpr LaunchShape shape{
-      .threads = LaunchShape::one_sub_group, .shared_bytes = 0, .registers = 64};
-
   Input<VeloTracks> velo_tracks;
   Input<VeloTrackClusters> track_clusters;
   Input<VeloClusters> clusters;
