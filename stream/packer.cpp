@@ -40,7 +40,7 @@ Packer::Packer(const Packer& other)
 }
 
 Packer::Packer(const Sequence& sequence, const Cabling& cabling)
-    : most_banks_(sequence.raw_bytes().limit / sizeof(BankEntry)) {
+    : most_banks_(std::min<size_t>(sequence.raw_bytes().limit / sizeof(BankEntry), Flag::every_source)) {
   for (const Stage& stage : sequence.stages) {
     for (const Stage::BankPort& port : stage.banks) ports_.push_back(port.banks);
   }

@@ -16,18 +16,20 @@ SLUICE_DEVICE Cause for_counted_channels(const Bank& raw, const MuonGeometry& de
   const int size = raw.bytes / 2;
   if (size == 0 || raw.bytes % 2 != 0) return Cause::bank_length;
   int at = (words[0] + 3) & ~1;
+  bool is_cabled = true;
   SLUICE_SHORT_LOOP
-  for (int part = 0; part < 4; ++part) {
-    if (at >= size || at + 1 + words[at] > size) return Cause::bank_length;
-    const int end = at + 1 + words[at];
+  for (int part = 0; part < 4 && at <= size; ++part) {
+    const int end = at + 1 + (at < size ? words[at] : 0);
     SLUICE_SHORT_LOOP
-    for (++at; at < end; ++at) {
-      const int channel = words[at] % board_channels;
-      if (channel >= detector.channels[raw.source]) return Cause::channel;
-      fired(detector.tile_of_channel[raw.source][channel], words[at] / board_channels);
+    for (int i = at + 1; i < min(end, size); ++i) {
+      const int channel = words[i] % board_channels;
+      is_cabled &= channel < detector.channels[raw.source];
+      fired(detector.tile_of_channel[raw.source][channel], words[i] / board_channels);
     }
+    at = end;
   }
-  return size - at > 1 ? Cause::bank_length : Cause::none;
+  if (at > size || size - at > 1) return Cause::bank_length;
+  return is_cabled ? Cause::none : Cause::channel;
 }
 
 // A frame for each link: its length, a bit for each channel and the times of the first twelve, in 4-bit

@@ -66,13 +66,12 @@ struct MuonDecode {
     SLUICE_SHORT_LOOP
     for (int i = starts[other]; i < starts[other + 1]; ++i) {
       const muon::Tile mate{tiles[i]};
-      if (static_cast<unsigned>(mate.column() - first_column) >= static_cast<unsigned>(wanted_columns) ||
-          static_cast<unsigned>(mate.row() - first_row) >= static_cast<unsigned>(wanted_rows) ||
-          mate.kind() == muon::pad)
-        continue;
-      if (!is_x) return;
-      is_crossed = true;
-      hit(muon::Tile::at(pads, area, own.quarter(), own.column(), mate.row()), 1);
+      const bool crosses =
+          static_cast<unsigned>(mate.column() - first_column) < static_cast<unsigned>(wanted_columns) &&
+          static_cast<unsigned>(mate.row() - first_row) < static_cast<unsigned>(wanted_rows) &&
+          (is_x || mate.grid().rows < pads.rows);
+      is_crossed |= crosses;
+      if (crosses && is_x) hit(muon::Tile::at(pads, area, own.quarter(), own.column(), mate.row()), 1);
     }
     if (!is_crossed) hit(own, 0);
   }

@@ -51,7 +51,7 @@ struct MuonId {
     for (int area = station * muon::regions; area < (station + 1) * muon::regions; ++area) {
       const Float x_reach = reach_of(block.read(windows).x[area], momentum_of(track));
       const Float y_reach = reach_of(block.read(windows).y[area], momentum_of(track));
-      for (int h = first[area]; h < first[area + 1]; ++h) {
+      for (int h = first[area], end = first[area + 1]; h < end; ++h) {
         const Float dz = in.z[h] - scifi::end_z;
         const Mask fits_x = abs(fma(track.tx, dz, track.x) - in.x[h]) < x_reach * in.half_x[h];
         const Mask fits_y = abs(fma(track.ty, dz, track.y) - in.y[h]) < y_reach * in.half_y[h];

@@ -14,19 +14,27 @@ SLUICE_ANYWHERE bool is_known(int version) {
   return version >= oldest_version && version <= recorded_version;
 }
 
-// Calls hit(channels after the opening word's, half) for a wide cluster.
-template <class Hit>
-SLUICE_ANYWHERE void split_wide(int version, int opening, int closing, Hit hit) {
-  const int apart = (closing >> 2) - (opening >> 2);
-  if (version <= bank_version) {
-    for (int offset = 4; offset < apart; offset += 4) hit(offset, opening >> 1 & 1);
-    return hit(apart <= 4 ? apart - 2 : apart, closing >> 1 & 1);
+// The hits of a cluster: `more` of them four channels apart, and a last one. Places are in half channels
+// after the channel of its first word.
+struct Split {
+  int more, first, last;
+
+  SLUICE_ANYWHERE static Split of_wide(int version, int opening, int closing) {
+    const int apart = (closing >> 2) - (opening >> 2);
+    if (version <= bank_version)
+      return {(apart - 1) >> 2, 8 + (opening >> 1 & 1),
+              2 * (apart <= 4 ? apart - 2 : apart) + (closing >> 1 & 1)};
+    const int width = apart + 2, more = width > 8 ? (width - 1) >> 2 : 0;
+    return {more, 1, 4 * more + width - 3};
   }
-  const int width = apart + 2;
-  int offset = 0;
-  for (; width > 8 && offset < width - 4; offset += 4) hit(offset, 1);
-  hit(offset + (width - offset - 1) / 2 - 1, (width - 1) % 2);
-}
+
+  template <class Hit>
+  SLUICE_ANYWHERE void for_places(Hit hit) const {
+    SLUICE_SHORT_LOOP
+    for (int k = 0; k < more; ++k) hit(first + 8 * k);
+    hit(last);
+  }
+};
 
 // The bank's row in the tables of its version, or -1.
 SLUICE_ANYWHERE int board_of(const Bank& raw, const ScifiGeometry& detector) {
@@ -38,10 +46,10 @@ SLUICE_ANYWHERE int board_of(const Bank& raw, const ScifiGeometry& detector) {
   return detector.sources[row] == raw.source ? row : -1;
 }
 
-// Calls hit(channel, half, is_wide) for each of the bank's, and returns what is wrong with it. The channels
+// Calls hit(half channel, is_wide) for each of the bank's, and returns what is wrong with it. The channels
 // are still to be checked.
 template <class Hit>
-SLUICE_ANYWHERE Cause for_hits(const Bank& raw, const ScifiGeometry& detector, Hit hit) {
+SLUICE_DEVICE Cause for_hits(const Bank& raw, const ScifiGeometry& detector, Hit hit) {
   constexpr int header_bytes = 4, most_words = 743;
   const bool has_links = raw.version >= first_with_links, is_recorded = raw.version > bank_version;
   if (!is_known(raw.version) || !(has_links ? detector.has_links : detector.has_bases))
@@ -53,29 +61,32 @@ SLUICE_ANYWHERE Cause for_hits(const Bank& raw, const ScifiGeometry& detector, H
   if (raw.bytes < header_bytes || raw.bytes % 2 != 0 || size > most_words) return Cause::bank_length;
   if (size > 0 && words[size - 1] == 0) --size;  // padding
 
+  // Threads stay in step, as nothing leaves the loop early and a pair takes the path of a single word.
   const int base = detector.base[board];
+  bool is_sound = true;
   SLUICE_SHORT_LOOP
-  for (int i = 0; i < size; ++i) {
-    const int word = words[i], link = word >> link_shift;
+  for (int i = 0; i < size;) {
+    const int word = words[i], closing = words[min(i + 1, size - 1)], link = word >> link_shift;
     int channel = base + (word >> 2);
     if (has_links) {
-      if (link >= links || detector.first_of_link[board][link] < 0) return Cause::channel;
-      channel = detector.first_of_link[board][link] + (word >> 2 & 127);
+      const int first = detector.first_of_link[board][min(link, links - 1)];
+      is_sound &= link < links && first >= 0;
+      channel = first + (word >> 2 & 127);
     }
-    if ((word & wide_flag) != 0 && i + 1 < size && words[i + 1] >> link_shift == link) {
-      const int closing = words[i + 1], apart = (closing >> 2) - (word >> 2);
-      const bool has_halves =
-          raw.version == first_with_links ? (word & half_flag) == 0 : (word & ~closing & half_flag) != 0;
-      if ((closing & wide_flag) != 0 && (is_recorded ? apart > 0 && has_halves : apart > 2)) {
-        split_wide(raw.version, word, closing, [&](int offset, int half) { hit(channel + offset, half, 1); });
-        ++i;
-        continue;
-      }
-      if (is_recorded) return Cause::channel;
+    const bool opens = ((word & wide_flag) != 0) & (i + 1 < size) & (closing >> link_shift == link);
+    bool is_pair =
+        opens & ((closing & wide_flag) != 0) & ((closing >> 2) - (word >> 2) > (is_recorded ? 0 : 2));
+    if (is_recorded) {
+      is_pair &= ((raw.version == first_with_links ? ~word : word & ~closing) & half_flag) != 0;
+      is_sound &= is_pair == opens;
     }
-    hit(channel, word >> 1 & 1, word & wide_flag);
+    const Split wide = Split::of_wide(raw.version, word, closing);
+    const int pair_bits = -ones(is_pair);
+    Split{wide.more & pair_bits, wide.first, (wide.last & pair_bits) | (word >> 1 & 1 & ~pair_bits)}
+        .for_places([&](int place) { hit(2 * channel + place, word & wide_flag); });
+    i += 1 - pair_bits;
   }
-  return Cause::none;
+  return is_sound ? Cause::none : Cause::channel;
 }
 
 }  // namespace sluice::scifi

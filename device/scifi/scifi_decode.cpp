@@ -9,7 +9,7 @@
 namespace sluice {
 
 struct ScifiDecode {
-  static constexpr LaunchShape shape{.threads = 256, .shared_bytes = 0, .registers = 48};
+  static constexpr LaunchShape shape{.threads = 128, .shared_bytes = 0, .registers = 48};
 
   // A code is the channel, then the half-channel bit, then whether the cluster is wide.
   struct Codes : Scratch {
@@ -49,8 +49,7 @@ struct ScifiDecode {
     const int version = usual_version(banks);
     block.for_each(banks.size, [&](int b) {
       int n = 0;
-      const Cause cause =
-          scifi::for_hits(banks[b], detector, [&](int /*channel*/, int /*half*/, int /*is_wide*/) { ++n; });
+      const Cause cause = scifi::for_hits(banks[b], detector, [&](int /*place*/, int /*is_wide*/) { ++n; });
       if (cause != Cause::none) block.flag(cause, banks[b]);
       if (banks[b].version != version && scifi::is_known(version)) block.flag(Cause::bank_version, banks[b]);
       offsets[b] = n;
@@ -65,9 +64,8 @@ struct ScifiDecode {
 
     block.for_each(banks.size, [&](int b) {
       int i = offsets[b];
-      scifi::for_hits(banks[b], detector, [&](int channel, int half, int is_wide) {
-        codes.unsorted[i++] = channel << 2 | half << 1 | is_wide;
-      });
+      scifi::for_hits(banks[b], detector,
+                      [&](int place, int is_wide) { codes.unsorted[i++] = 2 * place + is_wide; });
     });
     block.for_each(out.size, [&](int i) {
       const int code = codes.unsorted[i], m = scifi::mat_of(code >> 2);

@@ -45,6 +45,8 @@ struct Windows : Scratch {
   int size;
   int* begin = take(size);
   int* offsets = take(size + 1);
+
+  SLUICE_DEVICE Range operator[](int i) const { return {begin[i], begin[i] + offsets[i + 1] - offsets[i]}; }
 };
 
 struct SearchCuts {
@@ -110,7 +112,8 @@ class Search {
     int size;
     Table<Seed> rows = take(size);
     Table<InX> in_x = take(size);
-    int* holes = take(size);  // that it may have in the stereo layers
+    int* holes = take(size);     // that it may have in the stereo layers
+    int* open = take(2 * size);  // the windows that are not empty
     Windows starts =
         take_list<Windows>(2 * size);  // in one stereo layer for all seeds, and then in the other
   };
@@ -138,12 +141,13 @@ class Search {
   }
 
   SLUICE_SEARCH void pair_up(const Block& block, int first, const Windows& partners, List pairs) const {
-    block.for_runs(partners.size, partners.offsets, [&](int run) {
-      return [&, hit = first + run, begin = partners.begin[run],
-              test = layers_.middle_test(first + run)](Lanes in_run) {
-        const Lanes at = in_run.moved_by(begin);
-        pairs.add(at, test(at) && at.load(found_.is_used) == 0, both(Int(hit), at.index()));
-      };
+    // Neighbours have windows of about one size, so a thread for each keeps the lanes busy.
+    block.for_each(partners.size, [&](int run) {
+      const Range window = partners[run];
+      if (window.size() == 0) return;
+      for_window(window.begin, window.end, [&, test = layers_.middle_test(first + run)](Lanes at) {
+        pairs.add(at, test(at) && at.load(found_.is_used) == 0, both(Int(first + run), at.index()));
+      });
     });
   }
 
@@ -197,16 +201,16 @@ class Search {
   }
 
   SLUICE_SEARCH void find_heights(const Block& block, const Seeds& seeds, List heights) const {
-    block.for_runs(2 * seeds.size, seeds.starts.offsets, [&](int run) {
-      const int side = ones(run >= seeds.size), s = run - side * seeds.size;
+    const int runs = block.select(2 * seeds.size, seeds.open, [&](Lanes at) {
+      return at.load(seeds.starts.offsets + 1) > at.load(seeds.starts.offsets);
+    });
+    block.for_each(runs, [&](int k) {
+      const int run = seeds.open[k], side = ones(run >= seeds.size), s = run - side * seeds.size;
       const Seed<float> seed = seeds.rows[s];
-      return [&, s, begin = seeds.starts.begin[run],
-              test = HeightTest(detector_, index_, {seed.x, seed.tx, seed.curvature},
-                                layers_.half_of(high_of(seed.ends)), first_start + side,
-                                seeds.holes[s])](Lanes in_run) {
-        const Lanes at = in_run.moved_by(begin);
-        heights.add(at, test(at), both(Int(s), at.index()));
-      };
+      const HeightTest test(detector_, index_, {seed.x, seed.tx, seed.curvature},
+                            layers_.half_of(high_of(seed.ends)), first_start + side, seeds.holes[s]);
+      for_window(seeds.starts[run].begin, seeds.starts[run].end,
+                 [&](Lanes at) { heights.add(at, test(at), both(Int(s), at.index())); });
     });
   }
 
