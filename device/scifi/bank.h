@@ -61,30 +61,27 @@ SLUICE_DEVICE Cause for_hits(const Bank& raw, const ScifiGeometry& detector, Hit
   if (raw.bytes < header_bytes || raw.bytes % 2 != 0 || size > most_words) return Cause::bank_length;
   if (size > 0 && words[size - 1] == 0) --size;  // padding
 
-  // Threads stay in step, as nothing leaves the loop early and a pair takes the path of a single word.
+  // Threads stay in step, as nothing leaves the loop early.
   const int base = detector.base[board];
   bool is_sound = true;
   SLUICE_SHORT_LOOP
   for (int i = 0; i < size;) {
-    const int word = words[i], closing = words[min(i + 1, size - 1)], link = word >> link_shift;
+    const int word = words[i++], link = word >> link_shift;
     int channel = base + (word >> 2);
     if (has_links) {
       const int first = detector.first_of_link[board][min(link, links - 1)];
       is_sound &= link < links && first >= 0;
       channel = first + (word >> 2 & 127);
     }
-    const bool opens = ((word & wide_flag) != 0) & (i + 1 < size) & (closing >> link_shift == link);
-    bool is_pair =
-        opens & ((closing & wide_flag) != 0) & ((closing >> 2) - (word >> 2) > (is_recorded ? 0 : 2));
-    if (is_recorded) {
-      is_pair &= ((raw.version == first_with_links ? ~word : word & ~closing) & half_flag) != 0;
-      is_sound &= is_pair == opens;
+    Split split{0, 0, word >> 1 & 1};
+    if ((word & wide_flag) != 0 && i < size && words[i] >> link_shift == link) {
+      const int closing = words[i], apart = (closing >> 2) - (word >> 2);
+      const bool has_halves = ((raw.version == first_with_links ? ~word : word & ~closing) & half_flag) != 0;
+      const bool is_pair = (closing & wide_flag) != 0 && (is_recorded ? apart > 0 && has_halves : apart > 2);
+      if (is_pair) split = Split::of_wide(raw.version, word, words[i++]);
+      is_sound &= is_pair || !is_recorded;
     }
-    const Split wide = Split::of_wide(raw.version, word, closing);
-    const int pair_bits = -ones(is_pair);
-    Split{wide.more & pair_bits, wide.first, (wide.last & pair_bits) | (word >> 1 & 1 & ~pair_bits)}
-        .for_places([&](int place) { hit(2 * channel + place, word & wide_flag); });
-    i += 1 - pair_bits;
+    split.for_places([&](int place) { hit(2 * channel + place, word & wide_flag); });
   }
   return is_sound ? Cause::none : Cause::channel;
 }

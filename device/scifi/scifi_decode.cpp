@@ -91,7 +91,7 @@ struct ScifiDecode {
         2, [&](int end) { lookup.place[end == 0 ? -1 : out.size] = end == 0 ? -(1 << 30) : 1 << 30; });
     block.for_each(out.size, [&](int row) {
       const int i = codes.order[row], code = codes.unsorted[i], channel = code >> 2;
-      const ScifiGeometry::Mat mat = detector.mats[scifi::mat_of(channel)];
+      const ScifiGeometry::Mat& mat = detector.mats[scifi::mat_of(channel)];
       const float u = codes.across[i];
       put(out, row,
           {.lhcb_id = static_cast<int>(scifi::lhcb_id_prefix) + channel,

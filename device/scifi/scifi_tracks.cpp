@@ -7,7 +7,7 @@
 namespace sluice {
 
 struct ScifiTracking {
-  static constexpr LaunchShape shape{.threads = 128, .shared_bytes = 0, .registers = 128};
+  static constexpr LaunchShape shape{.threads = 64, .shared_bytes = 0, .registers = 128};
   static constexpr int sort_shift = 5;  // from a hit to its bin in the sort of the tracks
 
   struct Choice : Scratch {
