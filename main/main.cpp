@@ -146,7 +146,8 @@ void load_named_plugins(int argc, char** argv) {
 }
 
 void add_geometry(CLI::App& app, std::filesystem::path& geometry) {
-  app.add_option("--geometry", geometry, "The detector's geometry files (default: the simulation's own)")
+  app.add_option("--geometry", geometry,
+                 "The detector's geometry files (default: the simulation's own; for LHCb also magnet-up)")
       ->type_name("DIR");
 }
 

@@ -53,7 +53,7 @@ struct LongTracking {
   void declare(Declaration& d) {
     d.parameter(max_chi2, "max_chi2", 40, {1, 1000}, "",
                 "The largest chi2 by which two tracks miss each other.");
-    d.parameter(max_cost, "max_cost", 9.3, {-100, 100}, "",
+    d.parameter(max_cost, "max_cost", 9.1, {-100, 100}, "",
                 "A match that costs more is dropped. One that costs 8 is as likely right as wrong.");
     d.input(velo_tracks, "velo_tracks");
     d.input(velo_hits, velo_tracks);

@@ -19,7 +19,7 @@ SLUICE_ROW(Candidate, (float, x), (float, tx), (float, curvature), (float, y), (
 // What both passes share.
 struct Found : Scratch {
   int hits;
-  int capacity = hits + 256;
+  int capacity = hits + square(hits / 128) + 256;
   int* sizes = take(8);       // of the candidates, and then of three lists for each pass
   int* is_used = take(hits);  // by a good track of the first pass
   Table<Candidate> candidates = take(capacity + 2 * octet);
@@ -56,8 +56,8 @@ struct SearchCuts {
   // Chance combinations grow with a high power of the hits, so a crowded event demands more of its slow
   // tracks.
   [[nodiscard]] SLUICE_DEVICE SearchCuts in_crowd(float crowding) const {
-    return {min_p * sqrt(crowding),
-            slow_p * crowding,
+    return {min_p * max(sqrt(crowding), crowding - 0.35F),
+            slow_p * max(crowding, 0.6F * square(crowding)),
             fast_p * square(square(crowding)),
             max_x_cost,
             max_cost,
@@ -67,7 +67,7 @@ struct SearchCuts {
 
 class Search {
  public:
-  static constexpr int most_listed = 400000, most_seeds = 40000;
+  static constexpr int most_listed = 400000, most_seeds = 65000;
 
   SLUICE_DEVICE Search(const ScifiGeometry& detector, const Index& index, const Found& found,
                        const SearchCuts& cuts, int pass)

@@ -52,6 +52,15 @@ TEST_F(FirstTrigger, RecordedBanksHoldTheSameEvents) {
   EXPECT_EQ(summary("hlt1_pp a.mep" + with_digits)["digest"], recorded["digest"]);
 }
 
+TEST_F(FirstTrigger, TheBuiltInDetectorHasBothPolarities) {
+  ASSERT_EQ(sluice("simulate lhcb -n 2 --geometry magnet-up -o up.mdf"), 0) << err;
+  EXPECT_GT(
+      summary(
+          "long_tracks up.mdf --geometry magnet-up --validate")["validation"]["long_tracks"]["right_charge"],
+      0.97);
+  expect_refusal("run long_tracks up.mdf", "--geometry");
+}
+
 TEST_F(FirstTrigger, AMissingRepeatedOrForeignBankFlagsItsEvent) {
   for (const bool is_recorded : {false, true}) {
     const std::vector<OwnedBank> whole =

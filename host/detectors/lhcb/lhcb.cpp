@@ -16,7 +16,10 @@ namespace {
 class Lhcb final : public Detector {
  public:
   explicit Lhcb(const std::filesystem::path& folder)
-      : is_built_in_(folder.empty()), geometry_(is_built_in_ ? nominal_lhcb() : read_lhcb_geometry(folder)) {}
+      : is_built_in_(folder.empty() || (folder == "magnet-up" && !exists(folder))),
+        geometry_(is_built_in_ ? nominal_lhcb() : read_lhcb_geometry(folder)) {
+    if (is_built_in_ && !folder.empty()) geometry_.polarity = 1;
+  }
 
   [[nodiscard]] Conditions conditions() const override {
     Conditions conditions = lhcb_conditions(geometry_);
