@@ -22,6 +22,11 @@ struct Cabling {
 
   std::vector<Readout> readouts{};  // a type has one for each of its versions
   std::vector<Need> needs{};
+  // The bank that names an event, which only the host reads. An event may do without, but not with a bad one.
+  struct Name {
+    uint8_t type = 0, first_version = 0, last_version = 0;
+    uint32_t least_bytes = 0;
+  } name{};
   // A board in trouble sends a bank of such a type in place of its data. These are MDF's own.
   std::vector<uint8_t> error_types{89, 90, 91, 92, 93, 94};
 };

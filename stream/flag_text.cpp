@@ -24,7 +24,8 @@ void Sequence::explain(Flag flag, std::string& text) const {
     fmt::format_to(std::back_inserter(text), fmt::runtime(format), values...);
   };
   const auto bank = [&](const char* fault) {
-    say("{} bank type {}, source {}: {}", detector, flag.bank_type, flag.source(), fault);
+    say("{}{}bank type {}, source {}: {}", detector, detector.empty() ? "" : " ", flag.bank_type,
+        flag.source(), fault);
     if ((flag.detail & Flag::has_version) != 0) say(" (version {})", flag.detail >> Flag::version_shift);
   };
   switch (flag.cause) {
@@ -35,7 +36,7 @@ void Sequence::explain(Flag flag, std::string& text) const {
     case Cause::compression:
       return say("the record cannot be inflated");
     case Cause::framing:
-      return say("a bank's header is broken, or a line of text is malformed");
+      return say("a bank's header or its packet is broken, or a line of text is malformed");
     case Cause::repeated_bank:
       return bank("the bank comes twice");
     case Cause::too_many_bytes:

@@ -34,13 +34,15 @@ Packer::Packer(const Packer& other)
       needs_(other.needs_),
       expected_(other.expected_),
       error_types_(other.error_types_),
+      name_(other.name_),
       faults_(other.faults_) {
   chosen_.reserve(most_banks_);
   boards_.reserve(most_banks_);
 }
 
 Packer::Packer(const Sequence& sequence, const Cabling& cabling)
-    : most_banks_(std::min<size_t>(sequence.raw_bytes().limit / sizeof(BankEntry), Flag::every_source)) {
+    : most_banks_(std::min<size_t>(sequence.raw_bytes().limit / sizeof(BankEntry), Flag::every_source)),
+      name_(cabling.name) {
   for (const Stage& stage : sequence.stages) {
     for (const Stage::BankPort& port : stage.banks) ports_.push_back(port.banks);
   }
@@ -91,6 +93,13 @@ uint8_t Packer::type_for(const Banks& port, const SeenTypes& seen) const {
   return merit(port.second_type) > merit(port.type) ? port.second_type : port.type;
 }
 
+Flag Packer::check_name(const BankHeader& header) const {
+  const bool is_known = header.version >= name_.first_version && header.version <= name_.last_version;
+  if (is_known && header.length >= sizeof header + name_.least_bytes) return {};
+  return {0, is_known ? Cause::bank_length : Cause::bank_version, header.type,
+          static_cast<uint32_t>(header.version << Flag::version_shift | Flag::has_version | header.source)};
+}
+
 Flag Packer::collect(const RawEvent& event) {
   if (event.damage == Damage::checksum) return {0, Cause::checksum};
   if (event.damage == Damage::compression) return {0, Cause::compression};
@@ -112,19 +121,22 @@ Flag Packer::collect(const RawEvent& event) {
     if (!wanted[type] && seen[type].banks > 0) packed_bytes_ += sizeof(TypeEntry) + seen[type].bytes;
     wanted.set(type);
   }
-  Flag error;
+  Flag error, bad_name;
   for_each_run(event, [&](const BankRun& run) {
     const bool is_wanted = wanted[run.type], is_error = error_types_[run.type];
-    for (size_t at = run.begin; (is_wanted || is_error) && at < run.end;) {
+    const bool is_name = name_.type != 0 && run.type == name_.type;
+    for (size_t at = run.begin; (is_wanted || is_error || is_name) && at < run.end;) {
       BankHeader header{};
       std::memcpy(&header, &event.banks[at], sizeof header);
       if (is_wanted) chosen_.push_back(chosen_bank(run.type, header.source, at));
+      if (is_name && !bad_name) bad_name = check_name(header);
       if (is_error) ++faults_.error_banks[header.source];
       if (is_error && !error) error = {0, Cause::readout_error, run.type, header.source};
       at += round_up(header.length, 4);
     }
   });
-  return check(seen, error);
+  const Flag fault = check(seen, error);
+  return fault ? fault : bad_name;
 }
 
 bool Packer::choose(Packet& packet) {

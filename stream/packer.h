@@ -52,6 +52,7 @@ class Packer {
 
   void count_banks(Seen& seen, uint8_t type, uint8_t version, int banks) const;
   [[nodiscard]] uint8_t type_for(const Banks& port, const SeenTypes& seen) const;
+  [[nodiscard]] Flag check_name(const BankHeader& header) const;
   Flag collect(const RawEvent& event);
   // Once `chosen_` has the banks. `error` is the event's first error bank.
   Flag check(const SeenTypes& seen, Flag error);
@@ -62,6 +63,7 @@ class Packer {
   std::vector<Cabling::Need> needs_;
   std::vector<Expected> expected_;
   Types error_types_;
+  Cabling::Name name_;
   ReadoutFaults faults_;
   std::vector<uint64_t> chosen_;
   std::vector<uint16_t> boards_;  // of one type

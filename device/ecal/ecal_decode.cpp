@@ -113,6 +113,7 @@ struct EcalDecode {
         Block::atomic_add(counts.copies[card], 1);
       });
       if (cause != Cause::none) block.flag(cause, banks[b]);
+      if (ecal::has_other_byte_order(banks[b], banks[0])) block.flag(Cause::bank_version, banks[b]);
     });
     if (block.failed()) return;
 

@@ -23,6 +23,12 @@ SLUICE_DEVICE Cause walk_recorded(const Bank& raw, const EcalGeometry& detector,
   return Cause::none;
 }
 
+// The two versions differ in nothing else, so a bank with the wrong one would give wrong counts in silence.
+SLUICE_DEVICE bool has_other_byte_order(const Bank& raw, const Bank& first) {
+  return raw.type == recorded_bank && raw.source >> system_shift == ecal_system &&
+         raw.version + first.version == big_endian_version + recorded_version;
+}
+
 // Calls keep(channel, count) for a card's channels. False if a fibre that reads cells is dead.
 template <class Keep>
 SLUICE_DEVICE bool unpack_recorded(int version, const int* card, const int16_t* cell_of, Keep keep) {

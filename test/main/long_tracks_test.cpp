@@ -93,6 +93,14 @@ TEST_F(FirstTrigger, AMissingRepeatedOrForeignBankFlagsItsEvent) {
         banks.back().source ^= 1 << 12;
       });
     }
+    for (const auto& [type, version] : {std::pair(16, 99), std::pair(77, 4)}) {
+      std::vector<OwnedBank> banks = whole;
+      const auto changed = std::ranges::find(banks, type, &OwnedBank::type);
+      if (changed == banks.end()) continue;
+      changed->version = version;
+      events.push_back(join(banks));
+      reasons.emplace_back("unsupported version");
+    }
     write_events(folder / "a.mdf", events);
     const Json flagged = summary("hlt1_pp a.mdf")["first_flagged"];
     ASSERT_EQ(flagged.size(), events.size());

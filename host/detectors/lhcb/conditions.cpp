@@ -8,6 +8,7 @@
 #include "device/velo/collections.h"
 #include "device/velo/geometry.h"
 #include "host/detectors/lhcb/lhcb.h"
+#include "host/io/mdf/bank_types.h"
 
 namespace sluice {
 namespace {
@@ -144,7 +145,7 @@ Conditions lhcb_conditions(const LhcbGeometry& geometry) {
 }
 
 Cabling lhcb_cabling(const LhcbGeometry& geometry) {
-  Cabling cabling;
+  Cabling cabling{.name = {bank::odin, 6, 7, 40}};
   // source_of(board) is negative for a board that is not in use.
   const auto add = [&](uint8_t type, int version, int boards, auto source_of, uint16_t source_bits = 0xFFFF) {
     std::set<uint16_t> sources;

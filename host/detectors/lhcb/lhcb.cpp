@@ -34,7 +34,9 @@ class Lhcb final : public Detector {
     return std::make_unique<GeometryGuard>(
         files, complaints, reading, fingerprint(geometry_), is_built_in_,
         std::vector{velo::pixel_bank, velo::retina_bank, ut::bank, ecal::bank, ecal::recorded_bank,
-                    scifi::bank, muon::bank});
+                    scifi::bank, muon::bank},
+        "give its geometry with --geometry DIR, or simulate and run alike with or without --geometry "
+        "magnet-up");
   }
 
   [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {

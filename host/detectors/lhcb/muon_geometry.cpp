@@ -126,7 +126,8 @@ void read_muon_windows(const std::filesystem::path& folder, MuonWindows& windows
     for (const auto term : {&MuonWindows::Width::a, &MuonWindows::Width::b, &MuonWindows::Width::c}) {
       for (MuonWindows::Width* widths : {windows.x, windows.y}) {
         for (int area = first; area < first + muon::regions; ++area)
-          widths[area].*term = file.read_one("a field of interest's term", 0.F, 1e4F);
+          widths[area].*term =
+              file.read_one("a field of interest's term", term == &MuonWindows::Width::a ? 0.1F : 0.F, 1e4F);
       }
     }
   }

@@ -19,6 +19,7 @@ uint32_t packet_checksum(uint32_t stored, Bytes body) {
 MepPacket::MepPacket() {
   // Only the pages that get written become resident.
   blocks.reserve(UINT16_MAX);
+  extents_.reserve(UINT16_MAX);
   for (auto* list : {&bytes, &packed_bytes, &of_one_type, &all.starts, &wanted.starts})
     list->reserve(UINT16_MAX);
   for (auto* list : {&all.blocks, &wanted.blocks}) list->reserve(UINT16_MAX);
@@ -55,6 +56,7 @@ const std::byte* MepPacket::fetch(size_t at, size_t size) {
 
 std::string MepPacket::parse(size_t size) {
   blocks.clear();
+  extents_.clear();
   events = 0;
   const std::byte* start = size >= sizeof(PacketHeader) ? fetch(0, sizeof(PacketHeader)) : nullptr;
   if (start == nullptr) return "the packet is too short for its header; its events are lost";
@@ -78,7 +80,12 @@ std::string MepPacket::parse(size_t size) {
                                   block_bytes - offset, unclaimed);
     if (cause != nullptr && fault.empty()) fault = fmt::format("block {} (source {}) {}", i, source, cause);
   }
-  if (fault.empty() && header.block_bytes != block_bytes) {
+  // Otherwise one board's data could pass for another's.
+  std::ranges::sort(extents_);
+  const auto overlap = [](const auto& a, const auto& b) { return a.second > b.first; };
+  if (fault.empty() && std::ranges::adjacent_find(extents_, overlap) != extents_.end()) {
+    fault = "two of the packet's blocks overlap";
+  } else if (fault.empty() && header.block_bytes != block_bytes) {
     fault =
         fmt::format("the packet has {} bytes of blocks, not the {} stated", block_bytes, header.block_bytes);
   } else if (!fault.empty()) {
@@ -116,7 +123,10 @@ const char* MepPacket::add_block(uint16_t source, uint16_t version, size_t at, s
   const size_t sum = block.total = block.bytes_of(0, events);
   if (sum != header.fragment_bytes && round_up(sum, 4) != header.fragment_bytes)
     return "has fragment sizes that do not add up";
+  if (blocks.empty()) first_event_ = header.first_event;
+  if (header.first_event != first_event_) return "starts at another event than the first block";
   unclaimed -= total;
+  extents_.emplace_back(at, at + total);
   blocks.push_back(block);
   return nullptr;
 }

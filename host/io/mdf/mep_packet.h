@@ -55,6 +55,8 @@ class MepPacket final : public Packet {
   uint64_t file_offset_ = 0;
   ReservedMemory memory_{1};
   size_t fetched_ = 0;
+  uint64_t first_event_ = 0;
+  std::vector<std::pair<size_t, size_t>> extents_;  // of the blocks
   Cursor naming_;
   std::vector<std::byte> names_;
 };

@@ -105,7 +105,7 @@ function showValidator(section, name, result) {
     if (typeof value !== 'number') return [];
     return [[
       withUnit(spaced(key), key.endsWith('residual') ? 'mm' : ''),
-      /efficiency|_rate$/.test(key) ? percent(value) : number(value)
+      /efficiency|_rate$|right_charge|momentum_res/.test(key) ? percent(value) : number(value)
     ]];
   });
   if (result.energy_response)

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <random>
 
+#include "host/io/byte_cursor.h"
 #include "host/io/mdf/checksum.h"
 #include "host/io/mdf/mdf_writer.h"
 #include "stream/cpu_targets.h"
@@ -121,6 +122,23 @@ TEST_F(Readers, PacketsGiveTheSameAsSingleEventsAndConvertBack) {
     EXPECT_TRUE(text("back.mdf") == text("a.mdf")) << how;
   }
   expect_refusal("convert a.mdf a.mdf", "already reads");
+}
+
+TEST_F(Readers, BlocksThatOverlapOrAreOutOfStepFlagTheirPacket) {
+  ASSERT_EQ(sluice("simulate lhcb -n 2 --pile-up 0 -o a.mdf"), 0) << err;
+  ASSERT_EQ(sluice("convert a.mdf a.mep"), 0) << err;
+  const Buffer sound = read_file(folder / "a.mep");
+  const size_t blocks = load_unaligned<uint16_t>(sound, 48), offsets = 64 + 2 * round_up(2 * blocks, 4);
+  // Blocks 1 and 2 are of empty VELO sensors, and so alike.
+  Buffer aliased = sound, late = sound;
+  std::copy_n(&sound[offsets + 4], 4, &aliased[offsets + 8]);
+  late[offsets + 4 * blocks + load_unaligned<uint32_t>(sound, offsets + 8)] ^= std::byte{4};
+  for (const auto& [bytes, cause] :
+       {std::pair(aliased, "blocks overlap"), std::pair(late, "starts at another event")}) {
+    write_file(folder / "a.mep", bytes);
+    EXPECT_EQ(outcome("hlt1 a.mep").at("events").at("flagged"), 2);
+    EXPECT_CONTAINS(err, cause);
+  }
 }
 
 TEST_F(Readers, AJobOverPacketsResumesAfterTheyWereCopied) {
