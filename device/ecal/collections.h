@@ -13,6 +13,6 @@ SLUICE_COLLECTION(EcalHitCells, "ecal_hit_cells", (int32_t, hit, "", "A row of `
 SLUICE_COLLECTION(
     ElectronIds, "electron_ids",
     (float, energy_over_p, "",
-     "The energy of the ECAL's hits round the track, over its momentum. It is a column of `long_tracks`."));
+     "The energy of the ECAL's hits round the track, over its momentum. Dumps show it in `long_tracks`."));
 
 }  // namespace sluice

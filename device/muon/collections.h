@@ -17,7 +17,7 @@ SLUICE_COLLECTION(MuonIndex, "muon_index", (int32_t, first));
 
 SLUICE_COLLECTION(MuonIds, "muon_ids",
                   (int32_t, is_muon, "",
-                   "1 if it is `in_muon_windows` with a good `muon_chi2`. It is a column of `long_tracks`, "
+                   "1 if it is `in_muon_windows` with a good `muon_chi2`. Dumps show it in `long_tracks`, "
                    "like the next two."),
                   (int32_t, in_muon_windows, "",
                    "LHCb's plain test: 1 if the stations that its momentum calls for have a hit near it."),

@@ -19,7 +19,7 @@ SLUICE_ROW(Candidate, (float, x), (float, tx), (float, curvature), (float, y), (
 // What both passes share.
 struct Found : Scratch {
   int hits;
-  int capacity = hits + square(hits / 128) + 256;
+  int capacity = hits + (hits / 128) * (hits / 128) + 256;
   int* sizes = take(8);       // of the candidates, and then of three lists for each pass
   int* is_used = take(hits);  // by a good track of the first pass
   Table<Candidate> candidates = take(capacity + 2 * octet);
