@@ -171,7 +171,8 @@ TEST(Hlt1, VerticesAreWhereTheirTracksComeClosest) {
 
 TEST(Hlt1, MostTracksComeFromTheirVertexAsTheirErrorsSay) {
   std::vector<float> chi2;
-  for (const Outcome& outcome : Trial{.sequence = load_sequence("hlt1")}.run(simulated({.seed = 21, .events = 12})).events)
+  for (const Outcome& outcome :
+       Trial{.sequence = load_sequence("hlt1")}.run(simulated({.seed = 21, .events = 12})).events)
     chi2.insert(chi2.end(), outcome.read<FittedTracks>().ip_chi2,
                 outcome.read<FittedTracks>().ip_chi2 + outcome.read<FittedTracks>().size);
   std::ranges::sort(chi2);
