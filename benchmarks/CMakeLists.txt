@@ -8,3 +8,6 @@ target_link_libraries(dense_hough PRIVATE sluice_baselines sluice::host)
 
 add_executable(map_straw_finder map_straw_finder_main.cpp)
 target_link_libraries(map_straw_finder PRIVATE sluice_baselines sluice::host)
+
+add_executable(train_network train_network.cpp)
+target_link_libraries(train_network PRIVATE sluice::host)

@@ -165,6 +165,42 @@ void add_columns(CLI::App& app, ReadOptions& options) {
       ->allow_extra_args(false);
 }
 
+void add_input_rate(CLI::App& app, JobOptions& options) {
+  app.add_option("--input-rate", options.input_khz,
+                 "The rate of events in kHz, for the lines' rates (default: 30000)")
+      ->check(CLI::Range(1e-6, 1e9));
+}
+
+void add_kept_files(CLI::App& app, JobOptions& options) {
+  app.add_option("-o,--output", options.output, "Write accepted and flagged events as MDF")
+      ->type_name("FILE")
+      ->transform(dash_is("/dev/stdout"));
+  app.add_option("--stream", options.streams, "Write these lines' events to a file of their own too")
+      ->type_name("NAME=LINE,LINE")
+      ->allow_extra_args(false);
+  app.add_option("--compress", options.compress, "Compress each record of the output")
+      ->check(CLI::IsMember({"none", "zlib", "zstd", "lzma"}));
+  app.add_flag("--resume", options.resume, "Go on with the output of a run that failed or was stopped");
+  const auto word = CLI::Validator(
+      [](std::string& text) {
+        uint32_t value = 0;
+        const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
+        const auto [end, error] = std::from_chars(text.data() + (is_hex ? 2 : 0), text.data() + text.size(),
+                                                  value, is_hex ? 16 : 10);
+        if (error != std::errc() || end != text.data() + text.size())
+          return fmt::format("'{}' is not a number of 32 bits, such as 17 or 0x10000001", text);
+        text = std::to_string(value);
+        return std::string();
+      },
+      "");
+  app.add_option("--tck", options.tck, "The configuration's number in LHCb's decision reports")
+      ->transform(word);
+  app.add_option("--key", options.key, "The key of their table of names")->transform(word);
+  app.add_option("--routing-bit", options.routing, "Choose the lines that set one of LHCb's routing bits")
+      ->type_name("BIT=LINE,LINE")
+      ->allow_extra_args(false);
+}
+
 CLI::App* add_run(CLI::App& parent, RunCommand& command) {
   CLI::App& app = *parent.add_subcommand("run", "Run a sequence on files, or on simulated events");
   add_setup(app, command.setup);
@@ -184,9 +220,7 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
   app.add_option("--metrics", command.metrics,
                  "Serve Prometheus metrics, on loopback unless an address is given")
       ->type_name("[ADDRESS:]PORT");
-  app.add_option("--input-rate", command.input_khz,
-                 "The rate of events in kHz, for the lines' rates (default: 30000)")
-      ->check(CLI::Range(1e-6, 1e9));
+  add_input_rate(app, command);
   app.add_option("--readers", command.setup.engine.readers,
                  "Threads that read the input (default: as many as the devices need and the cores allow)")
       ->transform(whole_number(1, 1024));
@@ -199,13 +233,7 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
       ->each([&](const std::string& /*file*/) { command.validate = true; });
   add_columns(app, command.reading);
   app.add_option("--dump", command.dump, "Write each collection as CSV")->type_name("DIR");
-  app.add_option("-o,--output", command.output, "Write accepted and flagged events as MDF")
-      ->type_name("FILE")
-      ->transform(dash_is("/dev/stdout"));
-  app.add_option("--compress", command.compress, "Compress each record of the output")
-      ->check(CLI::IsMember({"none", "zlib", "zstd", "lzma"}))
-      ->needs("--output");
-  app.add_flag("--resume", command.resume, "Go on with the output of a run that failed or was stopped");
+  add_kept_files(app, command);
   app.add_option("--submission", command.submission, "Write the Hough tracks as a TrackML submission")
       ->type_name("FILE")
       ->transform(dash_is("/dev/stdout"));
@@ -235,6 +263,36 @@ CLI::App* add_tune(CLI::App& parent, TuneCommand& command) {
   app.add_option("--seconds", command.seconds, "How long it may take (default: 45)")
       ->transform(whole_number(1, 86'400));
   for (CLI::Option* option : add_simulation(app, command.job.simulation)) option->excludes(inputs);
+  return &app;
+}
+
+CLI::App* add_scan(CLI::App& parent, ScanCommand& command) {
+  CLI::App& app =
+      *parent.add_subcommand("scan", "Show a line's rate against its efficiency as a threshold moves");
+  add_setup(app, command.job.setup);
+  app.add_option("--vary", command.varied, "The parameter, and STEPS even values from FROM to TO")
+      ->type_name("LINE.PARAMETER=FROM:TO:STEPS")
+      ->allow_extra_args(false)
+      ->required();
+  app.add_option("--signal", command.signal, "Simulated events with the decays to keep")
+      ->type_name("FILE")
+      ->required();
+  app.add_option("--background", command.background, "Minimum-bias events, for the rates")
+      ->type_name("FILE")
+      ->required();
+  app.add_option("--rate", command.most_khz, "Name the best value that keeps the line within this rate")
+      ->type_name("KHZ")
+      ->check(CLI::Range(0., 1e9));
+  add_input_rate(app, command.job);
+  add_geometry(app, command.job.geometry);
+  app.add_option("-n,--events", command.job.events, "Stop after this many events of each sample")
+      ->transform(whole_number(1));
+  app.add_option("--report", command.report, "Write the curves as one HTML file")
+      ->type_name("FILE")
+      ->transform(dash_is("/dev/stdout"));
+  app.add_option("--json", command.json, "Write all figures as JSON")
+      ->type_name("FILE")
+      ->transform(dash_is("/dev/stdout"));
   return &app;
 }
 
@@ -287,8 +345,10 @@ CLI::App* add_plan(CLI::App& parent, Setup& setup) {
 CLI::App* add_inspect(CLI::App& parent, InspectCommand& command) {
   CLI::App& app = *parent.add_subcommand("inspect", "Show a file's events, banks and decisions");
   app.add_option("file", command.file, "An MDF or MEP file")->transform(dash_is("/dev/stdin"))->required();
-  app.add_option("--event", command.event, "Say why one event was kept and list its banks, counting from 0")
+  app.add_option("--event", command.event, "Say why one event was kept, counting from 0")
       ->transform(whole_number(0));
+  app.add_flag("--banks", command.banks, "List that event's banks too")->needs("--event");
+  app.add_flag("--json", command.json, "Print all that as JSON");
   app.add_flag("--configuration", command.configuration, "Print the sequence that wrote the file");
   add_loaded_plugins(app);
   return &app;
@@ -385,6 +445,7 @@ int dispatch(int argc, char** argv) {
   app.require_subcommand(0, 1);
   RunCommand to_run;
   TuneCommand to_tune;
+  ScanCommand to_scan;
   SimulateCommand to_simulate;
   ConvertCommand to_convert;
   ListCommand to_list;
@@ -396,6 +457,7 @@ int dispatch(int argc, char** argv) {
   TrendsCommand to_draw;
   const CLI::App* running = add_run(app, to_run);
   const CLI::App* tuning = add_tune(app, to_tune);
+  const CLI::App* scanning = add_scan(app, to_scan);
   const CLI::App* simulating = add_simulate(app, to_simulate);
   const CLI::App* converting = add_convert(app, to_convert);
   const CLI::App* listing = add_list(app, to_list);
@@ -411,6 +473,7 @@ int dispatch(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
   if (tuning->parsed()) return tune(to_tune);
+  if (scanning->parsed()) return scan(to_scan);
   if (simulating->parsed()) return simulate(to_simulate);
   if (converting->parsed()) return convert(to_convert);
   if (listing->parsed()) return list(to_list);

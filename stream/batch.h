@@ -16,7 +16,7 @@ struct BatchEvent {
   bool repetition;    // replayed after its first pass
   Flag flag;          // what the reader found
   RawEvent raw;       // its banks only if whole events are kept
-  size_t bytes = 0;   // of all its banks
+  Weight weight{};
 };
 
 // The outcome of one attempt, which covers the whole batch unless that had to be split.

@@ -29,6 +29,12 @@ struct Cabling {
   } name{};
   // A board in trouble sends a bank of such a type in place of its data. These are MDF's own.
   std::vector<uint8_t> error_types{89, 90, 91, 92, 93, 94};
+  // Rates leave out events with a bank of this type, and bandwidths leave out banks that no detector would
+  // send.
+  uint8_t signal_type = 221;
+  std::vector<uint8_t> truth_types{32, 33, 200, 219, 220, 221, 222};
+
+  void add_truth(std::initializer_list<uint8_t> types) { truth_types.insert(truth_types.end(), types); }
 };
 
 struct ReadoutFaults {

@@ -14,21 +14,24 @@ bool passes_prescale(const Line& line, uint32_t run, uint64_t number) {
   return static_cast<double>(hash >> 11) * 0x1p-53 < line.prescale;
 }
 
-void LineCounts::add(const Decision& decision, size_t event_bytes) {
+void LineCounts::add(const Decision& decision, const Weight& weight) {
   ++events;
   busy += decision.is_busy ? 1 : 0;
-  read_bytes += event_bytes;
-  if (decision.is_kept) {
-    ++kept;
-    kept_bytes += event_bytes;
-  }
+  kept += decision.is_kept ? 1 : 0;
+  read_bytes += weight.bytes;
+  const uint64_t counted = weight.has_signal ? 0 : 1, bytes = counted * (weight.bytes - weight.truth_bytes);
+  background.events += counted;
+  background.kept += decision.is_kept ? counted : 0;
+  background.kept_bytes += decision.is_kept ? bytes : 0;
   if (decision.fired.none()) return;
   const size_t lines = fired.size();
   for (size_t a = 0; a < lines; ++a) {
     fired[a] += decision.fired[a] ? 1 : 0;
+    background.fired[a] += decision.fired[a] ? counted : 0;
     if (!decision.passed[a]) continue;
     alone[a] += decision.passed.count() == 1 ? 1 : 0;
-    bytes[a] += event_bytes;
+    background.passed[a] += counted;
+    background.bytes[a] += bytes;
     for (size_t b = 0; b < lines; ++b) together[a * lines + b] += decision.passed[b] ? 1 : 0;
   }
 }

@@ -23,16 +23,26 @@ bool passes_prescale(const Line& line, uint32_t run, uint64_t number);
 
 // Counts of the first pass.
 struct LineCounts {
-  explicit LineCounts(size_t lines = 0) : fired(lines), alone(lines), bytes(lines), together(lines * lines) {}
+  explicit LineCounts(size_t lines = 0)
+      : fired(lines),
+        alone(lines),
+        together(lines * lines),
+        background{.fired = fired, .passed = fired, .bytes = fired} {}
 
-  void add(const Decision& decision, size_t event_bytes);
+  void add(const Decision& decision, const Weight& weight);
   [[nodiscard]] uint64_t both_passed(size_t a, size_t b) const { return together[a * fired.size() + b]; }
   [[nodiscard]] uint64_t passed(size_t line) const { return both_passed(line, line); }
 
   uint64_t events = 0, busy = 0, kept = 0;
-  uint64_t read_bytes = 0, kept_bytes = 0;  // of raw banks
-  // By line. The last three are after the prescales.
-  std::vector<uint64_t> fired, alone, bytes, together;
+  uint64_t read_bytes = 0;  // of raw banks
+  // By line. The last two are after the prescales.
+  std::vector<uint64_t> fired, alone, together;
+
+  // What rates come from: the events without embedded signal, and their bytes without truth.
+  struct Background {
+    uint64_t events = 0, kept = 0, kept_bytes = 0;
+    std::vector<uint64_t> fired, passed, bytes;  // by line
+  } background;
 };
 
 }  // namespace sluice

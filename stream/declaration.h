@@ -53,23 +53,10 @@ struct Bounds {
   double min, max;
 };
 
-// Cuts on the columns of a collection that is chosen in the sequence, not at compile time.
-struct ColumnCuts {
-  static constexpr int most = 16;
-
-  // A value passes if it is from `low` to `high`, or with `is_inverted` if it is not. A Range counts as its
-  // size.
-  struct Cut {
-    size_t column;  // the bytes that a row has in the columns before it
-    ColumnType type;
-    bool is_absolute, is_inverted;
-    int32_t low, high;  // for a float: the bits of its size, negative if it is
-  };
-
-  Buffer collection;
-  int size;
-  Cut cuts[most];
-};
+// What the sequence writes for `cuts` and `combine`: see stream/lines/program.h.
+struct RowCuts;
+struct DecayCuts;
+struct Identification;
 
 // When a selection line fires.
 enum class Fires : uint8_t { with_candidates, always, if_flagged };
@@ -148,8 +135,19 @@ class Declaration {
   }
   // A line that needs no kernel.
   void line(Fires when) { add_line(when); }
-  // The parameters "collection", which names any earlier output, and "cuts" on its columns.
-  void column_cuts(ColumnCuts& cuts) { add_column_cuts(cuts); }
+  // The same for an algorithm that is a line only where the sequence lists it as one.
+  template <class Collection>
+  void candidates_or_output(Output<Collection>& port, Size rows) {
+    output(port, "candidates", rows);
+    add_line_if_listed();
+  }
+  // Says that a column of an output holds rows of an input, or -1. Cuts can then read LABEL.COLUMN, and a
+  // scan finds the tracks of a candidate.
+  virtual void link(const Buffer& output, const char* column, const char* label, const Buffer& input) = 0;
+  // These declare and compile the parameters that are text. The first also makes the algorithm a line.
+  virtual void row_cuts(RowCuts& cuts, Buffer& candidates, const Layout& first_columns) = 0;
+  virtual void decay_cuts(DecayCuts& cuts, const Buffer& tracks, const Buffer& candidates,
+                          std::initializer_list<Identification> identifications) = 0;
   template <class Data>
   void constants(Constants<Data>& port) {
     static_assert(std::is_trivially_copyable_v<Data>);
@@ -164,7 +162,7 @@ class Declaration {
   virtual void add_output(Buffer& port, const char* name, const Layout& layout, Size rows, bool physics) = 0;
   virtual void add_constants(size_t& offset, const char* name, size_t bytes) = 0;
   virtual void add_line(Fires when) = 0;
-  virtual void add_column_cuts(ColumnCuts& cuts) = 0;
+  virtual void add_line_if_listed() = 0;
   virtual void add_shared(const Buffer& port) = 0;
 };
 

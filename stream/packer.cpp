@@ -34,6 +34,8 @@ Packer::Packer(const Packer& other)
       needs_(other.needs_),
       expected_(other.expected_),
       error_types_(other.error_types_),
+      truth_types_(other.truth_types_),
+      signal_type_(other.signal_type_),
       name_(other.name_),
       faults_(other.faults_) {
   chosen_.reserve(most_banks_);
@@ -42,6 +44,7 @@ Packer::Packer(const Packer& other)
 
 Packer::Packer(const Sequence& sequence, const Cabling& cabling)
     : most_banks_(std::min<size_t>(sequence.raw_bytes().limit / sizeof(BankEntry), Flag::every_source)),
+      signal_type_(cabling.signal_type),
       name_(cabling.name) {
   for (const Stage& stage : sequence.stages) {
     for (const Stage::BankPort& port : stage.banks) ports_.push_back(port.banks);
@@ -61,6 +64,7 @@ Packer::Packer(const Sequence& sequence, const Cabling& cabling)
     if (std::ranges::any_of(ports_, is_needed)) needs_.push_back(need);
   }
   for (const uint8_t type : cabling.error_types) error_types_.set(type);
+  for (const uint8_t type : cabling.truth_types) truth_types_.set(type);
   if (!cabling.error_types.empty()) faults_.error_banks.resize(Flag::every_source);
 }
 
@@ -72,6 +76,31 @@ Flag Packer::choose(const RawEvent& event) {
   chosen_.clear();
   packed_bytes_ = directory_bytes(0);
   return flag;
+}
+
+Weight Packer::weigh(const RawEvent& event) const {
+  Weight weight{static_cast<uint32_t>(event.banks.size())};
+  for_each_run(event, [&](const BankRun& run) {
+    const uint8_t type = unwrapped_type(run.type, run.version);
+    if (truth_types_[type]) weight.truth_bytes += std::min(run.end, weight.bytes) - run.begin;
+    weight.has_signal = weight.has_signal || type == signal_type_;
+  });
+  return weight;
+}
+
+void Packer::weigh_events(Packet& packet) const {
+  packet.weights.resize(packet.events);
+  for (int event = 0; event < packet.events; ++event) packet.weights[event] = {packet.bytes[event]};
+  for (const Packet::Block& block : packet.blocks) {
+    const auto type_of = [&](int event) { return unwrapped_type(block.type(event), block.version); };
+    if (block.is_uniform && !truth_types_[type_of(0)]) continue;
+    for (int event = 0; event < packet.events; ++event) {
+      Weight& weight = packet.weights[event];
+      if (truth_types_[type_of(event)])
+        weight.truth_bytes += sizeof(BankHeader) + round_up(block.size(event), 4);
+      weight.has_signal = weight.has_signal || type_of(event) == signal_type_;
+    }
+  }
 }
 
 void Packer::count_banks(Seen& seen, uint8_t type, uint8_t version, int banks) const {
@@ -187,6 +216,7 @@ bool Packer::choose(Packet& packet) {
     }
     std::ranges::transform(packet.packed_bytes, packet.of_one_type, packet.packed_bytes.begin(), std::plus());
   }
+  weigh_events(packet);
   return true;
 }
 

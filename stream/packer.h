@@ -29,6 +29,8 @@ class Packer {
   // flagged.
   bool choose(Packet& packet);
 
+  [[nodiscard]] Weight weigh(const RawEvent& event) const;
+
   // Of all events chosen so far.
   [[nodiscard]] const ReadoutFaults& faults() const { return faults_; }
 
@@ -53,6 +55,7 @@ class Packer {
   void count_banks(Seen& seen, uint8_t type, uint8_t version, int banks) const;
   [[nodiscard]] uint8_t type_for(const Banks& port, const SeenTypes& seen) const;
   [[nodiscard]] Flag check_name(const BankHeader& header) const;
+  void weigh_events(Packet& packet) const;
   Flag collect(const RawEvent& event);
   // Once `chosen_` has the banks. `error` is the event's first error bank.
   Flag check(const SeenTypes& seen, Flag error);
@@ -62,7 +65,8 @@ class Packer {
   std::vector<Banks> ports_;
   std::vector<Cabling::Need> needs_;
   std::vector<Expected> expected_;
-  Types error_types_;
+  Types error_types_, truth_types_;
+  uint8_t signal_type_;
   Cabling::Name name_;
   ReadoutFaults faults_;
   std::vector<uint64_t> chosen_;

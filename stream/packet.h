@@ -74,6 +74,7 @@ class Packet : public std::enable_shared_from_this<Packet> {
   Cursor wanted;
   std::vector<TypeEntry> wanted_types;
   std::vector<uint32_t> packed_bytes, of_one_type;  // by event
+  std::vector<Weight> weights;
 
  private:
   void move(Cursor& cursor, int event) const;

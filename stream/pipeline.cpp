@@ -129,15 +129,21 @@ void Pipeline::process(Stream& stream, int index, int device) {
 }
 
 void Pipeline::write() {
+  constexpr auto quiet = std::chrono::milliseconds(50);
   Lock lock(mutex_);
-  while (true) {
+  for (bool is_live = false;;) {
     const size_t at = written_ % ring_.size();
     const auto ready = [&] { return places_[at].finished || (input_ended_ && written_ == filled_); };
+    while (is_live && !for_writer_.wait_for(lock, quiet, [&] { return failure_ || ready(); })) {
+      is_live = written_ < filled_;
+      if (!is_live) unlocked(lock, false, writing_, [&] { accountant_.pause(); });
+    }
     if (!await(lock, for_writer_, ready) || !places_[at].finished) return;
     Batch& batch = ring_[at];
     batch.results.queued = static_cast<int>(filled_ - taken_);
     batch.results.is_latest = written_ + 1 == filled_;
     unlocked(lock, timed_.writing, writing_, [&] { accountant_.add(batch, places_[at].progress); });
+    is_live = places_[at].progress < 0;
     places_[at].finished = false;
     batch.results.overflows = 0;
     if (batch.results.end < batch.size()) {

@@ -69,6 +69,31 @@ inline void append_bank(std::vector<std::byte>& banks, const RawBank& bank) {
     std::memcpy(&banks[at + sizeof header], bank.payload.data(), bank.payload.size());
 }
 
+// LHCb's readers know no type above 94, and pass over a DAQ status bank of a version that is not theirs. In
+// their files, Sluice's own types therefore travel as the version of such a bank.
+inline constexpr uint8_t wrapper_type = 15;
+
+constexpr bool is_own_type(uint8_t type) { return type >= 200 && type < 239; }
+constexpr uint8_t unwrapped_type(uint8_t type, uint8_t version) {
+  return type == wrapper_type && is_own_type(version) ? version : type;
+}
+// The source's top five bits name a detector, so they stay clear.
+constexpr RawBank wrapped(const RawBank& bank) {
+  if (!is_own_type(bank.type) || bank.version > 7 || bank.source > 0xFF) return bank;
+  return {wrapper_type, bank.type, static_cast<uint16_t>(bank.version << 8 | bank.source), bank.payload};
+}
+constexpr RawBank unwrapped(const RawBank& bank) {
+  if (unwrapped_type(bank.type, bank.version) == bank.type) return bank;
+  return {bank.version, static_cast<uint8_t>(bank.source >> 8), static_cast<uint16_t>(bank.source & 0xFF),
+          bank.payload};
+}
+
+// As for_each_bank, with Sluice's own banks as they are in either form.
+template <class Visit>
+std::optional<size_t> for_each_unwrapped(Bytes banks, Visit&& visit) {
+  return for_each_bank(banks, [&](const RawBank& bank) { visit(unwrapped(bank)); });
+}
+
 // Banks of one type and version that follow each other. An event has a dozen runs for its thousand banks.
 struct BankRun {
   uint8_t type, version;
@@ -117,8 +142,9 @@ struct RawEvent {
   Damage damage = Damage::none;
   std::optional<uint64_t> number{};  // within its run, for prescales. Without one, its position counts
   bool has_other_geometry = false;
-  uint32_t checksum = 0;  // of its record or its packet, if that has one
-  uint64_t suspects = 0;  // so many events before this one have turned out to come from damaged input
+  uint32_t checksum = 0;    // of its record or its packet, if that has one
+  bool frames_run = false;  // it also carries the configuration or the end of the run that wrote it
+  uint64_t suspects = 0;    // so many events before this one have turned out to come from damaged input
 
   // Only from a source that was asked to read ahead. The runs spare another walk over the banks.
   std::span<const BankRun> runs{};
@@ -139,12 +165,18 @@ inline Bytes banks_with(const RawEvent& event, uint8_t type) {
   if (event.runs.empty()) return event.banks;
   size_t begin = event.banks.size(), end = 0;
   for (const BankRun& run : event.runs) {
-    if (run.type != type) continue;
+    if (unwrapped_type(run.type, run.version) != type) continue;
     begin = std::min<size_t>(begin, run.begin);
     end = std::min<size_t>(run.end, event.banks.size());
   }
   return begin < end ? event.banks.subspan(begin, end - begin) : Bytes();
 }
+
+// What an event counts for in rates and bandwidths.
+struct Weight {
+  uint32_t bytes = 0, truth_bytes = 0;  // of all its banks, and of those that only a simulation has
+  bool has_signal = false;
+};
 
 class EventSource {
  public:

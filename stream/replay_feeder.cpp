@@ -24,10 +24,10 @@ class ReplayFeeder final : public Feeder {
       packed.resize(packed.size() + packer.packed_bytes());
       Packer::write(event->banks, packer.choice(), std::span(packed).last(packer.packed_bytes()));
       starts_.push_back(packed.size());
-      const size_t bytes = event->banks.size();
+      const Weight weight = packer.weigh(*event);
       event->banks =
           setup.keep_whole_events ? whole_.emplace_back(event->banks.begin(), event->banks.end()) : Bytes();
-      events_.push_back({position, false, flag, *event, bytes});
+      events_.push_back({position, false, flag, *event, weight});
     }
     total_ = events_.size() * passes;
     if (total_ == 0) return;

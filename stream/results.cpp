@@ -13,7 +13,8 @@ EventResult::EventResult(const MemoryPlan& plan, const Batch& batch, int index)
     : position(batch.events[index].position),
       raw(batch.events[index].raw),
       flag(batch.events[index].flag),
-      bytes(batch.events[index].bytes),
+      bytes(batch.events[index].weight.bytes),
+      weight(batch.events[index].weight),
       plan_(plan),
       results_(batch.results),
       row_(index - batch.results.begin) {
@@ -66,8 +67,12 @@ void Accountant::add_first_pass(const EventResult& result, const BatchState& sta
     summary.suspect += result.raw.suspects;
     summary.suspect_runs.push_back({result.position - result.raw.suspects, result.position - 1});
   }
-  summary.lines.add(result.decision, result.bytes);
+  summary.lines.add(result.decision, result.weight);
   for (Sink* sink : sinks_) sink->event(result);
+}
+
+void Accountant::pause() const {
+  for (Sink* sink : sinks_) sink->pause();
 }
 
 void Accountant::add(const Batch& batch, double progress) {

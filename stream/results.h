@@ -20,6 +20,7 @@ class EventResult {
   Flag flag;
   uint64_t hash;  // of its physics output, whatever its position
   size_t bytes;   // of its raw banks
+  Weight weight;
   Decision decision{};
 
   [[nodiscard]] uint64_t number() const { return raw.number.value_or(position); }
@@ -50,6 +51,8 @@ class Sink {
   virtual void event(const EventResult& /*result*/) {}
   // `progress` is the share of the input done, or negative if unknown.
   virtual void batch(const BatchResults& /*results*/, double /*progress*/) {}
+  // A live input has gone quiet, and all its events so far have been shown.
+  virtual void pause() {}
 };
 
 // The names that go with BatchResults::seconds.
@@ -96,6 +99,7 @@ class Accountant {
              size_t replayed_events, bool decides = true);
 
   void add(const Batch& batch, double progress);
+  void pause() const;
 
   RunSummary summary;
 

@@ -5,10 +5,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
-#include "stream/cut_text.h"
 #include "stream/error.h"
 #include "stream/json_file.h"
+#include "stream/lines/selections.h"
 #include "stream/packed_event.h"
 #include "stream/raw_event.h"
 #include "stream/spelling.h"
@@ -32,10 +33,12 @@ bool holds(const Slot& slot, const Layout& layout) {
 // Adds a stage to the sequence from what its algorithm declares.
 class StageBuilder final : public Declaration {
  public:
-  StageBuilder(Sequence& sequence, const AlgorithmType& type, const AlgorithmEntry& entry, bool connect)
+  StageBuilder(Sequence& sequence, const AlgorithmType& type, const AlgorithmEntry& entry, bool connect,
+               bool is_listed_as_line)
       : sequence_(sequence),
         entry_(entry),
         connect_(connect),
+        is_listed_as_line_(is_listed_as_line),
         index_(static_cast<int>(sequence.stages.size())),
         stage_(sequence.stages.emplace_back(Stage{entry.name, &type, type.create()})) {}
 
@@ -102,6 +105,20 @@ class StageBuilder final : public Declaration {
     sequence_.constants_bytes += round_up(bytes, memory_alignment);
     sequence_.tables.push_back({offset, source_offset, build_table});
   }
+  void link(const Buffer& output, const char* column, const char* label, const Buffer& input) override {
+    if (connect_) sequence_.link(output.slot, column, label, input.slot);
+  }
+  void row_cuts(RowCuts& cuts, Buffer& candidates, const Layout& first_columns) override {
+    const Layout& layout = set_up_row_cuts(sequence_, entry_, connect_, cuts, first_columns);
+    const Buffer& rows = cuts.sources[0];
+    add_output(candidates, "candidates", layout, {rows.size.typical / 8 + 1, rows.size.limit}, true);
+    link(candidates, "row", "row", rows);
+    add_line(Fires::with_candidates);
+  }
+  void decay_cuts(DecayCuts& cuts, const Buffer& tracks, const Buffer& candidates,
+                  std::initializer_list<Identification> identifications) override {
+    set_up_decay_cuts(sequence_, entry_, connect_, cuts, tracks.slot, candidates.slot, identifications);
+  }
 
  private:
   [[nodiscard]] std::string input_place(const std::string& name) const {
@@ -137,13 +154,6 @@ class StageBuilder final : public Declaration {
     return stage_.slots.emplace_back(static_cast<int>(sequence_.slots.size()) - 1);
   }
 
-  void attach(Buffer& port, int slot) {
-    port.slot = slot;
-    port.size = sequence_.slots[slot].size;
-    sequence_.slots[slot].ports.push_back(&port);
-    sequence_.slots[slot].last_reader = index_;
-  }
-
   [[nodiscard]] int find_producer(const std::string& name, const Layout& layout) const {
     std::vector<int> slots;
     std::vector<std::string> labels;
@@ -175,7 +185,7 @@ class StageBuilder final : public Declaration {
         std::ranges::none_of(sequence_.slots, makes_it))
       return false;
     const int slot = connect_ ? find_producer(name, layout) : -1;
-    if (connect_) attach(port, slot);
+    if (connect_) sequence_.attach(port, slot);
     stage_.inputs.push_back({name, &layout, slot, is_optional});
     return connect_;
   }
@@ -191,11 +201,11 @@ class StageBuilder final : public Declaration {
       refuse(entry_.place, fmt::format("{} also needs {} from {}, which makes none", entry_.name, layout.name,
                                        producer.name));
     }
-    attach(port, *slot);
+    sequence_.attach(port, *slot);
     stage_.inputs.push_back({"", &layout, *slot});
   }
   void add_output(Buffer& port, const char* name, const Layout& layout, Size rows, bool physics) override {
-    attach(port, add_slot(Slot::Kind::collection, name, rows));
+    sequence_.attach(port, add_slot(Slot::Kind::collection, name, rows));
     sequence_.slots.back().layout = &layout;
     sequence_.slots.back().physics = physics;
   }
@@ -211,43 +221,17 @@ class StageBuilder final : public Declaration {
   }
 
   void add_line(Fires when) override { stage_.fires = when; }
+  void add_line_if_listed() override {
+    stage_.may_be_algorithm = true;
+    if (is_listed_as_line_) add_line(Fires::with_candidates);
+  }
   void add_shared(const Buffer& port) override {
     if (sequence_.shared_slot < 0) sequence_.shared_slot = port.slot;
   }
 
-  Setting add_text(const char* name, const char* meaning) {
-    const auto given = entry_.parameters.find(name);
-    Setting setting =
-        given != entry_.parameters.end() ? given->second : Setting{"", entry_.place + "/parameters/" + name};
-    if (!std::holds_alternative<std::string>(setting.value)) refuse(setting.place, "expected text");
-    stage_.parameters.push_back(
-        {.name = name, .unit = "", .meaning = meaning, .text = std::get<std::string>(setting.value)});
-    return setting;
-  }
-  void add_column_cuts(ColumnCuts& cuts) override {
-    const Setting source =
-        add_text("collection", "ALGORITHM.OUTPUT, or an algorithm alone for its first output.");
-    const Setting text =
-        add_text("cuts", "Such as `pt > 2000 && abs(x) < 5`. A column of hits counts as their number.");
-    if (!connect_) return;
-    const auto& wanted = std::get<std::string>(source.value);
-    std::vector<std::string> labels;
-    for (int s = 0; s < static_cast<int>(sequence_.slots.size()); ++s) {
-      const Slot& slot = sequence_.slots[s];
-      if (!slot.physics) continue;
-      if (labels.emplace_back(sequence_.label(s)) != wanted && sequence_.stages[slot.producer].name != wanted)
-        continue;
-      attach(cuts.collection, s);
-      stage_.inputs.push_back({"", slot.layout, s});
-      return parse_cuts(std::get<std::string>(text.value), *slot.layout, text.place, cuts);
-    }
-    refuse(source.place, wanted.empty() ? fmt::format("choose one of {}", fmt::join(labels, ", "))
-                                        : unknown("collection", wanted, labels));
-  }
-
   Sequence& sequence_;
   const AlgorithmEntry& entry_;
-  bool connect_;
+  bool connect_, is_listed_as_line_;
   int index_;
   Stage& stage_;
   int scratch_slot_ = -1;
@@ -272,7 +256,9 @@ Sequence resolve(const SequenceFile& file, const Backend& backend) {
   const auto add = [&](const AlgorithmEntry& entry, const char* kind) {
     const auto type = std::ranges::find(types, entry.type);
     if (type == types.end()) refuse(entry.place + "/type", unknown(kind, entry.type, types));
-    StageBuilder(sequence, *backend.algorithms()[type - types.begin()], entry, true).build();
+    StageBuilder(sequence, *backend.algorithms()[type - types.begin()], entry, true,
+                 kind == std::string_view("line"))
+        .build();
     return sequence.stages.back().fires;
   };
   for (const AlgorithmEntry& entry : file.algorithms) {
@@ -298,7 +284,7 @@ Sequence resolve(const SequenceFile& file, const Backend& backend) {
 Sequence describe_algorithms(const Backend& backend) {
   Sequence sequence;
   for (const AlgorithmType* type : backend.algorithms()) {
-    StageBuilder(sequence, *type, {type->name, type->name, ""}, false).build();
+    StageBuilder(sequence, *type, {type->name, type->name, ""}, false, true).build();
   }
   return sequence;
 }
@@ -314,7 +300,30 @@ int Sequence::find_output(int stage, std::string_view name) const {
   return -1;
 }
 
+void Sequence::attach(Buffer& port, int slot) {
+  port.slot = slot;
+  port.size = slots[slot].size;
+  slots[slot].ports.push_back(&port);
+  slots[slot].last_reader = static_cast<int>(stages.size()) - 1;
+}
+
+void Sequence::link(int slot, std::string_view column, const std::string& label, int target) {
+  const std::span columns(slots[slot].layout->columns, slots[slot].layout->column_count);
+  const auto found = std::ranges::find(columns, column, &ColumnInfo::name);
+  if (found == columns.end() || found->type != ColumnType::integer)
+    refuse(stages.back().name,
+           fmt::format("it links '{}', which is no integer column of its output", column));
+  slots[slot].links.push_back({label, static_cast<int>(found - columns.begin()), target});
+}
+
+size_t Sequence::add_literal(std::span<const std::byte> bytes) {
+  if (!bytes.empty()) literals.push_back({constants_bytes, {bytes.begin(), bytes.end()}});
+  return std::exchange(constants_bytes, constants_bytes + round_up(bytes.size(), memory_alignment));
+}
+
 void Sequence::build_tables(Queue& queue, std::byte* constants) const {
+  for (const Literal& literal : literals)
+    queue.copy_in(constants + literal.offset, literal.bytes.data(), literal.bytes.size());
   for (const DerivedTable& table : tables)
     table.build(queue, constants + table.offset, constants + table.source_offset);
 }

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,12 @@ struct ParameterInfo {
 
 struct Slot {
   enum class Kind : uint8_t { collection, scratch, counter };
+  // A column that holds rows of another slot.
+  struct Link {
+    std::string label;
+    int column, slot;
+  };
+
   Kind kind;
   std::string name;  // within its algorithm. The counters of a mean have none
   int producer;      // a stage
@@ -33,6 +40,8 @@ struct Slot {
   std::string meaning{};
   int table = -1;                // the slot whose rows it gives more columns
   std::vector<Buffer*> ports{};  // the algorithms' copies of its place in the arena
+  std::vector<Link> links{};
+  int particle = 0;  // the PDG code of its rows, if they are decays
 
   [[nodiscard]] size_t unit_bytes() const { return layout != nullptr ? layout->row_bytes() : 1; }
 };
@@ -67,8 +76,10 @@ struct Stage {
   std::vector<ConstantsPort> constants{};
   std::vector<InputPort> inputs{};
   std::vector<MeanPort> means{};
-  std::vector<int> slots{};      // its outputs, counters and scratch
-  std::optional<Fires> fires{};  // if it is a line
+  std::vector<int> slots{};       // its outputs, counters and scratch
+  std::optional<Fires> fires{};   // if it is a line
+  bool may_be_algorithm = false;  // although it can be a line
+  bool names_parameters = false;  // its cuts may use parameters of any name
 };
 
 struct Line {
@@ -85,12 +96,21 @@ struct DerivedTable {
   Declaration::BuildTable build;
 };
 
+// Among the constants too: what the sequence itself says, such as compiled cuts.
+struct Literal {
+  size_t offset;
+  std::vector<std::byte> bytes;
+};
+
 struct Sequence {
   std::vector<Stage> stages;
   std::vector<Slot> slots;
   size_t constants_bytes = 0;
   std::vector<Line> lines{};  // their stages are the last ones
   std::vector<DerivedTable> tables{};
+  std::vector<Literal> literals{};
+  std::vector<std::shared_ptr<Layout>> layouts{};  // that no algorithm has at compile time
+  std::vector<std::filesystem::path> files{};      // that it has read, such as networks
   // In one launch. Otherwise each stage's outputs are hashed at once, while they are in the cache.
   bool hashes_at_end = false;
   int shared_slot = -1;  // of the first algorithm that devices can share
@@ -101,6 +121,10 @@ struct Sequence {
   [[nodiscard]] std::string label(int slot) const;
   // The output called `name` of a stage, or -1.
   [[nodiscard]] int find_output(int stage, std::string_view name) const;
+  // These three are for the stage that was added last. The third returns the offset.
+  void attach(Buffer& port, int slot);
+  void link(int slot, std::string_view column, const std::string& label, int target);
+  size_t add_literal(std::span<const std::byte> bytes);
   // Once the other constants are on their way to the device.
   void build_tables(Queue& queue, std::byte* constants) const;
   // The banks of one event, packed.

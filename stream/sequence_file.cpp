@@ -80,6 +80,8 @@ SequenceFile parse_sequence(const std::string& text, const std::string& origin) 
     for (const Json& one : member(json, key, Json::value_t::array, root)) {
       const std::string place = fmt::format("{}/{}/{}", root, key, entries.size());
       const AlgorithmEntry& entry = entries.emplace_back(parse_algorithm(one, place, are_lines));
+      for (auto& [name, setting] : entries.back().parameters)
+        setting.folder = std::filesystem::path(origin).parent_path();
       if (!names.insert(entry.name).second)
         refuse(place, fmt::format("'{}' appears twice; give one of them a \"name\"", entry.name));
     }

@@ -15,7 +15,8 @@ inline constexpr size_t max_stages = 256;
 
 struct Setting {
   std::variant<double, std::string> value;
-  std::string place;  // for messages: a file and JSON path, or an option
+  std::string place;               // for messages: a file and JSON path, or an option
+  std::filesystem::path folder{};  // where a file that it names is sought
 };
 
 struct AlgorithmEntry {

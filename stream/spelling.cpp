@@ -15,7 +15,8 @@ size_t edit_distance(const std::string& typed, const std::string& valid) {
   for (const unsigned char letter : typed) {
     size_t diagonal = row[0]++;
     for (size_t j = 1; j < row.size(); ++j) {
-      const size_t replace = diagonal + (std::tolower(letter) == valid[j - 1] ? 0 : 1);
+      const size_t replace =
+          diagonal + (std::tolower(letter) == std::tolower(static_cast<unsigned char>(valid[j - 1])) ? 0 : 1);
       diagonal = std::exchange(row[j], std::min({replace, row[j] + 1, row[j - 1] + 1}));
     }
   }

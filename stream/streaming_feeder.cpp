@@ -200,8 +200,9 @@ class StreamingFeeder final : public Feeder {
                     whole > 0 ? &place.whole[whole_end_] : nullptr};
     ahead != nullptr ? defer(reader, copy) : carry_out(copy);
     whole_end_ += whole;
+    const Weight weight = packer.weigh(event);
     event.banks = {copy.whole, whole};
-    append(event, flag, chosen.banks.size(), chosen.packed_bytes);
+    append(event, flag, weight, chosen.packed_bytes);
     return true;
   }
 
@@ -225,7 +226,7 @@ class StreamingFeeder final : public Feeder {
     ++slice_.events;
     event.banks = {};
     if (!setup_.keep_whole_events) event.packet = nullptr;
-    append(event, event.has_other_geometry ? Flag{0, Cause::geometry} : Flag{}, packet.bytes[event.place],
+    append(event, event.has_other_geometry ? Flag{0, Cause::geometry} : Flag{}, packet.weights[event.place],
            packed);
     if (event.place + 1 < packet.events) return true;
     close_slice(reader);
@@ -236,10 +237,10 @@ class StreamingFeeder final : public Feeder {
 
   [[nodiscard]] size_t packed_end() const { return batch_->offsets[batch_->size()]; }
 
-  void append(RawEvent event, Flag flag, size_t bytes, size_t packed_bytes) {
+  void append(RawEvent event, Flag flag, Weight weight, size_t packed_bytes) {
     batch_->offsets[batch_->size() + 1] = packed_end() + packed_bytes;
     event.runs = {};
-    batch_->events.push_back({position_++, false, flag, event, bytes});
+    batch_->events.push_back({position_++, false, flag, event, weight});
   }
 
   void close_slice(Reader& reader) {

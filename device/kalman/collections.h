@@ -43,4 +43,34 @@ SLUICE_COLLECTION(
     (float, min_ip_chi2, "", "Their lower `ip_chi2`."), (float, max_cost, "", "Their higher `cost`."),
     (float, max_track_chi2, "", "Their higher `chi2`."));
 
+SLUICE_COLLECTION(
+    DecayCandidates, "decay_candidates",
+    (float, mass, "MeV", "With the daughters' masses that the decay names."),
+    (float, corrected_mass, "MeV",
+     "The mass with an allowance for unseen particles, from the momentum across the line of flight."),
+    (float, p, "MeV", "The momentum, and its transverse part."), (float, pt, "MeV"),
+    (float, eta, "", "The pseudorapidity of the momentum."),
+    (int32_t, charge, "", "The sum of the daughters' charges."),
+    (int32_t, sign, "",
+     "1 for the decay as it is written, -1 for its conjugate, and 0 if it could be either."),
+    (int32_t, first, "",
+     "The rows of the daughters in the decay's order, among the tracks or an earlier decay's candidates, or "
+     "-1."),
+    (int32_t, second), (int32_t, third), (int32_t, fourth), (float, x, "mm", "Where the daughters meet."),
+    (float, y, "mm"), (float, z, "mm"),
+    (float, chi2, "",
+     "The chi2 of that, with 1, 3 or 5 degrees of freedom for two, three or four daughters."),
+    (float, doca, "mm", "The largest distance at which two daughters pass each other."),
+    (int32_t, vertex, "",
+     "The row of the primary vertex that it points back to. Without any it is -1, and the next eight are 0."),
+    (float, ip, "mm", "How far its line misses that vertex, and the chi2 of that."), (float, ip_chi2),
+    (float, dira, "", "The cosine of the angle between its momentum and its line of flight."),
+    (float, flight, "mm", "The distance from the primary vertex, and its chi2."), (float, flight_chi2),
+    (float, flight_eta, "", "The pseudorapidity of the line of flight."),
+    (float, lifetime, "ps", "The proper time, negative if it flew backwards, and the chi2 of that from 0."),
+    (float, lifetime_chi2), (float, score, "", "What the network in the cuts gave, or 0."),
+    (float, tx, "", "Its slopes dx/dz and dy/dz."), (float, ty),
+    (float, var_position, "mm^2", "Its errors as a track, as in `fitted_tracks`."), (float, covariance, "mm"),
+    (float, var_slope));
+
 }  // namespace sluice

@@ -34,6 +34,7 @@ struct ParticleFit {
     d.made_from(tracks, velo_tracks);
     d.made_from(velo_tracks, clusters);
     d.output(fitted, "tracks", tracks.size);
+    d.link(fitted, "vertex", "pv", vertices);
   }
 
   // `track` has a velo_track, a qop and a cost. `per_p2` is one over the square of its momentum.

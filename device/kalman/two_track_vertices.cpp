@@ -37,6 +37,8 @@ struct TwoTrackFit {
     d.made_from(tracks, primaries);
     const Size pairs{128, int64_t{max_tracks} * (max_tracks - 1) / 2};
     d.output(vertices, "vertices", {16, pairs.limit});
+    for (const char* track : {"first", "second"}) d.link(vertices, track, track, tracks);
+    d.link(vertices, "vertex", "pv", primaries);
     d.scratch<int>(tracks.size);
     d.scratch<Pairs>(pairs);
   }

@@ -20,6 +20,7 @@ struct CalorimeterCluster {
     d.parameter(min_et, "min_et", 5500, {0, 1e7}, "MeV", "The least transverse energy of the cluster.");
     d.input(clusters, "clusters");
     selection.declare(d, clusters);
+    d.link(selection.candidates, "cluster", "cluster", clusters);
   }
 
   SLUICE_DEVICE void run(Block& block) const {

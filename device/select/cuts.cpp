@@ -1,58 +1,58 @@
 // The line that needs no compiler.
-#include "device/select/line.h"
+#include "device/select/interpreter.h"
 
 namespace sluice {
 
 SLUICE_COLLECTION(CutCandidates, "cut_candidates", (int32_t, row, "", "A row that passes the cuts."),
-                  (float, value, "", "Its value in the column of the first cut."));
+                  (float, value, "",
+                   "Its value in the first column that is cut on. The row's columns follow."));
 
 struct CutLine {
-  static constexpr LaunchShape shape = line_shape;
+  static constexpr LaunchShape shape{
+      .threads = LaunchShape::one_sub_group, .shared_bytes = Interpreter::shared_bytes, .registers = 72};
 
-  ColumnCuts cuts;
-  RowSelection<CutCandidates> selection;
+  static constexpr int own_columns = CutCandidates::layout.column_count;
+
+  RowCuts cuts;
+  Output<CutCandidates> candidates;
+  int min_count;
 
   void declare(Declaration& d) {
-    d.column_cuts(cuts);
-    selection.declare(d, cuts.collection);
+    d.row_cuts(cuts, candidates, CutCandidates::layout);
+    d.parameter(min_count, "min_count", 1, {1, 1e9}, "The line fires if so many pass.");
+    Interpreter::declare(d, cuts);
+    d.scratch<int>(cuts.sources[0].size);
   }
 
   SLUICE_DEVICE void run(Block& block) const {
-    const Range rows = block.rows(cuts.collection);
-    const auto column = [&](const ColumnCuts::Cut& cut) {
-      return reinterpret_cast<const int*>(block.memory(cuts.collection) +
-                                          cut.column * cuts.collection.capacity +
-                                          rows.begin * width(cut.type));
-    };
-    // Floats are compared as the integers that order alike.
-    const auto passes = [&](Lanes at, const ColumnCuts::Cut& cut) {
-      const int* words = column(cut);
-      Int value = cut.type == ColumnType::range
-                      ? at.gather(words + 1, at.index() * 2) - at.gather(words, at.index() * 2)
-                      : at.load(words);
-      Mask is_number = true;
-      if (cut.type == ColumnType::real) {
-        is_number = as_float(value) == as_float(value);
-        value = choose(value < 0, -(value & INT32_MAX), value);
+    const Buffer& source = cuts.sources[0];
+    const Range rows = block.rows(source);
+    const Interpreter interpreter(block, cuts);
+    int* chosen = block.scratch<int>(rows.size());
+    if (block.failed()) return;
+    const int passed = block.select(rows.size(), chosen, [&](Lanes at) {
+      interpreter.set(0, at.index());
+      return interpreter.run(cuts.program, at, at.valid());
+    });
+    if (passed < min_count) return;
+    const auto out = block.reserve(candidates, passed);
+    if (block.failed()) return;
+    block.for_lanes_once(passed, [&](Lanes at) {
+      const Int row = at.load(chosen);
+      interpreter.set(0, row);
+      (void)interpreter.run(cuts.value, at, at.valid());
+      at.store(out.row, row);
+      at.store(out.value, interpreter.get(1));
+      const auto* from = reinterpret_cast<const int*>(block.memory(source));
+      SLUICE_SHORT_LOOP
+      for (int c = 0; c < cuts.columns; ++c) {
+        const bool is_range = (cuts.ranges >> c & 1) != 0;
+        const Int place = row + rows.begin;
+        at.store(
+            out.row + (own_columns + c) * candidates.capacity,
+            is_range ? at.gather(from + 1, place * 2) - at.gather(from, place * 2) : at.gather(from, place));
+        from += source.capacity << ones(is_range);
       }
-      if (cut.is_absolute) value = choose(value < 0, -max(value, Int(-INT32_MAX)), value);
-      const Mask is_inside = value >= cut.low && value <= cut.high;
-      return is_number && (cut.is_inverted ? !is_inside : is_inside);
-    };
-    const auto test = [&](Lanes at) {
-      Mask all = true;
-      for (int c = 0; c < cuts.size; ++c) all = all && passes(at, cuts.cuts[c]);
-      return all;
-    };
-    selection.run(block, rows.size(), test, [&](const CutCandidates::MutableView& out, int i, int row) {
-      const ColumnCuts::Cut& first = cuts.cuts[0];
-      out.row[i] = row;
-      out.value[i] = 0;
-      if (cuts.size == 0) return;
-      const int* words = column(first);
-      const int whole =
-          first.type == ColumnType::range ? reinterpret_cast<const Range*>(words)[row].size() : words[row];
-      out.value[i] = first.type == ColumnType::real ? as_float(whole) : to_float(whole);
     });
   }
 };

@@ -29,6 +29,7 @@ struct Dimuon {
     d.input(tracks, "tracks");
     const Size pairs{16, int64_t{max_muons} * max_muons};
     d.candidates(candidates, {1, pairs.limit / 4 + 1});
+    for (const char* muon : {"first", "second"}) d.link(candidates, muon, muon, tracks);
     d.scratch<int>(tracks.size);
     d.scratch<int>(pairs);
   }

@@ -31,6 +31,7 @@ struct DisplacedTrack {
                 "The largest cost of the track's match to the UT or the SciFi.");
     d.input(tracks, "tracks");
     selection.declare(d, tracks);
+    d.link(selection.candidates, "track", "track", tracks);
   }
 
   SLUICE_DEVICE void run(Block& block) const {

@@ -25,6 +25,7 @@ struct DisplacedVertex {
     d.parameter(mass, "mass", 5000, {100, 1e6}, "MeV", "The corrected mass that scores best.");
     d.input(vertices, "vertices");
     selection.declare(d, vertices);
+    d.link(selection.candidates, "vertex", "vertex", vertices);
   }
 
   // The weights are a logistic fit of simulated beauty against minimum bias.

@@ -36,6 +36,7 @@ struct TrackCluster {
     d.input(clusters, "clusters");
     d.constants(magnet);
     selection.declare(d, tracks);
+    d.link(selection.candidates, "track", "track", tracks);
   }
 
   // The nearest cluster, or -1. Its energy stands for the momentum, which it measures far better than the UT.

@@ -12,6 +12,14 @@ struct TuneCommand {
   double seconds = 45;
 };
 
+struct ScanCommand {
+  JobOptions job;  // without inputs or outputs
+  std::vector<std::string> varied;
+  std::vector<std::filesystem::path> signal, background;
+  std::optional<double> most_khz;
+  std::filesystem::path report, json;
+};
+
 struct SimulateCommand {
   std::string detector;
   std::optional<uint64_t> events;
@@ -35,7 +43,7 @@ struct ListCommand {
 struct InspectCommand {
   std::filesystem::path file;
   std::optional<uint64_t> event;
-  bool configuration = false;
+  bool configuration = false, banks = false, json = false;
 };
 
 struct ScoreCommand {
@@ -68,6 +76,7 @@ struct TrendsCommand {
 
 int run(const RunCommand& command);
 int tune(const TuneCommand& command);
+int scan(const ScanCommand& command);
 int simulate(const SimulateCommand& command);
 int convert(const ConvertCommand& command);
 int list(const ListCommand& command);

@@ -46,7 +46,7 @@ int convert(const ConvertCommand& command) {
     counts.accepted += is_of_run || event->damage != Damage::none ? 0 : 1;
     progress.advance(1, input.progress());
     // In a packet, one event's damage would be that of all. So such a record stays one of its own.
-    const bool may_join = writes_packets && event->damage == Damage::none && !is_of_run;
+    const bool may_join = writes_packets && event->damage == Damage::none && !is_of_run && !event->frames_run;
     if (!may_join || event->run != run || !packet.add(event->banks)) {
       end_packet();
       run = event->run;

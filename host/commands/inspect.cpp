@@ -2,19 +2,26 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "host/commands/commands.h"
 #include "host/io/mdf/bank_types.h"
 #include "host/io/mdf/event_files.h"
 #include "host/io/mdf/odin.h"
+#include "host/io/output_names.h"
 #include "host/report/stored_decisions.h"
 #include "stream/error.h"
 
 namespace sluice {
 namespace {
 
-std::string content_of(uint8_t type) {
+std::string content_of(uint8_t stored_type, uint8_t version) {
+  const uint8_t type = unwrapped_type(stored_type, version);
   std::map<int, std::string> contents{{bank::odin, "ODIN"},
+                                      {bank::decision_reports, "decision reports"},
+                                      {bank::routing_bits, "routing bits"},
+                                      {bank::configuration, "Sluice configuration"},
+                                      {bank::end_of_run, "Sluice's end of the run"},
                                       {bank::signal, "signal mark"},
                                       {bank::simulation, "Sluice simulation"},
                                       {bank::decision, "Sluice decision"},
@@ -48,17 +55,44 @@ void print_configuration(EventFiles& file, const InspectCommand& command, const 
              [&] { fmt::print("{}", StoredConfiguration(file.runs().configuration).sequence); });
 }
 
+void print_json(const nlohmann::ordered_json& json) {
+  fmt::print("{}\n", json.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace));
+}
+
+void print_event_as_json(const RawEvent& event, const EventFiles& file, const InspectCommand& command,
+                         const Complaints& complaints) {
+  nlohmann::ordered_json json{{"event", *command.event},
+                              {"run", event.run},
+                              {"number", nullptr},
+                              {"bytes", event.banks.size()},
+                              {"damaged", event.damage != Damage::none},
+                              {"decision", nullptr}};
+  if (const std::optional<EventId> id = read_odin(event.banks))
+    json["run"] = id->run, json["number"] = id->number;
+  tolerating(complaints, command, [&] { json["decision"] = StoredDecisions(file).explain_as_json(event); });
+  for_each_bank(event.banks, [&](const RawBank& bank) {
+    if (command.banks)
+      json["banks"].push_back({{"type", bank.type},
+                               {"version", bank.version},
+                               {"source", bank.source},
+                               {"bytes", bank.payload.size()}});
+  });
+  print_json(json);
+}
+
 void print_event(EventFiles& file, const InspectCommand& command, const Complaints& complaints) {
   const uint64_t position = *command.event;
   for (uint64_t seen = 0; const std::optional<RawEvent> event = file.next(); ++seen) {
     if (seen < position) continue;
+    if (command.json) return print_event_as_json(*event, file, command, complaints);
     fmt::print("event {}: {}, {} bytes{}\n", position, identity(*event), event->banks.size(),
                event->damage == Damage::none ? "" : ", damaged");
     tolerating(complaints, command, [&] { fmt::print("{}", StoredDecisions(file).explain(*event)); });
+    if (!command.banks) return;
     fmt::print("\n{:>4} {:>7} {:>6} {:>6}  content\n", "type", "version", "source", "bytes");
     for_each_bank(event->banks, [](const RawBank& bank) {
       fmt::print("{:>4} {:>7} {:>6} {:>6}  {}\n", bank.type, bank.version, bank.source, bank.payload.size(),
-                 content_of(bank.type));
+                 content_of(bank.type, bank.version));
     });
     return;
   }
@@ -87,6 +121,16 @@ void print_totals(EventFiles& file, const InspectCommand& command, const Complai
       total.bytes += static_cast<double>(bank.payload.size());
     });
   }
+  if (command.json) {
+    nlohmann::ordered_json json{{"events", events}, {"damaged", damaged}};
+    tolerating(complaints, command, [&] { json.update(decisions.totals_as_json()); });
+    for (const auto& [kind, total] : totals)
+      json["banks"].push_back({{"type", kind.first},
+                               {"version", kind.second},
+                               {"banks", std::llround(total.banks)},
+                               {"bytes", std::llround(total.bytes)}});
+    return print_json(json);
+  }
   fmt::print("{}: {} events, {} damaged\n", command.file.string(), events, damaged);
   if (events > 0) fmt::print("first: {}; last: {}\n", first, last);
   tolerating(complaints, command, [&] { fmt::print("{}", decisions.totals()); });
@@ -95,7 +139,7 @@ void print_totals(EventFiles& file, const InspectCommand& command, const Complai
   for (const auto& [kind, total] : totals) {
     fmt::print("{:>4} {:>7} {:>12.1f} {:>12.0f}  {}\n", kind.first, kind.second,
                total.banks / static_cast<double>(events), total.bytes / static_cast<double>(events),
-               content_of(kind.first));
+               content_of(kind.first, kind.second));
   }
 }
 
@@ -108,7 +152,12 @@ int inspect(const InspectCommand& command) {
     fmt::print(stderr, "sluice: {}\n", message);
   };
   const Complaints complaints{tell, tell};
-  EventFiles file({command.file}, tell);
+  std::vector files{command.file};
+  std::error_code missing;
+  if (exists(run_file(command.file), missing) && is_regular_file(command.file, missing) &&
+      !EventFiles(files, [](const std::string& /*fault*/) {}).next())
+    files.push_back(run_file(command.file));
+  EventFiles file(files, tell);
   if (command.configuration) {
     print_configuration(file, command, complaints);
   } else if (command.event) {

@@ -14,21 +14,28 @@ int simulate(const SimulateCommand& command) {
   const DetectorType type = detector_type(command.detector, "simulate");
   const auto detector = type.make(command.geometry);
   SimulationOptions options = command.simulation;
-  options.events = command.events.value_or(type.usual_events);
+  options.events = command.events.value_or(options.unasked_events(type.usual_events));
   type.check(options);
   const auto simulation = detector->simulate(options);
   refuse_other_format(command.output);
+  for (const std::filesystem::path& input : options.files()) {
+    if (is_same_file(input, command.output) || is_same_file(input, partial_name(command.output)))
+      throw ConfigurationError(
+          fmt::format("{}: this command already reads that file", command.output.string()));
+  }
   ignore_write_signals();
   const OutputLock lock(command.output);
   MdfWriter file(command.output);
   ProgressBar progress;
-  while (const std::optional<RawEvent> event = simulation->next()) {
+  uint64_t written = 0;
+  for (; const std::optional<RawEvent> event = simulation->next(); ++written) {
     file.write(*event);
     progress.advance(1, simulation->progress());
   }
   file.close();
   progress.erase();
-  fmt::print(stderr, "sluice: wrote {} events to {}\n", options.events, command.output.string());
+  fmt::print(stderr, "sluice: wrote {} events to {}{}\n", written, command.output.string(),
+             command.events > written ? ", as the generator has no more" : "");
   return 0;
 }
 

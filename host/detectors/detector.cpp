@@ -23,6 +23,14 @@ std::string SimulationOptions::text(const std::string& option) const {
   return given.contains(option) ? given.at(option) : "";
 }
 
+std::vector<std::filesystem::path> SimulationOptions::files() const {
+  std::vector<std::filesystem::path> all;
+  for (const auto& [option, value] : given) {
+    if (option.starts_with("--hepmc")) all.emplace_back(value == "-" ? "/dev/stdin" : value);
+  }
+  return all;
+}
+
 std::vector<double> SimulationOptions::numbers(const std::string& option, size_t count) const {
   std::vector<double> values;
   if (!given.contains(option)) return values;

@@ -33,6 +33,12 @@ struct SimulationOptions {
   uint64_t seed = 1;
   std::map<std::string, std::string> given{};  // the detector's own options, as {"--pile-up", "3"}
 
+  // To simulate if the user does not say: all of a generator's, or else the usual number.
+  [[nodiscard]] uint64_t unasked_events(uint64_t usual) const {
+    return given.contains("--hepmc") ? UINT64_MAX : usual;
+  }
+  // Those that the options name.
+  [[nodiscard]] std::vector<std::filesystem::path> files() const;
   // Empty if it was not given.
   [[nodiscard]] std::string text(const std::string& option) const;
   // These throw ConfigurationError unless it is one number, or so many with commas between them.
@@ -89,6 +95,12 @@ class Detector {
                                                                const std::filesystem::path& file,
                                                                const Complaints& complaints) const;
 
+  // For a slot of tracks, whether the signal left each. Empty for any other.
+  [[nodiscard]] virtual std::vector<bool> signal_rows(const Sequence& /*sequence*/,
+                                                      const EventResult& /*result*/, int /*slot*/) const {
+    return {};
+  }
+
   ReadOptions reading;  // for read()
 
  protected:
@@ -118,6 +130,7 @@ struct DetectorType {
   bool reads_truth_files = false;      // and so takes --truth
   uint64_t usual_events = 1000;        // to simulate if the user does not say
   std::vector<Option> options{};
+  bool is_read_by_lhcb = false;  // its output must suit LHCb's readers, and has their reports
   int interface = Module::current_interface;
 
   // Throws ConfigurationError for an option that it does not have, or a value that is none of its choices.

@@ -15,7 +15,7 @@ namespace sluice {
 // The fingerprint that an event carries, if any.
 inline std::optional<uint64_t> simulated_geometry(Bytes banks) {
   std::optional<uint64_t> geometry;
-  for_each_bank(banks, [&](const RawBank& one) {
+  for_each_unwrapped(banks, [&](const RawBank& one) {
     if (one.type == bank::simulation && one.payload.size() >= sizeof(uint64_t))
       std::memcpy(&geometry.emplace(), one.payload.data(), sizeof(uint64_t));
   });

@@ -34,6 +34,17 @@ inline bool is_written_directly(const std::filesystem::path& output) {
   return given_descriptor(output) || (exists(output, missing) && !is_regular_file(output, missing));
 }
 
+// With "3", kept.mdf.gz becomes kept.3.mdf.gz.
+inline std::filesystem::path name_with(const std::filesystem::path& output, const std::string& part) {
+  const bool is_gzipped = output.extension() == ".gz";
+  const std::filesystem::path name = is_gzipped ? output.stem() : output.filename();
+  return output.parent_path() /
+         (name.stem().string() + "." + part + name.extension().string() + (is_gzipped ? ".gz" : ""));
+}
+
+// An output for LHCb that has no event is empty, and this has the configuration and the end of its run.
+inline std::filesystem::path run_file(std::filesystem::path output) { return output += ".run"; }
+
 inline std::filesystem::path hidden_name(const char* prefix, const std::filesystem::path& output) {
   std::error_code missing;
   const auto target = is_symlink(output, missing) ? weakly_canonical(output, missing) : output;

@@ -7,10 +7,10 @@
 
 #include "host/io/shipped_files.h"
 #include "host/job/job_outputs.h"
+#include "host/job/kept_files.h"
 #include "host/job/numbered_events.h"
 #include "host/job/overwriting.h"
 #include "host/job/placed_events.h"
-#include "host/job/recovery.h"
 #include "host/job/shared_run.h"
 #include "host/simulation/ahead.h"
 #include "stream/placement.h"
@@ -41,10 +41,12 @@ void refuse_contradictions(const JobOptions& options) {
   if (!options.inputs.empty() && !options.simulation.given.empty())
     throw ConfigurationError(options.simulation.given.begin()->first +
                              " is for a simulation, but there are input files");
+  if (options.compress != "none" && event_files_of(options).empty())
+    throw ConfigurationError("--compress requires --output or --stream");
   if (!(options.input_khz > 0)) throw ConfigurationError("--input-rate: it must be above 0");
   if (options.setup.engine.feeds_only &&
-      (options.validate || !options.output.empty() || !options.dump.empty() || !options.submission.empty() ||
-       !options.report.empty() || options.repeat > 0))
+      (options.validate || !event_files_of(options).empty() || !options.dump.empty() ||
+       !options.submission.empty() || !options.report.empty() || options.repeat > 0))
     throw ConfigurationError(
         "--feed-only reconstructs nothing and reads its input once, so it does not go with "
         "--validate, --output, --dump, --submission, --report or --repeat");
@@ -72,18 +74,19 @@ struct Job::State {
   State(JobOptions whole, JobContext given)
       : context(std::move(given)), options(options_for_rank(std::move(whole), ranks)) {
     refuse_overwriting(options, file, engine.sequence(), detector);
-    refuse_other_format(options.output);
     refuse_contradictions(options);
     detector.suit(engine.sequence());
-    recovery = std::make_unique<Recovery>(options, context.events != nullptr, file.detector, detector,
-                                          engine.sequence(), share(), log);
+    recovery = std::make_unique<KeptFiles>(options, context.events != nullptr, file.detector,
+                                           type.is_read_by_lhcb, detector, engine.sequence(), share(), log);
     if (!backend.fallback_reason().empty())
       log.note(fmt::format("running on the CPU ({})", backend.fallback_reason()));
     if (is_simulated()) {
       type.check(options.simulation);
       options.simulation.events = most_events();
       own_events = detector.simulate(options.simulation);
-      log.note(fmt::format("no input given, so simulating {} events", most_events()));
+      log.note(most_events() == UINT64_MAX
+                   ? "simulating an event for each of the generator's"
+                   : fmt::format("no input given, so simulating {} events", most_events()));
     } else if (context.events == nullptr) {
       own_events = detector.read(options.inputs, placed.complaints());
     }
@@ -93,14 +96,19 @@ struct Job::State {
   [[nodiscard]] uint64_t most_events() const {
     const bool is_set = options.simulation.events != SimulationOptions{}.events;
     return options.events.value_or(
-        !is_simulated() ? UINT64_MAX : (is_set ? options.simulation.events : type.usual_events));
+        !is_simulated()
+            ? UINT64_MAX
+            : (is_set ? options.simulation.events : options.simulation.unasked_events(type.usual_events)));
   }
   [[nodiscard]] bool keeps_collections() const {
     return context.keeps_collections || options.validate || !options.dump.empty() ||
            !options.submission.empty() || !options.report.empty();
   }
+  [[nodiscard]] bool needs_rejected_events() const {
+    return context.keeps_whole_events || options.validate || !options.submission.empty();
+  }
   [[nodiscard]] bool keeps_whole_events() const {
-    return options.validate || !options.output.empty() || !options.submission.empty();
+    return needs_rejected_events() || !event_files_of(options).empty();
   }
   [[nodiscard]] InputShare share() const {
     return {static_cast<uint64_t>(ranks.index()), static_cast<uint64_t>(ranks.count()),
@@ -134,7 +142,8 @@ struct Job::State {
           std::make_unique<SimulatedAhead>(std::move(own_events), most_events(), ranks.count(), context.stop);
     placed.source = own_events ? own_events.get() : context.events;
     NumberedEvents numbered(placed);
-    const bool needs_numbers = NumberedEvents::are_needed(engine.sequence(), !options.output.empty());
+    const bool needs_numbers =
+        NumberedEvents::are_needed(engine.sequence(), !event_files_of(options).empty());
     // A finished rank stays, since the others wait for it.
     const RunOptions run{
         .max_events = recovery->is_finished() ? 0 : options.events.value_or(UINT64_MAX),
@@ -146,7 +155,7 @@ struct Job::State {
         .stop = context.stop,
         .share = share(),
         .max_wait = std::chrono::milliseconds(options.max_wait_ms),
-        .needs_rejected_events = options.validate || !options.submission.empty()};
+        .needs_rejected_events = needs_rejected_events()};
     log.loss.faults += recovery->earlier_faults();
     RunSummary summary = engine.run(needs_numbers ? static_cast<EventSource&>(numbered) : placed,
                                     detector.conditions(), run, sinks);
@@ -203,7 +212,7 @@ struct Job::State {
   std::unique_ptr<Detector> own_detector;
   Detector& detector = find_detector();
   const Engine engine{backend, file, engine_options()};
-  std::unique_ptr<Recovery> recovery;
+  std::unique_ptr<KeptFiles> recovery;
   PlacedEvents placed{log.complaints, keeps_whole_events()};
   std::unique_ptr<EventSource> own_events;
   bool has_run = false;
@@ -233,10 +242,9 @@ JobResult Job::run(const std::vector<Sink*>& sinks) {
     JobOutputs outputs(job.options, job.detector, job.engine, job.log, job.ranks.index() == 0);
     job.ranks.meet();
     // Last, once nothing else can be refused.
-    job.recovery->open_output(job.options, job.file.detector, job.engine.sequence());
+    job.recovery->open(job.file.detector, job.engine.sequence(), outputs.sinks);
     job.ranks.start();
     outputs.sinks.insert(outputs.sinks.begin(), sinks.begin(), sinks.end());
-    outputs.sinks.push_back(job.recovery.get());
     result.summary = job.recovery->guard(job.detector, [&] { return job.process(outputs.sinks); });
     job.conclude(result, outputs);
   }

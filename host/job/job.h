@@ -32,6 +32,9 @@ struct JobOptions {
   bool resume = false;
   std::optional<std::string> metrics{};  // PORT or ADDRESS:PORT
   ReadOptions reading{};
+  std::vector<std::string> streams{};  // NAME=LINE,LINE
+  uint32_t tck = 0, key = 0;
+  std::vector<std::string> routing{};  // BIT=LINE,LINE
 };
 
 struct Message {
@@ -55,6 +58,7 @@ struct JobContext {
   EventSource* events = nullptr;
 
   std::optional<uint8_t> arena_fill{};  // as in RunOptions
+  bool keeps_whole_events = false;      // for the caller's sinks, rejected ones too
 };
 
 struct JobResult {

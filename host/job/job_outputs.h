@@ -22,7 +22,8 @@ struct JobOutputs {
     std::erase(sinks, nullptr);
     if (!options.dump.empty()) sinks.push_back(&dump.emplace(sequence, options.dump));
     if (!options.trace.empty()) sinks.push_back(&trace.emplace(sequence, engine.streams(), options.trace));
-    if (!options.report.empty()) sinks.push_back(&page.emplace(sequence, options.report));
+    if (!options.report.empty())
+      sinks.push_back(&page.emplace(sequence, options.report, options.validate ? &detector : nullptr));
     if (!options.json.empty() && is_first_rank) json.emplace(options.json);
   }
 

@@ -8,8 +8,10 @@
 #include <cctype>
 
 #include "host/io/output_names.h"
+#include "host/job/kept_files.h"
 #include "host/output/dump.h"
 #include "host/output/journal.h"
+#include "host/output/lhcb_reports.h"
 #include "stream/error.h"
 
 namespace sluice {
@@ -29,8 +31,8 @@ void refuse_other_format(const std::filesystem::path& output) {
 std::vector<std::filesystem::path> outputs_of(const JobOptions& options, const Sequence& sequence) {
   std::vector<std::filesystem::path> outputs;
   if (!options.dump.empty()) outputs = Dump::files(sequence, options.dump);
-  outputs.insert(outputs.end(),
-                 {options.output, options.json, options.trace, options.submission, options.report});
+  outputs.insert(outputs.end(), {options.json, options.trace, options.submission, options.report});
+  std::ranges::copy(event_files_of(options), std::back_inserter(outputs));
   std::erase(outputs, std::filesystem::path());
   return outputs;
 }
@@ -39,6 +41,8 @@ void refuse_overwriting(const JobOptions& options, const SequenceFile& file, con
                         const Detector& detector) {
   std::vector<std::filesystem::path> taken = options.inputs;
   taken.emplace_back(file.origin);
+  std::ranges::copy(sequence.files, std::back_inserter(taken));
+  std::ranges::copy(options.simulation.files(), std::back_inserter(taken));
   std::ranges::copy(options.reading.truth, std::back_inserter(taken));
   for (const auto& input : options.inputs)
     std::ranges::copy(detector.files_beside(input), std::back_inserter(taken));
@@ -56,7 +60,10 @@ void refuse_overwriting(const JobOptions& options, const SequenceFile& file, con
     std::error_code missing;
     if (!is_other(status(output, missing))) outputs.push_back(partial_name(output));
   }
-  if (!options.output.empty()) outputs.push_back(journal_name(options.output));
+  for (const std::filesystem::path& output : event_files_of(options)) {
+    if (!is_written_directly(output))
+      outputs.insert(outputs.end(), {journal_name(output), names_file(output), run_file(output)});
+  }
   for (const std::filesystem::path& output : outputs) {
     std::error_code missing;
     if (is_character_file(output, missing) && !is_standard_output(output)) continue;
@@ -65,6 +72,7 @@ void refuse_overwriting(const JobOptions& options, const SequenceFile& file, con
           fmt::format("{}: this run already reads or writes that file", output.string()));
     taken.push_back(output);
   }
+  std::ranges::for_each(event_files_of(options), refuse_other_format);
 }
 
 }  // namespace sluice

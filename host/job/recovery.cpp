@@ -9,6 +9,7 @@
 
 #include "host/io/mdf/event_files.h"
 #include "host/job/placed_events.h"
+#include "host/output/lhcb_reports.h"
 #include "host/output/output_configuration.h"
 #include "stream/error.h"
 
@@ -50,6 +51,7 @@ uint64_t hash_of_inputs(const JobOptions& options, const Detector& detector) {
   std::string text =
       fmt::format("{} {}", options.events.value_or(UINT64_MAX), simulation_text(options.simulation));
   for (const auto& [name, heading] : options.reading.columns) text += fmt::format("{}={} ", name, heading);
+  for (const auto& generated : options.simulation.files()) text += sampled_fingerprint(generated);
   for (const auto& truth : options.reading.truth) text += sampled_fingerprint(truth);
   for (const auto& input : options.inputs) {
     text += sampled_fingerprint(input);
@@ -90,8 +92,8 @@ void compare_inputs(const JobOptions& options, const Detector& detector, const I
     journal.refuse("its input has changed since; run without --resume to start again");
 }
 
-uint64_t hash_of_setup(const JobOptions& options, const std::string& name, const Detector& detector,
-                       const std::string& configuration) {
+uint64_t hash_of_setup(const JobOptions& options, const OutputFormat& format, const std::string& name,
+                       const Detector& detector, const std::string& configuration) {
   std::vector<std::filesystem::path> geometry = detector.geometry_files();
   if (geometry.empty() && is_regular_file(options.geometry)) geometry.push_back(options.geometry);
   if (geometry.empty() && is_directory(options.geometry)) {
@@ -103,6 +105,9 @@ uint64_t hash_of_setup(const JobOptions& options, const std::string& name, const
   }
   // Some readers add truth banks only for --validate.
   std::string text = fmt::format("{} {} {} ", configuration, options.compress, options.validate);
+  if (options.key != 0 || options.tck != 0 || !options.routing.empty() || format.only)
+    text += fmt::format("{} {} {} {} ", options.key, options.tck, fmt::join(options.routing, " "),
+                        format.only.value_or(0).to_string());
   for (const auto& file : geometry) text += sampled_fingerprint(file);
   return configuration_hash(text);
 }
@@ -113,7 +118,7 @@ std::string why_not_resumable(const JobOptions& options, bool has_given_events) 
   if (options.output.empty() || is_written_directly(options.output))
     return "needs an --output that is a file";
   if (options.repeat > 0) return "does not go with --repeat";
-  for (const auto& input : options.inputs) {
+  for (const auto& input : options.inputs.empty() ? options.simulation.files() : options.inputs) {
     std::error_code missing;
     if (is_other(status(input, missing)))
       return fmt::format("cannot read {} again: it is not a file", input.string());
@@ -123,18 +128,24 @@ std::string why_not_resumable(const JobOptions& options, bool has_given_events) 
 
 }  // namespace
 
-Recovery::Recovery(const JobOptions& options, bool has_given_events, const std::string& detector_name,
-                   const Detector& detector, const Sequence& sequence, const InputShare& share, JobLog& log)
-    : log_(log), output_(options.output), partial_(partial_name(output_)), lock_(output_) {
+Recovery::Recovery(const JobOptions& options, const OutputFormat& format, bool has_given_events,
+                   const std::string& detector_name, const Detector& detector, const Sequence& sequence,
+                   const InputShare& share, JobLog& log)
+    : log_(log),
+      output_(options.output),
+      partial_(partial_name(output_)),
+      format_(format),
+      codec_(codec_named(options.compress)),
+      lock_(output_) {
   const std::string obstacle = why_not_resumable(options, has_given_events);
   const std::string configuration = obstacle.empty() ? describe_configuration(detector_name, sequence) : "";
   if (obstacle.empty()) {
-    journal_.emplace(
-        output_, JobIdentity{.configuration = hash_of_setup(options, detector_name, detector, configuration),
-                             .inputs = hash_of_inputs(options, detector),
-                             .rank = share.index,
-                             .ranks = share.count,
-                             .dates = hash_of_dates(options)});
+    journal_.emplace(output_, JobIdentity{.configuration = hash_of_setup(options, format, detector_name,
+                                                                         detector, configuration),
+                                          .inputs = hash_of_inputs(options, detector),
+                                          .rank = share.index,
+                                          .ranks = share.count,
+                                          .dates = hash_of_dates(options)});
   }
   if (!options.resume) return;
   if (!journal_) throw ConfigurationError("--resume " + obstacle);
@@ -147,7 +158,7 @@ Recovery::Recovery(const JobOptions& options, bool has_given_events, const std::
     const std::string& stored = journal_->begun_with = events.runs().configuration;
     // Without lines every event is kept, whatever the parameters.
     if (stored.empty()) return sequence.lines.empty();
-    return hash_of_setup(options, detector_name, detector, stored) == setup &&
+    return hash_of_setup(options, format, detector_name, detector, stored) == setup &&
            can_go_on(stored, configuration);
   });
   if (journal_->has_touched_inputs()) compare_inputs(options, detector, share, *journal_);
@@ -167,16 +178,16 @@ Recovery::~Recovery() {
   if (!aside_.empty()) rename(aside_, partial_, ignored);
 }
 
-void Recovery::open_output(const JobOptions& options, const std::string& detector_name,
-                           const Sequence& sequence) {
+void Recovery::open_output(const std::string& detector_name, const Sequence& sequence) {
   if (output_.empty() || is_finished()) return;
   std::error_code missing;
   if (first_ == 0 && !is_written_directly(output_) && is_regular_file(partial_, missing)) {
     aside_ = hidden_name(".earlier.", output_);
     rename(partial_, aside_, missing);
   }
-  kept_.emplace(output_, detector_name, sequence, codec_named(options.compress),
-                journal_ ? &*journal_ : nullptr);
+  kept_.emplace(output_, detector_name, sequence, codec_, journal_ ? &*journal_ : nullptr, format_);
+  if (format_.is_for_lhcb && !sequence.lines.empty() && !is_written_directly(output_))
+    names_.emplace(names_file(output_)).write(table_of_names(sequence));
 }
 
 void Recovery::event(const EventResult& result) {
@@ -186,6 +197,10 @@ void Recovery::event(const EventResult& result) {
 
 void Recovery::batch(const BatchResults& results, double progress) {
   if (kept_) kept_->batch(results, progress);
+}
+
+void Recovery::pause() {
+  if (kept_) kept_->pause();
 }
 
 void Recovery::drop_aside() {
@@ -203,6 +218,7 @@ RunSummary Recovery::guard(const Detector& detector, const std::function<RunSumm
   try {
     RunSummary summary = work();
     drop_aside();
+    if (names_) names_->close(ending_of(summary));
     if (kept_) kept_->close(summary, detector.geometry_fingerprint());
     return summary;
   } catch (const ConfigurationError&) {

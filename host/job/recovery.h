@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/io/output_lock.h"
+#include "host/io/text/text_file.h"
 #include "host/job/job_log.h"
 #include "host/output/journal.h"
 #include "host/output/kept_events.h"
@@ -12,8 +13,9 @@ class Recovery final : public Sink {
  public:
   // Changes no file. Throws ConfigurationError if another run has the output, or if the options ask to
   // resume and cannot.
-  Recovery(const JobOptions& options, bool has_given_events, const std::string& detector_name,
-           const Detector& detector, const Sequence& sequence, const InputShare& share, JobLog& log);
+  Recovery(const JobOptions& options, const OutputFormat& format, bool has_given_events,
+           const std::string& detector_name, const Detector& detector, const Sequence& sequence,
+           const InputShare& share, JobLog& log);
   Recovery(const Recovery&) = delete;
   Recovery& operator=(const Recovery&) = delete;
   ~Recovery() override;
@@ -27,9 +29,10 @@ class Recovery final : public Sink {
 
   // The first event can still get the run refused, so an earlier job's partial file waits under another name
   // until then.
-  void open_output(const JobOptions& options, const std::string& detector_name, const Sequence& sequence);
+  void open_output(const std::string& detector_name, const Sequence& sequence);
   void event(const EventResult& result) override;
   void batch(const BatchResults& results, double progress) override;
+  void pause() override;
 
   // Runs `work` and closes the output. If either fails, notes what was finished and keeps it.
   RunSummary guard(const Detector& detector, const std::function<RunSummary()>& work);
@@ -40,9 +43,12 @@ class Recovery final : public Sink {
 
   JobLog& log_;
   std::filesystem::path output_, partial_, aside_;
+  OutputFormat format_;
+  Codec codec_;
   OutputLock lock_;
   std::optional<Journal> journal_;
   std::optional<KeptEvents> kept_;
+  std::optional<TextFile> names_;  // for LHCb
   uint64_t first_ = 0, done_ = 0;
 };
 

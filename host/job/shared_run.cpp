@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "host/io/output_names.h"
-#include "host/output/journal.h"
+#include "host/job/kept_files.h"
 
 namespace sluice {
 namespace {
@@ -14,14 +14,26 @@ namespace {
 // Every count that adds up over ranks.
 std::vector<uint64_t*> summed_counts(RunSummary& summary) {
   LineCounts& lines = summary.lines;
-  std::vector<uint64_t*> counts{&summary.read,   &summary.accepted, &summary.rejected,  &summary.flagged,
-                                &summary.digest, &summary.batches,  &summary.overflows, &lines.events,
-                                &lines.busy,     &lines.kept,       &lines.read_bytes,  &lines.kept_bytes};
+  std::vector<uint64_t*> counts{&summary.read,
+                                &summary.accepted,
+                                &summary.rejected,
+                                &summary.flagged,
+                                &summary.digest,
+                                &summary.batches,
+                                &summary.overflows,
+                                &lines.events,
+                                &lines.busy,
+                                &lines.kept,
+                                &lines.read_bytes,
+                                &lines.background.kept_bytes,
+                                &lines.background.events,
+                                &lines.background.kept};
   for (uint64_t& count : summary.flagged_by_cause) counts.push_back(&count);
   counts.insert(counts.end(), {&summary.input_faults, &summary.skipped_bytes, &summary.suspect});
   for (auto& source : summary.readout.missing) counts.push_back(&source.events);
-  for (auto* list : {&summary.readout.error_banks, &summary.totals, &lines.fired, &lines.alone, &lines.bytes,
-                     &lines.together}) {
+  for (auto* list :
+       {&summary.readout.error_banks, &summary.totals, &lines.fired, &lines.alone, &lines.background.bytes,
+        &lines.background.fired, &lines.background.passed, &lines.together}) {
     for (uint64_t& count : *list) counts.push_back(&count);
   }
   return counts;
@@ -39,12 +51,8 @@ void with_other_ranks(const Ranks& ranks, std::vector<T> values, Add add) {
   }
 }
 
-// kept.mdf.gz becomes kept.3.mdf.gz.
 std::filesystem::path name_for_rank(const std::filesystem::path& output, int rank) {
-  const bool is_gzipped = output.extension() == ".gz";
-  const std::filesystem::path name = is_gzipped ? output.stem() : output.filename();
-  return output.parent_path() / fmt::format("{}.{}{}{}", name.stem().string(), rank,
-                                            name.extension().string(), is_gzipped ? ".gz" : "");
+  return name_with(output, std::to_string(rank));
 }
 
 // Outputs have other names with one rank than with several, so the job would be done twice.
@@ -60,17 +68,24 @@ void refuse_other_ranks(const std::filesystem::path& output, int ranks) {
 }  // namespace
 
 JobOptions options_for_rank(JobOptions options, const Ranks& ranks) {
-  if (options.resume) refuse_other_ranks(options.output, ranks.count());
+  for (const std::filesystem::path& output : event_files_of(options)) {
+    if (options.resume) refuse_other_ranks(output, ranks.count());
+  }
   if (ranks.count() == 1) return options;
   if (options.validate || !options.report.empty()) {
     throw ConfigurationError(fmt::format("{} cannot be merged over ranks; run it as a single process",
                                          options.validate ? "--validate" : "--report"));
   }
   std::error_code missing;
-  for (const std::filesystem::path& input : options.inputs) {
+  for (const std::filesystem::path& input :
+       options.inputs.empty() ? options.simulation.files() : options.inputs) {
     if (input == "/dev/stdin" || is_other(status(input, missing)))
       throw ConfigurationError(
           fmt::format("{}: ranks can share files, but no pipe or device", input.string()));
+  }
+  for (std::string& text : options.streams) {
+    const StreamChoice stream(text, options.output);
+    text = name_for_rank(stream.file, ranks.index()).string() + "=" + stream.lines;
   }
   for (std::filesystem::path* output : {&options.output, &options.trace, &options.submission}) {
     if (output->empty() || *output == "/dev/null") continue;

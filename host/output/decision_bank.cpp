@@ -24,19 +24,6 @@ uint32_t canonical_bits(float value) {
   return std::isnan(value) ? 0x7FC00000 : value == 0 ? 0 : std::bit_cast<uint32_t>(value);
 }
 
-// In a damaged event, a decision elsewhere than in front may be a raw bank whose type is corrupt.
-void append_without_decision(std::vector<std::byte>& to, const RawEvent& event) {
-  size_t done = 0;
-  for_each_bank(event.banks, [&](const RawBank& one) {
-    const size_t at = one.payload.data() - event.banks.data() - sizeof(BankHeader);
-    if (one.type != bank::decision || (event.damage != Damage::none && at != done)) return;
-    to.insert(to.end(), event.banks.data() + done, event.banks.data() + at);
-    done = std::min(event.banks.size(), at + sizeof(BankHeader) + round_up(one.payload.size(), 4));
-  });
-  const Bytes rest = event.banks.subspan(done);
-  to.insert(to.end(), rest.begin(), rest.end());
-}
-
 StoredDecision decode_decision(ByteCursor in) {
   StoredDecision decision{in.read<DecisionHeader>(), {}, {}};
   if (decision.header.lines > max_stages) throw std::out_of_range("too many lines");
@@ -67,17 +54,11 @@ DecisionStamper::DecisionStamper(const Sequence& sequence, uint64_t configuratio
     : sequence_(sequence), configuration_hash_(configuration_hash) {
   reason_.reserve(max_reason_bytes);
   words_.reserve(max_decision_words);
-  banks_.reserve(max_event_bytes + 8 * max_decision_words);
 }
 
-Bytes DecisionStamper::stamp(const EventResult& result) {
+void DecisionStamper::append(std::vector<std::byte>& banks, const EventResult& result) {
   encode(result);
-  banks_.clear();
-  append_bank_array(banks_, bank::decision, bank::output_version, words_);
-  const size_t decision_bytes = banks_.size();
-  append_without_decision(banks_, result.raw);
-  // Readers would refuse the record, and the event matters more than its decision.
-  return Bytes(banks_).subspan(banks_.size() > max_event_bytes ? decision_bytes : 0);
+  append_bank_array(banks, bank::decision, bank::output_version, words_);
 }
 
 void DecisionStamper::encode(const EventResult& result) {
@@ -137,7 +118,7 @@ std::optional<StoredDecision> read_decision(Bytes banks) {
 
 std::optional<DecisionHeader> read_decision_header(Bytes banks) {
   std::optional<DecisionHeader> header;
-  for_each_bank(banks, [&](const RawBank& one) {
+  for_each_unwrapped(banks, [&](const RawBank& one) {
     if (!header && one.type == bank::decision && one.version == bank::output_version && one.source == 0 &&
         one.payload.size() >= sizeof(DecisionHeader)) {
       header = load_unaligned<DecisionHeader>(one.payload);

@@ -8,13 +8,12 @@ namespace sluice {
 
 inline constexpr int max_stored_candidates = 16;
 
-// Puts a decision in front of an event's banks, where it is found even if their framing is broken.
 class DecisionStamper {
  public:
   DecisionStamper(const Sequence& sequence, uint64_t configuration_hash);
 
-  // Any older decision is left out. Valid until the following call, and allocates nothing.
-  Bytes stamp(const EventResult& result);
+  // Allocates nothing if `banks` has room.
+  void append(std::vector<std::byte>& banks, const EventResult& result);
 
  private:
   void encode(const EventResult& result);
@@ -24,7 +23,6 @@ class DecisionStamper {
   uint64_t configuration_hash_;
   std::string reason_;
   std::vector<uint32_t> words_;
-  std::vector<std::byte> banks_;
 };
 
 struct StoredDecision {

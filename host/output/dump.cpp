@@ -46,10 +46,18 @@ std::string as_cell(const std::string& text) {
   return text.find_first_of("\",; ") == std::string::npos ? cell : '"' + cell + '"';
 }
 
+// A line's name may hold any sign.
+std::string line_file(const Line& line) {
+  std::string name = "line.";
+  for (const char c : line.name) name += c == '/' ? "%2F" : (c == '%' ? "%25" : std::string(1, c));
+  return name + ".csv";
+}
+
 std::set<std::string> dumped_names(const Sequence& sequence) {
   std::set<std::string> names{flagged_file};
   if (!sequence.lines.empty()) names.insert({decisions_file, candidates_file});
   for (const TableView& table : tables_of(sequence)) names.insert(table.name + ".csv");
+  for (const Line& line : sequence.lines) names.insert(line_file(line));
   return names;
 }
 
@@ -77,28 +85,36 @@ std::vector<std::filesystem::path> Dump::files(const Sequence& sequence,
 Dump::Dump(const Sequence& sequence, const std::filesystem::path& folder)
     : sequence_(sequence), folder_(folder), flagged_(made(folder) / flagged_file) {
   flagged_.write("event,cause,reason\n");
-  for (const TableView& view : tables_of(sequence)) {
-    TextFile& file = tables_.emplace_back(view, folder / (view.name + ".csv")).file;
+  const auto add_table = [&](const TableView& view, const std::string& name) {
+    TextFile& file = tables_.emplace_back(view, folder / name).file;
     file.write("event");
     for (const TableView::Column& column : view.columns) file.print(",{}", column.name);
     file.write("\n");
-  }
+  };
+  for (const TableView& view : tables_of(sequence)) add_table(view, view.name + ".csv");
   if (sequence.lines.empty()) return;
   candidates_.emplace(folder / candidates_file).write("event,line,values\n");
   decisions_.emplace(folder / decisions_file).write("event");
   for (const Line& line : sequence.lines) {
     decisions_->print(",{}", line_cells_.emplace_back(as_cell(line.name)));
     line_candidates_.emplace_back();
-    if (line.candidates >= 0) line_candidates_.back().emplace(sequence, line.candidates);
+    if (line.candidates >= 0) {
+      add_table(line_candidates_.back().emplace(sequence, line.candidates), line_file(line));
+    } else {
+      plain_lines_.emplace_back(folder / line_file(line)).write("event\n");
+    }
   }
   decisions_->write("\n");
 }
 
 void Dump::write_decisions(const EventResult& result) {
   decisions_->print("{}", result.position);
+  auto plain = plain_lines_.begin();
   for (size_t l = 0; l < sequence_.lines.size(); ++l) {
     decisions_->write(result.decision.passed[l] ? ",1" : ",0");
     const std::optional<TableView>& table = line_candidates_[l];
+    if (!table && result.decision.fired[l]) plain->print("{}\n", result.position);
+    if (!table) ++plain;
     for (int row = 0; table && row < table->rows(result); ++row) {
       line_.clear();
       for (const TableView::Column& column : table->columns) {
@@ -138,6 +154,7 @@ void Dump::close(Ending ending) {
     if (*file) files.push_back(&**file);
   }
   for (Table& table : tables_) files.push_back(&table.file);
+  for (TextFile& file : plain_lines_) files.push_back(&file);
   files.push_back(&flagged_);
   // The tables go together: none of an earlier dump is replaced by an interrupted or fruitless one.
   if (!may_replace_older(ending) && exists(folder_ / flagged_file)) {

@@ -33,6 +33,7 @@ class Dump final : public Sink {
   std::filesystem::path folder_;
   TextFile flagged_;
   std::deque<Table> tables_;
+  std::deque<TextFile> plain_lines_;                // those without candidates
   std::optional<TextFile> decisions_, candidates_;  // with lines
   std::vector<std::string> line_cells_;
   std::vector<std::optional<TableView>> line_candidates_;

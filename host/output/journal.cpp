@@ -59,7 +59,9 @@ void Journal::check_job(std::istream& journal, const std::function<bool(uint64_t
                        earlier.ranks, job_.rank, job_.ranks));
   if (earlier.configuration != job_.configuration &&
       !(earlier.format == JobIdentity::version_1 && fits_release(earlier.configuration)))
-    refuse("it was begun with another configuration (sequence, --set, --geometry, --compress or --validate)");
+    refuse(
+        "it was begun with another configuration (sequence, --set, --geometry, --validate or an option of "
+        "the output)");
   if (earlier.inputs != job_.inputs)
     refuse("it was begun with other inputs, another simulation or another -n");
 }

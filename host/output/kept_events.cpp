@@ -1,73 +1,156 @@
 #include "host/output/kept_events.h"
 
+#include <utility>
+
 #include "host/io/mdf/bank_arrays.h"
-#include "host/output/journal.h"
+#include "host/output/lhcb_reports.h"
 #include "host/output/output_configuration.h"
 
 namespace sluice {
+namespace {
+
+void wrap_own_banks(std::span<std::byte> banks) {
+  for_each_bank(banks, [&](const RawBank& one) {
+    if (!is_own_type(one.type)) return;
+    const RawBank other = wrapped(one);
+    const BankHeader header{BankHeader::expected_magic,
+                            static_cast<uint16_t>(sizeof header + one.payload.size()), other.type,
+                            other.version, other.source};
+    std::memcpy(&banks[one.payload.data() - banks.data() - sizeof header], &header, sizeof header);
+  });
+}
+
+// Leaves out what an earlier run said of itself, and its decision if there is a new one. In a damaged event,
+// such a bank elsewhere than in front may be a raw one whose type is corrupt.
+void append_raw_banks(std::vector<std::byte>& to, const RawEvent& event, bool has_decision,
+                      bool has_reports) {
+  size_t done = 0;
+  for_each_unwrapped(event.banks, [&](const RawBank& one) {
+    const size_t at = one.payload.data() - event.banks.data() - sizeof(BankHeader);
+    const bool is_report = (one.type == bank::decision_reports || one.type == bank::routing_bits) &&
+                           one.source == bank::hlt1_source;
+    const bool is_old = (has_decision && one.type == bank::decision) || (has_reports && is_report) ||
+                        (event.frames_run && is_run_bank(one.type));
+    if (!is_old || (event.damage != Damage::none && at != done)) return;
+    to.insert(to.end(), event.banks.data() + done, event.banks.data() + at);
+    done = std::min(event.banks.size(), at + sizeof(BankHeader) + round_up(one.payload.size(), 4));
+  });
+  const Bytes rest = event.banks.subspan(done);
+  to.insert(to.end(), rest.begin(), rest.end());
+}
+
+}  // namespace
 
 KeptEvents::KeptEvents(const std::filesystem::path& path, const std::string& detector,
-                       const Sequence& sequence, Codec codec, Journal* journal)
-    : journal_(journal),
+                       const Sequence& sequence, Codec codec, Journal* journal, const OutputFormat& format)
+    : path_(path),
+      journal_(journal),
+      format_(format),
       file_(path, codec, journal != nullptr && journal->rewind()),
-      configuration_(describe_configuration(detector, sequence)) {
-  if (journal_ != nullptr && journal_->last().position > 0 && !journal_->begun_with.empty())
-    configuration_ = journal_->begun_with;
+      lines_(sequence.lines.size()) {
+  std::string text = describe_configuration(detector, sequence);
   if (journal_ != nullptr) {
     journal_->watch();
-    totals_ = journal_->last().totals;
-    position_ = journal_->last().position;
-    content_ = journal_->last().content;
+    now_ = settled_ = journal_->last();
+    if (now_.position > 0 && !journal_->begun_with.empty()) text = journal_->begun_with;
   }
-  if (sequence.lines.empty()) return;
-  stamper_.emplace(sequence, configuration_hash(configuration_));
-  if (position_ > 0) return;
-  write_configuration();
+  append_bank_array(configuration_, bank::configuration, bank::output_version,
+                    std::vector(text.begin(), text.end()));
+  if (format_.is_for_lhcb) wrap_own_banks(configuration_);
+  banks_.reserve(max_event_bytes + (4 << 20));
+  if (lines_ == 0) return;
+  stamper_.emplace(sequence, configuration_hash(text));
+  owes_configuration_ = now_.bytes == 0;
+  if (format_.is_for_lhcb || !std::exchange(owes_configuration_, false)) return;
+  frame(configuration_);
   // From here on, a reader can tell if the run was killed.
   file_.sync();
 }
 
-void KeptEvents::write_configuration() {
-  std::vector<std::byte> banks;
-  append_bank_array(banks, bank::configuration, bank::output_version,
-                    std::vector(configuration_.begin(), configuration_.end()));
-  file_.write({banks});
+void KeptEvents::compose(const EventResult& result) {
+  last_event_ = {.banks = result.raw.banks, .run = result.raw.run, .damage = result.raw.damage};
+  if (!stamper_ && !format_.is_for_lhcb && !result.raw.frames_run) return;
+  // The decision goes in front, where it is found even if the framing is broken.
+  banks_.clear();
+  if (stamper_) stamper_->append(banks_, result);
+  if (format_.is_for_lhcb) wrap_own_banks(banks_);
+  const size_t decision_bytes = banks_.size();
+  const bool is_sound = result.raw.damage == Damage::none;
+  const bool has_reports = stamper_ && format_.is_for_lhcb && is_sound;
+  append_raw_banks(banks_, result.raw, stamper_.has_value(), has_reports);
+  if (format_.is_for_lhcb && is_sound) wrap_own_banks(std::span(banks_).subspan(decision_bytes));
+  const size_t raw_end = banks_.size();
+  if (has_reports) {
+    banks_.resize(round_up(raw_end, 4));
+    append_lhcb_reports(banks_, format_, result.decision, lines_);
+  }
+  // Readers would refuse the record, and the event matters more than its decision.
+  if (banks_.size() > max_event_bytes) {
+    banks_.resize(raw_end);
+    banks_.erase(banks_.begin(), banks_.begin() + static_cast<ptrdiff_t>(decision_bytes));
+  }
+  last_event_.banks = banks_;
+  // Behind a decision, a body that did not inflate is just bytes that are no banks.
+  if (stamper_ && last_event_.damage == Damage::compression) last_event_.damage = Damage::framing;
+}
+
+void KeptEvents::frame(Bytes banks) {
+  if (last_ == Last::waiting && last_event_.damage != Damage::compression &&
+      banks.size() + banks_.size() <= max_event_bytes) {
+    banks_.insert(banks_.begin(), banks.begin(), banks.end());
+    last_event_.banks = banks_;
+    last_event_.frames_run = true;
+    return;
+  }
+  if (is_closing_) write_last();
+  file_.write({.banks = banks, .frames_run = format_.is_for_lhcb});
+}
+
+void KeptEvents::write_last() {
+  if (last_ != Last::waiting) return;
+  last_ = Last::written;
+  file_.write(last_event_);
+  member_bytes_ += last_event_.banks.size();
 }
 
 void KeptEvents::event(const EventResult& result) {
-  if (result.decision.is_kept) {
-    RawEvent event = result.raw;
-    if (stamper_) {
-      event.banks = stamper_->stamp(result);
-      // Behind a decision, a body that did not inflate is just bytes that are no banks.
-      if (event.damage == Damage::compression) event.damage = Damage::framing;
-    }
-    file_.write(event);
-    member_bytes_ += event.banks.size();
+  if (result.position < now_.position) return;  // another file of the job had not got so far
+  const bool is_kept = format_.keeps(result);
+  if (is_kept) {
+    write_last();
+    settled_ = now_;
+    compose(result);
+    last_ = Last::waiting;
+    if (stamper_ && std::exchange(owes_configuration_, false)) frame(configuration_);
+    if (!format_.is_for_lhcb) write_last();
   }
-  ++totals_.read;
-  ++(result.flag ? totals_.flagged : (result.decision.is_kept ? totals_.accepted : totals_.rejected));
-  position_ = result.position + 1;
-  if (journal_ != nullptr) content_ += content_hash(result.raw, result.position);
+  ++now_.totals.read;
+  ++(result.flag ? now_.totals.flagged : (is_kept ? now_.totals.accepted : now_.totals.rejected));
+  now_.position = result.position + 1;
+  if (journal_ != nullptr) now_.content += content_hash(result.raw, result.position);
+  if (last_ != Last::waiting) settled_ = now_;
   // A checkpoint shows in gzip's bytes, so there it cannot go by the clock. Without lines there is one
   // member.
   constexpr uint64_t events_per_member = 4096, bytes_per_member = 64 << 20;
   if (stamper_ && file_.is_gzipped() &&
-      (totals_.read % events_per_member == 0 || member_bytes_ >= bytes_per_member))
+      (now_.totals.read % events_per_member == 0 || member_bytes_ >= bytes_per_member))
     checkpoint();
 }
 
 void KeptEvents::checkpoint() {
-  file_.end_piece();
+  // A resumed run may come to the same place again, and must not add an empty member there.
+  if (member_bytes_ > 0 || !file_.is_gzipped() || !format_.is_for_lhcb) file_.end_piece();
   member_bytes_ = 0;
-  if (journal_ != nullptr && position_ > journal_->last().position)
-    journal_->add({.position = position_, .totals = totals_, .content = content_});
+  if (journal_ != nullptr && settled_.position > journal_->last().position) journal_->add(settled_);
 }
 
 void KeptEvents::abandon() noexcept {
   file_.keep();
+  if (file_.is_gzipped() || is_closing_) return;
   try {
-    if (!file_.is_gzipped() && !is_closing_) checkpoint();
+    checkpoint();
+    write_last();
+    file_.sync();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first fault is the one to report
   }
 }
@@ -83,27 +166,48 @@ void KeptEvents::batch(const BatchResults& results, double /*progress*/) {
   checkpoint();
 }
 
+void KeptEvents::pause() {
+  if (file_.is_gzipped() || journal_ != nullptr) return;
+  write_last();
+  file_.hand_over();
+}
+
 void KeptEvents::close(const RunSummary& summary, uint64_t geometry) {
   if (!file_.is_gzipped()) checkpoint();
   is_closing_ = true;
-  totals_.interrupted = summary.interrupted ? 1 : 0;
+  EndOfRun& totals = now_.totals;
+  totals.interrupted = summary.interrupted ? 1 : 0;
+  // A resumed job has its earlier events.
+  const bool has_earlier = totals.accepted + totals.rejected > 0 && !summary.interrupted;
+  const Ending ending = has_earlier ? Ending::whole : ending_of(summary);
+  const bool is_empty = format_.is_for_lhcb && owes_configuration_ && totals.accepted + totals.flagged == 0 &&
+                        !is_written_directly(path_);
   if (stamper_ || summary.interrupted || summary.input_faults > 0) {
-    if (!stamper_) write_configuration();
+    if (format_.is_for_lhcb && last_ == Last::written && file_.take_back()) last_ = Last::waiting;
+    std::vector<std::byte> banks;
+    if (owes_configuration_) banks = configuration_;
+    if (owes_configuration_ && !format_.is_for_lhcb) frame(std::exchange(banks, {}));
     const struct {
       EndOfRun totals;
       InputOfRun input;
-    } end{totals_, {summary.input_faults, summary.skipped_bytes, geometry}};
-    std::vector<std::byte> banks;
+    } end{totals, {summary.input_faults, summary.skipped_bytes, geometry}};
     append_bank(banks, {bank::end_of_run, bank::end_of_run_version, 0, std::as_bytes(std::span(&end, 1))});
-    file_.write({banks});
+    if (format_.is_for_lhcb) wrap_own_banks(banks);
+    if (is_empty) {
+      MdfWriter beside(run_file(path_));
+      beside.write({.banks = banks, .frames_run = true});
+      beside.close(ending);
+    } else {
+      frame(banks);
+    }
   }
+  write_last();
   file_.end();
-  if (journal_ != nullptr)
-    journal_->add(
-        {.position = position_, .totals = totals_, .is_end = 1 + summary.input_faults, .content = content_});
-  // A resumed job has its earlier events.
-  const bool has_earlier = totals_.accepted + totals_.rejected > 0 && !summary.interrupted;
-  file_.close(has_earlier ? Ending::whole : ending_of(summary));
+  now_.is_end = 1 + summary.input_faults;
+  if (journal_ != nullptr) journal_->add(now_);
+  file_.close(ending);
+  std::error_code missing;
+  if (format_.is_for_lhcb && !is_empty && may_replace_older(ending)) remove(run_file(path_), missing);
 }
 
 }  // namespace sluice

@@ -50,6 +50,8 @@ std::string describe_configuration(const std::string& detector, const Sequence& 
         line.prescale;
     whole["columns"][line.name] = candidate_columns(sequence, line);
   }
+  for (const std::filesystem::path& read : sequence.files)
+    whole["files"][read.filename().string()] = configuration_hash(read_json_text(read));
   return whole.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 

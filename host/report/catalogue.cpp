@@ -86,7 +86,7 @@ Json closed_object(const Json& properties) {
   return {{"type", "object"}, {"additionalProperties", false}, {"properties", properties}};
 }
 
-Json schema_of(const Stage& stage) {
+Json schema_of(const Stage& stage, bool as_line) {
   Json parameters = Json::object();
   for (const ParameterInfo& p : stage.parameters) parameters[p.name] = schema_of(p);
   Json inputs = Json::object();
@@ -98,7 +98,11 @@ Json schema_of(const Stage& stage) {
                                {"name", {{"type", "string"}, {"pattern", "^[A-Za-z0-9_]*$"}}},
                                {"parameters", closed_object(parameters)},
                                {"inputs", closed_object(inputs)}});
-  if (stage.fires) {
+  if (stage.names_parameters)
+    schema["properties"]["parameters"]["additionalProperties"] = {{"type", "number"}};
+  // A decay's daughters may name their sources.
+  if (stage.may_be_algorithm) schema["properties"]["inputs"]["additionalProperties"] = {{"type", "string"}};
+  if (as_line) {
     schema["properties"]["name"] = {{"type", "string"}, {"maxLength", 100}};
     schema["properties"]["prescale"] = {{"type", "number"}, {"minimum", 0}, {"maximum", 1}, {"default", 1}};
   }
@@ -149,7 +153,10 @@ std::string catalogue_markdown(const Sequence& algorithms) {
 
 std::string catalogue_schema(const Sequence& algorithms, const std::vector<std::string>& detectors) {
   Json choices = Json::array(), lines = Json::array();
-  for (const Stage& stage : algorithms.stages) (stage.fires ? lines : choices).push_back(schema_of(stage));
+  for (const Stage& stage : algorithms.stages) {
+    if (stage.fires) lines.push_back(schema_of(stage, true));
+    if (!stage.fires || stage.may_be_algorithm) choices.push_back(schema_of(stage, false));
+  }
   Json schema{{"$schema", "https://json-schema.org/draft/2020-12/schema"},
               {"title", "Sluice sequence"},
               {"required", Json::array({"detector", "algorithms"})}};

@@ -6,6 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "host/validation/signal_candidates.h"
+
 namespace sluice {
 namespace {
 
@@ -43,6 +45,28 @@ nlohmann::ordered_json displayed_collection(const TableView& table, const EventR
       {"all_rows", table.rows(result)}, {"columns", std::move(columns)}};
 }
 
+// The rows that make up the candidates of the lines that passed, by their collection's type.
+nlohmann::ordered_json fired_rows(const Sequence& sequence, const EventResult& result) {
+  std::map<std::string, std::set<int>> rows;
+  auto points = nlohmann::ordered_json::array();
+  for (size_t l = 0; l < sequence.lines.size(); ++l) {
+    const int candidates = sequence.lines[l].candidates;
+    for (int c = 0;
+         result.decision.passed[l] && candidates >= 0 && c < std::min(result.size(candidates), 100); ++c) {
+      for_each_part(sequence, result, candidates, c, [&](int slot, int row) {
+        rows[sequence.slots[slot].layout->name].insert(row);
+        if (sequence.slots[slot].particle == 0) return true;
+        const TableView decays(sequence, slot);
+        nlohmann::ordered_json& point = points.emplace_back();
+        for (const char* name : {"x", "y", "z"})
+          point[name] = displayed(decays.values<float>(result, *decays.find(name))[row]);
+        return true;
+      });
+    }
+  }
+  return {{"rows", rows}, {"decays", points}};
+}
+
 }  // namespace
 
 double rounded_for_display(float value) { return std::strtod(fmt::format("{:.6g}", value).c_str(), nullptr); }
@@ -65,6 +89,7 @@ void DisplayedEvents::event(const EventResult& result) {
   nlohmann::ordered_json event{{"position", result.position},
                                {"accepted", is_accepted},
                                {"lines", nlohmann::ordered_json::array()},
+                               {"fired", fired_rows(sequence_, result)},
                                {"collections", nlohmann::ordered_json::array()}};
   for (size_t line = 0; line < sequence_.lines.size(); ++line)
     if (result.decision.passed[line]) event["lines"].push_back(sequence_.lines[line].name);

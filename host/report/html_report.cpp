@@ -29,12 +29,25 @@ nlohmann::ordered_json planned_buffers(const Sequence& sequence, const MemoryPla
 
 }  // namespace
 
-HtmlReport::HtmlReport(const Sequence& sequence, const std::filesystem::path& path)
-    : page_("report/page.html", path), occupancy_(sequence), events_(sequence, page_.text()) {}
+HtmlReport::HtmlReport(const Sequence& sequence, const std::filesystem::path& path,
+                       const Detector* with_truth)
+    : sequence_(sequence),
+      with_truth_(with_truth),
+      peaks_(sequence, sequence.stages.size()),
+      page_("report/page.html", path),
+      occupancy_(sequence),
+      events_(sequence, page_.text()) {}
 
 void HtmlReport::event(const EventResult& result) {
   occupancy_.event(result);
   events_.event(result);
+  if (with_truth_ == nullptr) return peaks_.add(result, nullptr);
+  SignalCandidates signal(*with_truth_, sequence_, result);
+  try {
+    peaks_.add(result, &signal);
+  } catch (
+      const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): the validation tells of malformed truth
+  }
 }
 
 void HtmlReport::close(const RunReport& run, const SequenceFile& file,
@@ -47,6 +60,7 @@ void HtmlReport::close(const RunReport& run, const SequenceFile& file,
                                        {"inputs", input_names},
                                        {"buffers", planned_buffers(run.engine.sequence(), run.engine.plan())},
                                        {"occupancy", occupancy_.summary()},
+                                       {"mass_peaks", peaks_.summary()},
                                        {"geometry", detector.display()}};
   const std::string data = fmt::format(
       R"({{"summary":{},"details":{},"events":{}}})", run.json(),

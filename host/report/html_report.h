@@ -3,6 +3,7 @@
 
 #include "host/report/displayed_events.h"
 #include "host/report/html_page.h"
+#include "host/report/mass_peaks.h"
 #include "host/report/occupancy.h"
 #include "host/report/summary.h"
 
@@ -11,7 +12,7 @@ namespace sluice {
 class HtmlReport final : public Sink {
  public:
   // Needs RunOptions::keep_collections. Throws ConfigurationError if a part of the page is not installed.
-  HtmlReport(const Sequence& sequence, const std::filesystem::path& path);
+  HtmlReport(const Sequence& sequence, const std::filesystem::path& path, const Detector* with_truth);
 
   void event(const EventResult& result) override;
   // No `inputs` means simulated events.
@@ -19,6 +20,9 @@ class HtmlReport final : public Sink {
              const Detector& detector);
 
  private:
+  const Sequence& sequence_;
+  const Detector* with_truth_;  // null unless the run validates
+  MassPeaks peaks_;
   HtmlPage page_;
   Occupancy occupancy_;
   DisplayedEvents events_;

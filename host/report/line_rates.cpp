@@ -11,25 +11,27 @@
 namespace sluice {
 namespace {
 
+// Undefined if every event has a signal.
+Figure scaled(Figure figure, double factor) { return figure ? Figure(*figure * factor) : std::nullopt; }
+
 struct Rate {
-  Rate(uint64_t passed, const LineRates& of) : count(passed) {
-    const uint64_t events = std::max<uint64_t>(of.counts.events, 1);
-    khz = of.input_khz * static_cast<double>(count) / static_cast<double>(events);
-    error = of.input_khz * share_error(count, events).value_or(0);
-  }
+  Rate(uint64_t passed, uint64_t in_background, const LineRates& of)
+      : count(passed),
+        khz(scaled(ratio(in_background, of.counts.background.events), of.input_khz)),
+        error(scaled(share_error(in_background, of.counts.background.events), of.input_khz)) {}
   [[nodiscard]] std::string text() const {
-    return fmt::format("{:>8}{:>10.1f} +-{:>7.1f}", count, khz, error);
+    return fmt::format("{:>8}{:>10} +-{:>7}", count, as_decimal(khz, 1), as_decimal(error, 1));
   }
   [[nodiscard]] nlohmann::ordered_json json() const {
-    return {{"count", count}, {"rate_khz", khz}, {"error_khz", error}};
+    return {{"count", count}, {"rate_khz", as_json(khz)}, {"error_khz", as_json(error)}};
   }
 
   uint64_t count;
-  double khz, error;
+  Figure khz, error;
 };
 
-double megabytes_per_second(uint64_t bytes, const LineRates& of) {
-  return megabytes(bytes) * 1e3 * of.input_khz / static_cast<double>(std::max<uint64_t>(of.counts.events, 1));
+Figure megabytes_per_second(uint64_t bytes, const LineRates& of) {
+  return scaled(ratio(megabytes(bytes), of.counts.background.events), 1e3 * of.input_khz);
 }
 
 }  // namespace
@@ -42,13 +44,17 @@ std::string LineRates::table() const {
                                  "prescale", "passed", "kHz", "", "alone", "MB/s");
   for (size_t l = 0; l < sequence.lines.size(); ++l) {
     const Line& line = sequence.lines[l];
-    text +=
-        fmt::format("{:<{}}{}{:>9.3g}{}{:>7}{:>9.0f}\n", line.name, width,
-                    Rate(counts.fired[l], *this).text(), line.prescale, Rate(counts.passed(l), *this).text(),
-                    counts.alone[l], megabytes_per_second(counts.bytes[l], *this));
+    text += fmt::format("{:<{}}{}{:>9.3g}{}{:>7}{:>9}\n", line.name, width,
+                        Rate(counts.fired[l], counts.background.fired[l], *this).text(), line.prescale,
+                        Rate(counts.passed(l), counts.background.passed[l], *this).text(), counts.alone[l],
+                        as_decimal(megabytes_per_second(counts.background.bytes[l], *this), 0));
   }
-  return text + fmt::format("{:<{}}{}{:>16.0f}\n", "all kept", width + 37, Rate(counts.kept, *this).text(),
-                            megabytes_per_second(counts.kept_bytes, *this));
+  text += fmt::format("{:<{}}{}{:>16}\n", "all kept", width + 37,
+                      Rate(counts.kept, counts.background.kept, *this).text(),
+                      as_decimal(megabytes_per_second(counts.background.kept_bytes, *this), 0));
+  if (counts.background.events == counts.events) return text;
+  return text +
+         fmt::format("Rates are those of the {} events without embedded signal.\n", counts.background.events);
 }
 
 nlohmann::ordered_json LineRates::json() const {
@@ -56,21 +62,23 @@ nlohmann::ordered_json LineRates::json() const {
   Json lines = Json::array(), overlaps = Json::array();
   for (size_t l = 0; l < sequence.lines.size(); ++l) {
     const Line& line = sequence.lines[l];
-    lines.push_back({{"name", line.name},
-                     {"type", sequence.stages[line.stage].type->name},
-                     {"prescale", line.prescale},
-                     {"before_prescale", Rate(counts.fired[l], *this).json()},
-                     {"after_prescale", Rate(counts.passed(l), *this).json()},
-                     {"alone", counts.alone[l]},
-                     {"bandwidth_mb_per_s", megabytes_per_second(counts.bytes[l], *this)}});
+    lines.push_back(
+        {{"name", line.name},
+         {"type", sequence.stages[line.stage].type->name},
+         {"prescale", line.prescale},
+         {"before_prescale", Rate(counts.fired[l], counts.background.fired[l], *this).json()},
+         {"after_prescale", Rate(counts.passed(l), counts.background.passed[l], *this).json()},
+         {"alone", counts.alone[l]},
+         {"bandwidth_mb_per_s", as_json(megabytes_per_second(counts.background.bytes[l], *this))}});
     for (size_t other = 0; other < sequence.lines.size(); ++other)
       overlaps[l].push_back(counts.both_passed(l, other));
   }
   return {{"input_rate_khz", input_khz},
           {"events", counts.events},
+          {"events_without_signal", counts.background.events},
           {"busy", counts.busy},
-          {"kept", Rate(counts.kept, *this).json()},
-          {"bandwidth_mb_per_s", megabytes_per_second(counts.kept_bytes, *this)},
+          {"kept", Rate(counts.kept, counts.background.kept, *this).json()},
+          {"bandwidth_mb_per_s", as_json(megabytes_per_second(counts.background.kept_bytes, *this))},
           {"lines", lines},
           {"overlaps", overlaps}};
 }

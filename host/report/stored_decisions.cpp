@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 namespace sluice {
@@ -14,23 +15,43 @@ std::string stored_cause(uint8_t cause) {
   return cause < cause_count ? name_of(static_cast<Cause>(cause)) : fmt::format("cause {}", cause);
 }
 
-std::string stored_candidates(const StoredDecision::FiredLine& fired,
-                              std::vector<StoredConfiguration::Column> columns) {
-  if (fired.rows.empty() || columns.size() != fired.rows[0].size()) return {};
-  std::string text;
-  const auto cell = [&](size_t c, const std::string& value) {
-    text += fmt::format("  {:>{}}{}", value, std::max<size_t>(columns[c].name.size(), 11),
-                        c + 1 == columns.size() ? "\n" : "");
-  };
-  for (size_t c = 0; c < columns.size(); ++c) cell(c, columns[c].name);
-  for (const std::vector<uint32_t>& row : fired.rows) {
+nlohmann::ordered_json stored_rows(const StoredDecision::FiredLine& fired,
+                                   const std::vector<StoredConfiguration::Column>& columns) {
+  auto rows = nlohmann::ordered_json::array();
+  for (const std::vector<uint32_t>& words : fired.rows) {
+    // A resumed run of a later release may have added columns.
+    if (columns.empty() || columns.size() > words.size()) break;
+    nlohmann::ordered_json& row = rows.emplace_back();
     for (size_t c = 0; c < columns.size(); ++c) {
-      cell(c, columns[c].is_real ? fmt::format("{:.6g}", std::bit_cast<float>(row[c]))
-                                 : fmt::to_string(static_cast<int32_t>(row[c])));
+      row[columns[c].name] = static_cast<int32_t>(words[c]);
+      if (columns[c].is_real)
+        row[columns[c].name] = std::strtod(fmt::to_string(std::bit_cast<float>(words[c])).c_str(), nullptr);
     }
   }
-  if (fired.candidates > fired.rows.size())
-    text += fmt::format("  and {} more\n", fired.candidates - fired.rows.size());
+  return rows;
+}
+
+// A table of as many columns as fit in a terminal, and then another with the next ones.
+std::string rows_as_text(const nlohmann::ordered_json& rows) {
+  constexpr size_t most_width = 110;
+  if (rows.empty()) return {};
+  std::string text;
+  std::vector<std::string> lines(rows.size() + 1);
+  const auto end_table = [&] {
+    for (std::string& line : lines) text += std::exchange(line, "") + "\n";
+  };
+  for (const auto& [name, first] : rows[0].items()) {
+    const size_t width = std::max<size_t>(name.size(), 11);
+    if (lines[0].size() + width > most_width) end_table();
+    lines[0] += fmt::format("  {:>{}}", name, width);
+    for (size_t r = 0; r < rows.size(); ++r) {
+      const nlohmann::ordered_json& value = rows[r][name];
+      lines[r + 1] += fmt::format(
+          "  {:>{}}", value.is_number_float() ? fmt::format("{:.6g}", value.get<double>()) : value.dump(),
+          width);
+    }
+  }
+  end_table();
   return text;
 }
 
@@ -75,9 +96,56 @@ std::string StoredDecisions::explain(const RawEvent& event) {
       text += fmt::format(" with {} candidate{}", fired.candidates, fired.candidates == 1 ? "" : "s");
     text += fired.passed ? ", and passed its prescale" : ", but was dropped by its prescale";
     text += line.prescale >= 0 ? fmt::format(" of {}\n", line.prescale) : "\n";
-    text += stored_candidates(fired, line.columns);
+    const nlohmann::ordered_json rows = stored_rows(fired, line.columns);
+    text += rows_as_text(rows);
+    if (!rows.empty() && fired.candidates > rows.size())
+      text += fmt::format("  and {} more\n", fired.candidates - rows.size());
   }
   return text;
+}
+
+nlohmann::ordered_json StoredDecisions::explain_as_json(const RawEvent& event) {
+  follow_configuration();
+  const std::optional<StoredDecision> decision = read_decision(event.banks);
+  if (!decision) return {};
+  const DecisionHeader& header = decision->header;
+  nlohmann::ordered_json json{{"configuration", fmt::format("{:016x}", header.configuration)},
+                              {"position", header.position},
+                              {"run", header.run},
+                              {"number", header.number},
+                              {"busy", header.is_busy != 0},
+                              {"flag", nullptr},
+                              {"lines", nlohmann::ordered_json::array()}};
+  if (header.cause != 0) json["flag"] = {{"cause", stored_cause(header.cause)}, {"reason", decision->reason}};
+  for (const StoredDecision::FiredLine& fired : decision->fired) {
+    const auto line = line_of(*decision, fired.line);
+    json["lines"].push_back({{"name", line.name},
+                             {"passed", fired.passed},
+                             {"count", fired.candidates},
+                             {"candidates", stored_rows(fired, line.columns)}});
+  }
+  return json;
+}
+
+nlohmann::ordered_json StoredDecisions::totals_as_json() {
+  follow_configuration();
+  const auto& [configuration, begun, ended, sum, input] = file_.runs();
+  nlohmann::ordered_json json{
+      {"run", nullptr}, {"flagged_by_cause", flagged_}, {"lines", nlohmann::ordered_json::array()}};
+  if (configuration_) {
+    json["run"] = {{"configuration", fmt::format("{:016x}", configuration_->hash)},
+                   {"finished", ended == begun},
+                   {"interrupted", sum.interrupted != 0},
+                   {"read", sum.read},
+                   {"accepted", sum.accepted},
+                   {"rejected", sum.rejected},
+                   {"flagged", sum.flagged},
+                   {"input_faults", input.faults},
+                   {"skipped_bytes", input.skipped_bytes}};
+  }
+  for (const Count& count : counts_)
+    json["lines"].push_back({{"name", count.name}, {"fired", count.fired}, {"passed", count.passed}});
+  return json;
 }
 
 void StoredDecisions::count(const RawEvent& event) {

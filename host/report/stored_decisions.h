@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <nlohmann/json_fwd.hpp>
 
 #include "host/io/mdf/event_files.h"
 #include "host/output/decision_bank.h"
@@ -16,10 +17,12 @@ class StoredDecisions {
 
   // Why the event that was read last was kept. Empty if it has no decision.
   std::string explain(const RawEvent& event);
+  nlohmann::ordered_json explain_as_json(const RawEvent& event);
 
   void count(const RawEvent& event);
   // After the last event. Empty if the file is not the output of a sequence with lines.
   std::string totals();
+  nlohmann::ordered_json totals_as_json();
 
  private:
   struct Count {

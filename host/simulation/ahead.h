@@ -40,7 +40,10 @@ class SimulatedAhead final : public EventSource {
     ++served_;
     return true;
   }
-  [[nodiscard]] double progress() const override { return total_ > 0 ? served_ / total_ : 1; }
+  [[nodiscard]] double progress() const override {
+    if (total_ >= 0x1p63) return simulation_->progress();
+    return total_ > 0 ? served_ / total_ : 1;
+  }
 
  private:
   void refill() {

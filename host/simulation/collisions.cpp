@@ -6,7 +6,6 @@
 namespace sluice {
 namespace {
 
-constexpr double elastic_share = 0.18;
 constexpr double diffractive_share = 0.17;
 // Mean numbers of particles, neutral ones included, within max_eta.
 constexpr double diffractive_multiplicity = 28;

@@ -102,9 +102,12 @@ Flight::Flight(const Particle& particle, int index_in_event)
       mass(species(pdg).mass),
       p(norm(particle.momentum)),
       position(particle.position),
-      direction(unit(particle.momentum)) {}
+      direction(unit(particle.momentum)),
+      origin(position),
+      length(particle.length) {}
 
 double draw_decay_length(const Flight& flight, Random& random) {
+  if (flight.length >= 0) return std::max(flight.length - norm(flight.position - flight.origin), 0.);
   const double c_tau = species(flight.pdg).c_tau;
   return std::isinf(c_tau) ? c_tau : random.exponential(c_tau * flight.p / flight.mass);
 }
@@ -112,7 +115,7 @@ double draw_decay_length(const Flight& flight, Random& random) {
 Vector3 draw_first_daughter(double mass, double p, const Vector3& direction, double m1, double m2,
                             Random& random) {
   const double energy1 = (mass * mass + m1 * m1 - m2 * m2) / (2 * mass);
-  const Vector3 at_rest = std::sqrt(energy1 * energy1 - m1 * m1) * isotropic(random);
+  const Vector3 at_rest = std::sqrt(std::max(energy1 * energy1 - m1 * m1, 0.)) * isotropic(random);
 
   const double beta_gamma = p / mass;
   const double gamma = std::sqrt(1 + beta_gamma * beta_gamma);
@@ -121,14 +124,16 @@ Vector3 draw_first_daughter(double mass, double p, const Vector3& direction, dou
 }
 
 void decay(Flight& flight, Random& random, std::vector<Particle>& particles) {
-  const Species mother = species(flight.pdg);
-  const Vector3 first =
-      draw_first_daughter(mother.mass, flight.p, flight.direction, species(mother.first_daughter).mass,
-                          species(mother.second_daughter).mass, random);
-  const int sign = flight.pdg < 0 ? -1 : 1;
-  emit(flight, sign * mother.first_daughter, first, particles);
-  emit(flight, sign * mother.second_daughter, flight.p * flight.direction - first, particles);
   flight.alive = false;
+  if (flight.length >= 0) return;
+  const Species& mother = species(flight.pdg);
+  const auto daughter = [&](int i) {
+    return flight.pdg < 0 ? antiparticle_of(mother.daughters[i]) : mother.daughters[i];
+  };
+  const Vector3 first = draw_first_daughter(mother.mass, flight.p, flight.direction,
+                                            species(daughter(0)).mass, species(daughter(1)).mass, random);
+  emit(flight, daughter(0), first, particles);
+  emit(flight, daughter(1), flight.p * flight.direction - first, particles);
 }
 
 void cross_material(Flight& flight, const Material& material, Random& random,

@@ -22,6 +22,8 @@ struct Flight {
   double p;
   Vector3 position;
   Vector3 direction;  // a unit vector
+  Vector3 origin;
+  double length;  // as in Particle
   bool alive = true;
 };
 

@@ -3,117 +3,76 @@
 #include <algorithm>
 #include <span>
 
-#include "host/simulation/interactions.h"
+#include "stream/error.h"
 
 namespace sluice {
 namespace {
 
-struct DecayTree {
-  int code;
-  std::vector<DecayTree> daughters{};  // none, two or three
-};
-
-// Equally likely, whatever their branching fractions.
-std::vector<DecayTree> signal_modes(SignalKind kind) {
-  using namespace pdg;
-  const DecayTree k_star_to_k_pi{k_star, {{kaon}, {-pion}}};
-  const DecayTree anti_d_zero{-d_zero, {{kaon}, {-pion}}};
-  const DecayTree d_minus{-d_plus, {{kaon}, {-pion}, {-pion}}};
-  if (kind == SignalKind::charm) return {anti_d_zero, d_minus};
-  if (kind == SignalKind::photon) return {{b_zero, {k_star_to_k_pi, {photon}}}};
-  return {{b_zero, {{kaon}, {-pion}}},
-          {b_plus, {{kaon}, {pion}, {-pion}}},
-          {b_plus, {{j_psi, {{muon}, {-muon}}}, {kaon}}},
-          {b_plus, {anti_d_zero, {pion}}},
-          {b_zero, {d_minus, {pion}}},
-          {b_zero, {k_star_to_k_pi, {phi_meson, {{kaon}, {-kaon}}}}},
-          {b_zero, {k_star_to_k_pi, {electron}, {-electron}}}};
+// By kind. They are equally likely, whatever their branching fractions.
+const std::array<std::vector<DecayTree>, 3>& built_in_signals() {
+  const auto trees = [](std::initializer_list<const char*> descriptors) {
+    std::vector<DecayTree> all;
+    for (const char* descriptor : descriptors) all.push_back(DecayTree::of({descriptor, ""}));
+    return all;
+  };
+  static const std::array modes{
+      trees({"B0 -> K+ pi-", "B+ -> K+ pi+ pi-", "B+ -> (J/psi -> mu+ mu-) K+",
+             "B+ -> (anti-D0 -> K+ pi-) pi+", "B0 -> (D- -> K+ pi- pi-) pi+",
+             "B0 -> (K*0 -> K+ pi-) (phi -> K+ K-)", "B0 -> (K*0 -> K+ pi-) e+ e-"}),
+      trees({"D0 -> K- pi+", "D+ -> K- pi+ pi+"}), trees({"B0 -> (K*0 -> K+ pi-) gamma"})};
+  return modes;
 }
 
 // dN/dpT goes as pT / (1 + (pT / scale)^2)^3, whose mean is pi/4 of the scale.
-Vector3 draw_meson_momentum(SignalKind kind, double mass, Random& random) {
-  constexpr double max_energy = 3000e3;
-  const bool is_charm = kind == SignalKind::charm;
-  const double scale = is_charm ? 2600 : 6600, rapidity_width = is_charm ? 3.5 : 2.7;
+Vector3 draw_signal_momentum(double mass, Random& random) {
+  constexpr double max_energy = 3000e3, least_charm = 1700, least_beauty = 4500;
+  const double scale = mass < least_charm ? 1000 : (mass < least_beauty ? 2600 : 6600);
   for (;;) {
     const double pt = scale * std::sqrt(1 / std::sqrt(random.uniform()) - 1);
-    const double rapidity = std::abs(random.normal(0, rapidity_width));
+    const double rapidity = std::abs(random.normal(0, mass < least_beauty ? 3.5 : 2.7));
     const double phi = random.azimuth();
     const double pz = std::hypot(mass, pt) * std::sinh(rapidity);
     if (pz < max_energy) return {pt * std::cos(phi), pt * std::sin(phi), pz};
   }
 }
 
-double breakup_momentum(double mass, double m1, double m2) {
-  const double energy = (mass * mass + m1 * m1 - m2 * m2) / (2 * mass);
-  return std::sqrt(std::max(energy * energy - m1 * m1, 0.0));
-}
-
-// The mass of the last two of three daughters, for a flat Dalitz plot.
-double draw_pair_mass(double mass, double m1, double m2, double m3, Random& random) {
-  const double low = m2 + m3, high = mass - m1;
-  const double most = breakup_momentum(mass, m1, low) * breakup_momentum(high, m2, m3);
-  for (;;) {
-    const double pair = random.uniform(low, high);
-    if (random.chance(breakup_momentum(mass, m1, pair) * breakup_momentum(pair, m2, m3) / most)) return pair;
-  }
-}
-
-// `particle` is the root of `tree`, but for its code. A `sign` of -1 makes the antiparticles.
-// NOLINTNEXTLINE(misc-no-recursion): a tree is three deep at most
-void grow_decay(const DecayTree& tree, int sign, Particle particle, Random& random,
-                std::vector<Particle>& particles) {
-  const bool own_antiparticle =
-      tree.code == pdg::photon || tree.code == pdg::j_psi || tree.code == pdg::phi_meson;
-  particle.pdg = own_antiparticle ? tree.code : sign * tree.code;
-  particle.role = tree.daughters.empty() ? Particle::Role::signal : Particle::Role::decayed_signal;
-  const auto index = static_cast<int>(particles.size());
-  particles.push_back(particle);
-  if (tree.daughters.empty()) return;
-
-  const Flight flight(particle, index);
-  const Vector3 end = flight.position + draw_decay_length(flight, random) * flight.direction;
-  double mass = flight.mass;
-  Vector3 left = particle.momentum;
-  // One daughter at a time splits from the rest.
-  for (std::span rest(tree.daughters); !rest.empty(); rest = rest.subspan(1)) {
-    const auto mass_of = [&](size_t i) { return species(rest[i].code).mass; };
-    Vector3 momentum = left;
-    if (rest.size() > 1) {
-      const double others =
-          rest.size() == 2 ? mass_of(1) : draw_pair_mass(mass, mass_of(0), mass_of(1), mass_of(2), random);
-      momentum = draw_first_daughter(mass, norm(left), unit(left), mass_of(0), others, random);
-      mass = others;
-      left = left - momentum;
-    }
-    grow_decay(rest[0], sign, {0, end, momentum, index}, random, particles);
-  }
-}
-
-// LHCb's own cut on generated decays: 10 to 400 mrad from the beam.
-bool is_in_forward_cone(const Particle& particle) {
-  const double angle = std::atan2(std::sqrt(perp2(particle.momentum)), particle.momentum.z);
-  return particle.role != Particle::Role::signal || (angle > 0.01 && angle < 0.4);
-}
-
 }  // namespace
 
-std::optional<SignalKind> SignalChoice::draw(Random& random) const {
-  if (!random.chance(fraction)) return std::nullopt;
-  return kind ? *kind : static_cast<SignalKind>(random.below(signal_names.size()));
+SignalKind kind_of_signal(int code) {
+  return has_quark(code, 5) ? SignalKind::beauty
+                            : (has_quark(code, 4) ? SignalKind::charm : SignalKind::other);
 }
 
-void generate_signal(SignalKind kind, int collision, const Vector3& vertex, Random& random,
+bool is_in_forward_cone(const Vector3& momentum) {
+  const double angle = std::atan2(std::sqrt(perp2(momentum)), momentum.z);
+  return angle > 0.01 && angle < 0.4;
+}
+
+std::optional<SignalChoice::Drawn> SignalChoice::draw(Random& random) const {
+  if (!random.chance(fraction)) return std::nullopt;
+  if (decay) return Drawn{kind_of_signal(decay->code), &*decay};
+  const SignalKind drawn = kind ? *kind : static_cast<SignalKind>(random.below(built_in_signals().size()));
+  const std::vector<DecayTree>& modes = built_in_signals()[static_cast<size_t>(drawn)];
+  return Drawn{drawn, &modes[random.below(static_cast<int>(modes.size()))]};
+}
+
+void generate_signal(const DecayTree& decay, int collision, const Vector3& vertex, Random& random,
                      std::vector<Particle>& particles) {
-  const std::vector<DecayTree> modes = signal_modes(kind);
-  const DecayTree& mode = modes[random.below(static_cast<int>(modes.size()))];
-  const int sign = random.sign();
+  constexpr int most_attempts = 1'000'000;
+  const DecayTree tree = random.chance(0.5) ? decay : decay.conjugate();
   const size_t before = particles.size();
-  do {
+  for (int attempt = 0; attempt < most_attempts; ++attempt) {
     particles.resize(before);
-    const Vector3 momentum = draw_meson_momentum(kind, species(mode.code).mass, random);
-    grow_decay(mode, sign, {0, vertex, momentum, Particle::none, collision}, random, particles);
-  } while (!std::ranges::all_of(std::span(particles).subspan(before), is_in_forward_cone));
+    const double mass = tree.draw_mass(INFINITY, random);
+    particles.push_back(
+        {tree.code, vertex, draw_signal_momentum(mass, random), Particle::none, collision, true});
+    tree.grow(static_cast<int>(before), mass, random, particles);
+    if (std::ranges::all_of(std::span(particles).subspan(before), [](const Particle& one) {
+          return !one.is_final() || is_in_forward_cone(one.momentum);
+        }))
+      return;
+  }
+  throw ConfigurationError("--decay: its daughters are never all within 10 to 400 mrad of the beam");
 }
 
 }  // namespace sluice

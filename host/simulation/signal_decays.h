@@ -1,25 +1,34 @@
-// Decays of beauty and charm mesons, for a trigger to find among minimum-bias collisions.
+// Decays for a trigger to find among minimum-bias collisions.
 #pragma once
 
 #include <optional>
 #include <vector>
 
 #include "host/io/mdf/signal_bank.h"
-#include "host/simulation/particle.h"
-#include "host/simulation/random.h"
+#include "host/simulation/decay_tree.h"
 
 namespace sluice {
 
 struct SignalChoice {
   double fraction = 0;               // of the events
-  std::optional<SignalKind> kind{};  // without one, all in equal shares
+  std::optional<SignalKind> kind{};  // without one, all built-in ones in equal shares
+  std::optional<DecayTree> decay{};  // in place of those
 
+  struct Drawn {
+    SignalKind kind;
+    const DecayTree* decay;
+  };
   // What one event gets.
-  std::optional<SignalKind> draw(Random& random) const;
+  std::optional<Drawn> draw(Random& random) const;
 };
 
-// Appends a meson and all that it decays to, with every final particle in LHCb's acceptance.
-void generate_signal(SignalKind kind, int collision, const Vector3& vertex, Random& random,
+SignalKind kind_of_signal(int code);
+
+// LHCb's own cut on generated decays: 10 to 400 mrad from the beam.
+bool is_in_forward_cone(const Vector3& momentum);
+
+// Appends the decay or its conjugate, with every final particle in that cone.
+void generate_signal(const DecayTree& decay, int collision, const Vector3& vertex, Random& random,
                      std::vector<Particle>& particles);
 
 }  // namespace sluice

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "stream/raw_event.h"
+#include "host/simulation/generator_input.h"
 
 namespace sluice {
 
@@ -8,27 +8,40 @@ namespace sluice {
 class SimulatedEvents : public EventSource {
  public:
   std::optional<RawEvent> next() override {
-    if (made_ == count_) return std::nullopt;
+    if (is_done()) return std::nullopt;
     return event(made_++);
   }
   bool skip() override {
-    if (made_ == count_) return false;
+    if (is_done()) return false;
     ++made_;
     return true;
   }
   [[nodiscard]] double progress() const override {
+    if (count_ == UINT64_MAX && generator.has_hard_collisions()) return generator.progress();
     return count_ == 0 ? 1 : static_cast<double>(made_) / static_cast<double>(count_);
   }
 
-  // Any event, whatever was made before. Valid until the following call.
+  // Any event, whatever was made before, but a generator's only in order. Valid until the following call.
   virtual RawEvent event(uint64_t index) = 0;
+
+  GeneratorInput generator;
 
  protected:
   explicit SimulatedEvents(uint64_t count) : count_(count) {}
 
  private:
+  bool is_done() { return made_ == count_ || !generator.reaches(made_); }
+
   uint64_t count_;
   uint64_t made_ = 0;
 };
+
+// A simulation with the generator's files that the options name.
+template <class Simulation, class... Arguments>
+std::unique_ptr<Simulation> with_generator(const SimulationOptions& options, const Arguments&... arguments) {
+  auto simulation = std::make_unique<Simulation>(arguments...);
+  simulation->generator = GeneratorInput(options);
+  return simulation;
+}
 
 }  // namespace sluice

@@ -12,9 +12,7 @@ class LineValidation final : public Validation {
  public:
   LineValidation(const Sequence& sequence, const Complaints& complaints, LineRows rows)
       : damage_(complaints.damage), rows_(rows) {
-    std::vector<std::string> names(sequence.lines.size());
-    std::ranges::transform(sequence.lines, names.begin(), &Line::name);
-    if (!names.empty()) validator_.emplace(std::move(names));
+    if (!sequence.lines.empty()) validator_.emplace(sequence, sequence.lines.size());
   }
 
   void event(const EventResult& result) override {

@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "device/scifi/collections.h"
+
 namespace sluice {
 namespace {
 
@@ -14,18 +16,28 @@ std::string share_with_error(uint64_t passed, uint64_t total) {
 
 }  // namespace
 
-LineValidator::LineValidator(std::vector<std::string> names) : names_(std::move(names)) {
-  for (Sample& sample : samples_) sample.passed.resize(names_.size());
+LineValidator::LineValidator(const Sequence& sequence, size_t lines)
+    : has_long_tracks_(std::ranges::any_of(sequence.slots, [](const Slot& slot) {
+        return slot.physics && std::string_view(slot.layout->name) == LongTracks::layout.name;
+      })) {
+  for (const Line& line : std::span(sequence.lines).first(lines)) names_.push_back(line.name);
+  for (Sample& sample : samples_) sample.passed.resize(lines), sample.passed_by_pt.resize(lines);
 }
 
 void LineValidator::add(const std::optional<SignalMark>& signal, const Decision& decision) {
   Sample& sample = samples_[signal ? static_cast<size_t>(signal->kind) : no_signal];
   ++sample.events;
-  if (signal && !signal->is_reconstructible) return;
+  if (signal && !counts(*signal)) return;
   ++sample.counted;
   sample.busy += decision.is_busy ? 1 : 0;
   sample.kept += decision.is_kept ? 1 : 0;
   for (size_t line = 0; line < names_.size(); ++line) sample.passed[line] += decision.passed[line] ? 1 : 0;
+  if (!signal || !(signal->pt > 0)) return;
+  const auto bin = std::upper_bound(pt_edges.begin(), pt_edges.end() - 1, signal->pt) - pt_edges.begin() - 1;
+  ++sample.counted_by_pt[bin];
+  sample.kept_by_pt[bin] += decision.is_kept ? 1 : 0;
+  for (size_t line = 0; line < names_.size(); ++line)
+    sample.passed_by_pt[line][bin] += decision.passed[line] ? 1 : 0;
 }
 
 std::string LineValidator::table() const { return table_of_first(names_.size()); }
@@ -73,6 +85,11 @@ nlohmann::ordered_json LineValidator::summary() const {
     entry["all"] = share(sample.kept);
     for (size_t line = 0; line < names_.size(); ++line)
       entry["lines"][names_[line]] = share(sample.passed[line]);
+    if (i == no_signal) continue;
+    entry["turn_on"] = {{"edges", pt_edges}, {"total", sample.counted_by_pt}};
+    entry["all"]["turn_on"] = sample.kept_by_pt;
+    for (size_t line = 0; line < names_.size(); ++line)
+      entry["lines"][names_[line]]["turn_on"] = sample.passed_by_pt[line];
   }
   return json;
 }

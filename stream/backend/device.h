@@ -146,7 +146,7 @@ struct Unpacking {
 
 struct Module {
   // Raised whenever a type that crosses this boundary changes.
-  static constexpr int current_interface = 4;
+  static constexpr int current_interface = 5;
   int interface = current_interface;
   const AlgorithmType* algorithms = nullptr;
   // A plugin has algorithms only.

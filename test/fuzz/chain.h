@@ -93,7 +93,7 @@ class Chain {
   uint64_t check(Bytes banks, const Detector& detector) {
     const Flag flag = packer_.choose({banks});
     batch_.packed = packed_.get();
-    batch_.events.assign(2, {0, false, flag, {banks}, banks.size()});
+    batch_.events.assign(2, {0, false, flag, {banks}, {}});
     for (int i = 0; i <= 2; ++i) batch_.offsets[i] = i * packer_.packed_bytes();
     for (int i = 0; i < 2; ++i)
       Packer::write(banks, packer_.choice(), {packed_.get() + batch_.offsets[i], packer_.packed_bytes()});

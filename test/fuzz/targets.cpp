@@ -20,6 +20,8 @@
 #include "host/io/text/read_table.h"
 #include "host/output/journal.h"
 #include "host/report/stored_decisions.h"
+#include "host/simulation/decay_tree.h"
+#include "host/simulation/generator_input.h"
 #include "test/fuzz/chain.h"
 
 namespace sluice::test::fuzz {
@@ -40,7 +42,7 @@ Chain& long_chain() {
   static Chain chain(
       "hlt1_pp", {"velo_decode.max_clusters=1500", "velo_tracks.max_tracks=300", "ut_decode.max_hits=1000",
                   "scifi_decode.max_hits=4000", "muon_decode.max_channels=1000", "muon_decode.max_hits=2000",
-                  "two_track_vertices.max_tracks=30", "dimuon.max_muons=20"});
+                  "two_track_vertices.max_tracks=30"});
   return chain;
 }
 
@@ -226,6 +228,46 @@ void sequences(std::string_view input) {
           "an output's configuration gives the same sequence again");
 }
 
+void lines(std::string_view input) {
+  const ScratchFolder folder;
+  const auto part = [&](const char* name) { return std::string(part_of(input, name).value_or("")); };
+  may_refuse([&] {
+    const DecayTree tree = DecayTree::of({part("decay"), "fuzz"});
+    Random random(1, 0);
+    std::vector<Particle> particles{{tree.code, {}, {0, 1000, 50000}}};
+    tree.grow(0, tree.draw_mass(INFINITY, random), random, particles);
+    require(
+        std::ranges::all_of(particles, [](const Particle& one) { return std::isfinite(norm(one.momentum)); }),
+        "a decay has finite momenta");
+  });
+  for (const std::string type : {"cuts", "combine"}) {
+    SequenceFile file = load_sequence("hlt1_pp");
+    file.lines = {{"combine", "jpsi", "", {{"decay", {"J/psi -> mu+ mu-", ""}}}}, {type, "line", ""}};
+    auto& parameters = file.lines[1].parameters;
+    parameters = {{"cuts", {part("cuts"), ""}}};
+    parameters[type == "cuts" ? "collection" : "decay"] = {type == "cuts" ? "long_fit" : part("decay"), ""};
+    if (put_part(folder, input, "network.json"))
+      parameters["network"] = {(folder / "network.json").string(), ""};
+    may_refuse([&] { resolve(file, cpu_backend()); });
+  }
+}
+
+void hepmc(std::string_view input) {
+  const ScratchFolder folder;
+  put_file(folder / "a.hepmc", input);
+  may_refuse<std::runtime_error>([&] {
+    GeneratorInput generator({.given = {{"--hepmc", folder / "a.hepmc"}}});
+    Random random(1, 0);
+    for (size_t event = 0; event < most_events && generator.reaches(event); ++event) {
+      std::vector<Particle> particles;
+      generator.add_hard(event, true, 0, {}, random, particles);
+      for (int i = 0; i < std::ssize(particles); ++i)
+        require(particles[i].mother < i && std::isfinite(norm(particles[i].position)),
+                "mothers come first, at finite places");
+    }
+  });
+}
+
 // The files are too large for the corpus, so the input holds changes to those of the reference data.
 bool put_lhcb_geometry(const ScratchFolder& folder, std::string_view input) {
   const char* reference = std::getenv("SLUICE_REFERENCE_DATA");
@@ -309,7 +351,7 @@ std::span<const Target> targets() {
       {"long_banks", long_banks},   {"packets", packets},     {"its_banks", its_banks},
       {"point_banks", point_banks}, {"its_text", its_text},   {"tables", tables},
       {"straws", straws},           {"sequences", sequences}, {"geometry", geometry},
-      {"bookkeeping", bookkeeping}};
+      {"bookkeeping", bookkeeping}, {"lines", lines},         {"hepmc", hepmc}};
   return all;
 }
 

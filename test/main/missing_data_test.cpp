@@ -132,7 +132,7 @@ TEST_F(MissingData, NoEventIsCutUnlessAskedAndADamagedOneNever) {
 
 TEST_F(MissingData, AnEventOfAnotherGeometryInMidStreamIsFlagged) {
   OwnedBanks banks = split(whole);
-  std::ranges::find(banks, 200, &OwnedBank::type)->payload[0] ^= std::byte{1};
+  std::ranges::find(banks, wrapper_type, &OwnedBank::type)->payload[0] ^= std::byte{1};
   const Json summary = summary_of({whole, join(banks), whole});
   EXPECT_EQ(summary.at("flagged_by_cause"), (Json{{"geometry", 1}}));
   EXPECT_EQ(summary.at("events").at("read"), 3);

@@ -76,7 +76,14 @@ class SeveralRanks : public Program {
     std::vector<Buffer> events;
     for (const auto& name : names) {
       EventFiles file({folder / name}, [](const std::string&) {});
-      while (const auto event = file.next()) events.emplace_back(event->banks.begin(), event->banks.end());
+      while (const auto event = file.next()) {
+        // Without what the first and the last say of their run.
+        size_t framing = 0;
+        for_each_unwrapped(event->banks, [&](const RawBank& bank) {
+          if (event->frames_run && is_run_bank(bank.type)) framing += 8 + round_up(bank.payload.size(), 4);
+        });
+        events.emplace_back(event->banks.subspan(framing).begin(), event->banks.end());
+      }
     }
     std::ranges::sort(events);
     return events;

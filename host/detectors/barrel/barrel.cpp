@@ -38,6 +38,7 @@ class PointBarrelDetector final : public Detector {
     Conditions conditions;
     conditions.set(geometry_);
     conditions.cabling.needs = {{{hough::hit_bank}}};
+    conditions.cabling.add_truth({hough::label_bank, hough::particle_bank});
     return conditions;
   }
 
@@ -71,10 +72,11 @@ class PointBarrelDetector final : public Detector {
 
   [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
     geometry_ = read_point_barrel(file_);
-    return std::make_unique<hough::Simulation>(
-        geometry_, hough::Beams{.seed = options.seed,
-                                .events = options.events,
-                                .pile_up = options.number("--pile-up").value_or(1)});
+    return with_generator<hough::Simulation>(
+        options, geometry_,
+        hough::Beams{.seed = options.seed,
+                     .events = options.events,
+                     .pile_up = options.number("--pile-up").value_or(1)});
   }
 
   [[nodiscard]] std::unique_ptr<Submission> submission(const Sequence& sequence,
@@ -117,7 +119,8 @@ DetectorType point_barrel_type(const std::string& name) {
           .reads_csv = true,
           .reads_truth_files = true,
           .usual_events = 100,
-          .options = {{"--pile-up", "the number of collisions in an event (default: 1)"}}};
+          .options = GeneratorInput::with_options(
+              {{"--pile-up", "the number of collisions in an event (default: 1)"}})};
 }
 
 [[maybe_unused]] const bool registered_barrels =

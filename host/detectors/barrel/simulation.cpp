@@ -40,10 +40,12 @@ class PointMaker {
   PointMaker(const PointBarrel& geometry, Random& random)
       : geometry_(geometry), barrel_(geometry.barrel), random_(random) {}
 
-  void add_collision() {
+  Vector3 draw_vertex() {
     const auto [x, y] = random_.normal_pair();
-    const Vector3 vertex{geometry_.beam_width * x, geometry_.beam_width * y,
-                         random_.normal(0, geometry_.beam_length)};
+    return {geometry_.beam_width * x, geometry_.beam_width * y, random_.normal(0, geometry_.beam_length)};
+  }
+
+  void add_collision(const Vector3& vertex) {
     const double max_eta = widest_eta(barrel_);
     const double mean = random_.erlang(12, 100);
     for (int n = std::min(random_.poisson(mean), max_multiplicity); n > 0; --n)
@@ -51,6 +53,9 @@ class PointMaker {
   }
 
   void add_particle(const Particle& particle) {
+    // Flights start inside the first layer.
+    if (std::sqrt(perp2(particle.position)) >= barrel_.layers[0].radius - barrel_.layers[0].half_depth)
+      return;
     true_z_.clear();
     follow(BarrelFlight::of(particle, barrel_.tesla));
     if (true_z_.empty()) return;
@@ -195,8 +200,15 @@ Simulation::Simulation(const PointBarrel& geometry, const Beams& beams)
 RawEvent Simulation::event(uint64_t index) {
   Random random(beams_.seed, index);
   PointMaker maker(geometry_, random);
-  const auto collisions = static_cast<int>(beams_.pile_up);
-  for (int i = 0; i < collisions; ++i) maker.add_collision();
+  const auto collisions = generator.collisions(beams_.pile_up);
+  for (int i = 0; i < collisions; ++i) {
+    const Vector3 vertex = maker.draw_vertex();
+    const std::optional<Collision> generated = generator.collision(index, collisions, i, vertex, random);
+    if (!generated) maker.add_collision(vertex);
+    for (const Particle& particle : generated.value_or(Collision{}).particles) {
+      if (!is_unseen_in_silicon(particle)) maker.add_particle(particle);
+    }
+  }
   maker.add_noise(collisions);
 
   banks_.clear();

@@ -16,7 +16,7 @@ struct Beams {
   double pile_up = 1;  // the collisions in every event
 };
 
-// The hits and truth of given collisions, whose particles must be charged and start inside the first layer.
+// The hits and truth of given collisions, whose particles must be charged.
 void append_event(std::vector<std::byte>& banks, const PointBarrel& geometry,
                   std::span<const Collision> collisions, Random& random);
 

@@ -18,6 +18,7 @@ class CalorimeterDetector final : public Detector {
     Conditions conditions;
     conditions.set(geometry_);
     conditions.cabling.needs = {{{calorimeter::hit_bank, calorimeter::layer_cluster_bank}}};
+    conditions.cabling.add_truth({calorimeter::label_bank, calorimeter::shower_bank});
     return conditions;
   }
 

@@ -6,6 +6,7 @@
 #include "host/detectors/composite/simulation.h"
 #include "host/detectors/geometry_guard.h"
 #include "host/detectors/its/its.h"
+#include "host/detectors/its/truth.h"
 #include "host/detectors/lhcb/lhcb.h"
 #include "host/detectors/lhcb/nominal_geometry.h"
 #include "host/detectors/stt/banks.h"
@@ -66,6 +67,8 @@ class CompositeDetector final : public Detector {
     conditions.cabling = lhcb_cabling(geometry_.lhcb);
     conditions.cabling.needs = {
         {{its::pixel_bank, its::cluster_bank}}, {{hough::hit_bank}}, {{stt::time_bank, stt::isochrone_bank}}};
+    conditions.cabling.add_truth({its::label_bank, its::particle_bank, hough::label_bank,
+                                  hough::particle_bank, stt::label_bank, stt::particle_bank});
     conditions.set(geometry_.its);
     conditions.set(geometry_.points);
     conditions.set(*geometry_.straws);
@@ -89,11 +92,12 @@ class CompositeDetector final : public Detector {
 
   [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
     constexpr double usual_pile_up = 2, usual_signal_fraction = 0.1;
-    return std::make_unique<CompositeSimulation>(
-        geometry_, LhcbSimulationOptions{.seed = options.seed,
-                                         .events = options.events,
-                                         .pile_up = options.number("--pile-up").value_or(usual_pile_up),
-                                         .signal = choose_signal(options, {usual_signal_fraction})});
+    return with_generator<CompositeSimulation>(
+        options, geometry_,
+        LhcbSimulationOptions{.seed = options.seed,
+                              .events = options.events,
+                              .pile_up = options.number("--pile-up").value_or(usual_pile_up),
+                              .signal = choose_signal(options, {usual_signal_fraction})});
   }
 
   [[nodiscard]] std::unique_ptr<Submission> submission(const Sequence& sequence,
@@ -109,6 +113,11 @@ class CompositeDetector final : public Detector {
     auto validation = std::make_unique<CompositeValidation>(sequence, geometry_, complaints);
     refuse_ecal_alone(sequence, *validation);
     return validation;
+  }
+
+  [[nodiscard]] std::vector<bool> signal_rows(const Sequence& sequence, const EventResult& result,
+                                              int slot) const override {
+    return lhcb_signal_rows(sequence, result, slot);
   }
 
  private:
@@ -127,8 +136,7 @@ std::unique_ptr<Detector> make_composite(const std::filesystem::path& geometry) 
 }  // namespace
 
 SLUICE_DETECTOR(composite, .make = make_composite,
-                .options = {{"--pile-up", "the mean number of collisions in a crossing (default: 2)"},
-                            signal_option(),
-                            signal_fraction_option()});
+                .options = with_signal_options(
+                    {{"--pile-up", "the mean number of collisions in a crossing (default: 2)"}}));
 
 }  // namespace sluice

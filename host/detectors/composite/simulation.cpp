@@ -18,18 +18,6 @@ LhcbSimulationOptions with_composite_pile_up(const LhcbSimulationOptions& option
                                        CompositeSimulation::max_pile_up, options.pile_up));
 }
 
-// Particles nearer to the beam miss every barrel.
-bool is_too_forward(const Particle& particle) {
-  constexpr double max_slope = 13.5;  // eta = 3.3
-  return particle.momentum.z * particle.momentum.z > max_slope * max_slope * perp2(particle.momentum);
-}
-
-// The silicon barrels simulate no decays, so they take only what is charged and outlives them.
-bool is_unseen_in_silicon(const Particle& particle) {
-  constexpr double min_c_tau = 1000;
-  return charge_of(particle.pdg) == 0 || species(particle.pdg).c_tau < min_c_tau;
-}
-
 // The tubes are made for a few tracks, and all the particles of a crossing would fire a fifth of them.
 bool is_kept_from_straws(const Particle& particle) {
   constexpr double min_pt = 800, max_slope = 2;
@@ -63,11 +51,10 @@ CompositeSimulation::CompositeSimulation(const CompositeGeometry& geometry,
 RawEvent CompositeSimulation::event(uint64_t index) {
   constexpr uint64_t barrel_stream = uint64_t{1} << 61;  // apart from LHCb's streams
   banks_.clear();
-  lhcb_.append_event(banks_, index);
+  lhcb_.append_event(banks_, index, generator);
 
   Random random(seed_, index ^ barrel_stream);
   std::vector<Collision> collisions = lhcb_.generated();
-  drop_particles(collisions, is_too_forward);
   drop_particles(collisions, is_unseen_in_silicon);
   its::append_event(banks_, its_, collisions, random);
   hough::append_event(banks_, points_, collisions, random);

@@ -26,6 +26,7 @@ class ItsDetector final : public Detector {
     Conditions conditions;
     conditions.set(barrel_);
     conditions.cabling.needs = its_needs();
+    conditions.cabling.add_truth({its::label_bank, its::particle_bank});
     return conditions;
   }
 
@@ -49,13 +50,17 @@ class ItsDetector final : public Detector {
   [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
     std::vector<double> beam = options.numbers("--beam", 2);
     beam.resize(2);
-    return std::make_unique<its::Simulation>(barrel_,
-                                             its::Beams{.seed = options.seed,
-                                                        .events = options.events,
-                                                        .pile_up = options.number("--pile-up").value_or(1),
-                                                        .lead = options.text("--system") != "pp",
-                                                        .x = beam[0],
-                                                        .y = beam[1]});
+    return with_generator<its::Simulation>(
+        options, barrel_,
+        its::Beams{
+            .seed = options.seed,
+            .events = options.events,
+            .pile_up = options.number("--pile-up").value_or(1),
+            .lead = options.given.contains("--system")
+                        ? options.text("--system") != "pp"
+                        : !options.given.contains("--hepmc") && !options.given.contains("--hepmc-pile-up"),
+            .x = beam[0],
+            .y = beam[1]});
   }
 
   [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
@@ -96,8 +101,9 @@ SLUICE_DETECTOR(its, .make = make_its,
                           {its::label_bank, "ITS cluster labels"},
                           {its::particle_bank, "ITS true particles"}},
                 .reads_truth_files = true, .usual_events = 10,
-                .options = {{"--pile-up", "the number of collisions in an event (default: 1)"},
-                            {"--system", "what collides (default: pbpb)", {"pp", "pbpb"}},
-                            {"--beam", "where the beam is, in mm from the axis", {}, "X,Y"}});
+                .options = GeneratorInput::with_options(
+                    {{"--pile-up", "the number of collisions in an event (default: 1)"},
+                     {"--system", "what collides (default: pbpb, or pp beside a generator)", {"pp", "pbpb"}},
+                     {"--beam", "where the beam is, in mm from the axis", {}, "X,Y"}}));
 
 }  // namespace sluice

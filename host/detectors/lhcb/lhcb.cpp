@@ -45,7 +45,7 @@ class Lhcb final : public Detector {
     lhcb.velo = options.text("--velo") == "pixel" ? VeloReadout::pixel : VeloReadout::retina;
     lhcb.is_recorded = options.text("--banks") == "recorded";
     lhcb.signal = choose_signal(options, {});
-    return std::make_unique<LhcbSimulation>(geometry_, lhcb);
+    return with_generator<LhcbSimulation>(options, geometry_, lhcb);
   }
 
   [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
@@ -55,6 +55,11 @@ class Lhcb final : public Detector {
     validation->parts.push_back(make_line_validation(sequence, complaints, LineRows::each));
     refuse_ecal_alone(sequence, *validation);
     return validation;
+  }
+
+  [[nodiscard]] std::vector<bool> signal_rows(const Sequence& sequence, const EventResult& result,
+                                              int slot) const override {
+    return lhcb_signal_rows(sequence, result, slot);
   }
 
  private:
@@ -80,23 +85,28 @@ std::map<int, std::string> lhcb_banks() {
 
 }  // namespace
 
-DetectorType::Option signal_option() {
-  return {"--signal", "a decay to embed in each event", {"beauty", "charm", "photon", "mixed"}};
-}
-
-DetectorType::Option signal_fraction_option() {
-  return {"--signal-fraction", "the share of events that get a decay (with --signal: 1)"};
+std::vector<DetectorType::Option> with_signal_options(std::vector<DetectorType::Option> others) {
+  others.push_back({"--signal", "a decay to embed in each event", {"beauty", "charm", "photon", "mixed"}});
+  others.push_back({"--decay", "any other, as in \"B0 -> (J/psi -> mu+ mu-) K_S0\"", {}, "DESCRIPTOR"});
+  others.push_back(
+      {"--signal-fraction", "the share of events that get a decay (with --signal or --decay: 1)"});
+  return GeneratorInput::with_options(std::move(others));
 }
 
 SignalChoice choose_signal(const SimulationOptions& options, const SignalChoice& usual) {
   const std::string signal = options.text("--signal");
-  SignalChoice choice{options.number("--signal-fraction").value_or(signal.empty() ? usual.fraction : 1)};
+  const bool has_decay = options.given.contains("--decay");
+  if (has_decay && !signal.empty()) throw ConfigurationError("--decay: give it or --signal, not both");
+  const double unasked = options.given.contains("--hepmc") ? 0 : usual.fraction;
+  SignalChoice choice{
+      options.number("--signal-fraction").value_or(signal.empty() && !has_decay ? unasked : 1)};
+  if (has_decay) choice.decay = DecayTree::of({options.text("--decay"), "--decay"});
   if (!(choice.fraction >= 0 && choice.fraction <= 1))
     throw ConfigurationError(
         fmt::format("--signal-fraction: it must be between 0 and 1, not {}", choice.fraction));
   if (signal.empty() || signal == "mixed") return choice;
   const auto* name = std::ranges::find(signal_names, signal);
-  if (name == signal_names.end())
+  if (name >= signal_names.end() - 1)
     throw ConfigurationError("--signal: " +
                              unknown("signal", signal, {"beauty", "charm", "photon", "mixed"}));
   choice.kind = static_cast<SignalKind>(name - signal_names.begin());
@@ -106,11 +116,11 @@ SignalChoice choose_signal(const SimulationOptions& options, const SignalChoice&
 SLUICE_DETECTOR(
     lhcb, .make = [](const auto& geometry) { return std::make_unique<Lhcb>(geometry); },
     .banks = lhcb_banks(),
-    .options = {{"--pile-up", "the mean number of collisions in a crossing (default: 7.6)"},
-                {"--system", "what collides", {"pp"}},
-                {"--velo", "the kind of VELO bank (default: retina)", {"retina", "pixel"}},
-                {"--banks", "the versions of the banks (default: simulated)", {"simulated", "recorded"}},
-                signal_option(),
-                signal_fraction_option()});
+    .options = with_signal_options(
+        {{"--pile-up", "the mean number of collisions in a crossing (default: 7.6)"},
+         {"--system", "what collides", {"pp"}},
+         {"--velo", "the kind of VELO bank (default: retina)", {"retina", "pixel"}},
+         {"--banks", "the versions of the banks (default: simulated)", {"simulated", "recorded"}}}),
+    .is_read_by_lhcb = true);
 
 }  // namespace sluice

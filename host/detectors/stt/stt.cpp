@@ -21,6 +21,7 @@ class SttDetector final : public Detector {
     Conditions conditions;
     conditions.set(*straws_);
     conditions.cabling.needs = {{{stt::time_bank, stt::isochrone_bank}}};
+    conditions.cabling.add_truth({stt::label_bank, stt::particle_bank});
     return conditions;
   }
 
@@ -54,7 +55,7 @@ class SttDetector final : public Detector {
     stt::Beams beams{.seed = options.seed, .events = options.events};
     beams.pile_up = options.number("--pile-up").value_or(beams.pile_up);
     beams.tesla = options.number("--field").value_or(beams.tesla);
-    return std::make_unique<stt::Simulation>(*straws_, beams);
+    return with_generator<stt::Simulation>(options, *straws_, beams);
   }
 
   [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
@@ -88,7 +89,8 @@ SLUICE_DETECTOR(
               {stt::particle_bank, "straw true particles"},
               {stt::field_bank, "straw field"}},
     .reads_csv = true,
-    .options = {{"--pile-up", "the number of collisions in an event (default: 1)"},
-                {"--field", "the field along the beam (default: 2; 0 for none)", {}, "TESLA"}});
+    .options = GeneratorInput::with_options(
+        {{"--pile-up", "the number of collisions in an event (default: 1)"},
+         {"--field", "the field along the beam (default: 2; 0 for none)", {}, "TESLA"}}));
 
 }  // namespace sluice

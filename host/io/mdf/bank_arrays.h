@@ -27,7 +27,7 @@ template <class Row>
 std::optional<std::vector<Row>> read_bank_array(Bytes banks, uint8_t type, uint8_t version) {
   std::vector<Row> rows;
   int sources = 0;
-  for_each_bank(banks, [&](const RawBank& one) {
+  for_each_unwrapped(banks, [&](const RawBank& one) {
     if (one.type != type) return;
     if (one.version != version)
       throw std::runtime_error(fmt::format("bank {} has the unknown version {}", type, one.version));

@@ -79,7 +79,11 @@ bool EventFiles::read_record(bool is_wanted) {
     throw std::runtime_error(fmt::format("{}: byte {}: out of memory for this record, which is held whole",
                                          paths_[file_].string(), start.value_or(records_.offset())));
   }
-  if (!record->header.is_packet() && (!take_run_record(content) || hands_out_run_records_)) held_ = content;
+  if (record->header.is_packet()) return true;
+  content.frames_run = record->header.mark == MdfHeader::run_mark;
+  const bool is_event = !is_run_record(content);
+  if (content.frames_run || !is_event) take_run_banks(content.banks);
+  if (is_event || hands_out_run_records_) held_ = content;
   return true;
 }
 
@@ -146,37 +150,41 @@ RawEvent EventFiles::unpack(const MdfRecord& record) {
 
 bool is_run_record(const RawEvent& content) {
   if (content.damage != Damage::none || content.banks.empty()) return false;
-  const uint8_t type = load_unaligned<BankHeader>(content.banks).type;
-  if (type != bank::configuration && type != bank::end_of_run) return false;
+  if (!content.frames_run && !is_run_bank(load_unaligned<BankHeader>(content.banks).type)) return false;
   bool is_alone = true;
-  for_each_bank(content.banks, [&](const RawBank& one) { is_alone = is_alone && one.type == type; });
+  for_each_unwrapped(content.banks,
+                     [&](const RawBank& one) { is_alone = is_alone && is_run_bank(one.type); });
   return is_alone;
 }
 
-bool EventFiles::take_run_record(const RawEvent& content) {
-  if (!is_run_record(content)) return false;
-  const uint8_t type = load_unaligned<BankHeader>(content.banks).type;
-  std::string payload;
-  for_each_bank(content.banks, [&](const RawBank& one) {
-    payload.append(reinterpret_cast<const char*>(one.payload.data()), one.payload.size());
+void EventFiles::take_run_banks(Bytes banks) {
+  std::optional<std::string> configuration;
+  Bytes ending;
+  bool is_in_front = true;
+  for_each_unwrapped(banks, [&](const RawBank& one) {
+    is_in_front = is_in_front && is_run_bank(one.type);
+    if (!is_in_front) return;
+    if (one.type == bank::end_of_run) ending = one.payload;
+    if (one.type != bank::configuration) return;
+    if (!configuration) configuration.emplace();
+    configuration->append(reinterpret_cast<const char*>(one.payload.data()), one.payload.size());
   });
-  if (type == bank::configuration) {
+  if (configuration) {
     expect_no_open_run(record_offset_);
     is_run_open_ = true;
     ++runs_.begun;
-    runs_.configuration = std::move(payload);
-  } else if (payload.size() >= sizeof(EndOfRun) && std::exchange(is_run_open_, false)) {
-    const auto end = load_unaligned<EndOfRun>(std::as_bytes(std::span(payload)));
-    ++runs_.ended;
-    for (const auto count : {&EndOfRun::read, &EndOfRun::accepted, &EndOfRun::rejected, &EndOfRun::flagged,
-                             &EndOfRun::interrupted})
-      runs_.totals.*count += end.*count;
-    if (payload.size() < sizeof(EndOfRun) + sizeof(InputOfRun)) return true;
-    const auto input = load_unaligned<InputOfRun>(std::as_bytes(std::span(payload)), sizeof(EndOfRun));
-    runs_.input = {runs_.input.faults + input.faults, runs_.input.skipped_bytes + input.skipped_bytes,
-                   input.geometry};
+    runs_.configuration = std::move(*configuration);
   }
-  return true;
+  if (ending.size() < sizeof(EndOfRun) || !std::exchange(is_run_open_, false)) return;
+  const auto end = load_unaligned<EndOfRun>(ending);
+  ++runs_.ended;
+  for (const auto count : {&EndOfRun::read, &EndOfRun::accepted, &EndOfRun::rejected, &EndOfRun::flagged,
+                           &EndOfRun::interrupted})
+    runs_.totals.*count += end.*count;
+  if (ending.size() < sizeof(EndOfRun) + sizeof(InputOfRun)) return;
+  const auto input = load_unaligned<InputOfRun>(ending, sizeof(EndOfRun));
+  runs_.input = {runs_.input.faults + input.faults, runs_.input.skipped_bytes + input.skipped_bytes,
+                 input.geometry};
 }
 
 void EventFiles::expect_no_open_run(uint64_t offset) {

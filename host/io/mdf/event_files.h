@@ -55,7 +55,7 @@ class EventFiles : public EventSource {
   bool read_record(bool is_wanted = true);
   std::optional<MdfRecord> next_record(bool is_wanted);
   RawEvent unpack(const MdfRecord& record);
-  bool take_run_record(const RawEvent& content);
+  void take_run_banks(Bytes banks);
   void expect_no_open_run(uint64_t offset);
   void open_packet(const RawEvent& packet);
   RawEvent next_of_packet();

@@ -15,6 +15,7 @@ inline constexpr size_t max_packet_bytes = size_t{1} << 30;
 struct MdfHeader {
   static constexpr uint8_t layout_v1 = 0x17, layout_v3 = 0x37;
   static constexpr uint8_t kind_event = 1, kind_packet = 2;
+  static constexpr uint8_t run_mark = 'S';     // the record has a configuration or the end of a run
   static constexpr size_t checksum_from = 16;  // the checksum covers the record from this byte on
 
   std::array<uint32_t, 3> length;  // of the record with this header, three times over
@@ -22,7 +23,7 @@ struct MdfHeader {
   uint8_t compression;
   uint8_t layout;  // the header's version, and the number of words from trigger_mask on
   uint8_t kind;
-  uint8_t unused;
+  uint8_t mark;  // spare for LHCb
   std::array<uint32_t, 4> trigger_mask;
   uint32_t run, orbit, bunch;
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include <cerrno>
@@ -9,6 +10,7 @@
 #include <utility>
 
 #include "host/io/byte_cursor.h"
+#include "host/io/mdf/output_banks.h"
 #include "stream/error.h"
 #include "stream/placement.h"
 
@@ -19,6 +21,19 @@ constexpr size_t flush_bytes = size_t{4} << 20;
 
 // Any other value but 0, which would mean "not checked".
 uint32_t spoil(uint32_t checksum) { return checksum == UINT32_MAX ? 1 : checksum + 1; }
+
+// LHCb's tools choose events by the trigger mask without opening them.
+void copy_routing_bits(Bytes banks, MdfHeader& header) {
+  constexpr size_t bytes = 3 * sizeof(uint32_t);
+  for_each_run(banks, [&](const BankRun& run) {
+    if (run.type != bank::routing_bits) return;
+    for_each_bank(banks.subspan(run.begin, std::min<size_t>(run.end, banks.size()) - run.begin),
+                  [&](const RawBank& one) {
+                    if (one.source == bank::hlt1_source && one.payload.size() == bytes)
+                      std::memcpy(header.trigger_mask.data(), one.payload.data(), bytes);
+                  });
+  });
+}
 
 int last_error() { return errno != 0 ? errno : EIO; }
 
@@ -58,6 +73,7 @@ void MdfWriter::write(const RawEvent& event) {
   MdfHeader header = MdfHeader::of(MdfHeader::kind_event, event.banks.size(), event.run);
   // An event that did not inflate is still as stored.
   header.compression = event.damage == Damage::compression ? 1 : 0;
+  header.mark = event.frames_run ? MdfHeader::run_mark : 0;
   Parcel& parcel = parcels_[sent_ % parcels_.size()];
   append_values(parcel.bytes, header);
   parcel.bytes.insert(parcel.bytes.end(), event.banks.begin(), event.banks.end());
@@ -80,6 +96,15 @@ void MdfWriter::write_packet(Bytes body, uint32_t run, bool with_checksum) {
 
 void MdfWriter::hand_over() {
   if (file_ != nullptr) send(parcels_.size() - 1);
+}
+
+bool MdfWriter::take_back() {
+  if (is_gzipped_ || is_written_directly(path_)) return false;
+  sync();
+  const off_t end = lseek(descriptor_, -static_cast<off_t>(last_bytes_), SEEK_END);
+  if (end < 0 || ftruncate(descriptor_, end) != 0) error_ = last_error();
+  if (error_ != 0) fail();
+  return true;
 }
 
 void MdfWriter::sync() { flush(Z_SYNC_FLUSH); }
@@ -125,6 +150,7 @@ void MdfWriter::help(const std::stop_token& stop, Deflater& deflater) {
     changed_.wait(lock, [&] { return written_ == own; });
     lock.unlock();
     put(parcel.bytes);
+    last_bytes_ = parcel.last_bytes;
     parcel.bytes.clear();
     parcel.records = 0;
     lock.lock();
@@ -142,16 +168,18 @@ void MdfWriter::seal(Parcel& parcel, Deflater& deflater) {
     auto header = load_unaligned<MdfHeader>(parcel.bytes, from);
     Bytes body(bytes + from + sizeof header, header.length[0] - sizeof header);
     from += header.length[0];
+    if (!parcel.is_damaged[i]) copy_routing_bits(body, header);
     if (const auto deflated = parcel.is_damaged[i] ? std::nullopt : deflater.deflate_body(body)) {
+      // The upper half tells LHCb's readers how much room to make.
+      header.compression = 1 | std::min<size_t>(body.size() / deflated->size(), 15) << 4;
       body = *deflated;
-      header.compression = 1;
       header.length.fill(sizeof header + body.size());
     }
     std::memcpy(bytes + to, &header, sizeof header);
     if (body.data() != bytes + to + sizeof header)
       std::memmove(bytes + to + sizeof header, body.data(), body.size());
     covered[i] = Bytes(bytes + to, header.length[0]).subspan(MdfHeader::checksum_from);
-    to += header.length[0];
+    to += parcel.last_bytes = header.length[0];
   }
   std::array<uint32_t, most_summed> sums{};
   mdf_checksums(std::span(covered).first(parcel.records), sums);

@@ -35,6 +35,8 @@ class MdfWriter {
   void write_packet(Bytes body, uint32_t run, bool with_checksum);
   // The records so far are to be written now, without waiting for more.
   void hand_over();
+  // Removes the last event again. False if the file is gzipped, or not the writer's own.
+  bool take_back();
   // Hands all records so far to the operating system, so that they outlive the process.
   void sync();
   // The same, and ends gzip's member, so that the file can be cut here and continued.
@@ -53,7 +55,7 @@ class MdfWriter {
     Parcel();
     std::vector<std::byte> bytes;
     std::array<bool, most_summed> is_damaged{};
-    size_t records = 0;
+    size_t records = 0, last_bytes = 0;
   };
 
   // Gives the helpers the parcel that is being filled, and waits until they have no more than so many.
@@ -75,6 +77,7 @@ class MdfWriter {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   uint64_t sent_ = 0, taken_ = 0, written_ = 0;  // parcels so far
+  size_t last_bytes_ = 0;                        // of the record that was written last
   std::vector<std::jthread> helpers_;
 };
 

@@ -137,7 +137,9 @@ bool MepPacket::load_names() {
   bool has_odin = false;
   for (size_t b = 0; b < blocks.size(); ++b) {
     Block& block = blocks[b];
-    if (!block.is_uniform || (block.type(0) != bank::odin && block.type(0) != bank::simulation)) continue;
+    const uint8_t type = unwrapped_type(block.type(0), block.version);
+    if (!block.is_uniform && block.version == bank::simulation) return false;
+    if (!block.is_uniform || (type != bank::odin && type != bank::simulation)) continue;
     if (block.fragments == nullptr) block.fragments = fetch(block.offset - file_offset_, block.total);
     if (block.fragments == nullptr) return false;
     naming_.blocks.push_back(static_cast<int>(b));

@@ -24,8 +24,8 @@ std::optional<StridedRecords::Record> peek_record(int descriptor, uint64_t offse
   if (!header.is_flawless() || header.is_packet() || offset + header.length[0] > file_size)
     return std::nullopt;
   // Only the whole body tells a run's first and last records from events.
-  const bool may_be_of_run = header.is_compressed() || start.first.type == bank::configuration ||
-                             start.first.type == bank::end_of_run;
+  const bool may_be_of_run =
+      header.is_compressed() || header.mark == MdfHeader::run_mark || is_run_bank(start.first.type);
   return StridedRecords::Record{offset, header, !may_be_of_run};
 }
 

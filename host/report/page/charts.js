@@ -6,7 +6,8 @@ const colours = {
   orange: '#e07b1a',
   green: '#2e9464',
   red: '#cc3340',
-  grey: '#66727f'
+  grey: '#66727f',
+  violet: '#a020c8'
 };
 
 // Chart.js has no error bars. A point may have xLow and xHigh, and yLow and yHigh.
@@ -69,6 +70,21 @@ function plot(figure, height, type, data, options, plugins = []) {
   const legend = {display: data.datasets.length > 1, labels: {boxWidth: 10, boxHeight: 10, padding: 8}};
   options = {animation: false, maintainAspectRatio: false, ...options, plugins: {legend, ...options.plugins}};
   return new Chart(canvas, {type, data, options, plugins: [errorBars, ...plugins]});
+}
+
+// Points joined by a line, in the i-th colour.
+function curve(label, data, i) {
+  const colour = [colours.blue, colours.green, colours.orange, colours.red, colours.violet, colours.grey, '#1c2733'][i % 7];
+  return {label, data, backgroundColor: colour, borderColor: colour, borderWidth: 1, showLine: true, pointRadius: 2.5};
+}
+
+// It spans only what the points do, so that a loss of 1% shows.
+function efficiencyAxis(datasets) {
+  const points = datasets.flatMap((dataset) => dataset.data);
+  const low = Math.min(99, ...points.map((point) => point.y));
+  const high = Math.max(low + 1, ...points.map((point) => point.y));
+  const margin = 0.15 * (high - low);
+  return axis('efficiency (%)', {min: Math.max(Math.floor(low - margin), 0), max: Math.min(high + margin, 100 + margin / 4)});
 }
 
 // One row of bars for each label.

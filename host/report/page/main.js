@@ -27,13 +27,14 @@ function showReport(main, run) {
   showOverview(main, run);
   for (const [id, title, show] of [
            ['lines', 'Lines', showLines],
+           run.details.mass_peaks.length > 0 && ['masses', 'Masses', (section) => showMassPeaks(section, run.details.mass_peaks)],
            ['events', 'Event display', showEvents],
            ['validation', 'Validation', showValidation],
            ['occupancy', 'Occupancy', showOccupancy],
            ['time', 'Time', showTime],
            ['memory', 'Memory plan', showMemory],
            ['flagged', 'Flagged events', showFlagged],
-  ]) {
+  ].filter(Boolean)) {
     const section = add(main, 'section');
     section.id = id;
     add(section, 'h2', title);

@@ -1,11 +1,11 @@
 // What was kept and why: the lines, and the flagged events.
 
-const rateText = (rate) => `${number(rate.rate_khz)} ± ${number(rate.error_khz, 2)}`;
+const rateText = (rate) => rate.rate_khz === null ? '–' : `${number(rate.rate_khz)} ± ${number(rate.error_khz, 2)}`;
 
 function rateChart(figure, lines) {
   const rates = lines.flatMap((line) => [line.before_prescale, line.after_prescale])
                     .filter((rate) => rate.rate_khz > 0);
-  if (rates.length === 0) return add(figure, 'p', 'No line fired.');
+  if (rates.length === 0) return add(figure, 'p', 'No line fired on an event without embedded signal.');
   const min = 10 ** Math.floor(Math.log10(Math.min(...rates.map((rate) => rate.rate_khz)) / 2));
   const max = 1.2 * Math.max(...rates.map((rate) => rate.rate_khz + rate.error_khz));
   const dataset = (key, backgroundColor) => ({
@@ -39,7 +39,7 @@ function showLines(section, {summary: {trigger}}) {
   overlapTable(card(cards, 'Overlaps'), trigger);
   table(
       card(cards, 'Counts and bandwidth', 'wide'),
-      ['line', 'type', 'fired', 'rate (kHz)', 'prescale', 'passed', 'rate (kHz)', 'alone', 'MB/s'],
+      ['line', 'type', 'fired', 'rate (kHz)', 'prescale', 'passed', 'rate (kHz)', 'passed by no other', 'bandwidth (MB/s)'],
       trigger.lines.map(
           (line) =>
               [line.name,
@@ -88,5 +88,6 @@ function showLinesOnTruth(section, samples) {
     bars(
         figure, shares.map(([line]) => line), [dataset],
         axis(isSignal ? 'efficiency (%)' : 'acceptance (%)', {suggestedMax}));
+    if (isSignal) turnOnChart(cards, name, sample);
   }
 }

@@ -5,14 +5,14 @@ const quantities = {
   x: ['x', 'µm', 1e3],
   y: ['y', 'µm', 1e3],
   z: ['z', 'µm', 1e3],
-  dca_xy: ['DCA xy', 'µm', 1e3],
-  dca_z: ['DCA z', 'µm', 1e3],
-  phi: ['φ', 'mrad', 1e3],
-  tan_lambda: ['tan λ', '10⁻³', 1e3],
-  q_over_pt: ['q/pT', '1/GeV', 1e3],
-  tx: ['tx', '10⁻³', 1e3],
-  ty: ['ty', '10⁻³', 1e3],
-  qop: ['q/p', '%', 100],
+  dca_xy: ['closest approach across the beam', 'µm', 1e3],
+  dca_z: ['closest approach along the beam', 'µm', 1e3],
+  phi: ['azimuth', 'mrad', 1e3],
+  tan_lambda: ['tangent of the dip angle', '10⁻³', 1e3],
+  q_over_pt: ['charge over transverse momentum', '1/GeV', 1e3],
+  tx: ['slope in x', '10⁻³', 1e3],
+  ty: ['slope in y', '10⁻³', 1e3],
+  qop: ['charge over momentum', '%', 100],
   radius: ['radius', '%', 100],
   curvature: ['curvature', '%', 100],
 };
@@ -37,15 +37,14 @@ function shareChart(parent, kind, variable, {edges, count, total}) {
       yHigh
     };
   });
-  const [name, unit] = {p: ['p', 'MeV'], pt: ['pT', 'MeV'], eta: ['η'], phi: ['φ', 'rad']}[variable] ??
+  const [name, unit] = {p: ['momentum', 'MeV'], pt: ['transverse momentum', 'MeV'], eta: ['pseudorapidity'], phi: ['azimuth', 'rad']}[variable] ??
       [variable];
   const isEfficiency = kind === 'efficiency';
   const title = withUnit(`${kind === 'fake_rate' ? 'measured' : 'true'} ${name}`, unit);
   const x =
       isMomentum ? logAxis(title, edges[0], edges.at(-1)) : axis(title, {min: edges[0], max: edges.at(-1)});
-  const y =
+  const y = isEfficiency ? efficiencyAxis([{data}]) :
       axis(`${spaced(kind)} (%)`, {min: 0, suggestedMax: Math.max(...data.map((point) => point.yHigh))});
-  if (isEfficiency) y.max = 104;
   const dataset = {data, backgroundColor: isEfficiency ? colours.blue : colours.orange, pointRadius: 2.5};
   const figure = card(parent, `${kind[0].toUpperCase()}${spaced(kind).slice(1)} against ${name}`);
   plot(figure, 200, 'scatter', {datasets: [dataset]}, {scales: {x, y}});
@@ -71,7 +70,7 @@ function efficiencyTable(parent, {efficiency, categories}) {
                                                                                           {found, particles}
                                                                                         ]) => {
         const [low, high] = shareInterval(found, particles);
-        return [key, whole(found), whole(particles), percent(efficiency?.[key]), percent((high - low) / 2)];
+        return [spaced(key), whole(found), whole(particles), percent(efficiency?.[key]), percent((high - low) / 2)];
       });
   if (rows.length > 0)
     table(card(parent, 'Efficiency by category'), ['particles', 'found', 'of', 'efficiency', '±'], rows);
@@ -134,7 +133,7 @@ function showValidation(section, {summary: {validation}}) {
     return add(
         section, 'p', 'Efficiencies, fake rates, resolutions and pulls need the truth: run with --validate.');
   add(section, 'p',
-      'Error bars are 68% Wilson intervals. The first and last bins of p and pT are open-ended.');
+      'Error bars are 68% Wilson intervals. The first and last bins of a momentum are open-ended.');
   const {lines, ...algorithms} = validation;
   if (lines) showLinesOnTruth(section, lines);
   for (const [name, result] of Object.entries(algorithms)) showValidator(section, name, result);

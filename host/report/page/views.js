@@ -7,6 +7,13 @@
 class Collections {
   constructor(event) {
     this.all = event.collections;
+    this.firedRows = event.fired.rows;
+    this.firedDecays = event.fired.decays;
+  }
+
+  // Those of these rows that the passing lines' candidates are made of, where they are numbered as in `type`.
+  fired(type, rows = this.rows(type)) {
+    return (this.firedRows[type] ?? []).map((row) => rows?.[row]).filter(Boolean);
   }
 
   // The last collection of a type, or null. A track's `hits` are a list of their names.
@@ -33,6 +40,9 @@ const hitLayer = (label, rows, project) => rows && {label, colour: colours.grey,
 const markLayer = (label, colour, rows, project) => rows && {label, colour, size: 4, dots: rows.map(project)};
 const trackLayer = (label, colour, tracks, project) =>
     tracks && {label, colour, paths: tracks.map((points) => points.map(project))};
+
+const firedLayer = (paths) => paths.length > 0 && {label: 'what fired', colour: colours.violet, size: 5, paths};
+const firedMarks = (label, dots) => dots.length > 0 && {label, colour: colours.violet, size: 8, isHollow: true, dots};
 
 function barrelViews(name, hits, tracks, vertices) {
   const layers = (project) =>

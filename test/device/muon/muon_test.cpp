@@ -122,7 +122,9 @@ TEST(MuonPhysics, DimuonsFromBeautyHaveTheMassOfTheJPsi) {
   const Events events =
       simulated({.seed = 6, .events = 250, .pile_up = 0.5, .signal = {1, SignalKind::beauty}});
   std::vector<float> masses;
-  for (const Outcome& outcome : Trial{.sequence = load_sequence("hlt1_pp", {})}.run(events).events)
+  SequenceFile sequence = load_sequence("hlt1_pp", {});
+  sequence.lines = {{"dimuon", "dimuon", ""}};
+  for (const Outcome& outcome : Trial{.sequence = sequence}.run(events).events)
     std::ranges::copy(
         std::ranges::find(outcome.tables, "dimuon_candidates", &Outcome::Table::type)->reals()["mass"],
         std::back_inserter(masses));

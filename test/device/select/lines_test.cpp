@@ -41,10 +41,9 @@ TEST(Lines, WrongOnesAreRefusedWithTheCause) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {cut_line("chi > 2"), "chi2"},
       {cut_line("x = 2"), "expected one of <"},
-      {cut_line("x > 2 || y > 2"), "write two lines"},
-      {cut_line("x > 2 GeV"), "found 'GeV'"},
-      {cut_line("x > nan"), "expected a number"},
-      {cut_line("x > 2 &&"), "found the end"},
+      {cut_line("x > 2 GeV"), "as in '2 * GeV'"},
+      {cut_line("x > nan"), "unknown column of velo_tracks 'nan'"},
+      {cut_line("x > 2 &&"), "at the end"},
       {cut_line("", "velo_track.tracks"), "velo_tracks.tracks"},
       {R"({"type": "no_bias", "prescale": 100})", "write 0.01"},
       {R"({"type": "flagged_events", "prescale": 0.5})", "always kept"},
@@ -123,7 +122,7 @@ TEST_P(LineKernels, EveryEventIsAcceptedRejectedOrFlaggedAndCounted) {
             (std::array<uint64_t, 3>{2, 1, 1}));
   EXPECT_EQ(summary.lines.fired, (std::vector<uint64_t>{2, 1, 2, 3}));
   EXPECT_EQ(summary.lines.alone, (std::vector<uint64_t>{2, 1, 0, 0}));
-  EXPECT_EQ(summary.lines.kept_bytes, 3 * many.size());
+  EXPECT_EQ(summary.lines.read_bytes, 3 * many.size() + few.size());
 
   job.sequence = with_lines(lines, R"({"type": "busy_event_cut", "parameters": {"max_bytes": 500}},)");
   const Result cut = job.run({many, broken, few});

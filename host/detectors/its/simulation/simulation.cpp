@@ -108,7 +108,7 @@ void append_event(std::vector<std::byte>& banks, const Barrel& barrel, std::span
   for (const Collision& collision : collisions) {
     maker.add_vertex(collision.vertex);
     for (const Particle& particle : collision.particles)
-      maker.add_particle(particle, particle.mother == Particle::none);
+      maker.add_particle(particle, particle.collision != Particle::none);
   }
   maker.read_out(banks, 0);
 }
@@ -130,10 +130,17 @@ RawEvent Simulation::event(uint64_t index) {
   constexpr double secondaries_per_primary = 0.45;
   Random random(beams_.seed, index);
   PixelMaker maker(barrel_, random);
-  const auto collisions = static_cast<int>(beams_.pile_up);
+  const auto collisions = generator.collisions(beams_.pile_up);
   for (int v = 0; v < collisions; ++v) {
     const Vector3 at = draw_vertex(random) + Vector3{beams_.x, beams_.y, 0};
     maker.add_vertex(at);
+    if (const auto generated = generator.collision(index, collisions, v, at, random)) {
+      for (const Particle& particle : generated->particles) {
+        if (!is_unseen_in_silicon(particle))
+          maker.add_particle(particle, particle.collision != Particle::none);
+      }
+      continue;
+    }
     const double mean = 2 * generated_eta * (beams_.lead ? random.normal(2000, 100) : random.erlang(2, 7));
     const int primaries = random.poisson(mean);
     const int all = primaries + random.poisson(secondaries_per_primary * mean);

@@ -48,17 +48,26 @@ void describe_origin(const std::vector<Particle>& particles, size_t index, Truth
   if (particle.mother == Particle::none) return;
 
   truth.mother_pdg = particles[particle.mother].pdg;
-  const int mother = std::abs(truth.mother_pdg);
-  truth.from_strange = mother == pdg::k_short || mother == pdg::lambda || mother == pdg::sigma_minus;
-  truth.from_charm = mother == pdg::d_zero || mother == pdg::d_plus;
-  truth.from_signal = particle.role == Particle::Role::signal;
-  while (particles[truth.ancestor_key].mother != Particle::none) {
-    truth.ancestor_key = particles[truth.ancestor_key].mother;
+  const Particle& mother = particles[particle.mother];
+  truth.from_strange =
+      has_quark(mother.pdg, 3) && species(mother.pdg).c_tau > 10 && species(mother.pdg).c_tau < 100;
+  truth.from_charm = has_quark(mother.pdg, 4);
+  truth.from_signal = particle.is_signal && particle.is_final();
+  int heavy = Particle::none;
+  bool is_decay = true;  // and not the work of matter
+  for (int key = particle.mother; key != Particle::none; key = particles[key].mother) {
+    const Particle& one = particles[key];
+    truth.ancestor_key = key;
+    is_decay = is_decay && !one.is_final();
+    truth.from_b = truth.from_b || (is_decay && has_quark(one.pdg, 5));
+    truth.from_charm = truth.from_charm || (is_decay && has_quark(one.pdg, 4));
+    if (one.is_signal || (species(one.pdg).c_tau > 0 && (has_quark(one.pdg, 4) || has_quark(one.pdg, 5))))
+      heavy = key;
   }
+  // An excited state above a beauty or charm hadron is of no interest.
+  if (heavy != Particle::none) truth.ancestor_key = heavy;
   const Particle& ancestor = particles[truth.ancestor_key];
   truth.ancestor_pdg = ancestor.pdg;
-  truth.from_b =
-      truth.from_signal && (std::abs(ancestor.pdg) == pdg::b_zero || std::abs(ancestor.pdg) == pdg::b_plus);
   truth.ancestor_pt = static_cast<float>(std::sqrt(perp2(ancestor.momentum)));
 }
 

@@ -9,12 +9,13 @@ namespace sluice {
 namespace {
 
 // In tesla, for polarity +1: a plateau with two soft edges, fitted to how the tracks of LHCb's full
-// simulation bend. As a function of z + iy, it obeys Maxwell's equations in that plane.
+// simulation bend. As a function of z + iy, its main factor obeys Maxwell's equations in that plane.
 Vector3 dipole_field(const Vector3& at) {
   const std::complex<double> place(at.z, at.y);
   const std::complex<double> edges =
       (1. + std::exp((3399.8 - place) / 397.5)) * (1. + std::exp((place - 6757.2) / 956.5));
-  const double size = 1.2255 * (1 - 0.4 * at.x * at.x / (at.z * at.z)) / std::norm(edges);
+  const double size =
+      1.2255 * (1 + (0.28 * at.y * at.y - 0.4 * at.x * at.x) / (at.z * at.z)) / std::norm(edges);
   return {0, size * edges.real(), -size * edges.imag()};
 }
 

@@ -52,19 +52,24 @@ LhcbSimulation::LhcbSimulation(const LhcbGeometry& geometry, const LhcbSimulatio
 
 RawEvent LhcbSimulation::event(uint64_t index) {
   banks_.clear();
-  append_event(banks_, index);
-  append_bank(banks_,
-              {bank::simulation, simulation_bank_version, 0, std::as_bytes(std::span(&fingerprint_, 1))});
+  append_event(banks_, index, generator);
+  append_bank(banks_, wrapped({bank::simulation, simulation_bank_version, 0,
+                               std::as_bytes(std::span(&fingerprint_, 1))}));
   return {banks_, run_number};
 }
 
-void LhcbSimulation::append_event(std::vector<std::byte>& banks, uint64_t index) {
+void LhcbSimulation::append_event(std::vector<std::byte>& banks, uint64_t index, GeneratorInput& input) {
+  input_ = &input;
   Random random(options_.seed, index);
-  generate(random);
   // A stream of its own, so that an event without signal is the minimum-bias one.
   Random signal_random(options_.seed, index ^ signal_stream);
-  const std::optional<SignalKind> signal = options_.signal.draw(signal_random);
-  if (signal) embed(*signal, signal_random);
+  const auto embedded = options_.signal.draw(signal_random);
+  std::string decay = generate(index, !embedded, random);
+  if (embedded) {
+    embed(*embedded->decay, index, signal_random);
+    decay = embedded->decay->text();
+  }
+  generated_ = crossing_.particles;
   transport_.run(crossing_, random);
 
   // Streams of their own, so that no part's banks depend on whether the geometry has another part.
@@ -86,26 +91,25 @@ void LhcbSimulation::append_event(std::vector<std::byte>& banks, uint64_t index)
   if (muon_) muon_->append_banks(banks, crossing_.past_scifi, crossing_.primaries, muon_random);
   const LhcbTruth truth = crossing_truth(crossing_, velo_links, ut_links, scifi_links);
   append_truth(banks, truth);
-  if (signal) append_signal_mark(banks, {*signal, is_signal_reconstructible(truth)});
+  if (decay.empty()) return;
+  SignalMark mark = mark_signal(truth, decay);
+  if (embedded) mark.kind = embedded->kind;
+  append_signal_mark(banks, mark);
 }
 
 std::vector<Collision> LhcbSimulation::generated() const {
   std::vector<Collision> collisions;
   collisions.reserve(crossing_.collisions.size());
   for (const Vector3& vertex : crossing_.collisions) collisions.push_back({vertex});
-  int collision = Particle::none;
-  for (const Particle& particle : crossing_.particles) {
-    // A signal's particles follow its meson, which names their collision.
-    if (particle.collision != Particle::none)
-      collision = particle.collision;
-    else if (particle.role == Particle::Role::ordinary)
-      break;
-    if (particle.role != Particle::Role::decayed_signal) collisions[collision].particles.push_back(particle);
+  for (const Particle& particle : generated_) {
+    const Particle* ancestor = &particle;
+    while (ancestor->collision == Particle::none) ancestor = &generated_[ancestor->mother];
+    if (particle.is_final()) collisions[ancestor->collision].particles.push_back(particle);
   }
   return collisions;
 }
 
-void LhcbSimulation::generate(Random& random) {
+std::string LhcbSimulation::generate(uint64_t index, bool marks_signal, Random& random) {
   crossing_.collisions.clear();
   crossing_.particles.clear();
   crossing_.past_scifi.clear();
@@ -115,34 +119,59 @@ void LhcbSimulation::generate(Random& random) {
   for (auto& sensor : crossing_.pixels) sensor.clear();
 
   const int collisions = random.poisson(options_.pile_up);
-  for (int collision = 0; collision < collisions; ++collision) add_collision(random);
+  std::string decay;
+  if (input_->has_hard_collisions())
+    decay = input_->add_hard(index, marks_signal, 0, add_vertex(random), random, crossing_.particles);
+  for (int collision = 0; collision < collisions; ++collision) add_collision(index, random);
+  return decay;
 }
 
-void LhcbSimulation::add_collision(Random& random) {
-  const Vector3 vertex{random.normal(geometry_.beam_x, beam_width),
-                       random.normal(geometry_.beam_y, beam_width), random.normal(0, beam_length)};
-  generate_collision(static_cast<int>(crossing_.collisions.size()), vertex, random, crossing_.particles);
-  crossing_.collisions.push_back(vertex);
+Vector3 LhcbSimulation::add_vertex(Random& random) {
+  return crossing_.collisions.emplace_back(Vector3{random.normal(geometry_.beam_x, beam_width),
+                                                   random.normal(geometry_.beam_y, beam_width),
+                                                   random.normal(0, beam_length)});
+}
+
+void LhcbSimulation::add_collision(uint64_t index, Random& random) {
+  const auto collision = static_cast<int>(crossing_.collisions.size());
+  const Vector3 vertex = add_vertex(random);
+  if (!input_->has_pile_up()) return generate_collision(collision, vertex, random, crossing_.particles);
+  // A generator's minimum bias has no elastic collisions, but the pile-up counts them.
+  if (!random.chance(elastic_share))
+    input_->add_pile_up(index, options_.pile_up, collision, vertex, random, crossing_.particles);
 }
 
 // Heavy quarks come from a collision in proportion to its particles, so never from an elastic one.
-void LhcbSimulation::embed(SignalKind kind, Random& random) {
+void LhcbSimulation::embed(const DecayTree& decay, uint64_t index, Random& random) {
+  constexpr size_t most_empty = 100;  // a generator may have nothing else
   std::vector<Particle>& particles = crossing_.particles;
-  while (particles.empty()) add_collision(random);
-  const int collision = particles[random.below(static_cast<int>(particles.size()))].collision;
-  generate_signal(kind, collision, crossing_.collisions[collision], random, particles);
+  while (particles.empty() && crossing_.collisions.size() < most_empty) add_collision(index, random);
+  int collision = 0;
+  for (int i = particles.empty() ? Particle::none : random.below(static_cast<int>(particles.size()));
+       i != Particle::none; i = particles[i].mother)
+    collision = particles[i].collision;
+  generate_signal(decay, collision, crossing_.collisions[collision], random, particles);
 }
 
-bool LhcbSimulation::is_signal_reconstructible(const LhcbTruth& truth) const {
-  const auto is_signal = [](const Particle& particle) { return particle.role == Particle::Role::signal; };
-  const auto tracks = std::ranges::count_if(truth.particles, [](const TruthParticle& particle) {
-    return particle.from_signal && particle.has_velo && particle.has_ut;
-  });
-  const auto photons = std::ranges::count_if(crossing_.past_ut, [&](const Flight& flight) {
-    return flight.pdg == pdg::photon && is_signal(crossing_.particles[flight.index]) && ecal_ &&
-           ecal_->is_hit_by(flight);
-  });
-  return tracks + photons == std::ranges::count_if(crossing_.particles, is_signal);
+SignalMark LhcbSimulation::mark_signal(const LhcbTruth& truth, const std::string& decay) const {
+  const Particle& mother = *std::ranges::find_if(generated_, &Particle::is_signal);
+  SignalMark mark{kind_of_signal(mother.pdg), true, true,
+                  static_cast<float>(std::sqrt(perp2(mother.momentum))), decay};
+  for (int i = 0; i < std::ssize(generated_); ++i) {
+    const Particle& particle = generated_[i];
+    if (!particle.is_signal || !particle.is_final()) continue;
+    if (charge_of(particle.pdg) != 0) {
+      const auto seen = std::ranges::find(truth.particles, static_cast<uint32_t>(i), &TruthParticle::key);
+      mark.is_reconstructible &= seen != truth.particles.end() && seen->has_velo && seen->has_ut;
+      mark.is_long &= seen != truth.particles.end() && seen->is_long;
+    } else if (particle.pdg == pdg::photon && !input_->has_hard_collisions()) {
+      const auto flight = std::ranges::find(crossing_.past_ut, i, &Flight::index);
+      const bool is_seen = flight != crossing_.past_ut.end() && ecal_ && ecal_->is_hit_by(*flight);
+      mark.is_reconstructible &= is_seen;
+      mark.is_long &= is_seen || options_.signal.decay.has_value();
+    }
+  }
+  return mark;
 }
 
 }  // namespace sluice

@@ -40,15 +40,17 @@ class LhcbSimulation : public SimulatedEvents {
   // Its ODIN number is `index` + 1.
   RawEvent event(uint64_t index) override;
   // The same without the geometry's fingerprint.
-  void append_event(std::vector<std::byte>& banks, uint64_t index);
-  // The last event before it met the detector, with the signal's final particles among its collision's.
+  void append_event(std::vector<std::byte>& banks, uint64_t index, GeneratorInput& input);
+  // The last event before it met the detector, as the final particles of each collision.
   [[nodiscard]] std::vector<Collision> generated() const;
 
  private:
-  void generate(Random& random);
-  void add_collision(Random& random);
-  void embed(SignalKind kind, Random& random);
-  [[nodiscard]] bool is_signal_reconstructible(const LhcbTruth& truth) const;
+  // Returns the name of the generator's signal, if it marks one.
+  std::string generate(uint64_t index, bool marks_signal, Random& random);
+  Vector3 add_vertex(Random& random);
+  void add_collision(uint64_t index, Random& random);
+  void embed(const DecayTree& decay, uint64_t index, Random& random);
+  [[nodiscard]] SignalMark mark_signal(const LhcbTruth& truth, const std::string& decay) const;
 
   LhcbGeometry geometry_;
   LhcbSimulationOptions options_;
@@ -57,6 +59,8 @@ class LhcbSimulation : public SimulatedEvents {
   DownstreamTransport downstream_;
   std::optional<EcalResponse> ecal_;  // if the geometry has one
   std::optional<MuonResponse> muon_;
+  std::vector<Particle> generated_;  // the first of the crossing's
+  GeneratorInput* input_ = nullptr;  // of the event under way
   LhcbCrossing crossing_;
   std::vector<std::byte> banks_;
 };

@@ -41,6 +41,25 @@ void add(Material& sum, const Material& more, double times = 1) {
   sum.interaction_lengths += times * more.interaction_lengths;
 }
 
+// A generator's particles flew straight, through nothing. That will do for a charged one up to the magnet,
+// and for a neutral one up to the calorimeters. Beyond, the mother is followed and her daughters are not.
+void choose_what_to_follow(std::vector<Particle>& particles) {
+  constexpr double magnet_z = 2700, behind_scifi = 9400;
+  std::vector<bool> is_too_late(particles.size());
+  for (size_t i = 0; i < particles.size(); ++i) {
+    Particle& particle = particles[i];
+    if (particle.mother != Particle::none && is_too_late[particle.mother]) {
+      is_too_late[i] = true;
+      particle.length = 0;
+    } else if (particle.length > 0) {
+      const bool is_charged = charge_of(particle.pdg) != 0;
+      const double z = particle.position.z + particle.length * unit(particle.momentum).z;
+      is_too_late[i] = z > (is_charged ? magnet_z : behind_scifi);
+      if (!is_charged && !is_too_late[i]) particle.length = 0;
+    }
+  }
+}
+
 }  // namespace
 
 void propagate(Flight& flight, double dz, double polarity) {
@@ -82,13 +101,13 @@ LhcbTransport::LhcbTransport(const LhcbGeometry& geometry)
 
 void LhcbTransport::run(LhcbCrossing& crossing, Random& random) {
   constexpr double behind_ut = 20;
-  crossing.primaries = crossing.particles.size();
+  choose_what_to_follow(crossing.particles);
+  crossing.primaries = std::ranges::count_if(crossing.particles, &Particle::is_final);
   add_returning_electrons(crossing.primaries, planes_.back().z + behind_ut, random, crossing.particles);
   // The list grows as particles decay and interact.
   for (size_t i = 0; i < crossing.particles.size(); ++i) {
     Flight flight(crossing.particles[i], static_cast<int>(i));
-    flight.alive = crossing.particles[i].role != Particle::Role::decayed_signal;
-    if (flight.alive) follow(flight, crossing, random);
+    follow(flight, crossing, random);
     if (flight.alive) crossing.past_ut.push_back(flight);
   }
   UtResponse::add_noise(random, crossing.strips);

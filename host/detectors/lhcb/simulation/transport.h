@@ -13,7 +13,7 @@ namespace sluice {
 struct LhcbCrossing {
   std::vector<Vector3> collisions;
   std::vector<Particle> particles;          // mothers before their daughters
-  size_t primaries = 0;                     // how many of them the collisions made
+  size_t primaries = 0;                     // how many of them the collisions left undecayed
   std::vector<Flight> past_ut, past_scifi;  // those that come out of the back of each
   FiredPixels pixels;
   std::vector<StripCharge> strips;

@@ -51,8 +51,12 @@ Simulation::Simulation(const Straws& straws, const Beams& beams)
 RawEvent Simulation::event(uint64_t index) {
   Random random(beams_.seed, index);
   Response response(*straws_, beams_.tesla, random);
-  for (int collision = 0; collision < beams_.pile_up; ++collision)
-    add_collision(draw_antiproton_collision(collision, random), random, response);
+  const int collisions = generator.collisions(beams_.pile_up);
+  for (int collision = 0; collision < collisions; ++collision) {
+    const std::optional<Collision> generated = generator.collision(index, collisions, collision, {}, random);
+    add_collision(generated ? generated->particles : draw_antiproton_collision(collision, random), random,
+                  response);
+  }
   response.add_noise();
 
   banks_.clear();
@@ -72,7 +76,7 @@ void Simulation::append_event(std::vector<std::byte>& banks, std::span<const Col
 }
 
 void Simulation::add_collision(std::vector<Particle> particles, Random& random, Response& response) const {
-  constexpr int max_particles = 1000;  // of a collision, which ends any cascade
+  const int64_t max_particles = std::max<int64_t>(1000, 2 * std::ssize(particles));  // which ends any cascade
   if (particles.size() > 2) add_stray_particles(*straws_, random, particles);
   for (int i = 0; i < std::ssize(particles) && i < max_particles; ++i) {
     const std::vector<Crossing> crossings = transport_.follow(particles[i], i, random, particles);

@@ -25,12 +25,12 @@ TEST(Signal, DecaysConserveEnergyMomentumAndCharge) {
   Random random(1, 0);
   for (int i = 0; i < 300; ++i) {
     std::vector<Particle> particles;
-    generate_signal(static_cast<SignalKind>(i % 3), 0, {}, random, particles);
+    generate_signal(*SignalChoice{1}.draw(random).value().decay, 0, {}, random, particles);
     Vector3 momentum = particles[0].momentum;
     double energy = energy_of(particles[0]);
     int charge = charge_of(particles[0].pdg);
     for (const Particle& particle : particles) {
-      if (particle.role != Particle::Role::signal) continue;
+      if (!particle.is_final()) continue;
       momentum = momentum - particle.momentum;
       energy -= energy_of(particle);
       charge -= charge_of(particle.pdg);
@@ -47,11 +47,12 @@ TEST(Signal, BeautyHasItsLifetimeAndSpectrum) {
   Moments c_t, pt;
   for (int i = 0; i < 1000; ++i) {
     std::vector<Particle> particles;
-    generate_signal(SignalKind::beauty, 0, {}, random, particles);
-    c_t.add(norm(particles[1].position) * species(pdg::b_zero).mass / norm(particles[0].momentum));
+    generate_signal(*SignalChoice{1, SignalKind::beauty}.draw(random).value().decay, 0, {}, random,
+                    particles);
+    c_t.add(norm(particles[1].position) * species(particles[0].pdg).mass / norm(particles[0].momentum));
     pt.add(std::sqrt(perp2(particles[0].momentum)));
   }
-  EXPECT_NEAR(c_t.mean().value_or(0), 0.45, 0.05);
+  EXPECT_NEAR(c_t.mean().value_or(0), 0.47, 0.05);
   EXPECT_NEAR(pt.mean().value_or(0), 5500, 700);
 }
 
@@ -88,7 +89,9 @@ TEST(Signal, RefusesWhatItCannotMakeOrRead) {
 }
 
 TEST(LineValidator, CountsReconstructibleSignalAndLosesBusyEvents) {
-  LineValidator validator({"a", "b"});
+  LineValidator validator(
+      {.stages = {}, .slots = {}, .lines = {{"a", 0, Fires::always, -1, 1}, {"b", 0, Fires::always, -1, 1}}},
+      2);
   const SignalMark good{SignalKind::beauty, true};
   validator.add(good, {.fired = 3, .passed = 1});
   validator.add(good, {.fired = 0, .passed = 0, .is_busy = true, .is_kept = false});

@@ -109,7 +109,7 @@ TEST(LhcbSimulation, AnEventCarriesItsNumberAndTheGeometrysFingerprint) {
   const RawEvent event = simulation.event(41);
   EXPECT_EQ(read_odin(event.banks), (EventId{event.run, 42}));
   uint64_t stored = 0;
-  for_each_bank(event.banks, [&](const RawBank& bank) {
+  for_each_unwrapped(event.banks, [&](const RawBank& bank) {
     if (bank.type == bank::simulation && bank.version == 1 && bank.payload.size() == sizeof stored) {
       std::memcpy(&stored, bank.payload.data(), sizeof stored);
     }
