@@ -49,7 +49,8 @@ class StageBuilder final : public Declaration {
       if (stage_.fires && name.starts_with("presc"))
         refuse(setting.place, "a line's \"prescale\" stands beside its \"parameters\", not among them");
       if (std::ranges::count(parameters, name) == 0)
-        refuse(setting.place, unknown("parameter", name, parameters));
+        refuse(setting.place, (stage_.names_parameters ? "the cuts do not use this, so it is an " : "") +
+                                  unknown("parameter", name, parameters));
     }
     auto inputs = names_of(stage_.inputs);
     std::erase(inputs, "");

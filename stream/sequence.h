@@ -41,7 +41,8 @@ struct Slot {
   int table = -1;                // the slot whose rows it gives more columns
   std::vector<Buffer*> ports{};  // the algorithms' copies of its place in the arena
   std::vector<Link> links{};
-  int particle = 0;  // the PDG code of its rows, if they are decays
+  int particle = 0;            // the PDG code of its rows, if they are decays
+  bool has_conjugate = false;  // and whether their daughters tell them from their antiparticles
 
   [[nodiscard]] size_t unit_bytes() const { return layout != nullptr ? layout->row_bytes() : 1; }
 };

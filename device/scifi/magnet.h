@@ -53,8 +53,7 @@ struct Crossing {
     const F height = min(ty2, F(0.08F));
     const F field =
         fma(fma(height, F(-10.7F), F(1.85F)), height, F(0.9984F)) - tx * fma(tx, F(0.35F), change * 0.164F);
-    return change /
-           (max(field + x_miss * turn * 2.2e-4F / fma(turn, turn, F(0.0025F)), F(0.5F)) * usual_kick);
+    return change / (max(field + x_miss * turn * 1.9e-4F / fma(turn, turn, F(3e-4F)), F(0.5F)) * usual_kick);
   }
 };
 

@@ -100,16 +100,6 @@ struct Combine {
     return holds;
   }
 
-  // Whether its daughters' signs tell it from its conjugate.
-  [[nodiscard]] SLUICE_DEVICE Mask is_signed(const Block& block, Lanes at, const Rows& rows) const {
-    Mask holds = false;
-    SLUICE_SHORT_LOOP
-    for (int d = 0; cuts.has_conjugate && d < cuts.daughter_count; ++d) {
-      if (cuts.daughters[d].sign != 0) holds = holds || at.gather(signs(block, d), rows[d]) != 0;
-    }
-    return holds;
-  }
-
   // As far as that stage needs. It leaves the columns with the interpreter too.
   SLUICE_DEVICE DecayCandidates::Row<Float> make(const Block& block, const Interpreter& interpreter, Lanes at,
                                                  const Rows& rows, Mask is_conjugate, int stage) const {
@@ -123,7 +113,7 @@ struct Combine {
     add_momenta(cuts.daughter_count, body, made);
     if (stage > DecayCuts::momenta) {
       relate_to_collision(at, fit_decay(cuts.daughter_count, body, made), block.read(primaries), made);
-      made.sign = choose(is_signed(block, at, rows), choose(is_conjugate, -1, 1), Int(0));
+      made.sign = choose(is_conjugate, -1, ones(cuts.has_conjugate));
     }
     int column = 0;
     DecayCandidates::Row<Float>::for_each_field(
@@ -189,8 +179,6 @@ struct Combine {
       return rows_of(lists, is_conjugate, at, number - choose(is_conjugate, plain, 0));
     };
     const int last_stage = cuts.network_width > 0 ? DecayCuts::scored : DecayCuts::vertex;
-    // An earlier decay may suit both, and is then taken only once.
-    const bool has_unsigned = !is_track(0) || !is_track(1) || !is_track(2) || !is_track(3);
     int size = 0;
     SLUICE_SHORT_LOOP
     for (int first = 0; first < all && size <= max_candidates; first += at_a_time) {
@@ -199,8 +187,7 @@ struct Combine {
           [&](Lanes at) {
             const Int number = at.index() + first;
             const Rows daughters = rows_at(at, number);
-            Mask holds = at.valid() && is_in_order(block, at, daughters);
-            if (has_unsigned) holds = holds && (number < plain || is_signed(block, at, daughters));
+            const Mask holds = at.valid() && is_in_order(block, at, daughters);
             if (cuts.programs[DecayCuts::momenta].size() == 0 || !any(holds)) return holds;
             make(block, interpreter, at, daughters, false, DecayCuts::momenta);
             return interpreter.run(cuts.programs[DecayCuts::momenta], at, holds);

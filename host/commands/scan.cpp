@@ -46,20 +46,24 @@ std::string scan_table(const nlohmann::ordered_json& scan, const nlohmann::order
   if (whole["most_khz"].is_null()) return text;
   const double most = whole["most_khz"];
   return text + (scan["best"].is_null()
-                     ? fmt::format("\nno value keeps the line within {} kHz\n", most)
+                     ? fmt::format("\nno value keeps any signal within {} kHz\n", most)
                      : fmt::format("\nbest within {} kHz: {}={}\n", most, name, scan["best"].get<double>()));
 }
 
 std::string scan_text(const nlohmann::ordered_json& whole) {
   std::string text = fmt::format("background: {} events, at {:g} MHz\n", whole["background"]["events"].dump(),
                                  whole["input_rate_khz"].get<double>() / 1e3);
-  for (const auto& [decay, counts] : whole["signal"]["decays"].items())
-    text += fmt::format("{}: {} reconstructible of {}\n", decay, counts["reconstructible"].dump(),
-                        counts["events"].dump());
+  for (const auto& [decay, counts] : whole["signal"]["decays"].items()) {
+    text += decay == "unmarked"
+                ? fmt::format("signal: no decay is marked, so all {} events count\n", counts["events"].dump())
+                : fmt::format("{}: {} reconstructible of {}\n", decay, counts["reconstructible"].dump(),
+                              counts["events"].dump());
+  }
+  if (whole["signal"]["left_out"] > 0)
+    text += fmt::format("{} events of the signal sample have no marked decay, and are left out\n",
+                        whole["signal"]["left_out"].dump());
   if (whole["flagged"] > 0) {
-    text += fmt::format(
-        "{} events were flagged, and fire no line at any value; a loose value may pass a line's limits\n",
-        whole["flagged"].dump());
+    text += fmt::format("{} events were flagged, and fire no line at any value\n", whole["flagged"].dump());
   }
   for (const auto& scan : whole["scans"]) text += scan_table(scan, whole);
   return text;

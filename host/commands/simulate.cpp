@@ -5,6 +5,7 @@
 #include "host/commands/interruption.h"
 #include "host/commands/progress.h"
 #include "host/io/mdf/mdf_writer.h"
+#include "host/io/mdf/signal_bank.h"
 #include "host/io/output_lock.h"
 #include "host/job/overwriting.h"
 
@@ -28,14 +29,23 @@ int simulate(const SimulateCommand& command) {
   MdfWriter file(command.output);
   ProgressBar progress;
   uint64_t written = 0;
+  std::map<std::string, uint64_t> signals;
   for (; const std::optional<RawEvent> event = simulation->next(); ++written) {
     file.write(*event);
+    if (const auto mark = read_signal_mark(event->banks); mark && !options.files().empty())
+      ++signals[mark->decay];
     progress.advance(1, simulation->progress());
   }
   file.close();
+  std::error_code missing;
+  for (const auto& older : {names_file(command.output), run_file(command.output)}) remove(older, missing);
   progress.erase();
   fmt::print(stderr, "sluice: wrote {} events to {}{}\n", written, command.output.string(),
              command.events > written ? ", as the generator has no more" : "");
+  for (const auto& [decay, events] : signals)
+    fmt::print(stderr, "sluice: {} have the signal {}\n", events, decay);
+  if (signals.empty() && options.given.contains("--hepmc"))
+    fmt::print(stderr, "sluice: none is marked as signal\n");
   return 0;
 }
 

@@ -26,7 +26,8 @@ std::string SimulationOptions::text(const std::string& option) const {
 std::vector<std::filesystem::path> SimulationOptions::files() const {
   std::vector<std::filesystem::path> all;
   for (const auto& [option, value] : given) {
-    if (option.starts_with("--hepmc")) all.emplace_back(value == "-" ? "/dev/stdin" : value);
+    if (option == "--hepmc" || option == "--hepmc-pile-up")
+      all.emplace_back(value == "-" ? "/dev/stdin" : value);
   }
   return all;
 }

@@ -45,6 +45,8 @@ inline std::filesystem::path name_with(const std::filesystem::path& output, cons
 // An output for LHCb that has no event is empty, and this has the configuration and the end of its run.
 inline std::filesystem::path run_file(std::filesystem::path output) { return output += ".run"; }
 
+inline std::filesystem::path names_file(std::filesystem::path output) { return output += ".names.json"; }
+
 inline std::filesystem::path hidden_name(const char* prefix, const std::filesystem::path& output) {
   std::error_code missing;
   const auto target = is_symlink(output, missing) ? weakly_canonical(output, missing) : output;

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "host/io/shipped_files.h"
 #include "host/job/job_outputs.h"

@@ -39,14 +39,16 @@ OutputFormat format_of(const JobOptions& options, bool is_for_lhcb, const Sequen
     throw ConfigurationError(
         "--tck, --key and --routing-bit are for the output of an LHCb sequence with lines");
   OutputFormat format{is_for_lhcb, options.key, options.tck, usual_routing(sequence)};
+  std::bitset<OutputFormat::routing_bits> is_given;
   for (const std::string& text : options.routing) {
     const std::string place = "--routing-bit " + text;
     const size_t sign = text.find('=');
     const int bit = parse_field<int>(text.substr(0, sign)).value_or(-1);
     if (sign == std::string::npos || bit < 0 || bit >= OutputFormat::routing_bits)
       refuse(place, "write it as BIT=LINE,LINE, with a bit from 0 to 31");
-    format.routing[bit] =
-        sign + 1 == text.size() ? LineBits() : lines_named(text.substr(sign + 1), sequence, place);
+    if (!is_given[bit]) format.routing[bit].reset();
+    is_given.set(bit);
+    if (sign + 1 < text.size()) format.routing[bit] |= lines_named(text.substr(sign + 1), sequence, place);
   }
   return format;
 }

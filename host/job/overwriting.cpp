@@ -11,7 +11,6 @@
 #include "host/job/kept_files.h"
 #include "host/output/dump.h"
 #include "host/output/journal.h"
-#include "host/output/lhcb_reports.h"
 #include "stream/error.h"
 
 namespace sluice {

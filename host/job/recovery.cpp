@@ -218,7 +218,11 @@ RunSummary Recovery::guard(const Detector& detector, const std::function<RunSumm
   try {
     RunSummary summary = work();
     drop_aside();
-    if (names_) names_->close(ending_of(summary));
+    if (kept_ && (may_replace_older(ending_of(summary)) || first_ > 0 || !exists(output_))) {
+      std::error_code missing;
+      if (names_) names_->close();
+      if (!names_) remove(names_file(output_), missing);
+    }
     if (kept_) kept_->close(summary, detector.geometry_fingerprint());
     return summary;
   } catch (const ConfigurationError&) {

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <ranges>
+#include <set>
 
 #include "host/io/shipped_files.h"
 #include "host/io/text/text_lines.h"
@@ -95,6 +96,8 @@ class ScanSink final : public Sink {
 
   void event(const EventResult& result) override {
     if (result.raw.damage != Damage::none) return;
+    const int first_copy = sequence_.lines[own_lines_].stage;
+    if (result.flag && result.flag.stage() >= first_copy) too_loose.insert(result.flag.stage() - first_copy);
     const std::optional<SignalMark> mark = read_signal_mark(result.raw.banks);
     if (mark && !is_signal_) return;
     Decision own = result.decision;
@@ -123,7 +126,8 @@ class ScanSink final : public Sink {
 
   // Events without a mark count only in a sample that has no other.
   ScanCounts total() {
-    if (by_decay.size() > 1) by_decay.erase(no_mark);
+    if (by_decay.size() > 1 && by_decay.contains(no_mark))
+      left_out = by_decay.extract(no_mark).mapped().events;
     ScanCounts sum{.points = std::vector<ScanCounts::Point>(points_.size())};
     for (const auto& [decay, counts] : by_decay) {
       sum.events += counts.events, sum.counted += counts.counted;
@@ -135,7 +139,9 @@ class ScanSink final : public Sink {
     return sum;
   }
 
+  std::set<size_t> too_loose;  // the points whose line has flagged an event
   std::map<std::string, ScanCounts> by_decay;
+  uint64_t left_out = 0;
   MassPeaks peaks;
   LineValidator lines;
 
@@ -169,18 +175,13 @@ ScanJson best_value(const ScanJson& points, double most_khz) {
     if (point["rate"]["line"]["rate_khz"] <= most_khz && (best == nullptr || merit(point) > merit(*best)))
       best = &point;
   }
-  return best != nullptr ? (*best)["value"] : ScanJson();
+  return best != nullptr && (*best)["efficiency"]["line"]["passed"] > 0 ? (*best)["value"] : ScanJson();
 }
 
-}  // namespace
-
-ScanJson scan_lines(const ScanOptions& options, JobContext context) {
-  SequenceFile file = load_sequence(options.job.setup.sequence, options.job.setup.assignments);
-  const size_t own_lines = file.lines.size();
-  std::vector<ScanPoint> points;
-  for (size_t scan = 0; scan < options.varied.size(); ++scan)
-    add_points(options.varied[scan], scan, own_lines, file, points);
-
+// Nothing if some points have flagged events, which the others then have not seen. It takes those points out.
+std::optional<ScanJson> try_scan(const ScanOptions& options, JobContext context, SequenceFile& file,
+                                 std::vector<ScanPoint>& points) {
+  const size_t own_lines = file.lines.size() - points.size();
   context.sequence = &file;
   context.keeps_collections = context.keeps_whole_events = true;
   JobOptions of_signal = options.job, of_background = options.job;
@@ -192,6 +193,17 @@ ScanJson scan_lines(const ScanOptions& options, JobContext context) {
   const RunSummary first = signal_job.run({&signal}).summary,
                    second = background_job.run({&background}).summary;
   const bool is_interrupted = first.interrupted || second.interrupted;
+  signal.too_loose.merge(background.too_loose);
+  for (const size_t p : std::views::reverse(signal.too_loose)) {
+    const auto line = file.lines.begin() + static_cast<ptrdiff_t>(own_lines + p);
+    const std::string cause = line->name + " is past the line's limit on combinations or candidates";
+    if (std::ranges::count(points, points[p].scan, &ScanPoint::scan) == 1)
+      refuse("--vary", cause + ", and no other value is left");
+    if (context.tell) context.tell({Message::Kind::warning, cause + ", so the scan starts again without it"});
+    file.lines.erase(line);
+    points.erase(points.begin() + static_cast<ptrdiff_t>(p));
+  }
+  if (!signal.too_loose.empty()) return std::nullopt;
   const ScanCounts signals = signal.total(), others = background.total();
   if (others.events == 0 && !is_interrupted)
     refuse("--background", "it has no sound event without embedded signal");
@@ -207,6 +219,7 @@ ScanJson scan_lines(const ScanOptions& options, JobContext context) {
                 {"signal",
                  {{"events", signals.events},
                   {"reconstructible", signals.counted},
+                  {"left_out", signal.left_out},
                   {"mass_peaks", signal.peaks.summary()},
                   {"lines", signal.lines.summary()}}}};
   if (is_interrupted) return json;
@@ -231,6 +244,20 @@ ScanJson scan_lines(const ScanOptions& options, JobContext context) {
   for (ScanJson& scan : json["scans"])
     scan["best"] = options.most_khz ? best_value(scan["points"], *options.most_khz) : ScanJson();
   return json;
+}
+
+}  // namespace
+
+ScanJson scan_lines(const ScanOptions& options, const JobContext& context) {
+  SequenceFile file = load_sequence(options.job.setup.sequence, options.job.setup.assignments);
+  const size_t own_lines = file.lines.size();
+  std::vector<ScanPoint> points;
+  for (size_t scan = 0; scan < options.varied.size(); ++scan)
+    add_points(options.varied[scan], scan, own_lines, file, points);
+  if (points.empty()) refuse("--vary", "a scan needs a parameter to vary");
+  for (;;) {
+    if (std::optional<ScanJson> json = try_scan(options, context, file, points)) return std::move(*json);
+  }
 }
 
 }  // namespace sluice

@@ -14,6 +14,6 @@ struct ScanOptions {
 };
 
 // As docs/trigger.md describes it. Throws as a Job does.
-nlohmann::ordered_json scan_lines(const ScanOptions& options, JobContext context);
+nlohmann::ordered_json scan_lines(const ScanOptions& options, const JobContext& context);
 
 }  // namespace sluice

@@ -193,12 +193,12 @@ void KeptEvents::close(const RunSummary& summary, uint64_t geometry) {
     } end{totals, {summary.input_faults, summary.skipped_bytes, geometry}};
     append_bank(banks, {bank::end_of_run, bank::end_of_run_version, 0, std::as_bytes(std::span(&end, 1))});
     if (format_.is_for_lhcb) wrap_own_banks(banks);
-    if (is_empty) {
+    if (!is_empty) {
+      frame(banks);
+    } else if (may_replace_older(ending) || !exists(path_)) {
       MdfWriter beside(run_file(path_));
       beside.write({.banks = banks, .frames_run = true});
-      beside.close(ending);
-    } else {
-      frame(banks);
+      beside.close();
     }
   }
   write_last();

@@ -12,8 +12,7 @@ std::array<LineBits, OutputFormat::routing_bits> usual_routing(const Sequence& s
 void append_lhcb_reports(std::vector<std::byte>& banks, const OutputFormat& format, const Decision& decision,
                          size_t lines);
 
-// JSON, and where it goes.
+// As JSON.
 std::string table_of_names(const Sequence& sequence);
-inline std::filesystem::path names_file(std::filesystem::path output) { return output += ".names.json"; }
 
 }  // namespace sluice

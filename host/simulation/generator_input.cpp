@@ -15,15 +15,17 @@ struct HeavyDecay {
   bool is_forward;
 };
 
+bool is_heavy_mother(int code) {
+  return kind_of_signal(code) != SignalKind::other && species(code).code != 0 &&
+         (species(code).c_tau > 0 || antiparticle_of(code) == code);
+}
+
 // The weak decays of beauty and charm, and those of quarkonia, named without their radiated photons.
 std::vector<HeavyDecay> heavy_decays(const std::vector<Particle>& particles) {
   std::map<int, std::vector<int>> families;
   for (int i = 0; i < std::ssize(particles); ++i) {
     if (particles[i].mother == Particle::none) continue;
-    const int code = particles[particles[i].mother].pdg;
-    if (kind_of_signal(code) != SignalKind::other && species(code).code != 0 &&
-        (species(code).c_tau > 0 || antiparticle_of(code) == code))
-      families[particles[i].mother].push_back(i);
+    if (is_heavy_mother(particles[particles[i].mother].pdg)) families[particles[i].mother].push_back(i);
   }
   std::vector<HeavyDecay> decays;
   for (const auto& [mother, daughters] : families) {
@@ -83,6 +85,15 @@ GeneratorInput::GeneratorInput(const SimulationOptions& options)
   };
   hard_file_ = open("--hepmc");
   pile_up_file_ = open("--hepmc-pile-up");
+  if (!options.given.contains("--hepmc-signal")) return;
+  const UserText named{options.text("--hepmc-signal"), "--hepmc-signal"};
+  const int code = particle_of({named.text}, named);
+  if (!hard_file_ || !is_heavy_mother(code))
+    throw ConfigurationError(
+        "--hepmc-signal: it needs --hepmc, and names a quarkonium or a hadron of beauty or charm that decays "
+        "weakly");
+  signal_mother_ = std::abs(code);
+  signal_ = "";
 }
 
 void GeneratorInput::find_signal() {
@@ -124,8 +135,8 @@ std::string GeneratorInput::add_hard(uint64_t event, bool marks_signal, int coll
   std::vector<Particle> generated = hard_.front();
   std::optional<HeavyDecay> signal;
   for (const HeavyDecay& decay : heavy_decays(generated)) {
-    if (marks_signal && decay.name == signal_ && (!signal || (decay.is_forward && !signal->is_forward)))
-      signal = decay;
+    const bool is_wanted = decay.name == signal_ || std::abs(generated[decay.mother].pdg) == signal_mother_;
+    if (marks_signal && is_wanted && (!signal || (decay.is_forward && !signal->is_forward))) signal = decay;
   }
   for (int i = 0; signal && i < std::ssize(generated); ++i) {
     const int mother = generated[i].mother;

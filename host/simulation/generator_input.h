@@ -48,6 +48,7 @@ class GeneratorInput {
   std::deque<std::vector<Particle>> hard_;  // from event `first_` on
   uint64_t first_ = 0;
   std::optional<std::string> signal_;  // the decay that the first events all have, or empty
+  int signal_mother_ = 0;              // in place of that, if the user names one
   std::vector<std::vector<Particle>> pile_up_;
   std::string pile_up_name_;
 };

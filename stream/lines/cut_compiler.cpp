@@ -26,8 +26,8 @@ constexpr Function cut_functions[]{
     {"hypot", 2, Operation::sqrt}, {"pow", 2, Operation::exp},        {"min", 0, Operation::min},
     {"max", 0, Operation::max},    {"network", 0, Operation::network}};
 
-constexpr std::pair<std::string_view, double> cut_units[]{{"MeV", 1},   {"GeV", 1e3}, {"mm", 1},
-                                                          {"um", 1e-3}, {"ps", 1},    {"mrad", 1e-3}};
+constexpr std::pair<std::string_view, double> cut_units[]{
+    {"MeV", 1}, {"GeV", 1e3}, {"mm", 1}, {"um", 1e-3}, {"cm", 10}, {"fs", 1e-3}, {"ps", 1}, {"mrad", 1e-3}};
 
 constexpr std::pair<std::string_view, Operation> cut_operators[]{
     {"+", Operation::add},    {"-", Operation::subtract}, {"*", Operation::multiply},
@@ -72,7 +72,12 @@ void CutCompiler::load_network(const UserText& name) {
       default_module_folder() / "../../share/sluice/configuration" / name.text;
   std::filesystem::path file = entry_.parameters.at("network").folder / name.text;
   std::error_code missing;
-  if (!exists(file, missing) && exists(shipped, missing)) file = shipped;
+  if (!exists(file, missing) && exists(shipped, missing)) {
+    file = shipped;
+  } else {
+    // So that an output's configuration finds it from anywhere.
+    stage_.parameters.back().text = absolute(file).lexically_normal();
+  }
   if (!exists(file, missing)) refuse(name.place, fmt::format("there is no file {}", file.string()));
   network_ = parse_network(read_json_text(file), file);
   sequence_.files.push_back(file);

@@ -17,7 +17,9 @@ namespace {
 constexpr const char* daughter_columns[]{"first", "second", "third", "fourth"};
 
 // What cuts call it: K for K-, Jpsi for J/psi and Kst0 for anti-K*0.
-std::string label_of(std::string_view name) {
+std::string label_of(const std::string& written) {
+  std::string_view name = written;
+  if (const int code = find_particle(written); code != 0) name = particle_name(code);
   if (name.starts_with("anti-")) name.remove_prefix(5);
   std::string label;
   for (const char c : name) {
@@ -54,7 +56,7 @@ class DecayBuilder {
     std::multiset<Kind> kinds, conjugates;
     for (const auto& [slot, code, sign] : kinds_)
       kinds.insert({slot, code, sign}), conjugates.insert({slot, code, -sign});
-    cuts_.has_conjugate = kinds != conjugates;
+    sequence_.slots[own_].has_conjugate = cuts_.has_conjugate = kinds != conjugates;
   }
 
   void compile(const std::vector<Expression>& conditions) {
@@ -93,6 +95,10 @@ class DecayBuilder {
                           static_cast<int>(kinds_.rend() - twin) - 1,
                           0,
                           {}};
+    for (const auto& [other_slot, other_code, other_sign] : kinds_) {
+      if (other_slot == slot && other_code == code && (other_sign == 0) != (sign == 0))
+        descriptor_.refuse(written.at, "give all daughters of one kind a charge, or none of them");
+    }
     kinds_.push_back(kind);
 
     sequence_.link(own_, daughter_columns[d], label, slot);
@@ -124,7 +130,9 @@ class DecayBuilder {
     for (int s = 0; s < own_; ++s) {
       const int made = sequence_.slots[s].particle;
       const std::string& name = sequence_.stages[sequence_.slots[s].producer].name;
-      if (made == 0 || (code != 0 ? std::abs(made) != std::abs(code) : name != written.name)) continue;
+      if (made == 0 || (code != 0 ? std::abs(made) != std::abs(code)
+                                  : name != written.name && "anti-" + name != written.name))
+        continue;
       labels.push_back(sequence_.label(s));
       if (named == entry_.inputs.end() || named->second == labels.back() || named->second == name) chosen = s;
     }
@@ -142,8 +150,11 @@ class DecayBuilder {
       descriptor_.refuse(written.at, fmt::format("{} was made from other tracks", maker.name));
     sequence_.stages.back().inputs.push_back({label, sequence_.slots[chosen].layout, chosen});
     const int made = sequence_.slots[chosen].particle;
-    if (code == 0) code = made;
-    return {chosen, 0, is_signed && antiparticle_of(code) != code ? sign_of(code) * sign_of(made) : 0};
+    if (code == 0) code = written.name.starts_with("anti-") ? -made : made;
+    return {chosen, 0,
+            is_signed && sequence_.slots[chosen].has_conjugate && antiparticle_of(made) != made
+                ? sign_of(code) * sign_of(made)
+                : 0};
   }
 
   // The daughter that a name starts with, or -1.

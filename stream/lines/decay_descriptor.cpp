@@ -21,7 +21,7 @@ class DecayReader {
     const bool has_bracket = skip("[");
     WrittenDecay all = decay();
     if (has_bracket && !skip("]cc") && !skip("]CC")) source_.refuse(at_, "expected ']cc'");
-    if (!is_done()) source_.refuse(at_, "expected the end; a daughter's own decay stands in brackets");
+    if (!is_done()) source_.refuse(at_, "expected the end; a daughter's own decay stands in round brackets");
     return all;
   }
 
@@ -87,10 +87,15 @@ void UserText::refuse(size_t at, const std::string& cause) const {
 
 WrittenDecay parse_decay(const UserText& descriptor) { return DecayReader(descriptor).whole(); }
 
-int find_particle(const std::string& name) {
+int find_particle(std::string name) {
+  // As LHCb's own tools write them, too.
+  for (const std::string_view state : {"(1S)", "(770)", "(782)", "(892)", "(1020)", "(2007)", "(2010)"}) {
+    if (const size_t at = name.find(state); at != std::string::npos) name.erase(at, state.size());
+  }
+  if (std::erase(name, '~') > 0) name.insert(0, "anti-");
   for (const Species& one : particle_table) {
     if (name == one.name) return one.code;
-    if (name == one.anti_name) return -one.code;
+    if (name == one.anti_name && !name.empty()) return -one.code;
   }
   return name == "p-" ? -2212 : 0;
 }

@@ -27,6 +27,6 @@ WrittenDecay parse_decay(const UserText& descriptor);
 int particle_of(const WrittenDecay& particle, const UserText& descriptor);
 
 // 0 if there is none of that name.
-int find_particle(const std::string& name);
+int find_particle(std::string name);
 
 }  // namespace sluice

@@ -153,11 +153,12 @@ class CutReader {
     return made;
   }
 
-  // With its dots. K-.pt is read as Kminus.pt.
+  // With its dots. K-.pt is read as Kminus.pt, and J/psi as Jpsi.
   Expression name() {
     if (!is_of_a_word(ahead(0))) source_.refuse(at_, "expected a number or a column, as in 'pt > 500'");
     Expression made{Expression::Kind::name, at_};
     for (;; ++at_) {
+      if (made.word.ends_with('J') && text_.substr(at_).starts_with("/psi")) continue;
       const bool is_signed = (ahead(0) == '+' || ahead(0) == '-') && ahead(1) == '.' &&
                              is_of_a_word(ahead(2)) && !is_figure(ahead(2));
       if (!is_signed && !is_of_a_word(ahead(0)) && ahead(0) != '.') return made;

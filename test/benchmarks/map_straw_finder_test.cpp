@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <utility>
+
 #include "host/detectors/stt/geometry.h"
 #include "host/detectors/stt/nominal_geometry.h"
 #include "host/detectors/stt/simulation/transport.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "host/detectors/detector.h"
 #include "host/io/shipped_files.h"

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <sstream>
+#include <utility>
 
 #include "device/clue/readout.h"
 #include "device/hough/readout.h"

@@ -75,6 +75,11 @@ TEST_F(Commissioning, TheTutorialRuns) {
       json_of("scan d0.json --vary d0.min_pt=400:400:1 --signal signal.mdf --background minbias.mdf --json -")
           ["signal"];
   EXPECT_NEAR(signal["mass_peaks"][0]["signal"]["centre"], 1865, 15);
+  // A value that would flag events must not take them from the others.
+  const std::string limited =
+      "scan d0.json --signal signal.mdf --background minbias.mdf --set d0.max_combinations=10 --json - ";
+  EXPECT_EQ(json_of(limited + "--vary d0.min_pt=0:1000:2")["scans"],
+            json_of(limited + "--vary d0.min_pt=1000:1000:1")["scans"]);
   if (shell("command -v chromium") != 0)
     GTEST_SKIP() << "chromium is not installed, so the page was not drawn";
   ASSERT_EQ(sluice("run d0.json signal.mdf --set d0.min_pt=400 --validate --report run.html"), 0) << err;

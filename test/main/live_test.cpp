@@ -7,6 +7,7 @@
 #include <csignal>
 #include <fstream>
 #include <thread>
+#include <utility>
 
 #include "host/io/mdf/event_files.h"
 #include "test/support/program.h"

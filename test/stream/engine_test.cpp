@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <atomic>
+#include <utility>
 
 #include "device/velo/collections.h"
 #include "host/detectors/lhcb/lhcb.h"

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "host/io/input_paths.h"
+#include "host/io/reserved_memory.h"
 #include "host/io/text/csv_table.h"
 #include "stream/raw_event.h"
 

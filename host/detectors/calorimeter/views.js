@@ -20,7 +20,7 @@ function calorimeterViews(event) {
   const layers = (project) =>
       [members('hits, by cluster', hits, event.rows('clue_points'), project),
        centres('clusters', event.rows('clue_clusters'), project),
- firedMarks('what fired', event.fired('clue_clusters').map(project)),
+       firedMarks('what fired', event.fired('clue_clusters').map(project)),
   ];
   const flat = event.rows('layer_clusters');
   return [

@@ -90,6 +90,10 @@ std::vector<DetectorType::Option> with_signal_options(std::vector<DetectorType::
   others.push_back({"--decay", "any other, as in \"B0 -> (J/psi -> mu+ mu-) K_S0\"", {}, "DESCRIPTOR"});
   others.push_back(
       {"--signal-fraction", "the share of events that get a decay (with --signal or --decay: 1)"});
+  others.push_back({"--hepmc-signal",
+                    "the beauty or charm hadron whose decays are the signal in --hepmc",
+                    {},
+                    "PARTICLE"});
   return GeneratorInput::with_options(std::move(others));
 }
 

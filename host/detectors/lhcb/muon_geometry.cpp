@@ -1,5 +1,6 @@
 // The muon stations' tiles, cabling and fields of interest, from their files or from design dimensions.
 #include <cmath>
+#include <utility>
 
 #include "host/detectors/lhcb/geometry_file.h"
 #include "host/detectors/lhcb/geometry_parts.h"

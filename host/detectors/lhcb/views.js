@@ -24,16 +24,20 @@ function lhcbViews(event) {
   const muonHits = event.rows('muon_hits');
   const primary = event.rows('vertices');
   const displaced = event.rows('two_track_vertices');
-  const firedVelo = [...event.fired('fitted_tracks').map((track) => velo?.[track.velo_track]), ...event.fired('velo_tracks', velo)].filter(Boolean);
+  const firedVelo = [
+    ...event.fired('fitted_tracks').map((track) => velo?.[track.velo_track]),
+    ...event.fired('velo_tracks', velo)
+  ].filter(Boolean);
   const firedLong = [...event.fired('fitted_tracks', long), ...event.fired('long_tracks')];
   const firedVertices = [...event.firedDecays, ...event.fired('two_track_vertices')];
   const layers = (project) =>
       [hitLayer('clusters', clusters, project),
        trackLayer('tracks', colours.blue, velo, project),
        markLayer('primary vertices', colours.red, primary, project),
-       displaced && {...markLayer('two-track vertices', colours.green, displaced, project), size: 6, isHollow: true},
- firedLayer(firedVelo.map((points) => points.map(project))),
- firedMarks('its vertex', firedVertices.map(project)),
+       displaced &&
+           {...markLayer('two-track vertices', colours.green, displaced, project), size: 6, isHollow: true},
+       firedLayer(firedVelo.map((points) => points.map(project))),
+       firedMarks('its vertex', firedVertices.map(project)),
   ];
   const side = {x: 'z (mm)', y: 'x (mm)'};
   const zs = primary?.map((vertex) => vertex.z) ?? [];
@@ -52,7 +56,7 @@ function lhcbViews(event) {
         hitLayer('hits', [...(strips ?? []), ...fibres, ...(muonHits ?? [])], zx),
         trackLayer('long tracks', colours.blue, long.filter((track) => !track.is_muon).map(longPath), zx),
         muonHits && trackLayer('muons', colours.red, long.filter((track) => track.is_muon).map(longPath), zx),
- firedLayer(firedLong.map((track) => longPath(track).map(zx)))
+        firedLayer(firedLong.map((track) => longPath(track).map(zx)))
       ],
     },
     strips && !fibres && {

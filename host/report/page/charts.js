@@ -74,17 +74,29 @@ function plot(figure, height, type, data, options, plugins = []) {
 
 // Points joined by a line, in the i-th colour.
 function curve(label, data, i) {
-  const colour = [colours.blue, colours.green, colours.orange, colours.red, colours.violet, colours.grey, '#1c2733'][i % 7];
-  return {label, data, backgroundColor: colour, borderColor: colour, borderWidth: 1, showLine: true, pointRadius: 2.5};
+  const colour =
+      [colours.blue, colours.green, colours.orange, colours.red, colours.violet, colours.grey,
+       '#1c2733'][i % 7];
+  return {
+    label,
+    data,
+    backgroundColor: colour,
+    borderColor: colour,
+    borderWidth: 1,
+    showLine: true,
+    pointRadius: 2.5
+  };
 }
 
 // It spans only what the points do, so that a loss of 1% shows.
 function efficiencyAxis(datasets) {
   const points = datasets.flatMap((dataset) => dataset.data);
   const low = Math.min(99, ...points.map((point) => point.y));
-  const high = Math.max(low + 1, ...points.map((point) => point.y));
+  const high = Math.max(low + 1, ...points.map((point) => point.yHigh));
   const margin = 0.15 * (high - low);
-  return axis('efficiency (%)', {min: Math.max(Math.floor(low - margin), 0), max: Math.min(high + margin, 100 + margin / 4)});
+  return axis(
+      'efficiency (%)',
+      {min: Math.max(Math.floor(low - margin), 0), max: Math.min(high + margin, 100 + margin / 4)});
 }
 
 // One row of bars for each label.

@@ -27,7 +27,8 @@ function showReport(main, run) {
   showOverview(main, run);
   for (const [id, title, show] of [
            ['lines', 'Lines', showLines],
-           run.details.mass_peaks.length > 0 && ['masses', 'Masses', (section) => showMassPeaks(section, run.details.mass_peaks)],
+           run.details.mass_peaks.length > 0 &&
+               ['masses', 'Masses', (section) => showMassPeaks(section, run.details.mass_peaks)],
            ['events', 'Event display', showEvents],
            ['validation', 'Validation', showValidation],
            ['occupancy', 'Occupancy', showOccupancy],

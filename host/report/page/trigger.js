@@ -1,6 +1,7 @@
 // What was kept and why: the lines, and the flagged events.
 
-const rateText = (rate) => rate.rate_khz === null ? '–' : `${number(rate.rate_khz)} ± ${number(rate.error_khz, 2)}`;
+const rateText = (rate) =>
+    rate.rate_khz === null ? '–' : `${number(rate.rate_khz)} ± ${number(rate.error_khz, 2)}`;
 
 function rateChart(figure, lines) {
   const rates = lines.flatMap((line) => [line.before_prescale, line.after_prescale])
@@ -34,12 +35,15 @@ function overlapTable(figure, {lines, overlaps}) {
 function showLines(section, {summary: {trigger}}) {
   if (!trigger?.lines.length)
     return add(section, 'p', 'This sequence has no lines, so it accepts every event that is not flagged.');
-  const cards = grid(section, 'halves');
+  const cards = grid(section, trigger.lines.length > 12 ? 'single' : 'halves');
   rateChart(card(cards, `Rates at an input of ${number(trigger.input_rate_khz)} kHz`), trigger.lines);
   overlapTable(card(cards, 'Overlaps'), trigger);
   table(
       card(cards, 'Counts and bandwidth', 'wide'),
-      ['line', 'type', 'fired', 'rate (kHz)', 'prescale', 'passed', 'rate (kHz)', 'passed by no other', 'bandwidth (MB/s)'],
+      [
+        'line', 'type', 'fired', 'rate (kHz)', 'prescale', 'passed', 'rate (kHz)', 'passed by no other',
+        'bandwidth (MB/s)'
+      ],
       trigger.lines.map(
           (line) =>
               [line.name,

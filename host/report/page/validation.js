@@ -37,13 +37,19 @@ function shareChart(parent, kind, variable, {edges, count, total}) {
       yHigh
     };
   });
-  const [name, unit] = {p: ['momentum', 'MeV'], pt: ['transverse momentum', 'MeV'], eta: ['pseudorapidity'], phi: ['azimuth', 'rad']}[variable] ??
+  const [name, unit] = {
+    p: ['momentum', 'MeV'],
+    pt: ['transverse momentum', 'MeV'],
+    eta: ['pseudorapidity'],
+    phi: ['azimuth', 'rad']
+  }[variable] ??
       [variable];
   const isEfficiency = kind === 'efficiency';
   const title = withUnit(`${kind === 'fake_rate' ? 'measured' : 'true'} ${name}`, unit);
   const x =
       isMomentum ? logAxis(title, edges[0], edges.at(-1)) : axis(title, {min: edges[0], max: edges.at(-1)});
-  const y = isEfficiency ? efficiencyAxis([{data}]) :
+  const y = isEfficiency ?
+      efficiencyAxis([{data}]) :
       axis(`${spaced(kind)} (%)`, {min: 0, suggestedMax: Math.max(...data.map((point) => point.yHigh))});
   const dataset = {data, backgroundColor: isEfficiency ? colours.blue : colours.orange, pointRadius: 2.5};
   const figure = card(parent, `${kind[0].toUpperCase()}${spaced(kind).slice(1)} against ${name}`);
@@ -64,14 +70,15 @@ function residualChart(parent, kind, key, {limit, counts, outside}) {
 }
 
 function efficiencyTable(parent, {efficiency, categories}) {
-  const rows =
-      Object.entries(categories ?? {}).filter(([, counts]) => counts.particles > 0).map(([
-                                                                                          key,
-                                                                                          {found, particles}
-                                                                                        ]) => {
-        const [low, high] = shareInterval(found, particles);
-        return [spaced(key), whole(found), whole(particles), percent(efficiency?.[key]), percent((high - low) / 2)];
-      });
+  const rows = Object.entries(categories ?? {})
+                   .filter(([, counts]) => counts.particles > 0)
+                   .map(([key, {found, particles}]) => {
+                     const [low, high] = shareInterval(found, particles);
+                     return [
+                       spaced(key), whole(found), whole(particles), percent(efficiency?.[key]),
+                       percent((high - low) / 2)
+                     ];
+                   });
   if (rows.length > 0)
     table(card(parent, 'Efficiency by category'), ['particles', 'found', 'of', 'efficiency', '±'], rows);
 }

@@ -41,8 +41,10 @@ const markLayer = (label, colour, rows, project) => rows && {label, colour, size
 const trackLayer = (label, colour, tracks, project) =>
     tracks && {label, colour, paths: tracks.map((points) => points.map(project))};
 
-const firedLayer = (paths) => paths.length > 0 && {label: 'what fired', colour: colours.violet, size: 5, paths};
-const firedMarks = (label, dots) => dots.length > 0 && {label, colour: colours.violet, size: 8, isHollow: true, dots};
+const firedLayer = (paths) =>
+    paths.length > 0 && {label: 'what fired', colour: colours.violet, size: 5, paths};
+const firedMarks = (label, dots) =>
+    dots.length > 0 && {label, colour: colours.violet, size: 8, isHollow: true, dots};
 
 function barrelViews(name, hits, tracks, vertices) {
   const layers = (project) =>

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <random>
 #include <set>
+#include <utility>
 
 #include "device/its/collections.h"
 #include "test/support/its_events.h"

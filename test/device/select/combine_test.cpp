@@ -67,6 +67,7 @@ TEST(Combine, MistakesAreRefusedWithTheirPlace) {
       {combine("D0 -> K- pion+", ""), "character 10"},
       {combine("D0 K- pi+", ""), "expected '->'"},
       {combine("D0 -> pi+", ""), "two to four"},
+      {combine("D+ -> K- pi+ pi", ""), "or none of them"},
       {combine("B+ -> J/psi K+", ""), "no earlier combine makes it"},
       {combine("B+ -> (J/psi -> mu+ mu-) K+", ""), "in an earlier combine"},
       {combine("J/psi -> mu+ mu-", ""), "no input that identifies muons"},
@@ -274,6 +275,28 @@ TEST_P(Selections, AnEarlierDecayIsADaughter) {
     }
   }
   EXPECT_GT(candidates, 0);
+}
+
+TEST(Combine, ADaughterThatIsItsOwnConjugateCountsOnce) {
+  const std::string hard = "min(first.pt, second.pt) > 500";
+  const Trial job{.sequence = with_lines({combine("D0 -> K- K+", hard), combine("D0 -> K- pi+", hard),
+                                          combine("B_s0 -> l0 anti-l0", ""),
+                                          combine("B0 -> l0 pi+ pi-", "min(pi1.pt, pi2.pt) > 500"),
+                                          combine("B+ -> anti-l1 pi+", "")})};
+  const Outcome outcome = job.run_one(with_decay("D~0 -> K+ pi- pi+ pi-", 1, "2")[0]);
+  for (const size_t back : {3, 2}) {
+    const auto found = from_end(outcome, back);
+    std::set<std::array<int, 3>> distinct;
+    for (int c = 0; c < found.size; ++c) {
+      std::array rows{found.first[c], found.second[c], found.third[c]};
+      std::sort(rows.begin() + (back == 2 ? 1 : 0), rows.end());
+      distinct.insert(rows);
+    }
+    EXPECT_GT(found.size, 0);
+    EXPECT_EQ(distinct.size(), found.size);
+  }
+  const auto b = from_end(outcome, 1);
+  for (int c = 0; c < b.size; ++c) EXPECT_EQ(from_end(outcome, 4).sign[b.first[c]], -b.sign[c]);
 }
 
 TEST_P(Selections, AnEventPastALimitIsFlagged) {

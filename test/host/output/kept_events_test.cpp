@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "host/io/mdf/event_files.h"
 #include "host/io/scratch_folder.h"
 #include "host/job/numbered_events.h"

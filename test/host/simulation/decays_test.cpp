@@ -89,7 +89,7 @@ TEST(Decays, WrongOnesAreRefusedWithTheirPlace) {
       {"B+ -> K+ pi+", "B+ has charge 1, but its daughters have 2"},
       {"K_S0 -> K+ K-", "its daughters need 987.4"},
       {"B0 -> (psi(2S) -> mu+ mu- K_S0", "expected ')'"},
-      {"B0 -> D- -> K+ pi- pi-", "stands in brackets"},
+      {"B0 -> D- -> K+ pi- pi-", "stands in round brackets"},
       {"p+ -> pi+ pi0", "does not decay"},
       {"B0 ->", "expected a particle"},
       {"B0", "expected '->'"}};
@@ -151,6 +151,14 @@ TEST_F(Generator, TruthKeepsVerticesAndAncestry) {
       EXPECT_NEAR(particle.pt, std::hypot(1500, 2630), 0.1);
     }
   }
+}
+
+TEST_F(Generator, ASignalOfSeveralModesMustBeNamed) {
+  std::map<std::string, std::string> given{{"--hepmc", file(2, "P 6 -2 -13", "P 6 -2 211")},
+                                           {"--pile-up", "0"}};
+  EXPECT_FALSE(read_signal_mark(events_of("lhcb", given).at(0)));
+  given["--hepmc-signal"] = "B0";
+  EXPECT_EQ(read_signal_mark(events_of("lhcb", given).at(1)).value().decay, "B0 -> mu+ pi-");
 }
 
 TEST_F(Generator, PileUpComesFromItsFileAndIsNoSignal) {

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 #include <numbers>
+#include <utility>
 
 #include "host/detectors/barrel/trackml/score.h"
 

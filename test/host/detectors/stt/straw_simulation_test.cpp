@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <utility>
 
 #include "host/detectors/stt/banks.h"
 #include "host/detectors/stt/geometry.h"
