@@ -17,7 +17,7 @@ struct Combine {
     int* passed = take(2 * (at_a_time + 8));  // the first stage, and the second
 
     [[nodiscard]] SLUICE_DEVICE int* list(int number) const {
-      return chosen + number * (rows + Lanes::width);
+      return chosen + ptrdiff_t{number} * (rows + Lanes::width);
     }
   };
 

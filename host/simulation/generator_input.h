@@ -38,7 +38,7 @@ class GeneratorInput {
   std::optional<Collision> collision(uint64_t event, int count, int collision, const Vector3& vertex,
                                      Random& random);
   [[nodiscard]] int collisions(double count) const {
-    return std::max<int>(count, has_hard_collisions() ? 1 : 0);
+    return std::max(static_cast<int>(count), has_hard_collisions() ? 1 : 0);
   }
 
  private:

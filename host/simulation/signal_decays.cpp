@@ -51,7 +51,8 @@ bool is_in_forward_cone(const Vector3& momentum) {
 std::optional<SignalChoice::Drawn> SignalChoice::draw(Random& random) const {
   if (!random.chance(fraction)) return std::nullopt;
   if (decay) return Drawn{kind_of_signal(decay->code), &*decay};
-  const SignalKind drawn = kind ? *kind : static_cast<SignalKind>(random.below(built_in_signals().size()));
+  const SignalKind drawn =
+      kind ? *kind : static_cast<SignalKind>(random.below(static_cast<int>(built_in_signals().size())));
   const std::vector<DecayTree>& modes = built_in_signals()[static_cast<size_t>(drawn)];
   return Drawn{drawn, &modes[random.below(static_cast<int>(modes.size()))]};
 }

@@ -17,7 +17,8 @@ struct Sort : Scratch {
   int items, bins;
   int* offsets = take(bins + 1);  // result: where each bin starts, and the last one ends
   // In the order of the bins. A vector looks for an entry's mates beside it, up to a margin of no bin.
-  Table<SortEntry> entries = Table<SortEntry>(take(items + 2 * margin, items + 2 * vector_margin)) + margin;
+  Table<SortEntry> entries = Table<SortEntry>(take(items + 2 * margin, items + 2 * vector_margin)) +
+                             (cursor.is_measuring ? 0 : margin);
   int* padded_bins = take(margin > 0 ? items + 2 * margin : 0, items + 2 * vector_margin);
 
   // Items of one bin stay in their order. The time does not depend on how they fall into the bins.

@@ -271,6 +271,7 @@ CutCompiler::Value CutCompiler::network(const Expression& call) {
       (std::ssize(call.arguments) > inputs && !network_->has_fixed_inputs))
     text_.refuse(call.at, fmt::format("the network takes {} inputs, not {}", inputs, call.arguments.size()));
   std::vector<Value> values;
+  values.reserve(call.arguments.size());
   for (const Expression& argument : call.arguments) values.push_back(as_real(evaluate(argument), call.at));
   for (int i = 0; i < std::ssize(values); ++i) {
     const Value held =

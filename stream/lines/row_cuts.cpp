@@ -44,7 +44,8 @@ const Layout& set_up_row_cuts(Sequence& sequence, const AlgorithmEntry& entry, b
       compiler.text("collection", "ALGORITHM.OUTPUT, or an algorithm alone for its first output.");
   const std::vector<Expression> conditions =
       compiler.read_cuts("Such as `pt > 2000 && abs(x) < 5`. A column of hits counts as their number.");
-  if (!connect) return own;
+  Layout& layout = *sequence.layouts.emplace_back(std::make_shared<Layout>(own));
+  if (!connect) return layout;
   const int slot = collection_called(sequence, name);
   compiler.source(slot);
   cuts.program = compiler.compile(conditions, {slot});
@@ -54,7 +55,6 @@ const Layout& set_up_row_cuts(Sequence& sequence, const AlgorithmEntry& entry, b
   compiler.finish();
 
   const Layout& rows = *sequence.slots[slot].layout;
-  Layout& layout = *sequence.layouts.emplace_back(std::make_shared<Layout>(own));
   cuts.columns = std::min(rows.column_count, max_columns - own.column_count);
   cuts.ranges = rows.columns_of(ColumnType::range);
   // The candidates of another such line have these names too, and all the rest is in that line's.
