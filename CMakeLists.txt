@@ -42,14 +42,18 @@ find_package(CLI11 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
-pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-pull prometheus-cpp-core)
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET zlib libdeflate libzstd liblzma)
-# It has no file for pkg-config, so this gives it the same form.
-find_library(hepmc_LINK_LIBRARIES HepMC3 REQUIRED)
-find_path(hepmc_INCLUDE_DIR HepMC3/GenEvent.h REQUIRED)
-add_library(PkgConfig::hepmc INTERFACE IMPORTED)
-target_link_libraries(PkgConfig::hepmc INTERFACE ${hepmc_LINK_LIBRARIES})
-target_include_directories(PkgConfig::hepmc INTERFACE ${hepmc_INCLUDE_DIR})
+# These have no file for pkg-config, so this gives them the same form.
+macro(sluice_find_plain name library header)
+  find_library(${name}_LINK_LIBRARIES ${library} REQUIRED)
+  find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
+  add_library(PkgConfig::${name} INTERFACE IMPORTED)
+  target_link_libraries(PkgConfig::${name} INTERFACE ${${name}_LINK_LIBRARIES})
+  target_include_directories(PkgConfig::${name} INTERFACE ${${name}_INCLUDE_DIR})
+endmacro()
+sluice_find_plain(hepmc HepMC3 HepMC3/GenEvent.h)
+sluice_find_plain(civetweb civetweb civetweb.h)
 
 set_property(GLOBAL PROPERTY SLUICE_INCLUDE_DIR ${PROJECT_SOURCE_DIR})
 include(cmake/libraries.cmake)
@@ -59,7 +63,8 @@ include(cmake/report.cmake)
 
 # Every .cpp file under device/ is an algorithm.
 file(GLOB_RECURSE algorithms CONFIGURE_DEPENDS device/*.cpp)
-sluice_add_algorithms(sluice ${algorithms} stream/backend/publish.cpp stream/backend/unpack.cpp)
+sluice_add_algorithms(sluice ${algorithms}
+  stream/backend/column_histograms.cpp stream/backend/publish.cpp stream/backend/unpack.cpp)
 get_property(targets GLOBAL PROPERTY SLUICE_TARGETS)
 list(JOIN targets "\n" lines)
 file(WRITE ${PROJECT_BINARY_DIR}/targets.txt "${lines}\n")  # for ./sluice
@@ -84,7 +89,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS host/*.cpp)
 sluice_add_library(sluice_host ${sources})
 add_library(sluice::host ALIAS sluice_host)
 target_link_libraries(sluice_host PUBLIC sluice::sluice)
-sluice_link_hidden(sluice_host codecs prometheus hepmc)
+sluice_link_hidden(sluice_host codecs prometheus civetweb hepmc)
 # HepMC3's headers define macros with everyday names.
 set_source_files_properties(host/simulation/hepmc_file.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Nothing refers to a detector's files, which register themselves.

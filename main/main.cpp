@@ -115,7 +115,10 @@ std::vector<CLI::Option*> add_simulation(CLI::App& app, SimulationOptions& optio
     }
   }
   std::vector added{app.add_option("--seed", options.seed, "The seed of the simulation")
-                        ->transform(whole_number(0, UINT64_MAX))};
+                        ->transform(whole_number(0, UINT64_MAX)),
+                    app.add_option("--run", options.run,
+                                   "The run of the simulated events (default: the first of --conditions)")
+                        ->transform(whole_number(0, UINT32_MAX))};
   for (const auto& [name, option] : all) {
     const std::string meanings = by_detector([&](const DetectorType& type) {
       const auto own = std::ranges::find(type.options, name, &DetectorType::Option::name);
@@ -149,6 +152,17 @@ void add_geometry(CLI::App& app, std::filesystem::path& geometry) {
   app.add_option("--geometry", geometry,
                  "The detector's geometry files (default: the simulation's own; for LHCb also magnet-up)")
       ->type_name("DIR");
+}
+
+void add_conditions(CLI::App& app, std::filesystem::path& conditions) {
+  app.add_option("--conditions", conditions, "What changes from run to run, as JSON")
+      ->type_name("FILE")
+      ->transform(dash_is("/dev/stdin"));
+}
+
+void add_reference(CLI::App& app, std::filesystem::path& reference) {
+  app.add_option("--reference", reference, "The --json summary of a sound job, to compare with")
+      ->type_name("FILE");
 }
 
 void add_columns(CLI::App& app, ReadOptions& options) {
@@ -208,6 +222,7 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
       app.add_option("input", command.inputs, "MDF, MEP, or the detector's own text or CSV, plain or gzipped")
           ->transform(dash_is("/dev/stdin"));
   add_geometry(app, command.geometry);
+  add_conditions(app, command.conditions);
   app.add_option("-n,--events", command.events,
                  "Stop after this many events (simulated by default for " + usual_events() + ")")
       ->transform(whole_number(0));
@@ -218,8 +233,13 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
       ->type_name("MS")
       ->transform(whole_number(0, 86'400'000));
   app.add_option("--metrics", command.metrics,
-                 "Serve Prometheus metrics, on loopback unless an address is given")
+                 "Serve a live page and Prometheus metrics, on loopback unless an address is given")
       ->type_name("[ADDRESS:]PORT");
+  add_reference(app, command.reference);
+  app.add_option("--stall", command.stall_seconds,
+                 "Raise an alarm if a pipe is silent for so long (default: 5)")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.1, 1e9));
   add_input_rate(app, command);
   app.add_option("--readers", command.setup.engine.readers,
                  "Threads that read the input (default: as many as the devices need and the cores allow)")
@@ -307,8 +327,24 @@ CLI::App* add_simulate(CLI::App& parent, SimulateCommand& command) {
       ->transform(dash_is("/dev/stdout"))
       ->required();
   add_geometry(app, command.geometry);
+  add_conditions(app, command.conditions);
   add_simulation(app, command.simulation);
   add_loaded_plugins(app);
+  return &app;
+}
+
+CLI::App* add_survey(CLI::App& parent, ConditionsCommand& command) {
+  CLI::App& app =
+      *parent.add_subcommand("conditions", "Measure each run's beam, and its dead and noisy sources");
+  app.add_option("input", command.job.inputs, "As for run")->transform(dash_is("/dev/stdin"))->required();
+  app.add_option("--detector", command.detector, "Needed for text or a pipe, whose banks do not tell it");
+  add_geometry(app, command.job.geometry);
+  add_reference(app, command.job.reference);
+  app.add_option("-n,--events", command.job.events, "Stop after this many events")
+      ->transform(whole_number(1));
+  app.add_option("--backend", command.job.setup.backend.name, "As for run");
+  add_columns(app, command.job.reading);
+  add_plugins(app, command.job.setup.backend.plugins);
   return &app;
 }
 
@@ -447,6 +483,7 @@ int dispatch(int argc, char** argv) {
   TuneCommand to_tune;
   ScanCommand to_scan;
   SimulateCommand to_simulate;
+  ConditionsCommand to_survey;
   ConvertCommand to_convert;
   ListCommand to_list;
   Setup to_plan;
@@ -459,6 +496,7 @@ int dispatch(int argc, char** argv) {
   const CLI::App* tuning = add_tune(app, to_tune);
   const CLI::App* scanning = add_scan(app, to_scan);
   const CLI::App* simulating = add_simulate(app, to_simulate);
+  const CLI::App* surveying = add_survey(app, to_survey);
   const CLI::App* converting = add_convert(app, to_convert);
   const CLI::App* listing = add_list(app, to_list);
   const CLI::App* planning = add_plan(app, to_plan);
@@ -475,6 +513,7 @@ int dispatch(int argc, char** argv) {
   if (tuning->parsed()) return tune(to_tune);
   if (scanning->parsed()) return scan(to_scan);
   if (simulating->parsed()) return simulate(to_simulate);
+  if (surveying->parsed()) return conditions(to_survey);
   if (converting->parsed()) return convert(to_convert);
   if (listing->parsed()) return list(to_list);
   if (planning->parsed()) return plan(to_plan);

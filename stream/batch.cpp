@@ -8,7 +8,7 @@ Batch::Batch(Device& device, const Sequence& sequence, const MemoryPlan& plan, b
   events.reserve(plan.batch_events);
   slices.reserve(plan.batch_events);
   offsets = reinterpret_cast<uint32_t*>(pinned((plan.batch_events + 1) * sizeof(uint32_t)));
-  state_memory = pinned(BatchState::bytes(slots, plan.batch_events));
+  state_memory = pinned(sequence.state_bytes(plan.batch_events));
   results.state = BatchState(state_memory, slots);
   results.seconds.resize(sequence.stages.size() + 2);
   for (int slot = 0; slot < slots; ++slot) {

@@ -25,6 +25,8 @@ struct BatchResults {
   int begin = 0, end = 0;  // events of the batch
   int overflows = 0;       // attempts discarded before this one
   BatchState state;
+  std::span<int> bins;                        // of the sequence's histograms, for these events
+  const RunConditions* conditions = nullptr;  // which all events of a batch share
   size_t bytes_in_use = 0;
   Clock::time_point finished;
   std::vector<double> seconds;          // the copy in, each stage, the copy out

@@ -28,15 +28,29 @@ enum class Cause : uint8_t {
   missing_card,
   readout_error,
   geometry,
+  conditions,
 };
-inline constexpr int cause_count = static_cast<int>(Cause::geometry) + 1;
+inline constexpr int cause_count = static_cast<int>(Cause::conditions) + 1;
 
 inline const char* name_of(Cause cause) {
-  constexpr const char* names[]{
-      "none",           "checksum",         "compression",           "framing",      "repeated_bank",
-      "too_many_bytes", "bank_version",     "bank_source",           "bank_length",  "channel",
-      "too_many_rows",  "too_much_scratch", "too_many_combinations", "missing_bank", "missing_card",
-      "readout_error",  "geometry"};
+  constexpr const char* names[]{"none",
+                                "checksum",
+                                "compression",
+                                "framing",
+                                "repeated_bank",
+                                "too_many_bytes",
+                                "bank_version",
+                                "bank_source",
+                                "bank_length",
+                                "channel",
+                                "too_many_rows",
+                                "too_much_scratch",
+                                "too_many_combinations",
+                                "missing_bank",
+                                "missing_card",
+                                "readout_error",
+                                "geometry",
+                                "conditions"};
   static_assert(sizeof names / sizeof names[0] == cause_count);
   return names[static_cast<int>(cause)];
 }
@@ -144,6 +158,7 @@ struct Launch {
   const std::byte* raw = nullptr;  // the packed events
   const uint32_t* raw_offsets = nullptr;
   BatchState state;
+  int* bins = nullptr;  // of the batch's histograms, which follow its state
   Buffer scratch;
   int events = 0;
   int parts = 1;  // blocks per event

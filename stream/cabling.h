@@ -1,6 +1,7 @@
 // Which banks a complete event has, and the count of those that did not come.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -20,6 +21,14 @@ struct Cabling {
     uint8_t only_with = 0;  // if set, only an event that has a bank of this type must
   };
 
+  // Boards whose banks are neither needed nor read.
+  struct Masked {
+    uint8_t type;
+    uint16_t source_bits;
+    std::vector<uint16_t> sources;  // rising
+  };
+
+  std::vector<Masked> masked{};
   std::vector<Readout> readouts{};  // a type has one for each of its versions
   std::vector<Need> needs{};
   // The bank that names an event, which only the host reads. An event may do without, but not with a bad one.
@@ -44,8 +53,16 @@ struct ReadoutFaults {
     uint64_t events = 0;  // that lacked it
   };
 
-  std::vector<Source> missing;        // every cabled source
+  std::vector<Source> missing;        // sorted, with every source that was cabled
   std::vector<uint64_t> error_banks;  // by source
+
+  // Adds it if it is new.
+  Source& source(uint8_t type, uint16_t number) {
+    const auto key = [](const Source& one) { return one.type << 16 | one.source; };
+    const Source wanted{type, number};
+    const auto found = std::ranges::lower_bound(missing, key(wanted), {}, key);
+    return found != missing.end() && key(*found) == key(wanted) ? *found : *missing.insert(found, wanted);
+  }
 };
 
 }  // namespace sluice

@@ -32,7 +32,8 @@ struct Banks {
   Size size;  // bytes
 };
 
-// Read-only data that the detector supplies under Data::name, such as a geometry.
+// Read-only data that the detector supplies under Data::name, such as a geometry. If Data has a true
+// `is_optional` and the detector has none, its first 256 bytes are zero.
 template <class Data>
 struct Constants {
   size_t offset = 0;
@@ -47,6 +48,26 @@ struct Counter {
 struct Mean {
   static constexpr float one = 1e5F, largest = 2e4F;
   Counter sum, events;
+};
+
+// Even bins. Values below and above them are counted too, and a NaN counts as below.
+struct Bins {
+  static constexpr int most = 1000;
+  int count;
+  double from, to;
+
+  bool operator==(const Bins&) const = default;
+};
+
+struct Histogram {
+  int first = 0;  // among all the sequence's bins: the one for values below
+  int bins = 0;
+  float from = 0, per_unit = 1;
+
+  [[nodiscard]] SLUICE_ANYWHERE int bin_of(float value) const {
+    const float place = (value - from) * per_unit;
+    return first + (place >= 0 ? (place < static_cast<float>(bins) ? static_cast<int>(place) : bins) + 1 : 0);
+  }
 };
 
 struct Bounds {
@@ -77,6 +98,15 @@ class Declaration {
   virtual void banks(const Banks& banks, const char* detector) = 0;
   virtual void counter(Counter& counter, const char* name, const char* meaning) = 0;
   virtual void mean(Mean& mean, const char* name, const char* unit, const char* meaning) = 0;
+  // For Block::enter.
+  virtual void histogram(Histogram& histogram, const char* name, Bins bins, const char* unit,
+                         const char* meaning) = 0;
+  // These need no code in the kernel: a column of an output, its rows per event, and each event's mean.
+  virtual void histogram(const Buffer& output, const char* column, Bins bins) = 0;
+  virtual void histogram(const Buffer& output, Bins bins) = 0;
+  virtual void histogram(const Mean& mean, Bins bins) = 0;
+  // For Block::enter_hits. The detector's part of that name says which source each bin stands for.
+  virtual void hits_per_source(Histogram& histogram, const char* part, int bins) = 0;
   // The bytes that one event's blocks take with Block::scratch, over all launches. Calls add up.
   virtual void scratch(Size bytes) = 0;
   // The same for a list of arrays. Each of its counts is a Size, or a value that never changes.
@@ -151,7 +181,7 @@ class Declaration {
   template <class Data>
   void constants(Constants<Data>& port) {
     static_assert(std::is_trivially_copyable_v<Data>);
-    add_constants(port.offset, Data::name, sizeof(Data));
+    add_constants(port.offset, Data::name, sizeof(Data), requires { requires Data::is_optional; });
   }
 
  protected:
@@ -160,7 +190,7 @@ class Declaration {
   virtual void add_to_table(const Buffer& of) = 0;
   virtual void add_companion(Buffer& port, const Buffer& belongs_to, const Layout& layout) = 0;
   virtual void add_output(Buffer& port, const char* name, const Layout& layout, Size rows, bool physics) = 0;
-  virtual void add_constants(size_t& offset, const char* name, size_t bytes) = 0;
+  virtual void add_constants(size_t& offset, const char* name, size_t bytes, bool is_optional) = 0;
   virtual void add_line(Fires when) = 0;
   virtual void add_line_if_listed() = 0;
   virtual void add_shared(const Buffer& port) = 0;

@@ -31,6 +31,27 @@ void make_resident(std::span<std::byte> memory) {
   for (size_t at = 0; at < memory.size(); at += page) memory[at] = {};
 }
 
+bool has_same_plan(const Sequence& a, const Sequence& b) {
+  const auto of_slot = [](const Slot& slot) {
+    return std::tuple(slot.kind, slot.producer, slot.last_reader, slot.size.typical, slot.size.limit,
+                      slot.unit_bytes(), std::string_view(slot.layout != nullptr ? slot.layout->name : ""));
+  };
+  const auto of_banks = [](const Stage::BankPort& port) {
+    return std::tuple(port.banks.type, port.banks.second_type, port.banks.size.typical,
+                      port.banks.size.limit);
+  };
+  const auto of_histogram = [](const HistogramInfo& one) {
+    return std::tuple(one.name, one.bins, one.place.first);
+  };
+  const auto same_banks = [&](const Stage& one, const Stage& other) {
+    return std::ranges::equal(one.banks, other.banks, {}, of_banks, of_banks);
+  };
+  return std::ranges::equal(a.slots, b.slots, {}, of_slot, of_slot) &&
+         std::ranges::equal(a.stages, b.stages, same_banks) &&
+         std::ranges::equal(a.histograms, b.histograms, {}, of_histogram, of_histogram) &&
+         a.constants_bytes <= b.constants_bytes + spare_constants_bytes;
+}
+
 }  // namespace
 
 Engine::Engine(const Backend& backend, const SequenceFile& file, EngineOptions options)
@@ -57,32 +78,21 @@ int Engine::readers() const {
   return static_cast<int>(std::clamp<uint64_t>(std::min<uint64_t>(needed, useful), 1, granted_cpus()));
 }
 
-Memory Engine::upload(Device& device, const Conditions& conditions) const {
-  Memory constants = device.allocate(sequence_.constants_bytes);
-  const auto queue = device.make_queue(0);
-  for (const Stage& stage : sequence_.stages) {
-    for (const Stage::ConstantsPort& port : stage.constants) {
-      const Bytes data = conditions.find(port.name);
-      if (data.size() != port.bytes) {
-        const std::string why = conditions.why_missing(port.name);
-        throw ConfigurationError(fmt::format("{} needs the constants '{}', which this detector lacks{}{}",
-                                             stage.name, port.name, why.empty() ? "" : ": ", why));
-      }
-      queue->copy_in(constants.get() + port.offset, data.data(), data.size());
-    }
+std::shared_ptr<const Sequence> Engine::vary(const SequenceFile& file) const {
+  auto varied = std::make_shared<Sequence>(resolve(file, backend_));
+  if (!has_same_plan(*varied, sequence_)) return nullptr;
+  for (const Buffer& buffer : plan_.buffers) {
+    for (Buffer* port : varied->slots[buffer.slot].ports) *port = buffer;
   }
-  sequence_.build_tables(*queue, constants.get());
-  queue->wait();
-  return constants;
+  return varied;
 }
 
 RunSummary Engine::run(EventSource& source, const Conditions& conditions, const RunOptions& options,
                        const std::vector<Sink*>& sinks) const {
   const std::vector<Device*> devices = backend_.devices();
-  std::vector<Memory> constants;
-  constants.reserve(devices.size());
-  for (Device* device : devices)
-    constants.push_back(options_.feeds_only ? Memory(nullptr, nullptr) : upload(*device, conditions));
+  const RunConditions usual(sequence_, conditions);
+  const std::vector<const RunConditions*> expected =
+      options.expected.empty() ? std::vector{&usual} : options.expected;
   const int takers = streams() / streams_;  // the devices that batches are dealt to
   const Placement placement(devices, options_.binds_threads ? streams_ : 0,
                             backend_.name() != "simt" && !options_.feeds_only);
@@ -104,10 +114,12 @@ RunSummary Engine::run(EventSource& source, const Conditions& conditions, const 
     if (options_.feeds_only) make_resident({memory.get(), std::min(bytes, plan_.raw_budget)});
     return memory;
   };
-  Packer packer(sequence_, conditions.cabling);
+  Packer packer(sequence_, usual.detector.cabling, true, options_.surveys);
   const FeederSetup setup{source,
                           *devices.front(),
                           packer,
+                          usual,
+                          options_.surveys,
                           plan_,
                           options.max_events,
                           options.keep_whole_events,
@@ -123,12 +135,11 @@ RunSummary Engine::run(EventSource& source, const Conditions& conditions, const 
   // Last, so that they end before the host memory that their queues may still be using.
   std::deque<Stream> all;
   for (int s = 0; s < streams(); ++s) {
-    Stream& stream = all.emplace_back(backend_, sequence_, plan_, constants[s / streams_].get(),
-                                      devices[s / streams_], !options_.feeds_only);
+    Stream& stream =
+        all.emplace_back(backend_, sequence_, plan_, devices[s / streams_], !options_.feeds_only);
     if (options_.feeds_only) continue;
-    for (size_t d = takers; d < devices.size(); ++d)
-      stream.add_partner(backend_, *devices[d], constants[d].get());
-    if (options_.replays_graphs && !options_.splits_events) stream.record();
+    for (size_t d = takers; d < devices.size(); ++d) stream.add_partner(backend_, *devices[d]);
+    stream.prepare(expected, options_.replays_graphs && !options_.splits_events);
     if (options.arena_fill) stream.fill_arena(*options.arena_fill);
   }
   Accountant accountant(sequence_, plan_, sinks, feeder->stored_events(), !options_.feeds_only);

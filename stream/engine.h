@@ -13,30 +13,36 @@ namespace sluice {
 // The data behind the algorithms' Constants, by name.
 class Conditions {
  public:
-  template <class Data>
-  void set(const Data& data) {
-    const Bytes bytes = std::as_bytes(std::span(&data, 1));
-    data_[Data::name].assign(bytes.begin(), bytes.end());
+  using Data = std::shared_ptr<const std::vector<std::byte>>;
+
+  template <class Constants>
+  void set(const Constants& constants) {
+    set(Constants::name, std::as_bytes(std::span(&constants, 1)));
+  }
+  // Of optional constants, it may be only the start.
+  void set(const std::string& name, Bytes bytes) {
+    data[name] = std::make_shared<std::vector<std::byte>>(bytes.begin(), bytes.end());
   }
   // Says why data is missing, for the refusal of a sequence that needs it.
-  template <class Data>
+  template <class Constants>
   void withhold(const std::string& reason) {
-    reasons_[Data::name] = reason;
+    reasons_[Constants::name] = reason;
   }
   [[nodiscard]] std::string why_missing(const std::string& name) const {
     return reasons_.contains(name) ? reasons_.at(name) : "";
   }
   // Empty if there is none.
   [[nodiscard]] Bytes find(const std::string& name) const {
-    const auto found = data_.find(name);
-    return found == data_.end() ? Bytes() : found->second;
+    const auto found = data.find(name);
+    return found == data.end() ? Bytes() : *found->second;
   }
 
   // An event that falls short of this, in a type that the sequence reads, is flagged.
   Cabling cabling;
+  std::array<double, 2> beam{};  // where it is expected, in x and y
+  std::map<std::string, Data> data;
 
  private:
-  std::map<std::string, std::vector<std::byte>> data_;
   std::map<std::string, std::string> reasons_;
 };
 
@@ -60,6 +66,8 @@ struct EngineOptions {
   int readers = 0;  // 0: as many as the devices need and the cores allow
   // Does the host's work with a GPU's batches, and launches nothing.
   bool feeds_only = false;
+  // For measuring conditions: a batch holds one run, and a missing board flags no event.
+  bool surveys = false;
 };
 
 // Which ends of the pipeline count towards the run's time. The streams always do.
@@ -90,6 +98,9 @@ struct RunOptions {
   Clock::duration max_wait = std::chrono::milliseconds(100);
   // With whole events, whether the sinks read those of rejected ones too.
   bool needs_rejected_events = true;
+  // Those that events are expected to bring. The first is loaded, and the graphs of all are recorded, at the
+  // start.
+  std::vector<const RunConditions*> expected{};
 };
 
 class Engine {
@@ -106,13 +117,14 @@ class Engine {
   [[nodiscard]] int readers() const;
   [[nodiscard]] bool feeds_only() const { return options_.feeds_only; }
 
+  // The sequence with other parameters, in the same memory plan. Null if they would change that.
+  [[nodiscard]] std::shared_ptr<const Sequence> vary(const SequenceFile& file) const;
+
   // Allocates everything first, and nothing once events flow.
   RunSummary run(EventSource& source, const Conditions& conditions, const RunOptions& options,
                  const std::vector<Sink*>& sinks = {}) const;
 
  private:
-  [[nodiscard]] Memory upload(Device& device, const Conditions& conditions) const;
-
   const Backend& backend_;
   Sequence sequence_;
   MemoryPlan plan_;

@@ -5,8 +5,8 @@
 #include <functional>
 #include <memory>
 
-#include "stream/engine.h"
 #include "stream/packer.h"
+#include "stream/run_conditions.h"
 
 namespace sluice {
 
@@ -47,6 +47,8 @@ struct FeederSetup {
   EventSource& source;
   Device& device;
   Packer& packer;
+  const RunConditions& usual;
+  bool surveys;  // as in EngineOptions
   const MemoryPlan& plan;
   uint64_t max_events;
   bool keep_whole_events, needs_rejected_events;
@@ -65,6 +67,20 @@ inline bool is_wanted(const InputShare& share, uint64_t position) {
 inline bool pass_over(const FeederSetup& setup, uint64_t position) {
   const bool is_own = position % setup.share.count == setup.share.index;
   return is_own && setup.share.rereads ? setup.source.next().has_value() : setup.source.skip();
+}
+
+// The source's next event, with its conditions, for which the packer is then set.
+inline std::optional<RawEvent> next_event(const FeederSetup& setup) {
+  std::optional<RawEvent> event = setup.source.next();
+  if (!event) return event;
+  if (event->conditions == nullptr) event->conditions = &setup.usual;
+  event->recorded = nullptr;
+  setup.packer.use(event->conditions->detector.cabling);
+  return event;
+}
+
+inline bool share_a_batch(const RawEvent& a, const RawEvent& b, bool surveys) {
+  return a.conditions == b.conditions && (!surveys || a.run == b.run);
 }
 
 std::unique_ptr<Feeder> stream_events(const FeederSetup& setup, int ring_size);

@@ -74,6 +74,8 @@ void Sequence::explain(Flag flag, std::string& text) const {
       return bank("a readout error bank came in its place");
     case Cause::geometry:
       return say("the event was not simulated with the built-in geometry");
+    case Cause::conditions:
+      return say("there are no conditions for the event's run");
   }
   say("unknown cause");
 }

@@ -18,15 +18,18 @@ void refuse(const std::string& place, const std::string& cause) {
 }
 
 std::string read_json_text(const std::filesystem::path& file) {
-  constexpr size_t max_file_bytes = 1 << 20;
+  return read_json_text(file, 1, "a sequence or a geometry; the sequence comes before the input files");
+}
+
+std::string read_json_text(const std::filesystem::path& file, size_t most_megabytes, const char* what) {
+  const size_t max_file_bytes = most_megabytes << 20;
   std::ifstream stream(file, std::ios::binary);
   std::string text(max_file_bytes + 1, '\0');
   stream.read(text.data(), static_cast<std::streamsize>(text.size()));
   if (!stream.is_open() || stream.bad()) refuse(file, std::strerror(errno));
   text.resize(stream.gcount());
   if (text.size() > max_file_bytes)
-    refuse(file,
-           "larger than 1 MB, so not a sequence or a geometry; the sequence comes before the input files");
+    refuse(file, fmt::format("larger than {} MB, so not {}", most_megabytes, what));
   return text;
 }
 

@@ -11,6 +11,8 @@ namespace sluice {
 // These throw ConfigurationError.
 [[noreturn]] void refuse(const std::string& place, const std::string& cause);
 std::string read_json_text(const std::filesystem::path& file);
+// `what` is what a larger file cannot be.
+std::string read_json_text(const std::filesystem::path& file, size_t most_megabytes, const char* what);
 nlohmann::json parse_json(const std::string& text, const std::string& origin);
 nlohmann::ordered_json parse_ordered_json(const std::string& text, const std::string& origin);
 nlohmann::json expect(const nlohmann::json& value, nlohmann::json::value_t type, const std::string& place);

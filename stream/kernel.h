@@ -73,6 +73,9 @@ template <class A>
 class Registered final : public Algorithm {
  public:
   void declare(Declaration& declaration) override { algorithm_.declare(declaration); }
+  [[nodiscard]] std::span<const std::byte> arguments() const override {
+    return std::as_bytes(std::span(&algorithm_, 1));
+  }
   void enqueue(Queue& queue, Launch& launch) const override {
     Launcher launcher(queue, launch);
     if constexpr (requires { algorithm_.enqueue(launcher); }) {

@@ -47,7 +47,7 @@ MemoryPlan lay_out(const Sequence& sequence, int batch_events, double typical_ev
   const auto slots = static_cast<int>(sequence.slots.size());
   MemoryPlan plan;
   plan.batch_events = batch_events;
-  plan.offsets_at = round_up(BatchState::bytes(slots, batch_events), memory_alignment);
+  plan.offsets_at = round_up(sequence.state_bytes(batch_events), memory_alignment);
   plan.raw_at = plan.offsets_at + round_up((batch_events + 1) * sizeof(uint32_t), memory_alignment);
   plan.raw_capacity = std::min<size_t>(capacity_for(sequence.raw_bytes(), typical_events), max_rows);
   plan.arena_bytes = plan.raw_at + round_up(plan.raw_capacity, memory_alignment);

@@ -27,23 +27,10 @@ void for_chosen_types(std::span<const uint64_t> choice, Visit visit) {
 
 }  // namespace
 
-// A copy of a vector would not keep its room.
-Packer::Packer(const Packer& other)
-    : most_banks_(other.most_banks_),
-      ports_(other.ports_),
-      needs_(other.needs_),
-      expected_(other.expected_),
-      error_types_(other.error_types_),
-      truth_types_(other.truth_types_),
-      signal_type_(other.signal_type_),
-      name_(other.name_),
-      faults_(other.faults_) {
-  chosen_.reserve(most_banks_);
-  boards_.reserve(most_banks_);
-}
-
-Packer::Packer(const Sequence& sequence, const Cabling& cabling)
+Packer::Packer(const Sequence& sequence, const Cabling& cabling, bool counts_faults, bool tolerates_gaps)
     : most_banks_(std::min<size_t>(sequence.raw_bytes().limit / sizeof(BankEntry), Flag::every_source)),
+      counts_faults_(counts_faults),
+      tolerates_gaps_(tolerates_gaps),
       signal_type_(cabling.signal_type),
       name_(cabling.name) {
   for (const Stage& stage : sequence.stages) {
@@ -51,10 +38,10 @@ Packer::Packer(const Sequence& sequence, const Cabling& cabling)
   }
   chosen_.reserve(most_banks_);
   boards_.reserve(most_banks_);
-  for (const auto& [type, version, sources, source_bits] : cabling.readouts) {
-    expected_.push_back({type, version, source_bits, static_cast<int>(faults_.missing.size()),
-                         static_cast<int>(sources.size())});
-    for (const uint16_t source : sources) faults_.missing.push_back({type, source});
+  use(cabling);
+  for (const Cabling::Readout& readout : cabling.readouts) {
+    for (size_t i = 0; counts_faults && i < readout.sources.size(); ++i)
+      faults_.source(readout.type, readout.sources[i]);
   }
   for (const Cabling::Need& need : cabling.needs) {
     const auto is_needed = [&](const Banks& port) {
@@ -65,7 +52,21 @@ Packer::Packer(const Sequence& sequence, const Cabling& cabling)
   }
   for (const uint8_t type : cabling.error_types) error_types_.set(type);
   for (const uint8_t type : cabling.truth_types) truth_types_.set(type);
-  if (!cabling.error_types.empty()) faults_.error_banks.resize(Flag::every_source);
+  if (counts_faults && !cabling.error_types.empty()) faults_.error_banks.resize(Flag::every_source);
+}
+
+void Packer::use(const Cabling& cabling) {
+  if (std::exchange(cabling_, &cabling) == &cabling) return;
+  masked_types_.reset();
+  for (const Cabling::Masked& boards : cabling.masked) masked_types_.set(boards.type);
+}
+
+bool Packer::is_masked(uint8_t type, uint16_t source) const {
+  return (type == 0 || masked_types_[type]) &&
+         std::ranges::any_of(cabling_->masked, [&](const Cabling::Masked& boards) {
+           return (type == 0 || boards.type == type) &&
+                  std::ranges::binary_search(boards.sources, source & boards.source_bits);
+         });
 }
 
 Flag Packer::choose(const RawEvent& event) {
@@ -105,7 +106,8 @@ void Packer::weigh_events(Packet& packet) const {
 
 void Packer::count_banks(Seen& seen, uint8_t type, uint8_t version, int banks) const {
   seen.banks += banks;
-  for (auto readout = expected_.begin(); seen.readout == nullptr && readout != expected_.end(); ++readout) {
+  const auto& readouts = cabling_->readouts;
+  for (auto readout = readouts.begin(); seen.readout == nullptr && readout != readouts.end(); ++readout) {
     if (readout->type == type && readout->version == version) seen.readout = &*readout;
   }
   if (seen.readout != nullptr && seen.readout->version == version) seen.readable += banks;
@@ -115,7 +117,8 @@ uint8_t Packer::type_for(const Banks& port, const SeenTypes& seen) const {
   if (port.second_type == 0 || seen[port.second_type].banks == 0) return port.type;
   if (seen[port.type].banks == 0) return port.second_type;
   const auto merit = [&](uint8_t type) {
-    const int cabled = seen[type].readout != nullptr ? seen[type].readout->sources : 0;
+    const int cabled =
+        seen[type].readout != nullptr ? static_cast<int>(seen[type].readout->sources.size()) : 0;
     return std::pair(std::min(seen[type].readable, cabled) / std::max<double>(cabled, 1),
                      seen[type].has_data());
   };
@@ -129,18 +132,30 @@ Flag Packer::check_name(const BankHeader& header) const {
           static_cast<uint32_t>(header.version << Flag::version_shift | Flag::has_version | header.source)};
 }
 
+bool Packer::survey(const RawEvent& event, SeenTypes& seen) const {
+  static_assert(sizeof(BankEntry) == sizeof(BankHeader), "a bank takes the same room when it is packed");
+  return !for_each_run(event, [&](BankRun run) {
+    int64_t bytes = run.end - run.begin;
+    for (size_t at = run.begin; masked_types_[run.type] && at < run.end;) {
+      BankHeader header{};
+      std::memcpy(&header, &event.banks[at], sizeof header);
+      at += round_up(header.length, 4);
+      if (is_masked(run.type, header.source))
+        bytes -= static_cast<int64_t>(round_up(header.length, 4)), --run.banks;
+    }
+    if (run.banks == 0) return;
+    seen[run.type].bytes += bytes;
+    count_banks(seen[run.type], run.type, run.version, run.banks);
+  });
+}
+
 Flag Packer::collect(const RawEvent& event) {
   if (event.damage == Damage::checksum) return {0, Cause::checksum};
   if (event.damage == Damage::compression) return {0, Cause::compression};
   if (event.damage == Damage::size) return {0, Cause::too_many_bytes, 0, max_event_bytes};
-  static_assert(sizeof(BankEntry) == sizeof(BankHeader), "a bank takes the same room when it is packed");
   SeenTypes seen{};
-  const auto broken = for_each_run(event, [&](const BankRun& run) {
-    seen[run.type].bytes += run.end - run.begin;
-    count_banks(seen[run.type], run.type, run.version, static_cast<int>(run.banks));
-  });
-  if (broken || event.damage == Damage::framing) return {0, Cause::framing};
-  if (event.has_other_geometry) return {0, Cause::geometry};
+  if (!survey(event, seen) || event.damage == Damage::framing) return {0, Cause::framing};
+  if (const Flag flag = flag_of_setup(event)) return flag;
 
   Types wanted;
   for (const Banks& port : ports_) {
@@ -157,10 +172,13 @@ Flag Packer::collect(const RawEvent& event) {
     for (size_t at = run.begin; (is_wanted || is_error || is_name) && at < run.end;) {
       BankHeader header{};
       std::memcpy(&header, &event.banks[at], sizeof header);
-      if (is_wanted) chosen_.push_back(chosen_bank(run.type, header.source, at));
+      if (is_wanted && !is_masked(run.type, header.source))
+        chosen_.push_back(chosen_bank(run.type, header.source, at));
       if (is_name && !bad_name) bad_name = check_name(header);
-      if (is_error) ++faults_.error_banks[header.source];
-      if (is_error && !error) error = {0, Cause::readout_error, run.type, header.source};
+      if (is_error && counts_faults_) ++faults_.error_banks[header.source];
+      // If it is another type's board after all, the gap that it leaves flags the event.
+      if (is_error && !error && !tolerates_gaps_ && !is_masked(0, header.source))
+        error = {0, Cause::readout_error, run.type, header.source};
       at += round_up(header.length, 4);
     }
   });
@@ -169,6 +187,7 @@ Flag Packer::collect(const RawEvent& event) {
 }
 
 bool Packer::choose(Packet& packet) {
+  packet_fault_ = {};
   if (packet.events == 0 || packet.has_oversized) return false;
   Types telling;
   for (const Banks& port : ports_) telling.set(port.type).set(port.second_type);
@@ -181,7 +200,7 @@ bool Packer::choose(Packet& packet) {
   }
   SeenTypes seen{};
   for (const Packet::Block& block : packet.blocks) {
-    if (!block.is_uniform) continue;
+    if (!block.is_uniform || is_masked(block.type(0), block.source)) continue;
     seen[block.type(0)].bytes = INT32_MAX;
     count_banks(seen[block.type(0)], block.type(0), block.version, 1);
   }
@@ -190,10 +209,11 @@ bool Packer::choose(Packet& packet) {
   chosen_.clear();
   for (size_t b = 0; b < packet.blocks.size(); ++b) {
     const Packet::Block& block = packet.blocks[b];
-    if (block.is_uniform && wanted[block.type(0)])
+    if (block.is_uniform && wanted[block.type(0)] && !is_masked(block.type(0), block.source))
       chosen_.push_back(chosen_bank(block.type(0), block.source, b));
   }
-  if (check(seen, {})) return false;
+  packet_fault_ = check(seen, {});
+  if (packet_fault_) return false;
 
   packet.wanted.blocks.resize(chosen_.size());
   std::ranges::transform(chosen_, packet.wanted.blocks.begin(), chosen_place);
@@ -217,6 +237,7 @@ bool Packer::choose(Packet& packet) {
     std::ranges::transform(packet.packed_bytes, packet.of_one_type, packet.packed_bytes.begin(), std::plus());
   }
   weigh_events(packet);
+  packet.cabling = cabling_;
   return true;
 }
 
@@ -229,10 +250,11 @@ Flag Packer::check(const SeenTypes& seen, Flag error) {
   Types checked;
   for (const Banks& port : ports_) {
     const uint8_t type = type_for(port, seen);
-    const auto is_cabled = [&](const Expected& readout) { return readout.type == type; };
-    const auto usual = std::ranges::find_if(expected_, is_cabled);
+    const auto usual = std::ranges::find(cabling_->readouts, type, &Cabling::Readout::type);
     // The decoder flags another version, whose sources may be numbered otherwise.
-    if (checked[type] || usual == expected_.end() || seen[type].readable < seen[type].banks) continue;
+    if (checked[type] || usual == cabling_->readouts.end() || tolerates_gaps_ ||
+        seen[type].readable < seen[type].banks)
+      continue;
     checked.set(type);
     const Flag missing = find_missing(seen[type].readout != nullptr ? *seen[type].readout : *usual,
                                       error ? std::optional<uint16_t>(error.detail) : std::nullopt);
@@ -248,7 +270,7 @@ Flag Packer::check(const SeenTypes& seen, Flag error) {
 }
 
 // Counts every source of the type that has no bank, and names one.
-Flag Packer::find_missing(const Expected& readout, std::optional<uint16_t> source_in_error) {
+Flag Packer::find_missing(const Cabling::Readout& readout, std::optional<uint16_t> source_in_error) {
   const uint8_t type = readout.type;
   const auto banks = std::ranges::equal_range(chosen_, type, {}, chosen_type);
   boards_.resize(banks.size());
@@ -258,14 +280,17 @@ Flag Packer::find_missing(const Expected& readout, std::optional<uint16_t> sourc
   if (const auto twice = std::ranges::adjacent_find(boards_); twice != boards_.end())
     return {0, Cause::repeated_bank, type, *twice};
 
-  Flag fault = boards_.empty() ? Flag{0, Cause::missing_bank, type, Flag::every_source} : Flag{};
+  const auto is_excused = [&](uint16_t source) { return is_masked(type, source); };
+  const bool lacks_all =
+      boards_.empty() && (readout.sources.empty() || !std::ranges::all_of(readout.sources, is_excused));
+  Flag fault = lacks_all ? Flag{0, Cause::missing_bank, type, Flag::every_source} : Flag{};
   auto board = boards_.begin();
-  for (auto& cabled : std::span(faults_.missing).subspan(readout.first, readout.sources)) {
-    while (board != boards_.end() && *board < cabled.source) ++board;
-    if (board != boards_.end() && *board == cabled.source) continue;
-    ++cabled.events;
-    if (!fault) fault = {0, Cause::missing_bank, type, cabled.source};
-    if (source_in_error && cabled.source == (*source_in_error & readout.source_bits))
+  for (const uint16_t cabled : readout.sources) {
+    while (board != boards_.end() && *board < cabled) ++board;
+    if ((board != boards_.end() && *board == cabled) || is_excused(cabled)) continue;
+    if (counts_faults_) ++faults_.source(type, cabled).events;
+    if (!fault) fault = {0, Cause::missing_bank, type, cabled};
+    if (source_in_error && cabled == (*source_in_error & readout.source_bits))
       fault = {0, Cause::readout_error, type, *source_in_error};
   }
   return fault;

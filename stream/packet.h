@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "stream/cabling.h"
 #include "stream/packed_event.h"
 #include "stream/raw_event.h"
 
@@ -71,6 +72,7 @@ class Packet : public std::enable_shared_from_this<Packet> {
 
   Cursor all;
   // Set by the Packer.
+  const Cabling* cabling = nullptr;
   Cursor wanted;
   std::vector<TypeEntry> wanted_types;
   std::vector<uint32_t> packed_bytes, of_one_type;  // by event

@@ -132,6 +132,13 @@ std::optional<size_t> for_each_run(Bytes banks, Visit&& visit) {
 class Packet;
 class ReadAhead;
 struct ReadAheadOptions;
+struct RunConditions;
+
+// The conditions that an output holds for one of its runs.
+struct RecordedConditions {
+  std::string text;
+  uint64_t hash = 0;
+};
 
 // What a reader found wrong with an event that it could still delimit.
 enum class Damage : uint8_t { none, checksum, compression, framing, size };
@@ -143,8 +150,13 @@ struct RawEvent {
   std::optional<uint64_t> number{};  // within its run, for prescales. Without one, its position counts
   bool has_other_geometry = false;
   uint32_t checksum = 0;    // of its record or its packet, if that has one
-  bool frames_run = false;  // it also carries the configuration or the end of the run that wrote it
+  bool frames_run = false;  // it also carries the configuration, conditions or end of the job that wrote it
   uint64_t suspects = 0;    // so many events before this one have turned out to come from damaged input
+
+  std::optional<uint32_t> record_run{};  // that of its record's header, once `run` is what its banks say
+  const RecordedConditions* recorded = nullptr;  // valid as long as its banks
+  const RunConditions* conditions = nullptr;     // null for those that the engine was started with
+  bool lacks_conditions = false;
 
   // Only from a source that was asked to read ahead. The runs spare another walk over the banks.
   std::span<const BankRun> runs{};

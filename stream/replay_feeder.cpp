@@ -18,7 +18,7 @@ class ReplayFeeder final : public Feeder {
         if (!pass_over(setup, position)) break;
         continue;
       }
-      std::optional<RawEvent> event = setup.source.next();
+      std::optional<RawEvent> event = next_event(setup);
       if (must_stop(stop_) || !event) break;
       const Flag flag = packer.choose(*event);
       packed.resize(packed.size() + packer.packed_bytes());
@@ -60,6 +60,7 @@ class ReplayFeeder final : public Feeder {
     for (size_t i = first + 1; i < starts_.size() && next_ < total_ && batch.size() < plan_.batch_events;
          ++i) {
       if (starts_[i] - starts_[first] > plan_.raw_budget && batch.size() > 0) break;
+      if (!share_a_batch(events_[first].raw, events_[next_ % events_.size()].raw, false)) break;
       batch.events.push_back(events_[next_ % events_.size()]);
       batch.events.back().repetition = next_++ >= events_.size();
       batch.offsets[batch.size()] = starts_[i] - starts_[first];

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "stream/packet.h"
+#include "stream/run_conditions.h"
 
 namespace sluice {
 
@@ -41,6 +42,25 @@ Accountant::Accountant(const Sequence& sequence, const MemoryPlan& plan, std::ve
   summary.totals.resize(sequence.slots.size());
   summary.step_seconds.resize(sequence.stages.size() + 2);
   summary.lines = LineCounts(sequence.lines.size());
+  summary.by_run = RunCounts(sequence.lines.size());
+  summary.by_run.runs.reserve(RunCounts::most_runs);
+  summary.by_run.lines.reserve(RunCounts::most_runs * sequence.lines.size());
+  summary.bins.resize(sequence.bin_count);
+  for (const HistogramInfo& info : sequence.histograms) {
+    if (info.kind == HistogramInfo::Kind::rows || info.kind == HistogramInfo::Kind::mean)
+      per_event_.push_back(&info);
+  }
+}
+
+// These numbers come back with the batch anyway, and only here is it known that the event stayed sound.
+void Accountant::enter_per_event(const EventResult& result, std::span<int> bins) const {
+  if (result.flag || result.decision.is_busy || !decides_) return;
+  for (const HistogramInfo* info : per_event_) {
+    const std::optional<float> value = info->kind == HistogramInfo::Kind::rows
+                                           ? static_cast<float>(result.size(info->slot))
+                                           : result.measured({{info->slot}, {info->column}});
+    if (value) ++bins[info->place.bin_of(*value)];
+  }
 }
 
 void Accountant::decide(EventResult& result) const {
@@ -50,7 +70,8 @@ void Accountant::decide(EventResult& result) const {
     decision.fired[l] = line.fires == Fires::with_candidates
                             ? result.size(line.candidates) > 0
                             : (line.fires == Fires::if_flagged) == static_cast<bool>(result.flag);
-    decision.passed[l] = decision.fired[l] && passes_prescale(line, result.raw.run, result.number());
+    decision.passed[l] = decision.fired[l] && passes_prescale(line, result.raw.conditions->prescales[l],
+                                                              result.raw.run, result.number());
     if (decision.passed[l]) result.hash += XXH3_64bits(&l, sizeof l);
   }
   decision.is_kept = result.flag || decision.passed.any() || (sequence_.lines.empty() && !decision.is_busy);
@@ -68,6 +89,8 @@ void Accountant::add_first_pass(const EventResult& result, const BatchState& sta
     summary.suspect_runs.push_back({result.position - result.raw.suspects, result.position - 1});
   }
   summary.lines.add(result.decision, result.weight);
+  summary.by_run.add(result.raw.run, static_cast<bool>(result.flag), result.decision, result.weight,
+                     result.raw.conditions->prescales);
   for (Sink* sink : sinks_) sink->event(result);
 }
 
@@ -85,6 +108,7 @@ void Accountant::add(const Batch& batch, double progress) {
       packet->assemble(result.raw.place, packet->all, assembled_);
       result.raw.banks = assembled_;
     }
+    enter_per_event(result, results.bins);
     ++summary.read;
     ++(result.flag ? summary.flagged : (result.decision.is_kept ? summary.accepted : summary.rejected));
     if (result.flag) ++summary.flagged_by_cause[static_cast<int>(result.flag.cause)];
@@ -97,6 +121,8 @@ void Accountant::add(const Batch& batch, double progress) {
     }
   }
   std::ranges::transform(summary.step_seconds, results.seconds, summary.step_seconds.begin(), std::plus());
+#pragma omp simd
+  for (size_t bin = 0; bin < results.bins.size(); ++bin) summary.bins[bin] += results.bins[bin];
   summary.batches += results.end == batch.size() ? 1 : 0;
   summary.overflows += results.overflows;
   summary.peak_bytes_in_use = std::max(summary.peak_bytes_in_use, results.bytes_in_use);

@@ -27,6 +27,11 @@ class EventResult {
 
   // A flagged event has no rows.
   [[nodiscard]] int size(int slot) const { return flag ? 0 : results_.state.rows(row_, slot).size(); }
+  // What the event added to a mean, if anything.
+  [[nodiscard]] std::optional<float> measured(const Mean& mean) const {
+    if (flag || results_.state.counter(row_, mean.events.slot) == 0) return std::nullopt;
+    return static_cast<float>(static_cast<int64_t>(results_.state.counter(row_, mean.sum.slot))) / Mean::one;
+  }
   // These need RunOptions::keep_collections, but for a line's candidates.
   [[nodiscard]] ColumnCursor columns(int slot) const {
     return {results_.collections[slot], plan_.buffers[slot].capacity,
@@ -66,12 +71,14 @@ struct RunSummary {
   // With repetitions.
   uint64_t read = 0, accepted = 0, rejected = 0, flagged = 0;
   std::array<uint64_t, cause_count> flagged_by_cause{};
+  std::vector<uint64_t> bins;  // of the sequence's histograms
   // Of the first pass.
   uint64_t suspect = 0;  // events that were sound as far as anything showed when they were read
   std::vector<Positions> suspect_runs;
   uint64_t digest = 0;
   std::vector<uint64_t> totals;  // by slot: rows, or a counter's sum
   LineCounts lines;
+  RunCounts by_run;
   ReadoutFaults readout;
   uint64_t input_faults = 0, skipped_bytes = 0;  // for whoever hears the reader's complaints to fill in
 
@@ -105,12 +112,14 @@ class Accountant {
 
  private:
   void decide(EventResult& result) const;
+  void enter_per_event(const EventResult& result, std::span<int> bins) const;
   void add_first_pass(const EventResult& result, const BatchState& state, int row);
 
   const Sequence& sequence_;
   const MemoryPlan& plan_;
   std::vector<Sink*> sinks_;
   std::vector<uint64_t> first_hashes_;
+  std::vector<const HistogramInfo*> per_event_;
   bool decides_;
   std::vector<std::byte> assembled_;  // a kept event of a packet
 };

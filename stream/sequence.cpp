@@ -57,6 +57,7 @@ class StageBuilder final : public Declaration {
     for (const auto& [name, source] : entry_.inputs) {
       if (std::ranges::count(inputs, name) == 0) refuse(input_place(name), unknown("input", name, inputs));
     }
+    for (const HistogramEntry& histogram : entry_.histograms) sequence_.add_histogram(histogram);
   }
 
   void parameter(float& value, const char* name, double preset, Bounds bounds, const char* unit,
@@ -84,6 +85,41 @@ class StageBuilder final : public Declaration {
     counter(mean.sum, "", "");
     counter(mean.events, "", "");
     stage_.means.push_back({mean, name, unit, meaning});
+  }
+  void histogram(Histogram& histogram, const char* name, Bins bins, const char* unit,
+                 const char* meaning) override {
+    histogram = sequence_.add_histogram({HistogramInfo::Kind::values, index_, name, unit, meaning, bins},
+                                        entry_.place);
+  }
+  void histogram(const Buffer& output, const char* column, Bins bins) override {
+    sequence_.add_histogram(
+        {entry_.place, sequence_.slots[output.slot].name, column, bins.count, bins.from, bins.to});
+  }
+  void histogram(const Buffer& output, Bins bins) override {
+    const std::string name = sequence_.slots[output.slot].name;
+    sequence_.add_histogram({HistogramInfo::Kind::rows, index_, name + "_per_event", "",
+                             "The " + name + " of each event.", bins, output.slot},
+                            entry_.place);
+  }
+  void histogram(const Mean& mean, Bins bins) override {
+    for (const auto& [slots, name, unit, meaning] : stage_.means) {
+      if (slots.sum.slot != mean.sum.slot) continue;
+      sequence_.add_histogram(
+          {HistogramInfo::Kind::mean, index_, name, unit, meaning, bins, slots.sum.slot, slots.events.slot},
+          entry_.place);
+    }
+  }
+  void hits_per_source(Histogram& histogram, const char* part, int bins) override {
+    histogram = sequence_.add_histogram({HistogramInfo::Kind::hits_per_source,
+                                         index_,
+                                         "hits_per_source",
+                                         "",
+                                         "The hits of each source.",
+                                         {bins, 0, static_cast<double>(bins)},
+                                         -1,
+                                         -1,
+                                         part},
+                                        entry_.place);
   }
   void made_from(const Buffer& input, const Buffer& source) override {
     if (!connect_) return;
@@ -210,7 +246,7 @@ class StageBuilder final : public Declaration {
     sequence_.slots.back().layout = &layout;
     sequence_.slots.back().physics = physics;
   }
-  void add_constants(size_t& offset, const char* name, size_t bytes) override {
+  void add_constants(size_t& offset, const char* name, size_t bytes, bool is_optional) override {
     offset = sequence_.constants_bytes;
     for (const Stage& stage : sequence_.stages) {
       const auto same = std::ranges::find(stage.constants, name, &Stage::ConstantsPort::name);
@@ -218,7 +254,7 @@ class StageBuilder final : public Declaration {
     }
     sequence_.constants_bytes =
         std::max(sequence_.constants_bytes, offset + round_up(bytes, memory_alignment));
-    stage_.constants.push_back({name, bytes, offset});
+    stage_.constants.push_back({name, bytes, offset, is_optional});
   }
 
   void add_line(Fires when) override { stage_.fires = when; }
@@ -238,17 +274,16 @@ class StageBuilder final : public Declaration {
   int scratch_slot_ = -1;
 };
 
-double checked_prescale(const AlgorithmEntry& entry, Fires fires) {
-  const auto* share = std::get_if<double>(&entry.prescale.value);
+}  // namespace
+
+double checked_prescale(const Setting& prescale, Fires fires) {
+  const auto* share = std::get_if<double>(&prescale.value);
   if (share == nullptr || !(*share >= 0 && *share <= 1))
-    refuse(entry.prescale.place,
+    refuse(prescale.place,
            "a prescale is the share of events to keep, from 0 to 1: for one in 100, write 0.01");
-  if (fires == Fires::if_flagged && *share != 1)
-    refuse(entry.prescale.place, "flagged events are always kept");
+  if (fires == Fires::if_flagged && *share != 1) refuse(prescale.place, "flagged events are always kept");
   return *share;
 }
-
-}  // namespace
 
 Sequence resolve(const SequenceFile& file, const Backend& backend) {
   std::vector<std::string> types;
@@ -272,7 +307,7 @@ Sequence resolve(const SequenceFile& file, const Backend& backend) {
       refuse(entry.place, fmt::format("{} is no line, and belongs under \"algorithms\"", entry.type));
     const int stage = static_cast<int>(sequence.stages.size()) - 1;
     sequence.lines.push_back({entry.name, stage, *fires, sequence.find_output(stage, "candidates"),
-                              checked_prescale(entry, *fires)});
+                              checked_prescale(entry.prescale, *fires)});
   }
   sequence.hashes_at_end = !backend.device().launches_are_free();
   for (Slot& slot : sequence.slots) {
@@ -320,13 +355,6 @@ void Sequence::link(int slot, std::string_view column, const std::string& label,
 size_t Sequence::add_literal(std::span<const std::byte> bytes) {
   if (!bytes.empty()) literals.push_back({constants_bytes, {bytes.begin(), bytes.end()}});
   return std::exchange(constants_bytes, constants_bytes + round_up(bytes.size(), memory_alignment));
-}
-
-void Sequence::build_tables(Queue& queue, std::byte* constants) const {
-  for (const Literal& literal : literals)
-    queue.copy_in(constants + literal.offset, literal.bytes.data(), literal.bytes.size());
-  for (const DerivedTable& table : tables)
-    table.build(queue, constants + table.offset, constants + table.source_offset);
 }
 
 Size Sequence::raw_bytes() const {

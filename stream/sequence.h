@@ -62,6 +62,7 @@ struct Stage {
     std::string name;
     size_t bytes;
     size_t offset;
+    bool is_optional;
   };
 
   struct MeanPort {
@@ -91,6 +92,19 @@ struct Line {
   double prescale;  // the share of its events that it keeps
 };
 
+struct HistogramInfo {
+  // A kernel fills the first two, and the engine the others.
+  enum class Kind : uint8_t { values, hits_per_source, column, rows, mean };
+
+  Kind kind;
+  int stage;
+  std::string name, unit, meaning;
+  Bins bins;
+  int slot = -1, column = -1;  // of the output. For a mean, the slots of its sum and of its events
+  std::string part{};          // of the detector, for hits per source
+  Histogram place{};
+};
+
 // Among the constants.
 struct DerivedTable {
   size_t offset, source_offset;
@@ -107,7 +121,9 @@ struct Sequence {
   std::vector<Stage> stages;
   std::vector<Slot> slots;
   size_t constants_bytes = 0;
-  std::vector<Line> lines{};  // their stages are the last ones
+  std::vector<Line> lines{};                // their stages are the last ones
+  std::vector<HistogramInfo> histograms{};  // in the order of their stages
+  int bin_count = 0;                        // of them all
   std::vector<DerivedTable> tables{};
   std::vector<Literal> literals{};
   std::vector<std::shared_ptr<Layout>> layouts{};  // that no algorithm has at compile time
@@ -122,12 +138,18 @@ struct Sequence {
   [[nodiscard]] std::string label(int slot) const;
   // The output called `name` of a stage, or -1.
   [[nodiscard]] int find_output(int stage, std::string_view name) const;
-  // These three are for the stage that was added last. The third returns the offset.
+  // These are for the stage that was added last. The third returns the offset.
   void attach(Buffer& port, int slot);
   void link(int slot, std::string_view column, const std::string& label, int target);
   size_t add_literal(std::span<const std::byte> bytes);
-  // Once the other constants are on their way to the device.
-  void build_tables(Queue& queue, std::byte* constants) const;
+  // `place` is for a ConfigurationError. A column's histogram replaces an earlier one.
+  Histogram add_histogram(HistogramInfo info, const std::string& place);
+  void add_histogram(const HistogramEntry& entry);
+
+  // Of a batch's state, with its histograms.
+  [[nodiscard]] size_t state_bytes(int events) const {
+    return BatchState::bytes(static_cast<int>(slots.size()), events) + sizeof(int) * bin_count;
+  }
   // The banks of one event, packed.
   [[nodiscard]] Size raw_bytes() const;
   [[nodiscard]] std::string explain(Flag flag) const;
@@ -137,6 +159,9 @@ struct Sequence {
 
 // Throws ConfigurationError, naming the JSON path and the nearest valid spelling.
 Sequence resolve(const SequenceFile& file, const Backend& backend);
+
+// Throws ConfigurationError unless it suits such a line.
+double checked_prescale(const Setting& prescale, Fires fires);
 
 // Every algorithm once, with its defaults and unconnected: for listing, not for running.
 Sequence describe_algorithms(const Backend& backend);

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "stream/declaration.h"
 #include "stream/error.h"
 #include "stream/json_file.h"
 #include "stream/spelling.h"
@@ -24,8 +25,25 @@ Setting parse_setting(const Json& value, const std::string& place) {
   refuse(place, fmt::format("expected number or string, found {}", value.type_name()));
 }
 
+HistogramEntry parse_histogram(const Json& json, const std::string& place) {
+  check_keys(expect(json, Json::value_t::object, place), {"output", "column", "bins", "from", "to"}, place);
+  for (const char* key : {"from", "to"}) {
+    if (!json.contains(key) || !json[key].is_number() || !(std::abs(json[key].get<double>()) <= 1e30))
+      refuse(fmt::format("{}/{}", place, key), "expected a number");
+  }
+  const Json bins = json.value("bins", Json(100));
+  if (!bins.is_number_integer() || bins < 1 || bins > Bins::most)
+    refuse(place + "/bins", fmt::format("expected a whole number from 1 to {}", Bins::most));
+  return {place,
+          member(json, "output", Json::value_t::string, place),
+          member(json, "column", Json::value_t::string, place),
+          bins,
+          json["from"],
+          json["to"]};
+}
+
 AlgorithmEntry parse_algorithm(const Json& json, const std::string& place, bool is_line) {
-  std::vector<std::string> keys{"type", "name", "parameters", "inputs"};
+  std::vector<std::string> keys{"type", "name", "parameters", "inputs", "histograms"};
   if (is_line) keys.emplace_back("prescale");
   check_keys(expect(json, Json::value_t::object, place), keys, place);
   if (!json.contains("type")) refuse(place, "'type' is missing");
@@ -51,6 +69,9 @@ AlgorithmEntry parse_algorithm(const Json& json, const std::string& place, bool 
   for (const auto& [key, value] : inputs.items()) {
     entry.inputs[key] = expect(value, Json::value_t::string, fmt::format("{}/inputs/{}", place, key));
   }
+  for (const Json& one : member(json, "histograms", Json::value_t::array, place))
+    entry.histograms.push_back(
+        parse_histogram(one, fmt::format("{}/histograms/{}", place, entry.histograms.size())));
   return entry;
 }
 
@@ -101,25 +122,30 @@ void SequenceFile::set(const std::string& assignment) {
     if (assignment.starts_with(line.name + ".")) past_name = std::max(line.name.size(), past_name);
   }
   const size_t equals = assignment.find('=', past_name);
-  const size_t dot = assignment.rfind('.', equals);
-  if (equals == std::string::npos || dot == std::string::npos)
+  if (equals == std::string::npos || assignment.rfind('.', equals) == std::string::npos)
     refuse(place, "expected ALGORITHM.PARAMETER=VALUE");
-  const std::string name = assignment.substr(0, dot), key = assignment.substr(dot + 1, equals - dot - 1);
+  const std::string text = assignment.substr(equals + 1);
+  Setting setting{text, place};
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error == std::errc() && end == text.data() + text.size()) setting.value = number;
+  set(assignment.substr(0, equals), setting);
+}
+
+void SequenceFile::set(const std::string& key, const Setting& setting) {
+  const size_t dot = key.rfind('.');
+  if (dot == std::string::npos) refuse(setting.place, "expected ALGORITHM.PARAMETER or LINE.prescale");
+  const std::string name = key.substr(0, dot), parameter = key.substr(dot + 1);
   const auto line = std::ranges::find(lines, name, &AlgorithmEntry::name);
   const auto algorithm = std::ranges::find(algorithms, name, &AlgorithmEntry::name);
   if (line == lines.end() && algorithm == algorithms.end()) {
     std::vector<std::string> names;
     for (const auto* entries : {&algorithms, &lines})
       std::ranges::transform(*entries, std::back_inserter(names), &AlgorithmEntry::name);
-    refuse(place, unknown("algorithm", name, names));
+    refuse(setting.place, unknown("algorithm", name, names));
   }
-  const std::string text = assignment.substr(equals + 1);
-  Setting setting{text, place};
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error == std::errc() && end == text.data() + text.size()) setting.value = number;
   AlgorithmEntry& entry = line != lines.end() ? *line : *algorithm;
-  (line != lines.end() && key == "prescale" ? entry.prescale : entry.parameters[key]) = setting;
+  (line != lines.end() && parameter == "prescale" ? entry.prescale : entry.parameters[parameter]) = setting;
 }
 
 }  // namespace sluice

@@ -19,6 +19,13 @@ struct Setting {
   std::filesystem::path folder{};  // where a file that it names is sought
 };
 
+// Of a column of one of an algorithm's outputs.
+struct HistogramEntry {
+  std::string place, output, column;  // without an output, the first that has this column
+  int bins;
+  double from, to;
+};
+
 struct AlgorithmEntry {
   std::string type;
   std::string name;
@@ -26,6 +33,7 @@ struct AlgorithmEntry {
   std::map<std::string, Setting> parameters{};
   std::map<std::string, std::string> inputs{};  // port -> "algorithm.output"
   Setting prescale{1., ""};                     // of a line
+  std::vector<HistogramEntry> histograms{};
 };
 
 struct SequenceFile {
@@ -36,6 +44,8 @@ struct SequenceFile {
 
   // Applies "ALGORITHM.PARAMETER=VALUE", or "LINE.prescale=VALUE".
   void set(const std::string& assignment);
+  // `key` is what stands before the equals sign there.
+  void set(const std::string& key, const Setting& setting);
 };
 
 // These throw ConfigurationError, naming `origin` and the JSON path.

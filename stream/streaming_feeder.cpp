@@ -29,7 +29,7 @@ class StreamingFeeder final : public Feeder {
     }
     // Ranks pass over most events, which the source does best by itself.
     const bool is_alone = setup.share.count == 1;
-    for (int i = 0; i <= setup.readers; ++i) readers_.emplace_back(setup.packer);
+    for (int i = 0; i <= setup.readers; ++i) readers_.emplace_back(setup);
     ReadAheadOptions options{.readers = is_alone ? setup.readers : 0,
                              .holds_packets = setup.keep_whole_events};
     if (is_alone && !setup.needs_rejected_events)
@@ -74,11 +74,13 @@ class StreamingFeeder final : public Feeder {
     int first = 0, events = 0;
   };
   struct Reader {
-    explicit Reader(const Packer& like) : packer(like) {
+    explicit Reader(const FeederSetup& setup)
+        : packer(setup.usual.sequence, setup.usual.detector.cabling, false, setup.surveys) {
       chosen.reserve(most_ahead);
       copies.reserve(most_ahead);
     }
     Packer packer;
+    const Cabling* cabling = nullptr;  // that it chose with, ahead of knowing the events' own
     std::vector<Chosen> chosen;
     std::vector<uint64_t> choices;
     size_t next = 0;
@@ -88,11 +90,28 @@ class StreamingFeeder final : public Feeder {
   static constexpr size_t most_ahead = 4096;
 
   bool takes(Reader& reader, Packet& packet) const {
-    const bool fits =
-        reader.packer.choose(packet) &&
-        std::ranges::max(packet.packed_bytes) + packet.slice_overhead() <= setup_.plan.raw_capacity;
+    if (&reader == &readers_.back()) reader.packer.use(*latest_cabling_);
+    const bool fits = fits_whole(reader.packer, packet);
     reader.packet = fits ? &packet : nullptr;
     return fits;
+  }
+
+  bool fits_whole(Packer& packer, Packet& packet) const {
+    return packer.choose(packet) &&
+           std::ranges::max(packet.packed_bytes) + packet.slice_overhead() <= setup_.plan.raw_capacity;
+  }
+
+  // Chooses a packet's blocks again, for an event of other conditions. If that fails, the choice stays.
+  Flag choose_again(Reader& reader, Ring& ring, Packet& packet) {
+    close_slice(reader);
+    copy_pending(reader, ring);
+    const Cabling& before = *packet.cabling;
+    Packer& packer = setup_.packer;
+    if (fits_whole(packer, packet)) return {};
+    if (packer.packet_fault()) return packer.packet_fault();
+    packer.use(before);
+    packer.choose(packet);
+    return {0, Cause::too_many_bytes, 0, static_cast<uint32_t>(setup_.plan.raw_capacity)};
   }
 
   // An event with a flag is chosen again in its turn, when its faults count.
@@ -118,6 +137,7 @@ class StreamingFeeder final : public Feeder {
     const uint64_t turn = claims_++;
     if (has_piece) {
       claiming.unlock();
+      reader.packer.use(*(reader.cabling = latest_cabling_));
       ahead_->prepare(number, [&](const RawEvent& event) { choose_ahead(reader, event); });
     }
     {
@@ -156,9 +176,13 @@ class StreamingFeeder final : public Feeder {
       close_batch(reader, ring);
       copy_pending(reader, ring);
     }
-    const std::optional<RawEvent> event = source.next();
+    const std::optional<RawEvent> event = next_event(setup_);
     // A source that is told to stop as well may have cut this event short.
     if (must_stop(setup_.stop) || !event) return false;
+    if (batch_ != nullptr && !share_a_batch(batch_->events[0].raw, *event, setup_.surveys))
+      close_batch(reader, ring);
+    if (const Cabling* own = &event->conditions->detector.cabling; latest_cabling_ != own)
+      latest_cabling_ = own;
     if (!(event->packet != nullptr ? add_from_packet(reader, ring, *event) : add(reader, ring, *event)))
       return false;
     if (batch_->size() == setup_.plan.batch_events) close_batch(reader, ring);
@@ -168,7 +192,9 @@ class StreamingFeeder final : public Feeder {
   }
 
   static const Chosen* chosen_ahead(Reader& reader, const RawEvent& event) {
-    if (event.damage != Damage::none || event.has_other_geometry) return nullptr;
+    if (event.damage != Damage::none || flag_of_setup(event) ||
+        reader.cabling != &event.conditions->detector.cabling)
+      return nullptr;
     // Nearly always the next.
     for (size_t i = reader.next; i < reader.chosen.size(); ++i) {
       if (reader.chosen[i].banks.data() != event.banks.data()) continue;
@@ -209,6 +235,9 @@ class StreamingFeeder final : public Feeder {
 
   bool add_from_packet(Reader& reader, Ring& ring, RawEvent event) {
     Packet& packet = *event.packet;
+    Flag flag = flag_of_setup(event);
+    if (!flag && packet.cabling != &event.conditions->detector.cabling)
+      flag = choose_again(reader, ring, packet);
     const size_t packed = packet.packed_bytes[event.place], overhead = packet.slice_overhead();
     if (batch_ != nullptr &&
         (batch_->slices.empty() || packed_end() + packed > setup_.plan.raw_budget ||
@@ -227,8 +256,7 @@ class StreamingFeeder final : public Feeder {
     ++slice_.events;
     event.banks = {};
     if (!setup_.keep_whole_events) event.packet = nullptr;
-    append(event, event.has_other_geometry ? Flag{0, Cause::geometry} : Flag{}, packet.weights[event.place],
-           packed);
+    append(event, flag, packet.weights[event.place], packed);
     if (event.place + 1 < packet.events) return true;
     close_slice(reader);
     // Only the packet of the reader's own piece is sure to outlast this turn.
@@ -304,6 +332,7 @@ class StreamingFeeder final : public Feeder {
   std::deque<Place> places_;
   std::deque<Reader> readers_;  // and one more, for the packets that next() opens itself
   ReadAhead* ahead_;
+  std::atomic<const Cabling*> latest_cabling_ = &setup_.usual.detector.cabling;
 
   std::mutex claim_mutex_, turn_mutex_;
   std::condition_variable turn_passed_;

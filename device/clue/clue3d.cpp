@@ -84,6 +84,7 @@ struct Clue3d {
     d.input(clusters, "clusters");
     d.output(points, "points", clusters.size);
     d.output(showers, "showers", {clusters.size.typical / 4, clusters.size.limit});
+    d.histogram(showers, {100, 0, 1000});
     d.auxiliary(sorted, "sorted", clusters.size);
     d.auxiliary(offsets, "offsets", Size{16, 1} * (bins + 1));
     d.scratch<Places>(clusters.size);

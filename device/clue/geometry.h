@@ -2,6 +2,8 @@
 #pragma once
 
 #include "device/clue/readout.h"
+#include "device/common/channel_mask.h"
+#include "device/common/layer_alignment.h"
 
 namespace sluice {
 
@@ -14,6 +16,14 @@ struct Calorimeter {
   float silicon_radius[calorimeter::max_layers];
   // A scintillator tile's width over its distance from the beam.
   float tile_angle;
+};
+
+// Conditions and monitoring call each layer a source.
+struct CalorimeterMask : ChannelMask {
+  static constexpr const char* name = "calorimeter_mask";
+};
+struct CalorimeterAlignment : LayerAlignment {
+  static constexpr const char* name = "calorimeter_alignment";
 };
 
 }  // namespace sluice

@@ -16,6 +16,7 @@ struct LayerClustering {
   Banks raw;
   Input<ClueClusters> found;
   Constants<Calorimeter> geometry;
+  Constants<CalorimeterMask> mask;
   Output<LayerClusters> clusters;
 
   void declare(Declaration& d) {
@@ -27,6 +28,7 @@ struct LayerClustering {
     d.banks(raw, "calorimeter");
     d.input(found, "clusters");
     d.constants(geometry);
+    d.constants(mask);
     d.output(clusters, "clusters", n);
   }
 
@@ -82,7 +84,9 @@ struct LayerClustering {
       out.layer[i] = c.layer;
       out.energy[i] = c.energy;
       out.isSilicon[i] = c.is_silicon;
-      return is_sound(c);
+      if (!is_sound(c)) return false;
+      if (block.read(mask).has_source(c.layer)) out.energy[i] = 0;
+      return true;
     };
     if (given.banks.size > 0 && given.banks[0].bytes > 0) return given.unpack(block, out.size, keep);
     const Calorimeter& detector = block.read(geometry);

@@ -7,6 +7,7 @@ namespace sluice::calorimeter {
 
 inline constexpr uint8_t bank_version = 1;
 inline constexpr int max_layers = 100;
+inline constexpr double mm_per_unit = 10;  // where hits meet a geometry or conditions
 inline constexpr int max_points = 16'000'000;
 
 // An array of Hit, which goes on under sources 1, 2 and so on. Every bank but the last is full.

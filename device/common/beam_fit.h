@@ -65,6 +65,8 @@ struct Record {
   void declare(Declaration& d) {
     d.mean(x, "beam_x", "mm", "Where the events' own tracks put the beam in x.");
     d.mean(y, "beam_y", "mm", "Where they put it in y.");
+    d.histogram(x, {200, -2, 2});
+    d.histogram(y, {200, -2, 2});
   }
   SLUICE_DEVICE void add(const Block& block, float at_x, float at_y) const {
     block.measure(x, at_x);

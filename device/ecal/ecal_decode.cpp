@@ -26,6 +26,8 @@ struct EcalDecode {
 
   Banks raw;
   Constants<EcalGeometry> geometry;
+  Constants<EcalCards> cards;
+  Histogram occupancy;
   Output<EcalDigits> digits;
   Output<CaloHits> hits;
   Output<EcalHitCells> hit_cells;
@@ -41,6 +43,8 @@ struct EcalDecode {
     raw = {ecal::bank, ecal::recorded_bank, {12000, 65536}};
     d.banks(raw, "ECAL");
     d.constants(geometry);
+    d.constants(cards);
+    d.hits_per_source(occupancy, "ecal", ecal::cards);
     const Size n{1200, ecal::cells};
     d.output(digits, "digits", {skips_digits != 0 ? 0 : ecal::cells, ecal::cells});
     d.output(hits, "hits", n);
@@ -204,6 +208,7 @@ struct EcalDecode {
       put(out, i, {detector.x[cell], detector.y[cell], 0, energy});
       put(origins, i, {.hit = i, .cell = cell});
       widths.fraction[i] = detector.fraction[cell];
+      block.enter_hits(occupancy, block.read(cards).of_cell[cell], 1);
     });
   }
 };

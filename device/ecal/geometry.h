@@ -7,7 +7,7 @@ namespace sluice {
 struct EcalGeometry {
   static constexpr const char* name = "ecal_geometry";
 
-  // Negative where a channel reads no cell. Each cell comes exactly once.
+  // Negative where a channel reads no cell. Each cell comes once, unless it is masked.
   int16_t cell_of[ecal::cards][ecal::channels];
   bool has_card[ecal::cards];
   // The cards of recorded banks, three to a bank, or -1.
@@ -18,6 +18,12 @@ struct EcalGeometry {
   float fraction[ecal::cells];  // of a module's width
   float gain[ecal::cells];      // MeV per count
   float pedestal;               // counts
+};
+
+struct EcalCards {
+  static constexpr const char* name = "ecal_cards";
+
+  uint8_t of_cell[ecal::cells];
 };
 
 // The magnet before the ECAL, as one kick.

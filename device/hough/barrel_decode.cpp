@@ -1,11 +1,20 @@
 // A barrel's banks into space points.
 #include "device/common/bank_records.h"
+#include "device/common/channel_mask.h"
+#include "device/common/layer_alignment.h"
 #include "device/hough/collections.h"
 #include "device/hough/geometry.h"
 #include "device/hough/readout.h"
 #include "stream/kernel.h"
 
 namespace sluice {
+
+struct BarrelMask : ChannelMask {
+  static constexpr const char* name = "barrel_mask";
+};
+struct BarrelAlignment : LayerAlignment {
+  static constexpr const char* name = "barrel_alignment";
+};
 
 struct BarrelDecode {
   struct Reserve {};
@@ -14,6 +23,8 @@ struct BarrelDecode {
 
   Banks raw;
   Constants<PointBarrel> geometry;
+  Constants<BarrelMask> mask;
+  Constants<BarrelAlignment> alignment;
   Output<BarrelHits> hits;
 
   void declare(Declaration& d) {
@@ -23,6 +34,8 @@ struct BarrelDecode {
     raw = {hough::hit_bank, 0, Records::bytes(n)};
     d.banks(raw, "barrel");
     d.constants(geometry);
+    d.constants(mask);
+    d.constants(alignment);
     d.output(hits, "hits", n);
   }
 
@@ -46,6 +59,16 @@ struct BarrelDecode {
       out.y[i] = hit.y;
       out.z[i] = hit.z;
       return hough::is_on_its_layer(hit, barrel);
+    });
+    const ChannelMask& masked = block.read(mask);
+    const LayerAlignment& moves = block.read(alignment);
+    if ((masked.is_set == 0 && moves.is_set == 0) || block.failed()) return;
+    // A masked hit keeps its row, by which the truth goes.
+    block.for_share(out.size, [&](int i) {
+      const hough::Hit hit{0, out.layer[i], out.x[i], out.y[i], out.z[i]};
+      if (masked.has_source(hit.layer) || masked.has_channel(hough::channel_of(hit, barrel)))
+        out.layer[i] = -1;
+      if (moves.is_set != 0) moves.layers[hit.layer].apply(out.x[i], out.y[i], out.z[i]);
     });
   }
 };

@@ -18,6 +18,7 @@ struct BarrelIndex {
   Output<BarrelPoints> points;
   Output<BarrelBins> bins;
   Output<BarrelGrid> grid;
+  Histogram occupancy;
   int slices;
 
   void declare(Declaration& d) {
@@ -25,8 +26,9 @@ struct BarrelIndex {
                 "Slices of the polar angle in each layer. With 0, a busier event gets more.");
     d.input(hits, "hits");
     d.constants(geometry);
+    d.hits_per_source(occupancy, "barrel", Barrel::max_layers);
     d.auxiliary(points, "points", hits.size);
-    d.auxiliary(bins, "bins", hits.size + (int64_t{Barrel::max_layers} * max_slices * least_columns + 1));
+    d.auxiliary(bins, "bins", hits.size + (int64_t{Barrel::max_layers} * max_slices * least_columns + 2));
     d.auxiliary(grid, "grid", {1, 1});
   }
 
@@ -49,7 +51,8 @@ struct BarrelIndex {
     const int n = block.read(hits).size, layers = block.read(geometry).barrel.layer_count;
     const hough::Grid shape = grid_for(n, layers);
     block.reserve(points, n);
-    const auto table = block.reserve(bins, layers * shape.slices * shape.columns + 1);
+    const auto table =
+        block.reserve(bins, layers * shape.slices * shape.columns + 2);  // masked hits go behind all others
     const auto chosen = block.reserve(grid, 1);
     if (block.failed()) return;
     block.fill(chosen.slices, 1, shape.slices);
@@ -68,9 +71,12 @@ struct BarrelIndex {
     Backlog binned([&](int hit, int bin) { body(hit, counters[bin]); });
     block.for_share_of_lanes(in.size, [&](Lanes at) {
       const auto hit = at.load(in);
-      const Float half_length = hough::field_of(at, barrel, hit.layer, offsetof(Barrel::Layer, half_length));
+      const Float half_length =
+          hough::field_of(at, barrel, max(hit.layer, Int(0)), offsetof(Barrel::Layer, half_length));
       const Int ring = hit.layer * shape.slices + shape.slice(hit.z, half_length);
-      binned.add(at, true, ring * shape.columns + shape.column(pseudo_azimuth(hit.x, hit.y)));
+      binned.add(at, true,
+                 choose(hit.layer < 0, Int(block.reopen(bins).size - 2),
+                        ring * shape.columns + shape.column(pseudo_azimuth(hit.x, hit.y))));
     });
     binned.flush();
   }
@@ -82,6 +88,10 @@ struct BarrelIndex {
   SLUICE_DEVICE void run(Block& block, Scan /*step*/) const {
     const auto table = block.reopen(bins);
     block.scan_from(0, table.first + 1, table.size - 1);
+    const int layers = block.read(geometry).barrel.layer_count, each = (table.size - 2) / layers;
+    block.for_each(layers, [&](int l) {
+      block.enter_hits(occupancy, l, table.first[1 + (l + 1) * each] - table.first[1 + l * each]);
+    });
   }
 
   SLUICE_DEVICE void run(Block& block, Place /*step*/) const {

@@ -5,7 +5,7 @@
 namespace sluice {
 
 SLUICE_COLLECTION(BarrelHits, "barrel_hits", (int32_t, id, "", "The `hit_id` of the input."),
-                  (int32_t, layer, "", "The layer, from 0 for the innermost."),
+                  (int32_t, layer, "", "The layer, from 0 for the innermost, or -1 if the hit is masked."),
                   (float, x, "mm", "The position."), (float, y, "mm"), (float, z, "mm"));
 
 SLUICE_COLLECTION(HoughTracks, "hough_tracks", (int32_t, sector, "", "The sector that it belongs to."),

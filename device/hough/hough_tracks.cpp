@@ -80,6 +80,8 @@ struct HoughTracking {
     d.made_from(index.points, barrel_hits);
     const Size n = index.points.size, most{n.typical / 25, n.limit / least_hits + 1};
     d.output(tracks, "tracks", most);
+    d.histogram(tracks, {200, 0, 2000});
+    d.histogram(tracks, "pt", {100, 0, 5000});
     d.output(hits, "hits", {n.typical / 2, 2 * n.limit});
     d.auxiliary(found, "found", (n / least_hits + 1) * found_words);
     d.auxiliary(owners, "owners", n + 1);

@@ -1,6 +1,7 @@
 // Sluice's bank for the space points of a barrel.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 
 #include "device/common/barrel.h"
@@ -29,6 +30,14 @@ SLUICE_ANYWHERE bool is_on_its_layer(const Hit& hit, const Barrel& barrel) {
   const float inner = layer.radius - depth, outer = layer.radius + depth, r2 = hit.x * hit.x + hit.y * hit.y;
   return r2 >= inner * inner && r2 <= outer * outer && hit.z >= -layer.half_length &&
          hit.z <= layer.half_length;
+}
+
+// Conditions and monitoring call each layer a source, and cut it into 1000 channels along z.
+inline constexpr int channels_per_layer = 1000;
+
+SLUICE_ANYWHERE int channel_of(const Hit& hit, const Barrel& barrel) {
+  const float place = (0.5F + 0.5F * hit.z / barrel.layers[hit.layer].half_length) * channels_per_layer;
+  return channels_per_layer * hit.layer + static_cast<int>(fminf(fmaxf(place, 0), channels_per_layer - 1));
 }
 
 }  // namespace sluice::hough

@@ -6,7 +6,8 @@ namespace sluice {
 
 SLUICE_COLLECTION(ItsClusters, "its_clusters",
                   (int32_t, layer, "",
-                   "The layer, from 0 for the innermost. Rows are in the order of the input."),
+                   "The layer, from 0 for the innermost, or -1 if the cluster is masked. Rows are in the "
+                   "order of the input."),
                   (float, x, "mm", "The position."), (float, y, "mm"), (float, z, "mm"),
                   (float, var_u, "mm^2", "The covariance in the sensor's plane, across and along the beam."),
                   (float, var_z, "mm^2"), (float, cov_uz, "mm^2"),

@@ -1,10 +1,20 @@
 // ITS banks into clusters and the vertices that the input names.
 #include "device/common/bank_records.h"
+#include "device/common/channel_mask.h"
+#include "device/common/hits_per_source.h"
+#include "device/common/layer_alignment.h"
 #include "device/its/collections.h"
 #include "device/its/pixel_clusters.h"
 #include "stream/kernel.h"
 
 namespace sluice {
+
+struct ItsMask : ChannelMask {
+  static constexpr const char* name = "its_mask";
+};
+struct ItsAlignment : LayerAlignment {
+  static constexpr const char* name = "its_alignment";
+};
 
 struct ItsDecode {
   struct Reserve {};
@@ -24,6 +34,9 @@ struct ItsDecode {
 
   Banks raw_clusters, raw_vertices;
   Constants<Barrel> barrel;
+  Constants<ItsMask> mask;
+  Constants<ItsAlignment> alignment;
+  Histogram occupancy;
   Output<Integers> work;
   Output<ItsClusters> clusters;
   Output<ItsVertices> vertices;
@@ -42,6 +55,9 @@ struct ItsDecode {
     d.banks(raw_clusters, "ITS");
     d.banks(raw_vertices, "ITS vertex");
     d.constants(barrel);
+    d.constants(mask);
+    d.constants(alignment);
+    d.hits_per_source(occupancy, "its", its::layers * its::sources_per_layer);
     // The bytes of one ready cluster hold four pixels.
     d.auxiliary(work, "pixels",
                 Size{3 * n.typical, 4 * n.limit} * its::PixelClusters::words_per_pixel + pixel_blocks);
@@ -112,7 +128,37 @@ struct ItsDecode {
   }
 
   SLUICE_DEVICE void run(Block& block, Place /*step*/) const {
-    if (is_raw(block)) pixels(block).place(block, block.read(barrel), block.reopen(clusters));
+    if (is_raw(block))
+      apply_conditions(block, pixels(block).place(block, block.read(barrel), block.reopen(clusters)));
+  }
+
+  // A masked cluster keeps its row, which is its name.
+  SLUICE_DEVICE void apply_conditions(const Block& block, Range rows) const {
+    const auto out = block.reopen(clusters);
+    const Barrel& geometry = block.read(barrel);
+    const auto source_of = [&](int i) {
+      return its::source_of(geometry, out.layer[i], its::sensor_facing(geometry, out.layer[i], out.alpha[i]));
+    };
+    enter_sorted_hits(
+        block, occupancy, rows,
+        [&](Lanes at) {
+          return at.load(out.alpha) != at.load(out.alpha + 1) || at.load(out.layer) != at.load(out.layer + 1);
+        },
+        source_of);
+    const ChannelMask& masked = block.read(mask);
+    const LayerAlignment& moves = block.read(alignment);
+    if (masked.is_set == 0 && moves.is_set == 0) return;
+    block.for_each(rows.size(), [&](int k) {
+      const int i = rows.begin + k, layer = out.layer[i], source = source_of(i);
+      if (masked.has_source(source) ||
+          masked.has_channel(its::channel_of(geometry, layer, source, out.z[i]))) {
+        block.enter_hits(occupancy, source, -1);
+        out.layer[i] = -1;
+      } else if (moves.is_set != 0) {
+        moves.layers[layer].apply(out.x[i], out.y[i], out.z[i]);
+        out.alpha[i] += moves.layers[layer].turn[1][0];
+      }
+    });
   }
 
   SLUICE_DEVICE void run(Block& block, Fill /*step*/) const {
@@ -132,6 +178,7 @@ struct ItsDecode {
              is_finite(cluster.alpha) && is_finite(cluster.var_u) && is_finite(cluster.var_z) &&
              is_finite(cluster.cov_uz);
     });
+    if (block.share(out.size).size() > 0 && !block.failed()) apply_conditions(block, block.share(out.size));
   }
 };
 

@@ -128,15 +128,19 @@ struct ItsIndexing {
       block.for_lanes(mine.size(), [&](Lanes at) {
         const Float x = at.load(in.x + mine.begin) - origin.x, y = at.load(in.y + mine.begin) - origin.y;
         const Float r = sqrt(norm2(x, y));
-        at.store(bin, shape.first_bin<Int>(at.load(in.layer + mine.begin), vertex, shape.row(x, y)) +
-                          shape.column((at.load(in.z + mine.begin) - origin.z) / r));
+        const Int layer = at.load(in.layer + mine.begin);
+        const Int own = shape.first_bin<Int>(layer, vertex, shape.row(x, y)) +
+                        shape.column((at.load(in.z + mine.begin) - origin.z) / r);
+        // Masked clusters go behind all others.
+        at.store(bin, choose(layer < 0, Int(shape.first_bin(its::layers, 0, 0)), own));
         at.store(place, as_int(r));
       });
       block.for_each(mine.size(), [&](int i) {
         const int layer = in.layer[mine.begin + i], r = place[i];
+        place[i] = Block::atomic_add(counts[bin[i]], 1);
+        if (layer < 0) return;
         if (r < Block::atomic_load(radii.smallest[layer])) Block::atomic_min(radii.smallest[layer], r);
         if (r > Block::atomic_load(radii.largest[layer])) Block::atomic_max(radii.largest[layer], r);
-        place[i] = Block::atomic_add(counts[bin[i]], 1);
       });
     });
   }

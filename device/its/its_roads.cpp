@@ -70,6 +70,7 @@ struct ItsRoadFinding {
     index.declare(d);
     const Size found{index.views.size.typical / 8, max_roads};
     d.output(roads, "roads", found);
+    d.histogram(roads, {200, 0, 10000});
     d.output(hits, "hits", found * its::layers);
     d.auxiliary(ends, "ends", index.views.size + index.grid.size);
     d.auxiliary(notes, "notes", Size{index.views.size.typical / 4, index.views.size.limit / 2} * note_words);

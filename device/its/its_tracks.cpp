@@ -100,6 +100,8 @@ struct ItsTracking {
     d.constants(barrel);
     const Size found{clusters.size.typical / its::layers, max_tracks};
     d.output(tracks, "tracks", found);
+    d.histogram(tracks, {200, 0, 10000});
+    d.histogram(tracks, "pt", {100, 0, 5000});
     d.output(hits, "hits", found * its::layers);
     d.auxiliary(claims, "claims", clusters.size + index.grid.size);
     d.auxiliary(bids, "bids", clusters.size * 2);

@@ -54,6 +54,8 @@ struct ItsVertexFinding {
     index.declare(d);
     d.input(given, "vertices");
     d.output(vertices, "vertices", {given.size.typical, max_vertices});
+    d.histogram(vertices, {30, -0.5, 29.5});
+    d.histogram(vertices, "z", {100, -200, 200});
     d.auxiliary(votes, "votes", Size{16, 1} * (bins() + 1));
     d.auxiliary(offsets, "offsets", vertices.size);
     d.auxiliary(line, "beam", index.grid.size);

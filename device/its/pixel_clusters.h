@@ -72,8 +72,9 @@ class PixelClusters {
 
   [[nodiscard]] SLUICE_DEVICE int count(int blocks) const { return sum_of_first(blocks, number_.sums); }
 
-  SLUICE_DEVICE void place(const Block& block, const Barrel& barrel,
-                           const ItsClusters::MutableView& out) const {
+  // Returns the rows that this block has written.
+  SLUICE_DEVICE Range place(const Block& block, const Barrel& barrel,
+                            const ItsClusters::MutableView& out) const {
     number_.finish(block);
     block.for_share(n_, [&](int i) {
       if (parent_[i] != i) return;
@@ -103,6 +104,7 @@ class PixelClusters {
       at.store(out.var_z, Float(square(barrel.resolution)));
       at.store(out.cov_uz, Float(0.F));
     });
+    return {first, first + number_.sums[block.part()]};
   }
 
  private:

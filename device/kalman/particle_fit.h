@@ -34,6 +34,7 @@ struct ParticleFit {
     d.made_from(tracks, velo_tracks);
     d.made_from(velo_tracks, clusters);
     d.output(fitted, "tracks", tracks.size);
+    d.histogram(fitted, "pt", {100, 0, 5000});
     d.link(fitted, "vertex", "pv", vertices);
   }
 

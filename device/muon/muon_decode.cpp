@@ -26,6 +26,7 @@ struct MuonDecode {
 
   Banks raw;
   Constants<MuonGeometry> geometry;
+  Histogram occupancy;
   Output<MuonHits> hits;
   Output<MuonIndex> index;
   int max_channels;
@@ -39,6 +40,7 @@ struct MuonDecode {
     raw = {muon::bank, 0, Size{2500, 8 * n.limit + 16384}};
     d.banks(raw, "muon");
     d.constants(geometry);
+    d.hits_per_source(occupancy, "muon", muon::boards + muon::recorded_boards);
     d.output(hits, "hits", {400, max_hits});
     d.auxiliary(index, "index", {muon::areas + 1, muon::areas + 1});
     d.scratch<int>(Size{muon::recorded_boards + 1, raw.size.limit / int64_t{sizeof(BankEntry)} + 1});
@@ -90,6 +92,10 @@ struct MuonDecode {
       if (banks[b].version != version && (version == muon::bank_version || version == muon::recorded_version))
         block.flag(Cause::bank_version, banks[b]);
       offsets[b] = n;
+      // Recorded banks follow the others.
+      const int first = banks[b].version == muon::recorded_version ? muon::boards : 0;
+      if (cause == Cause::none)
+        block.enter_hits(occupancy, first + (banks[b].source & muon::recorded_source_bits), n);
     });
     if (block.failed()) return;
     const int n = block.exclusive_scan(offsets, banks.size);

@@ -66,6 +66,7 @@ struct LongTracking {
     d.constants(magnet);
     const Size n{100, std::min(velo_tracks.size.limit, scifi_tracks.size.limit)}, pairs{300, most_pairs};
     d.output(tracks, "tracks", n);
+    d.histogram(tracks, {100, 0, 500});
     d.output(hits, "hits",
              Size{velo_hits.size.typical / 3, velo_hits.size.limit} + n * (ut::layers + scifi::layers));
     d.scratch<Pairs>(velo_tracks.size, scifi_tracks.size);

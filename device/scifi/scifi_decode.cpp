@@ -1,5 +1,6 @@
 // SciFi banks into hits, sorted by layer, half and x.
 #include "device/common/bank_versions.h"
+#include "device/common/channel_mask.h"
 #include "device/scifi/bank.h"
 #include "device/scifi/collections.h"
 #include "device/scifi/index.h"
@@ -7,6 +8,10 @@
 #include "stream/kernel.h"
 
 namespace sluice {
+
+struct ScifiMask : ChannelMask {
+  static constexpr const char* name = "scifi_mask";
+};
 
 struct ScifiDecode {
   static constexpr LaunchShape shape{.threads = 128, .shared_bytes = 0, .registers = 48};
@@ -22,6 +27,8 @@ struct ScifiDecode {
 
   Banks raw;
   Constants<ScifiGeometry> geometry;
+  Constants<ScifiMask> mask;
+  Histogram occupancy;
   Output<ScifiHits> hits;
   Output<ScifiIndex> index;
 
@@ -34,11 +41,44 @@ struct ScifiDecode {
            Size{2 * n.typical, 4 * n.limit} + scifi::boards * (sizeof(BankEntry) + 2 * sizeof(int))};
     d.banks(raw, "SciFi");
     d.constants(geometry);
+    d.constants(mask);
+    d.hits_per_source(occupancy, "scifi", 2 * scifi::boards);
     d.output(hits, "hits", n);
     d.auxiliary(index, "index", n + scifi::Index::words_without_hits);
     d.scratch<int>(Size{scifi::boards + 1, raw.size.limit / int64_t{sizeof(BankEntry)} + 1});
     d.scratch<Codes>(n);
     d.scratch<Sort>(n, scifi::bins);
+  }
+
+  // Banks that name their links follow the others.
+  SLUICE_DEVICE void enter_hits(const Block& block, const Bank& bank, int n) const {
+    const int first = bank.version >= scifi::first_with_links ? scifi::boards : 0;
+    block.enter_hits(occupancy, first + scifi::board_of(bank, block.read(geometry)), n);
+  }
+
+  SLUICE_DEVICE static int bank_of(int hit, const BankList& banks, const int* offsets) {
+    int b = 0;
+    for (int step = 128; step > 0; step /= 2)
+      b += b + step < banks.size && offsets[b + step] <= hit ? step : 0;
+    return b;
+  }
+
+  // Closes the ranks of the other codes, and moves the banks' offsets with them. Returns their number.
+  SLUICE_DEVICE int drop_masked(const Block& block, const BankList& banks, int* offsets,
+                                const Codes& codes) const {
+    block.for_each(codes.hits, [&](int i) {
+      codes.order[i] = codes.unsorted[i];
+      codes.places[i] = ones(
+          !block.read(mask).has_channel(static_cast<int>(scifi::lhcb_id_prefix) + (codes.order[i] >> 2)));
+      if (codes.places[i] == 0) enter_hits(block, banks[bank_of(i, banks, offsets)], -1);
+    });
+    const int left = block.compact(
+        codes.hits, [&](Lanes at) { return at.load(codes.places) != 0; },
+        [&](Lanes at, const Keep& keep) { keep(codes.unsorted, at.load(codes.order)); });
+    block.scan_from(0, codes.places, codes.hits);
+    block.for_each(banks.size + 1,
+                   [&](int b) { offsets[b] = offsets[b] < codes.hits ? codes.places[offsets[b]] : left; });
+    return left;
   }
 
   SLUICE_DEVICE void run(Block& block) const {
@@ -53,13 +93,13 @@ struct ScifiDecode {
       if (cause != Cause::none) block.flag(cause, banks[b]);
       if (banks[b].version != version && scifi::is_known(version)) block.flag(Cause::bank_version, banks[b]);
       offsets[b] = n;
+      if (cause == Cause::none) enter_hits(block, banks[b], n);
     });
     if (block.failed()) return;
-    const auto out = block.reserve(hits, block.exclusive_scan(offsets, banks.size));
+    auto out = block.reserve(hits, block.exclusive_scan(offsets, banks.size));
     if (block.failed()) return;
     const scifi::IndexOf<int> lookup{block.reserve(index, out.size + scifi::Index::words_without_hits).word};
     const auto codes = block.global_scratch<Codes>(out.size);
-    const auto sort = block.global_scratch<Sort>(out.size, scifi::bins);
     if (block.failed()) return;
 
     block.for_each(banks.size, [&](int b) {
@@ -67,13 +107,12 @@ struct ScifiDecode {
       scifi::for_hits(banks[b], detector,
                       [&](int place, int is_wide) { codes.unsorted[i++] = 2 * place + is_wide; });
     });
+    if (block.read(mask).is_set != 0) out = block.trim(hits, drop_masked(block, banks, offsets, codes));
+    const auto sort = block.global_scratch<Sort>(out.size, scifi::bins);
     block.for_each(out.size, [&](int i) {
       const int code = codes.unsorted[i], m = scifi::mat_of(code >> 2);
-      if (m < 0 || m >= scifi::mats || detector.mats[m].half_pitch == 0) [[unlikely]] {
-        int b = 0;
-        while (offsets[b + 1] <= i) ++b;
-        return block.flag(Cause::channel, banks[b]);
-      }
+      if (m < 0 || m >= scifi::mats || detector.mats[m].half_pitch == 0) [[unlikely]]
+        return block.flag(Cause::channel, banks[bank_of(i, banks, offsets)]);
       const ScifiGeometry::Mat& mat = detector.mats[m];
       const float u = mat.u(code >> 2, code >> 1 & 1);
       const int place = scifi::place_of(m >> 6, fma(u, mat.xu, mat.x0));

@@ -51,6 +51,7 @@ struct ScifiTracking {
     d.constants(geometry);
     const Size n = scifi_hits.size, candidates{400, n.limit + (n.limit / 128) * (n.limit / 128) + 256};
     d.output(tracks, "tracks", {200, n.limit / min_own_hits + 1});
+    d.histogram(tracks, {100, 0, 1000});
     d.output(hits, "hits", tracks.size * scifi::layers);
     d.scratch<scifi::Found>(n);
     for (int pass = 0; pass < 2; ++pass) {

@@ -12,11 +12,12 @@ struct FiredTubes : Scratch {
   int* words = take(size);
   int* before = take(size + 1);
 
-  // Marks tube(i) for n records. Returns how many different tubes those are.
+  // Marks tube(i) for n records, where 0 is none. Returns how many different tubes those are.
   template <class Tube>
   SLUICE_DEVICE int mark(const Block& block, int n, Tube tube) const {
     block.fill(words, size, 0);
-    block.for_each(n, [&](int i) { Block::atomic_or(words[tube(i) >> 5], 1 << (tube(i) & 31)); });
+    block.for_each(
+        n, [&](int i) { Block::atomic_or(words[tube(i) >> 5], ones(tube(i) != 0) << (tube(i) & 31)); });
     block.for_each(size, [&](int w) { before[w] = count_bits(words[w]); });
     return block.exclusive_scan(before, size);
   }

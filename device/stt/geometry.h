@@ -3,7 +3,14 @@
 
 #include <cstdint>
 
+#include "stream/backend/target.h"
+
 namespace sluice {
+namespace stt {
+
+inline constexpr int most_sources = 64;
+
+}  // namespace stt
 
 // Arrays are by tube id. It is too large for a stack.
 struct Straws {
@@ -26,6 +33,11 @@ struct Straws {
   uint8_t layers[max_ids];
   int first_link[max_ids + 1];     // a tube's neighbours are from here to the next tube's first
   uint16_t neighbours[max_links];  // the relation is symmetric
+
+  // Conditions and monitoring call each layer a source, and each tube a channel.
+  [[nodiscard]] SLUICE_ANYWHERE int source_of(int tube) const {
+    return layers[tube] < stt::most_sources ? layers[tube] : stt::most_sources - 1;
+  }
 };
 
 }  // namespace sluice

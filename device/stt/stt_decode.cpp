@@ -1,11 +1,16 @@
 // Drift times or isochrones into the list of fired tubes.
 #include "device/common/bank_records.h"
+#include "device/common/channel_mask.h"
 #include "device/stt/collections.h"
 #include "device/stt/fired_tubes.h"
 #include "device/stt/readout.h"
 #include "stream/kernel.h"
 
 namespace sluice {
+
+struct SttMask : ChannelMask {
+  static constexpr const char* name = "stt_mask";
+};
 
 struct SttDecode {
   using Times = BankRecords<stt::DriftTime, stt::times_per_bank>;
@@ -20,7 +25,10 @@ struct SttDecode {
 
   Banks raw;
   Constants<Straws> geometry;
+  Constants<SttMask> mask;
+  Histogram occupancy;
   Output<SttHits> hits;
+
   void declare(Declaration& d) {
     int max_records = 0;
     d.parameter(
@@ -30,6 +38,8 @@ struct SttDecode {
     raw = {stt::time_bank, stt::isochrone_bank, Isochrones::bytes(records)};
     d.banks(raw, "stt");
     d.constants(geometry);
+    d.constants(mask);
+    d.hits_per_source(occupancy, "stt", stt::most_sources);
     const Size fired{records.typical, Straws::max_ids};
     d.output(hits, "hits", fired);
     d.scratch<Work>(Straws::max_ids, Size{records.typical, raw.size.limit / int64_t{sizeof(stt::DriftTime)}});
@@ -65,14 +75,23 @@ struct SttDecode {
                                [&](int i, stt::Isochrone hit) { return take(i, hit.tube, hit.radius); });
     }
     if (block.failed()) return;
+    if (const ChannelMask& masked = block.read(mask); masked.is_set != 0) {
+      block.for_each(n, [&](int i) {
+        int& tube = records[i].tube;
+        if (masked.has_source(straws.source_of(tube)) || masked.has_channel(tube)) tube = 0;
+      });
+    }
 
     const auto out = block.reserve(hits, fired.mark(block, n, [&](int i) { return records[i].tube; }));
     if (block.failed()) return;
     block.fill(first, out.size, n);
-    block.for_each(n, [&](int i) { Block::atomic_min(first[fired.rank(records[i].tube)], i); });
+    block.for_each(n, [&](int i) {
+      if (records[i].tube != 0) Block::atomic_min(first[fired.rank(records[i].tube)], i);
+    });
     block.for_each(out.size, [&](int h) {
       out.tube_id[h] = records[first[h]].tube;
       out.isochrone[h] = records[first[h]].radius;
+      block.enter_hits(occupancy, straws.source_of(out.tube_id[h]), 1);
     });
   }
 };

@@ -61,6 +61,8 @@ struct SttTracking {
     d.made_from(links, hits);
     d.constants(geometry);
     d.output(tracks, "tracks", {hits.size.typical / 16 + 1, hits.size.limit / least_axial_hits + 1});
+    d.histogram(tracks, {30, -0.5, 29.5});
+    d.histogram(tracks, "pt", {50, 0, 2500});
     d.output(track_hits, "hits", hits.size);
     d.scratch<Memory>(hits.size);
   }

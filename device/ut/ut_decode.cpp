@@ -1,4 +1,5 @@
 // UT banks into hits, in sector groups sorted by y.
+#include "device/common/channel_mask.h"
 #include "device/ut/collections.h"
 #include "device/ut/geometry.h"
 #include "device/ut/recorded_bank.h"
@@ -6,6 +7,10 @@
 #include "stream/kernel.h"
 
 namespace sluice {
+
+struct UtMask : ChannelMask {
+  static constexpr const char* name = "ut_mask";
+};
 
 struct UtDecode {
   // A key is a hit's sector, then its place there in quarters of a strip.
@@ -21,6 +26,8 @@ struct UtDecode {
 
   Banks raw;
   Constants<UtGeometry> geometry;
+  Constants<UtMask> mask;
+  Histogram occupancy;
   Output<UtHits> hits;
   Output<UtIndex> index;
 
@@ -34,6 +41,8 @@ struct UtDecode {
            Size{2 * n.typical, 16 * n.limit} + ut::boards * (sizeof(BankEntry) + 2 * sizeof(int))};
     d.banks(raw, "UT");
     d.constants(geometry);
+    d.constants(mask);
+    d.hits_per_source(occupancy, "ut", 2 * ut::boards);
     d.output(hits, "hits", n);
     d.auxiliary(index, "index", {ut::sectors + 1, ut::sectors + 1});
     d.scratch<int>(Size{ut::boards + 1, raw.size.limit / int64_t{sizeof(BankEntry)} + 1});
@@ -59,6 +68,34 @@ struct UtDecode {
     decode<false>(block, banks);
   }
 
+  // Recorded banks follow the others.
+  template <bool is_recorded>
+  SLUICE_DEVICE void enter_hits(const Block& block, const Bank& bank, int n) const {
+    const int board = is_recorded ? ut::RecordedBank{bank}.board() : bank.source;
+    if (board >= 0 && board < ut::boards)
+      block.enter_hits(occupancy, board + (is_recorded ? ut::boards : 0), n);
+  }
+
+  // Closes the ranks of the other keys, and returns their number.
+  template <bool is_recorded>
+  SLUICE_DEVICE int drop_masked(const Block& block, const BankList& banks, const int* offsets,
+                                const Keys& keys) const {
+    block.for_each(keys.hits, [&](int i) {
+      const int key = keys.sorted[i] = keys.unsorted[i];
+      if (!block.read(mask).has_channel(block.read(geometry).sectors[key >> place_bits].first_id +
+                                        ((key & place_mask) >> 2)))
+        return;
+      keys.sorted[i] = -1;
+      int b = 0;
+      for (int step = 128; step > 0; step /= 2)
+        b += b + step < banks.size && offsets[b + step] <= i ? step : 0;
+      enter_hits<is_recorded>(block, banks[b], -1);
+    });
+    return block.compact(
+        keys.hits, [&](Lanes at) { return at.load(keys.sorted) >= 0; },
+        [&](Lanes at, const Keep& keep) { keep(keys.unsorted, at.load(keys.sorted)); });
+  }
+
   template <bool is_recorded>
   SLUICE_DEVICE void decode(Block& block, const BankList& banks) const {
     const UtGeometry& detector = block.read(geometry);
@@ -66,9 +103,10 @@ struct UtDecode {
     if (block.failed()) return;
     block.for_each(banks.size, [&](int b) {
       offsets[b] = is_recorded ? ut::RecordedBank{banks[b]}.count(block) : count_hits(block, banks[b]);
+      enter_hits<is_recorded>(block, banks[b], offsets[b]);
     });
     if (block.failed()) return;
-    const auto out = block.reserve(hits, block.exclusive_scan(offsets, banks.size));
+    auto out = block.reserve(hits, block.exclusive_scan(offsets, banks.size));
     const auto starts = block.reserve(index, ut::sectors + 1);
     const auto keys = block.global_scratch<Keys>(out.size);
     if (block.failed()) return;
@@ -85,6 +123,8 @@ struct UtDecode {
       };
     });
     if (block.failed()) return;
+    if (block.read(mask).is_set != 0)
+      out = block.trim(hits, drop_masked<is_recorded>(block, banks, offsets, keys));
     block.with_shared<Sort>(out.size, ut::sectors)([&](const Sort& sort) {
       sort.by_key(
           block, [&](int i) { return keys.unsorted[i] >> place_bits; },

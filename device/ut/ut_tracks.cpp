@@ -43,6 +43,7 @@ struct UtTracking {
     sector_table.declare(d, geometry);
     d.constants(field);
     d.output(tracks, "tracks", {velo_tracks.size.typical / 2, velo_tracks.size.limit});
+    d.histogram(tracks, {100, 0, 1000});
     d.output(hits, "hits",
              {velo_hits.size.typical, velo_hits.size.limit + ut::layers * velo_tracks.size.limit});
     d.counter(narrowed, "narrowed", "Layers in which a track had more hits than `candidates`.");

@@ -22,5 +22,7 @@ inline constexpr uint8_t recorded_version = 4;
 inline constexpr int recorded_source_bits = 0x1FF, second_sensor_bit = 22;
 
 inline constexpr uint32_t lhcb_id_prefix = 0x20000000;
+inline constexpr int32_t channel_bits =
+    ~(3 << 26);  // of an LHCbID, whose others tell of a fraction of a pixel
 
 }  // namespace sluice::velo

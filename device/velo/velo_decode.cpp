@@ -1,5 +1,6 @@
 // VELO banks into clusters, sorted by module pair and azimuth.
 #include "device/common/bank_versions.h"
+#include "device/common/channel_mask.h"
 #include "device/velo/azimuth.h"
 #include "device/velo/geometry.h"
 #include "device/velo/pixel_clusters.h"
@@ -7,6 +8,10 @@
 #include "stream/kernel.h"
 
 namespace sluice {
+
+struct VeloMask : ChannelMask {
+  static constexpr const char* name = "velo_mask";
+};
 
 struct VeloDecode {
   static constexpr int bins = velo::pairs * velo::azimuth_bins;
@@ -31,6 +36,8 @@ struct VeloDecode {
   Banks raw;
   Constants<VeloGeometry> geometry;
   Constants<Beamline> beamline;
+  Constants<VeloMask> mask;
+  Histogram occupancy;
   Output<VeloClusters> clusters;
   Output<VeloIndex> index;
   enum Readout : uint8_t { either, retina, pixel };
@@ -51,6 +58,8 @@ struct VeloDecode {
     d.banks(raw, "VELO");
     d.constants(geometry);
     d.constants(beamline);
+    d.constants(mask);
+    d.hits_per_source(occupancy, "velo", velo::sensors + velo::sensors / 2);
     d.output(clusters, "clusters", {words.typical, max_clusters});
     d.auxiliary(index, "index", {bins + 1, bins + 1});
     const Size most_words{words.typical, raw.size.limit / 4},
@@ -127,13 +136,23 @@ struct VeloDecode {
     return bank.bytes / 4;
   }
 
+  // Its bin among the hits per source, where recorded banks follow the others.
+  template <bool is_recorded>
+  SLUICE_DEVICE static int source_of(int sensor) {
+    return is_recorded ? velo::sensors + sensor / 2 : sensor;
+  }
+
   // Where each bank's words begin among those of all. Ask block.failed() afterwards.
   template <bool is_recorded = false>
-  SLUICE_DEVICE static const int* check(Block& block, const BankList& banks) {
+  SLUICE_DEVICE const int* check(Block& block, const BankList& banks) const {
     int* offsets = block.global_scratch<int>(banks.size + 1);
     if (block.failed()) return nullptr;
     block.for_each(banks.size, [&](int b) {
-      offsets[b] = is_recorded ? count_recorded_words(block, banks[b]) : count_words(block, banks[b]);
+      const Bank bank = banks[b];
+      offsets[b] = is_recorded ? count_recorded_words(block, bank) : count_words(block, bank);
+      const int sensor = is_recorded ? 2 * (bank.source & velo::recorded_source_bits) : bank.source;
+      if (bank.type == velo::retina_bank && sensor < velo::sensors)
+        block.enter_hits(occupancy, source_of<is_recorded>(sensor), offsets[b]);
     });
     block.exclusive_scan(offsets, banks.size);
     return offsets;
@@ -173,7 +192,7 @@ struct VeloDecode {
         }
       };
     });
-    if (!block.failed()) write_sorted(block, out);
+    if (!block.failed()) write_sorted<is_recorded>(block, out);
   }
 
   SLUICE_DEVICE void run(Block& block, Pixels /*step*/) const {
@@ -206,10 +225,22 @@ struct VeloDecode {
         place(at, column, column_fraction, to_float(row) + row_fraction, column << 8 | row, false);
       };
     });
-    write_sorted(block, out);
+    block.for_each(velo::sensors, [&](int sensor) {
+      block.enter_hits(occupancy, sensor, found.sensor_offsets[sensor + 1] - found.sensor_offsets[sensor]);
+    });
+    write_sorted<false>(block, out);
   }
 
+  template <bool is_recorded>
   SLUICE_DEVICE void write_sorted(Block& block, const Unsorted& in) const {
+    if (const ChannelMask& masked = block.read(mask); masked.is_set != 0) {
+      block.for_each(in.size, [&](int i) {
+        const int channel = in.clusters[i].id & velo::channel_bits;
+        if (in.places[i].bin == bins || !masked.has_channel(channel)) return;
+        put(in.places, i, {bins, in.places[i].key});
+        block.enter_hits(occupancy, source_of<is_recorded>(channel >> 18 & 255), -1);
+      });
+    }
     const auto starts = block.reserve(index, bins + 1);
     if (block.failed()) return;
     block.with_shared<Sort>(in.size, bins + 1)([&](const Sort& sort) {

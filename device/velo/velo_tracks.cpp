@@ -73,6 +73,7 @@ struct VeloTracking {
     d.constants(geometry);
     d.constants(beamline);
     d.output(tracks, "tracks", {clusters.size.typical / 6, max_tracks});
+    d.histogram(tracks, {100, 0, 2000});
     d.output(hits, "hits", {clusters.size.typical, int64_t{max_tracks} * velo::pairs});
     d.auxiliary(hit_clusters, "hit_clusters", hits.size);
     d.scratch<velo::SearchMemory>(clusters.size);

@@ -72,6 +72,8 @@ struct PrimaryVertices {
     d.input(tracks, "tracks");
     d.constants(beamline);
     d.output(vertices, "vertices", {16, max_vertices});
+    d.histogram(vertices, {30, -0.5, 29.5});
+    d.histogram(vertices, "z", {100, -300, 300});
     measured.declare(d);
     d.scratch<Sightings>(sighted_tracks);
     const int bins = vertex::Density::bins(seed_cuts);

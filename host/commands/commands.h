@@ -25,6 +25,12 @@ struct SimulateCommand {
   std::optional<uint64_t> events;
   std::filesystem::path geometry, output;
   SimulationOptions simulation;
+  std::filesystem::path conditions;
+};
+
+struct ConditionsCommand {
+  JobOptions job;        // without a sequence or outputs
+  std::string detector;  // none: the one whose banks the input has
 };
 
 struct ConvertCommand {
@@ -78,6 +84,7 @@ int run(const RunCommand& command);
 int tune(const TuneCommand& command);
 int scan(const ScanCommand& command);
 int simulate(const SimulateCommand& command);
+int conditions(const ConditionsCommand& command);
 int convert(const ConvertCommand& command);
 int list(const ListCommand& command);
 int plan(const Setup& setup);

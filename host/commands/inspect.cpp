@@ -11,6 +11,7 @@
 #include "host/io/output_names.h"
 #include "host/report/stored_decisions.h"
 #include "stream/error.h"
+#include "stream/json_file.h"
 
 namespace sluice {
 namespace {
@@ -22,6 +23,7 @@ std::string content_of(uint8_t stored_type, uint8_t version) {
                                       {bank::routing_bits, "routing bits"},
                                       {bank::configuration, "Sluice configuration"},
                                       {bank::end_of_run, "Sluice's end of the run"},
+                                      {bank::conditions, "Sluice conditions"},
                                       {bank::signal, "signal mark"},
                                       {bank::simulation, "Sluice simulation"},
                                       {bank::decision, "Sluice decision"},
@@ -59,6 +61,21 @@ void print_json(const nlohmann::ordered_json& json) {
   fmt::print("{}\n", json.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace));
 }
 
+nlohmann::ordered_json as_object(const RecordedConditions& recorded) {
+  try {
+    return parse_ordered_json(recorded.text, "");
+  } catch (const ConfigurationError&) {
+    throw std::runtime_error("its conditions are malformed");
+  }
+}
+
+std::string conditions_line(uint32_t run, const RecordedConditions& recorded) {
+  constexpr size_t most_shown = 400;
+  const std::string text = as_object(recorded).dump(-1, ' ', true);
+  return fmt::format("conditions of run {}: {}{}\n", run, text.substr(0, most_shown),
+                     text.size() > most_shown ? "... (--json has them whole)" : "");
+}
+
 void print_event_as_json(const RawEvent& event, const EventFiles& file, const InspectCommand& command,
                          const Complaints& complaints) {
   nlohmann::ordered_json json{{"event", *command.event},
@@ -70,6 +87,8 @@ void print_event_as_json(const RawEvent& event, const EventFiles& file, const In
   if (const std::optional<EventId> id = read_odin(event.banks))
     json["run"] = id->run, json["number"] = id->number;
   tolerating(complaints, command, [&] { json["decision"] = StoredDecisions(file).explain_as_json(event); });
+  if (event.recorded != nullptr)
+    tolerating(complaints, command, [&] { json["conditions"] = as_object(*event.recorded); });
   for_each_bank(event.banks, [&](const RawBank& bank) {
     if (command.banks)
       json["banks"].push_back({{"type", bank.type},
@@ -87,6 +106,9 @@ void print_event(EventFiles& file, const InspectCommand& command, const Complain
     if (command.json) return print_event_as_json(*event, file, command, complaints);
     fmt::print("event {}: {}, {} bytes{}\n", position, identity(*event), event->banks.size(),
                event->damage == Damage::none ? "" : ", damaged");
+    if (event->recorded != nullptr)
+      tolerating(complaints, command,
+                 [&] { fmt::print("{}", conditions_line(event->run, *event->recorded)); });
     tolerating(complaints, command, [&] { fmt::print("{}", StoredDecisions(file).explain(*event)); });
     if (!command.banks) return;
     fmt::print("\n{:>4} {:>7} {:>6} {:>6}  content\n", "type", "version", "source", "bytes");
@@ -124,6 +146,10 @@ void print_totals(EventFiles& file, const InspectCommand& command, const Complai
   if (command.json) {
     nlohmann::ordered_json json{{"events", events}, {"damaged", damaged}};
     tolerating(complaints, command, [&] { json.update(decisions.totals_as_json()); });
+    tolerating(complaints, command, [&] {
+      for (const auto& [run, recorded] : file.runs().conditions)
+        json["conditions"][std::to_string(run)] = as_object(*recorded);
+    });
     for (const auto& [kind, total] : totals)
       json["banks"].push_back({{"type", kind.first},
                                {"version", kind.second},
@@ -133,6 +159,10 @@ void print_totals(EventFiles& file, const InspectCommand& command, const Complai
   }
   fmt::print("{}: {} events, {} damaged\n", command.file.string(), events, damaged);
   if (events > 0) fmt::print("first: {}; last: {}\n", first, last);
+  tolerating(complaints, command, [&] {
+    for (const auto& [run, recorded] : file.runs().conditions)
+      fmt::print("{}", conditions_line(run, *recorded));
+  });
   tolerating(complaints, command, [&] { fmt::print("{}", decisions.totals()); });
   if (events == 0) return;
   fmt::print("\n{:>4} {:>7} {:>12} {:>12}  content\n", "type", "version", "banks/event", "bytes/event");

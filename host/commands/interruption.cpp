@@ -40,6 +40,18 @@ Interruption::~Interruption() {
   requested = false;
 }
 
+Hangup::Hangup() {
+  struct sigaction action{};
+  action.sa_handler = [](int /*number*/) { requested = true; };
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGHUP, &action, &old_);
+}
+
+Hangup::~Hangup() {
+  sigaction(SIGHUP, &old_, nullptr);
+  requested = false;
+}
+
 int Interruption::exit_status() { return 128 + first_signal; }
 
 }  // namespace sluice

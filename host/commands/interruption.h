@@ -1,4 +1,4 @@
-// SIGINT and SIGTERM, as a request to stop reading and finish in good order.
+// SIGINT and SIGTERM, as a request to stop reading and finish in good order, and SIGHUP.
 #pragma once
 
 #include <atomic>
@@ -23,6 +23,20 @@ class Interruption {
  private:
   struct sigaction old_interrupt_{};
   struct sigaction old_terminate_{};
+};
+
+// While one of these lives, SIGHUP only sets `requested`.
+class Hangup {
+ public:
+  Hangup();
+  Hangup(const Hangup&) = delete;
+  Hangup& operator=(const Hangup&) = delete;
+  ~Hangup();
+
+  static inline std::atomic<bool> requested = false;
+
+ private:
+  struct sigaction old_{};
 };
 
 // A limit on file sizes, or a pipe that closes, is then a failed write like any other.

@@ -18,6 +18,8 @@ int run(const RunCommand& command) {
 
 int run(const RunCommand& command, LaunchedRanks& ranks) {
   const Interruption interruption;
+  std::optional<Hangup> hangup;
+  if (!command.conditions.empty()) hangup.emplace();
   ignore_write_signals();
   ProgressBar progress;
   const auto tell = [&](const Message& message) {
@@ -25,7 +27,9 @@ int run(const RunCommand& command, LaunchedRanks& ranks) {
     ranks.tell(message);
   };
   const JobResult result =
-      Job(command, {.tell = tell, .stop = &Interruption::requested, .ranks = &ranks}).run({&progress});
+      Job(command,
+          {.tell = tell, .stop = &Interruption::requested, .ranks = &ranks, .reload = &Hangup::requested})
+          .run({&progress});
   progress.erase();
   const std::array outputs{command.output, command.json, command.trace, command.submission, command.report};
   fmt::print(std::ranges::any_of(outputs, is_standard_output) ? stderr : stdout, "{}", result.text);

@@ -4,6 +4,7 @@
 #include "host/commands/commands.h"
 #include "host/commands/interruption.h"
 #include "host/commands/progress.h"
+#include "host/conditions/conditions_file.h"
 #include "host/io/mdf/mdf_writer.h"
 #include "host/io/mdf/signal_bank.h"
 #include "host/io/output_lock.h"
@@ -13,13 +14,21 @@ namespace sluice {
 
 int simulate(const SimulateCommand& command) {
   const DetectorType type = detector_type(command.detector, "simulate");
-  const auto detector = type.make(command.geometry);
   SimulationOptions options = command.simulation;
+  const std::shared_ptr<const Detector> usual = type.make(command.geometry);
+  std::shared_ptr<const Detector> detector = usual;
+  Geometries geometries(type, *usual, command.geometry);
+  std::vector<std::filesystem::path> inputs = options.files();
+  if (!command.conditions.empty()) {
+    const ConditionsFile conditions(inputs.emplace_back(command.conditions));
+    options.run = options.run.value_or(conditions.first_run());
+    detector = conditions.detector_for(*options.run, geometries);
+  }
   options.events = command.events.value_or(options.unasked_events(type.usual_events));
   type.check(options);
   const auto simulation = detector->simulate(options);
   refuse_other_format(command.output);
-  for (const std::filesystem::path& input : options.files()) {
+  for (const std::filesystem::path& input : inputs) {
     if (is_same_file(input, command.output) || is_same_file(input, partial_name(command.output)))
       throw ConfigurationError(
           fmt::format("{}: this command already reads that file", command.output.string()));
@@ -30,7 +39,8 @@ int simulate(const SimulateCommand& command) {
   ProgressBar progress;
   uint64_t written = 0;
   std::map<std::string, uint64_t> signals;
-  for (; const std::optional<RawEvent> event = simulation->next(); ++written) {
+  for (; std::optional<RawEvent> event = simulation->next(); ++written) {
+    event->run = options.run.value_or(event->run);
     file.write(*event);
     if (const auto mark = read_signal_mark(event->banks); mark && !options.files().empty())
       ++signals[mark->decay];

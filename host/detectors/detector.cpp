@@ -14,7 +14,8 @@ namespace sluice {
 namespace {
 
 bool is_named_mdf(const std::filesystem::path& file) {
-  return file.native().ends_with(".mdf") || file.native().ends_with(".mdf.gz");
+  return file.native().ends_with(".mdf") || file.native().ends_with(".mdf.gz") ||
+         file.native().ends_with(".mep") || file.native().ends_with(".mep.gz");
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <functional>
 #include <nlohmann/json_fwd.hpp>
 
+#include "host/detectors/adjustments.h"
 #include "host/io/mdf/bank_arrays.h"
 #include "host/io/text/csv_table.h"
 #include "stream/engine.h"
@@ -19,6 +20,11 @@ struct Complaints {
   std::function<void(uint64_t)> skipped_bytes{};  // that held no readable record
 };
 
+struct ExpectedGeometry {
+  uint64_t fingerprint;
+  bool is_built_in;
+};
+
 // How the input is to be read, beyond its files' names.
 struct ReadOptions {
   std::map<std::string, std::string> columns{};  // the heading of each CSV column that has an unusual one
@@ -26,12 +32,15 @@ struct ReadOptions {
   bool with_truth = false;
   const std::atomic<bool>* stop = nullptr;  // ends the wait for a silent pipe
   int threads = 1;                          // that parse a large text
+  // For an event whose run has conditions of its own.
+  std::function<std::optional<ExpectedGeometry>(const RawEvent&)> geometry_of{};
 };
 
 struct SimulationOptions {
   uint64_t events = 1000;
   uint64_t seed = 1;
   std::map<std::string, std::string> given{};  // the detector's own options, as {"--pile-up", "3"}
+  std::optional<uint32_t> run{};
 
   // To simulate if the user does not say: all of a generator's, or else the usual number.
   [[nodiscard]] uint64_t unasked_events(uint64_t usual) const {
@@ -76,6 +85,14 @@ class Detector {
   // What its views in the report need of the geometry.
   [[nodiscard]] virtual nlohmann::ordered_json display() const;
 
+  // What conditions may change, beyond the geometry's folder and the parameters.
+  [[nodiscard]] virtual Adjustable adjustable() const { return {}; }
+  // A copy whose conditions() and simulate() follow these, which name only what adjustable() offers. Of them,
+  // only the polarity counts for its fingerprint. Null if it offers nothing.
+  [[nodiscard]] virtual std::unique_ptr<Detector> adjusted(const Adjustments& /*adjustments*/) const {
+    return nullptr;
+  }
+
   // Before read(), for a reader that depends on what is to run.
   virtual void suit(const Sequence& /*sequence*/) {}
   // This one reads MDF and MEP.
@@ -109,8 +126,8 @@ class Detector {
   }
 };
 
-// For detectors that take any other file for text: whether these are named .mdf or .mdf.gz. A mixture is a
-// ConfigurationError, in which `text` is what the others are called.
+// For detectors that take any other file for text: whether these are named .mdf or .mep, with or without .gz.
+// A mixture is a ConfigurationError, in which `text` is what the others are called.
 bool are_all_mdf(const std::vector<std::filesystem::path>& files, std::string_view text);
 
 // What a detector registers.

@@ -31,18 +31,18 @@ class GeometryGuard final : public EventSource {
                 const ReadOptions& reading, uint64_t geometry, bool is_built_in,
                 std::vector<uint8_t> raw_banks, const char* advice = "give its geometry with --geometry DIR")
       : warn_(complaints.warning),
-        geometry_(geometry),
-        is_built_in_(is_built_in),
+        usual_{geometry, is_built_in},
+        geometry_of_(reading.geometry_of),
         raw_banks_(std::move(raw_banks)),
         advice_(advice),
-        has_fitted_(is_built_in && check_starts(files)),
+        has_fitted_((is_built_in || geometry_of_) && check_starts(files)),
         files_(files, complaints.damage, complaints.skipped_bytes, reading.stop) {}
 
   std::optional<RawEvent> next() override {
     std::optional<RawEvent> event = files_.next();
     if (event && has_hits(*event)) check(*event);
     const uint64_t decided_with = files_.runs().input.geometry;
-    if (decided_with != 0 && decided_with != geometry_)
+    if (decided_with != 0 && decided_with != usual_.fingerprint && !has_conditions_)
       warn_once("the run that wrote it had another geometry, so its decisions may not come out again");
     if (files_.runs().input.faults > 0 || files_.runs().totals.interrupted != 0)
       warn_once("the run that wrote it was interrupted or had damaged input, so it may lack events");
@@ -60,6 +60,12 @@ class GeometryGuard final : public EventSource {
     return event.damage == Damage::none && has_bank(event, raw_banks_);
   }
 
+  ExpectedGeometry expected_for(const RawEvent& event) {
+    const std::optional<ExpectedGeometry> own = geometry_of_ ? geometry_of_(event) : std::nullopt;
+    has_conditions_ = has_conditions_ || own;
+    return own.value_or(usual_);
+  }
+
   [[noreturn]] void refuse(const std::filesystem::path& file, bool is_simulated) const {
     throw ConfigurationError(fmt::format("{}: {}; {}", file.string(),
                                          is_simulated
@@ -69,7 +75,7 @@ class GeometryGuard final : public EventSource {
   }
 
   // Refuses a file whose first events with hits all have another geometry. True if any event fits.
-  [[nodiscard]] bool check_starts(const std::vector<std::filesystem::path>& files) const {
+  [[nodiscard]] bool check_starts(const std::vector<std::filesystem::path>& files) {
     constexpr int first_events = 16;
     bool has_fitted = false;
     for (const std::filesystem::path& file : files) {
@@ -82,7 +88,9 @@ class GeometryGuard final : public EventSource {
         if (!event) break;
         if (!has_hits(*event)) continue;
         const std::optional<uint64_t> simulated_with = simulated_geometry(event->banks);
-        fits = simulated_with == geometry_;
+        const ExpectedGeometry expected = expected_for(*event);
+        if (!expected.is_built_in) break;
+        fits = simulated_with == expected.fingerprint;
         is_other = !fits;
         is_simulated = simulated_with.has_value();
       }
@@ -94,9 +102,10 @@ class GeometryGuard final : public EventSource {
 
   void check(RawEvent& event) {
     const std::optional<uint64_t> simulated_with = simulated_geometry(banks_with(event, bank::simulation));
-    if (simulated_with == geometry_) {
+    const ExpectedGeometry expected = expected_for(event);
+    if (simulated_with == expected.fingerprint) {
       has_fitted_ = true;
-    } else if (is_built_in_) {
+    } else if (expected.is_built_in) {
       if (!has_fitted_) refuse(files_.current_file(), simulated_with.has_value());
       event.has_other_geometry = true;
     } else if (simulated_with) {
@@ -109,11 +118,11 @@ class GeometryGuard final : public EventSource {
   }
 
   std::function<void(const std::string&)> warn_;
-  uint64_t geometry_;
-  bool is_built_in_;
+  ExpectedGeometry usual_;
+  decltype(ReadOptions::geometry_of) geometry_of_;
   std::vector<uint8_t> raw_banks_;
   const char* advice_;
-  bool has_fitted_, warned_ = false;
+  bool has_conditions_ = false, has_fitted_, warned_ = false;
   EventFiles files_;
 };
 

@@ -7,12 +7,14 @@
 #include <utility>
 
 #include "host/io/shipped_files.h"
+#include "host/job/fill_events.h"
 #include "host/job/job_outputs.h"
 #include "host/job/kept_files.h"
 #include "host/job/numbered_events.h"
 #include "host/job/overwriting.h"
 #include "host/job/placed_events.h"
 #include "host/job/shared_run.h"
+#include "host/job/ticker.h"
 #include "host/simulation/ahead.h"
 #include "stream/placement.h"
 
@@ -42,6 +44,8 @@ void refuse_contradictions(const JobOptions& options) {
   if (!options.inputs.empty() && !options.simulation.given.empty())
     throw ConfigurationError(options.simulation.given.begin()->first +
                              " is for a simulation, but there are input files");
+  if (!options.inputs.empty() && options.simulation.run)
+    throw ConfigurationError("--run is for a simulation, but there are input files");
   if (options.compress != "none" && event_files_of(options).empty())
     throw ConfigurationError("--compress requires --output or --stream");
   if (!(options.input_khz > 0)) throw ConfigurationError("--input-rate: it must be above 0");
@@ -51,6 +55,20 @@ void refuse_contradictions(const JobOptions& options) {
     throw ConfigurationError(
         "--feed-only reconstructs nothing and reads its input once, so it does not go with "
         "--validate, --output, --dump, --submission, --report or --repeat");
+}
+
+// The input is read with the first entry's geometry, unless the options name one.
+std::optional<ConditionsFile> open_conditions(JobOptions& options) {
+  if (options.conditions.empty()) return std::nullopt;
+  ConditionsFile file(options.conditions);
+  if (options.geometry.empty()) options.geometry = file.first_geometry();
+  return file;
+}
+
+bool is_live(const JobOptions& options) {
+  std::error_code missing;
+  return std::ranges::any_of(options.inputs,
+                             [&](const auto& input) { return is_other(status(input, missing)); });
 }
 
 JobSize size_of_job(const JobOptions& options, uint64_t events, bool keeps_collections) {
@@ -74,9 +92,13 @@ JobSize size_of_job(const JobOptions& options, uint64_t events, bool keeps_colle
 struct Job::State {
   State(JobOptions whole, JobContext given)
       : context(std::move(given)), options(options_for_rank(std::move(whole), ranks)) {
-    refuse_overwriting(options, file, engine.sequence(), detector);
+    refuse_overwriting(options, file, engine.sequence(), detector,
+                       conditions ? conditions->geometries() : std::set<std::filesystem::path>());
     refuse_contradictions(options);
     detector.suit(engine.sequence());
+    if (own_detector)
+      detector.reading.geometry_of = [this](const RawEvent& event) { return schedule.geometry_of(event); };
+    for (const std::filesystem::path& input : options.inputs) schedule.check_start(input);
     recovery = std::make_unique<KeptFiles>(options, context.events != nullptr, file.detector,
                                            type.is_read_by_lhcb, detector, engine.sequence(), share(), log);
     if (!backend.fallback_reason().empty())
@@ -84,13 +106,16 @@ struct Job::State {
     if (is_simulated()) {
       type.check(options.simulation);
       options.simulation.events = most_events();
-      own_events = detector.simulate(options.simulation);
+      simulated = schedule.simulated(options.simulation.run);
+      own_events = simulated->simulate(options.simulation);
       log.note(most_events() == UINT64_MAX
                    ? "simulating an event for each of the generator's"
                    : fmt::format("no input given, so simulating {} events", most_events()));
     } else if (context.events == nullptr) {
       own_events = detector.read(options.inputs, placed.complaints());
     }
+    expected = schedule.entries();
+    recovery->for_recorded([&](const auto&... recorded) { schedule.check_recorded(recorded...); });
   }
 
   [[nodiscard]] bool is_simulated() const { return options.inputs.empty() && context.events == nullptr; }
@@ -116,11 +141,21 @@ struct Job::State {
             recovery ? recovery->first() : 0, !options.inputs.empty()};
   }
 
+  [[nodiscard]] std::unique_ptr<Detector> make_usual_detector() const {
+    try {
+      return type.make(options.geometry);
+    } catch (const ConfigurationError& error) {
+      if (!conditions || conditions->first_geometry() != options.geometry || options.geometry.empty()) throw;
+      throw ConfigurationError(
+          fmt::format("{}: /runs/0/geometry: {}", options.conditions.string(), error.what()));
+    }
+  }
+
   Detector& find_detector() {
     load_detectors(options.setup.backend);
     if (context.detector == nullptr) {
       type = detector_type(file.detector, file.origin + ": /detector");
-      own_detector = type.make(options.geometry);
+      own_detector = make_usual_detector();
       type.check(options.reading, options.inputs);
     }
     Detector& found = own_detector ? *own_detector : *context.detector;
@@ -137,14 +172,20 @@ struct Job::State {
     return sized;
   }
 
-  RunSummary process(const std::vector<Sink*>& sinks) {
+  RunSummary process(JobOutputs& outputs) {
     if (is_simulated())
       own_events =
           std::make_unique<SimulatedAhead>(std::move(own_events), most_events(), ranks.count(), context.stop);
     placed.source = own_events ? own_events.get() : context.events;
-    NumberedEvents numbered(placed);
     const bool needs_numbers =
-        NumberedEvents::are_needed(engine.sequence(), !event_files_of(options).empty());
+        NumberedEvents::are_needed(engine.sequence(), conditions || !event_files_of(options).empty());
+    NumberedEvents numbered(placed, needs_numbers, is_simulated() ? options.simulation.run : std::nullopt);
+    std::atomic<uint64_t> waits = 0;
+    FillEvents events(numbered, schedule, waits);
+    schedule.start();
+    std::optional<Ticker> reloads, stalls;
+    if (conditions && context.reload != nullptr) reloads.emplace([&] { schedule.reload_if_asked(); });
+    if (is_live(options)) stalls.emplace([&] { outputs.alarms.watch_input(waits, options.stall_seconds); });
     // A finished rank stays, since the others wait for it.
     const RunOptions run{
         .max_events = recovery->is_finished() ? 0 : options.events.value_or(UINT64_MAX),
@@ -156,10 +197,11 @@ struct Job::State {
         .stop = context.stop,
         .share = share(),
         .max_wait = std::chrono::milliseconds(options.max_wait_ms),
-        .needs_rejected_events = needs_rejected_events()};
+        .needs_rejected_events = needs_rejected_events(),
+        .expected = expected};
     log.loss.faults += recovery->earlier_faults();
-    RunSummary summary = engine.run(needs_numbers ? static_cast<EventSource&>(numbered) : placed,
-                                    detector.conditions(), run, sinks);
+    RunSummary summary = engine.run(events, detector.conditions(), run, outputs.sinks);
+    outputs.alarms.finish();
     log.count_loss(summary);
     return summary;
   }
@@ -170,6 +212,7 @@ struct Job::State {
     outputs.close_listings(ending);
     uint64_t resumed_from = recovery->first();
     merge_ranks(ranks, summary, outputs.flagged, resumed_from);
+    const std::vector<Alarm> alarms = merge_alarms(ranks, outputs.alarms.raised());
     if (ranks.index() == 0) {
       const RunReport report{backend,
                              engine,
@@ -180,7 +223,10 @@ struct Job::State {
                              options.input_khz,
                              resumed_from,
                              ranks.count(),
-                             detector.geometry_fingerprint()};
+                             detector.geometry_fingerprint(),
+                             &outputs.adjustable,
+                             alarms,
+                             !options.conditions.empty()};
       result.text = report.text();
       result.json = report.json();
       if (!engine.feeds_only()) warn_of_idle_decoders(engine.sequence(), summary, log.complaints);
@@ -188,7 +234,7 @@ struct Job::State {
         outputs.json->write(result.json);
         outputs.json->close(summary.interrupted ? Ending::interrupted : Ending::whole);
       }
-      if (outputs.page) outputs.page->close(report, file, options.inputs, detector);
+      if (outputs.page) outputs.page->close(report, file, options.inputs, detector, outputs.reference);
     }
     if (may_replace_older(ending)) return;
     for (const std::filesystem::path& output : outputs_of(options, engine.sequence())) {
@@ -204,6 +250,7 @@ struct Job::State {
   Ranks alone;
   Ranks& ranks = context.ranks != nullptr ? *context.ranks : alone;
   JobOptions options;  // with this rank's own outputs
+  const std::optional<ConditionsFile> conditions = open_conditions(options);
   JobLog log{options.inputs, context};
   const SequenceFile file = context.sequence != nullptr
                                 ? *context.sequence
@@ -213,6 +260,9 @@ struct Job::State {
   std::unique_ptr<Detector> own_detector;
   Detector& detector = find_detector();
   const Engine engine{backend, file, engine_options()};
+  Schedule schedule{conditions, options, context, type, detector, engine, file, log};
+  std::vector<const RunConditions*> expected;
+  std::shared_ptr<const Detector> simulated;
   std::unique_ptr<KeptFiles> recovery;
   PlacedEvents placed{log.complaints, keeps_whole_events()};
   std::unique_ptr<EventSource> own_events;
@@ -240,13 +290,13 @@ JobResult Job::run(const std::vector<Sink*>& sinks) {
   if (std::ranges::count(job.ranks.gather(job.recovery->is_finished() ? "finished" : "busy"), "busy") == 0) {
     result.summary.input_faults = job.recovery->earlier_faults();
   } else {
-    JobOutputs outputs(job.options, job.detector, job.engine, job.log, job.ranks.index() == 0);
+    JobOutputs outputs(job.options, job.file, job.detector, job.engine, job.log, job.ranks.index() == 0);
     job.ranks.meet();
     // Last, once nothing else can be refused.
     job.recovery->open(job.file.detector, job.engine.sequence(), outputs.sinks);
     job.ranks.start();
     outputs.sinks.insert(outputs.sinks.begin(), sinks.begin(), sinks.end());
-    result.summary = job.recovery->guard(job.detector, [&] { return job.process(outputs.sinks); });
+    result.summary = job.recovery->guard(job.detector, [&] { return job.process(outputs); });
     job.conclude(result, outputs);
   }
   result.messages = job.log.messages;

@@ -35,6 +35,8 @@ struct JobOptions {
   std::vector<std::string> streams{};  // NAME=LINE,LINE
   uint32_t tck = 0, key = 0;
   std::vector<std::string> routing{};  // BIT=LINE,LINE
+  std::filesystem::path conditions{}, reference{};
+  double stall_seconds = 5;
 };
 
 struct Message {
@@ -59,6 +61,7 @@ struct JobContext {
 
   std::optional<uint8_t> arena_fill{};  // as in RunOptions
   bool keeps_whole_events = false;      // for the caller's sinks, rejected ones too
+  std::atomic<bool>* reload = nullptr;  // set it to have the conditions read again
 };
 
 struct JobResult {

@@ -21,6 +21,9 @@ class JobLog {
 
   void note(const std::string& text) { add({Message::Kind::note, text}); }
 
+  // For what may come again and again in a long job. All are told, and the first are kept.
+  void announce(Message::Kind kind, const std::string& text) { add({kind, text}, ++announced_ <= most_kept); }
+
   // Once the input is read. No reader can tell a file that was cut between two events from a short one.
   void count_loss(RunSummary& summary) {
     for (const auto& [input, before] : sizes_) {
@@ -52,15 +55,15 @@ class JobLog {
   static constexpr uint64_t most_kept = 100;
 
   [[nodiscard]] bool is_stopped() const { return context_.stop != nullptr && *context_.stop; }
-  void add(const Message& message) {
+  void add(const Message& message, bool is_kept = true) {
     const std::scoped_lock lock(mutex_);
-    messages.push_back(message);
+    if (is_kept) messages.push_back(message);
     if (context_.tell) context_.tell(message);
   }
 
   const JobContext& context_;
   std::vector<std::pair<std::filesystem::path, uint64_t>> sizes_;
-  std::atomic<uint64_t> warnings_ = 0;
+  std::atomic<uint64_t> warnings_ = 0, announced_ = 0;
   std::mutex mutex_;
 };
 

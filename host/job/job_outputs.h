@@ -2,23 +2,32 @@
 #pragma once
 
 #include "host/job/job_log.h"
+#include "host/monitoring/metrics.h"
 #include "host/output/dump.h"
 #include "host/output/trace.h"
 #include "host/report/html_report.h"
-#include "host/report/metrics.h"
 
 namespace sluice {
 
 // Opened before the run, so that a wrong name is refused at once.
 struct JobOutputs {
-  JobOutputs(const JobOptions& options, const Detector& detector, const Engine& engine, JobLog& log,
-             bool is_first_rank) {
+  JobOutputs(const JobOptions& options, const SequenceFile& file, const Detector& detector,
+             const Engine& engine, JobLog& log, bool is_first_rank)
+      : adjustable(detector.adjustable()),
+        reference(options.reference.empty() ? Reference() : Reference(options.reference)),
+        alarms(engine, adjustable, reference,
+               [&log](const std::string& text) { log.announce(Message::Kind::warning, text); }) {
     const Sequence& sequence = engine.sequence();
     if (options.validate) validation = detector.validation(sequence, log.complaints);
-    if (options.metrics) metrics = serve_metrics(*options.metrics, sequence, engine.plan(), log.loss);
+    if (options.metrics)
+      metrics = serve_metrics(*options.metrics, {std::filesystem::path(file.origin).stem(), engine,
+                                                 adjustable, reference, alarms, log.loss, options.input_khz});
     if (!options.submission.empty())
       submission = detector.submission(sequence, options.submission, log.complaints);
-    sinks = {&flagged, metrics.get(), validation.get(), submission.get()};
+    // Repetitions would show as one sample with too little spread.
+    sinks = {&flagged,
+             options.repeat > 1 || engine.feeds_only() || options.setup.engine.surveys ? nullptr : &alarms,
+             metrics.get(), validation.get(), submission.get()};
     std::erase(sinks, nullptr);
     if (!options.dump.empty()) sinks.push_back(&dump.emplace(sequence, options.dump));
     if (!options.trace.empty()) sinks.push_back(&trace.emplace(sequence, engine.streams(), options.trace));
@@ -34,6 +43,9 @@ struct JobOutputs {
     if (trace) trace->close(ending);
   }
 
+  const Adjustable adjustable;
+  const Reference reference;
+  Alarms alarms;
   std::vector<Sink*> sinks;
   FirstFlagged flagged;
   std::unique_ptr<Validation> validation;

@@ -29,6 +29,9 @@ class KeptFiles {
   [[nodiscard]] bool is_finished() const { return std::ranges::all_of(files_, &Recovery::is_finished); }
   [[nodiscard]] uint64_t earlier_faults() const { return is_finished() ? files_[0].earlier_faults() : 0; }
 
+  void for_recorded(const Recovery::RecordVisitor& visit) const {
+    for (const Recovery& file : files_) file.for_recorded(visit);
+  }
   void open(const std::string& detector_name, const Sequence& sequence, std::vector<Sink*>& sinks);
   RunSummary guard(const Detector& detector, const std::function<RunSummary()>& work);
 

@@ -37,7 +37,7 @@ std::vector<std::filesystem::path> outputs_of(const JobOptions& options, const S
 }
 
 void refuse_overwriting(const JobOptions& options, const SequenceFile& file, const Sequence& sequence,
-                        const Detector& detector) {
+                        const Detector& detector, std::set<std::filesystem::path> geometries) {
   std::vector<std::filesystem::path> taken = options.inputs;
   taken.emplace_back(file.origin);
   std::ranges::copy(sequence.files, std::back_inserter(taken));
@@ -45,13 +45,20 @@ void refuse_overwriting(const JobOptions& options, const SequenceFile& file, con
   std::ranges::copy(options.reading.truth, std::back_inserter(taken));
   for (const auto& input : options.inputs)
     std::ranges::copy(detector.files_beside(input), std::back_inserter(taken));
-  if (const auto described_in = detector.geometry_files(); !described_in.empty()) {
-    std::ranges::copy(described_in, std::back_inserter(taken));
-  } else if (is_regular_file(options.geometry)) {
-    taken.push_back(options.geometry);
-  } else if (is_directory(options.geometry)) {
-    for (const auto& entry : std::filesystem::directory_iterator(options.geometry)) {
-      if (entry.path().extension() == ".bin" || entry.path().stem() == file.detector) taken.push_back(entry);
+  for (const auto& read : {options.conditions, options.reference}) {
+    if (!read.empty()) taken.push_back(read);
+  }
+  const auto described_in = detector.geometry_files();
+  std::ranges::copy(described_in, std::back_inserter(taken));
+  if (described_in.empty()) geometries.insert(options.geometry);
+  for (const std::filesystem::path& geometry : geometries) {
+    if (is_regular_file(geometry)) taken.push_back(geometry);
+    if (!is_directory(geometry)) continue;
+    for (const auto& entry : std::filesystem::directory_iterator(geometry)) {
+      const auto is_alike = [&](const auto& one) { return one.filename() == entry.path().filename(); };
+      if (entry.path().extension() == ".bin" || entry.path().stem() == file.detector ||
+          std::ranges::any_of(described_in, is_alike))
+        taken.push_back(entry);
     }
   }
   std::vector<std::filesystem::path> outputs = outputs_of(options, sequence);

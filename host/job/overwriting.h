@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "host/job/job.h"
 
 namespace sluice {
@@ -9,7 +11,7 @@ std::vector<std::filesystem::path> outputs_of(const JobOptions& options, const S
 
 // Throws ConfigurationError if an output of the run is also another one, or a file that the run reads.
 void refuse_overwriting(const JobOptions& options, const SequenceFile& file, const Sequence& sequence,
-                        const Detector& detector);
+                        const Detector& detector, std::set<std::filesystem::path> geometries = {});
 
 // Throws ConfigurationError if events are to be written under the name of another format than MDF.
 void refuse_other_format(const std::filesystem::path& output);

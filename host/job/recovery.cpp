@@ -44,7 +44,7 @@ std::string simulation_text(SimulationOptions made) {
     if (placed != std::string_view("--velo") || made.text(placed) == "pixel" || made.text(placed) == "retina")
       made.given.erase(placed);
   for (const auto& [option, value] : made.given) text += fmt::format("{}={} ", option, value);
-  return text;
+  return made.run ? fmt::format("{}--run={} ", text, *made.run) : text;
 }
 
 uint64_t hash_of_inputs(const JobOptions& options, const Detector& detector) {
@@ -108,6 +108,8 @@ uint64_t hash_of_setup(const JobOptions& options, const OutputFormat& format, co
   if (options.key != 0 || options.tck != 0 || !options.routing.empty() || format.only)
     text += fmt::format("{} {} {} {} ", options.key, options.tck, fmt::join(options.routing, " "),
                         format.only.value_or(0).to_string());
+  // The file may grow during a job, so what it says of each run is compared with the output instead.
+  if (!options.conditions.empty()) text += "conditions ";
   for (const auto& file : geometry) text += sampled_fingerprint(file);
   return configuration_hash(text);
 }
@@ -136,7 +138,8 @@ Recovery::Recovery(const JobOptions& options, const OutputFormat& format, bool h
       partial_(partial_name(output_)),
       format_(format),
       codec_(codec_named(options.compress)),
-      lock_(output_) {
+      lock_(output_),
+      has_conditions_(!options.conditions.empty()) {
   const std::string obstacle = why_not_resumable(options, has_given_events);
   const std::string configuration = obstacle.empty() ? describe_configuration(detector_name, sequence) : "";
   if (obstacle.empty()) {
@@ -169,6 +172,16 @@ Recovery::Recovery(const JobOptions& options, const OutputFormat& format, bool h
         earlier_faults() > 0 ? fmt::format(", with {} faults in its input", earlier_faults()) : ""));
   } else {
     log_.note(fmt::format("resuming {} from event {}", output_.string(), first_));
+  }
+}
+
+void Recovery::for_recorded(const RecordVisitor& visit) const {
+  if (first_ == 0 || !has_conditions_) return;
+  std::error_code missing;
+  const std::filesystem::path& file = !is_finished() && exists(partial_, missing) ? partial_ : output_;
+  for (const std::filesystem::path& one : {file, run_file(output_)}) {
+    if (!exists(one, missing) || (one != file && !is_finished())) continue;
+    for (const auto& [run, recorded] : conditions_in(one)) visit(run, recorded->text, file);
   }
 }
 

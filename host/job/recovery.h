@@ -27,6 +27,11 @@ class Recovery final : public Sink {
   // Those of the input of a job that is finished.
   [[nodiscard]] uint64_t earlier_faults() const { return is_finished() ? journal_->last().is_end - 1 : 0; }
 
+  using RecordVisitor =
+      std::function<void(uint32_t run, const std::string& text, const std::filesystem::path& output)>;
+  // The conditions in an output that is to go on.
+  void for_recorded(const RecordVisitor& visit) const;
+
   // The first event can still get the run refused, so an earlier job's partial file waits under another name
   // until then.
   void open_output(const std::string& detector_name, const Sequence& sequence);
@@ -49,6 +54,7 @@ class Recovery final : public Sink {
   std::optional<Journal> journal_;
   std::optional<KeptEvents> kept_;
   std::optional<TextFile> names_;  // for LHCb
+  bool has_conditions_;
   uint64_t first_ = 0, done_ = 0;
 };
 

@@ -116,7 +116,8 @@ class ScanSink final : public Sink {
       // Under the line's own name, so that the prescale picks the events that it would in a run.
       Line copy = sequence_.lines[own_lines_ + p];
       copy.name = sequence_.lines[points_[p].line].name;
-      const bool passes = own.fired[own_lines_ + p] && passes_prescale(copy, result.raw.run, result.number());
+      const bool passes =
+          own.fired[own_lines_ + p] && passes_prescale(copy, copy.prescale, result.raw.run, result.number());
       counts.points[p].line += passes ? 1 : 0;
       counts.points[p].own += passes && is_signal_ && signal.fires(copy) ? 1 : 0;
       counts.points[p].all +=

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "host/io/output_names.h"
 #include "host/job/kept_files.h"
@@ -30,10 +31,9 @@ std::vector<uint64_t*> summed_counts(RunSummary& summary) {
                                 &lines.background.kept};
   for (uint64_t& count : summary.flagged_by_cause) counts.push_back(&count);
   counts.insert(counts.end(), {&summary.input_faults, &summary.skipped_bytes, &summary.suspect});
-  for (auto& source : summary.readout.missing) counts.push_back(&source.events);
   for (auto* list :
-       {&summary.readout.error_banks, &summary.totals, &lines.fired, &lines.alone, &lines.background.bytes,
-        &lines.background.fired, &lines.background.passed, &lines.together}) {
+       {&summary.readout.error_banks, &summary.totals, &summary.bins, &lines.fired, &lines.alone,
+        &lines.background.bytes, &lines.background.fired, &lines.background.passed, &lines.together}) {
     for (uint64_t& count : *list) counts.push_back(&count);
   }
   return counts;
@@ -48,6 +48,40 @@ void with_other_ranks(const Ranks& ranks, std::vector<T> values, Add add) {
       throw ConfigurationError(fmt::format("rank {} ran another sequence than rank 0", rank));
     std::memcpy(values.data(), all[rank].data(), all[rank].size());
     add(values);
+  }
+}
+
+// On rank 0, the rows of all other ranks, however many each has.
+template <class T>
+std::vector<T> rows_of_others(const Ranks& ranks, const std::vector<T>& own) {
+  const auto all = ranks.gather({reinterpret_cast<const char*>(own.data()), own.size() * sizeof(T)});
+  std::vector<T> rows;
+  for (size_t rank = 1; ranks.index() == 0 && rank < all.size(); ++rank) {
+    for (size_t at = 0; at < all[rank].size(); at += sizeof(T))
+      std::memcpy(&rows.emplace_back(), &all[rank][at], sizeof(T));
+  }
+  return rows;
+}
+
+void merge_runs(const Ranks& ranks, RunCounts& counts) {
+  using Run = RunCounts::Run;
+  using OfLine = RunCounts::OfLine;
+  const std::vector<Run> runs = rows_of_others(ranks, counts.runs);
+  const std::vector<OfLine> lines = rows_of_others(ranks, counts.lines);
+  for (size_t r = 0; r < runs.size(); ++r) {
+    const size_t row = counts.row_of(runs[r].number);
+    if (row == RunCounts::most_runs) continue;
+    for (const auto count :
+         {&Run::read, &Run::accepted, &Run::flagged, &Run::background, &Run::background_kept})
+      counts.runs[row].*count += runs[r].*count;
+    for (size_t l = 0; l < counts.width; ++l) {
+      OfLine& sum = counts.lines[row * counts.width + l];
+      const OfLine& other = lines[r * counts.width + l];
+      for (const auto count :
+           {&OfLine::fired, &OfLine::passed, &OfLine::background_fired, &OfLine::background_passed})
+        sum.*count += other.*count;
+      sum.prescale = other.prescale;
+    }
   }
 }
 
@@ -77,6 +111,8 @@ JobOptions options_for_rank(JobOptions options, const Ranks& ranks) {
                                          options.validate ? "--validate" : "--report"));
   }
   std::error_code missing;
+  if (is_other(status(options.conditions, missing)))
+    throw ConfigurationError("--conditions: ranks can share a file, but no pipe");
   for (const std::filesystem::path& input :
        options.inputs.empty() ? options.simulation.files() : options.inputs) {
     if (input == "/dev/stdin" || is_other(status(input, missing)))
@@ -99,6 +135,24 @@ JobOptions options_for_rank(JobOptions options, const Ranks& ranks) {
   return options;
 }
 
+std::vector<Alarm> merge_alarms(const Ranks& ranks, std::vector<Alarm> own) {
+  nlohmann::json sent = nlohmann::json::array();
+  for (const Alarm& one : own)
+    sent.push_back({one.kind, one.subject, one.text, one.event, one.times, one.is_active});
+  const std::vector<std::string> all =
+      ranks.gather(sent.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  for (size_t rank = 1; ranks.index() == 0 && rank < all.size(); ++rank) {
+    for (const nlohmann::json& got : nlohmann::json::parse(all[rank])) {
+      const Alarm other{got[0], got[1], got[2], got[3], got[4], got[5]};
+      const auto is_same = [&](const Alarm& one) {
+        return one.kind == other.kind && one.subject == other.subject;
+      };
+      if (std::ranges::none_of(own, is_same)) own.push_back(other);
+    }
+  }
+  return own;
+}
+
 void merge_ranks(const Ranks& ranks, RunSummary& summary, FirstFlagged& flagged, uint64_t& resumed_from) {
   if (ranks.count() == 1) return;
   const std::vector<uint64_t*> counts = summed_counts(summary);
@@ -111,12 +165,10 @@ void merge_ranks(const Ranks& ranks, RunSummary& summary, FirstFlagged& flagged,
     for (size_t i = 0; i < other.size(); ++i) summary.step_seconds[i] += other[i];
   });
 
-  const auto runs = ranks.gather({reinterpret_cast<const char*>(summary.suspect_runs.data()),
-                                  summary.suspect_runs.size() * sizeof(RunSummary::Positions)});
-  for (size_t rank = 1; ranks.index() == 0 && rank < runs.size(); ++rank) {
-    for (size_t at = 0; at < runs[rank].size(); at += sizeof(RunSummary::Positions))
-      std::memcpy(&summary.suspect_runs.emplace_back(), &runs[rank][at], sizeof(RunSummary::Positions));
-  }
+  std::ranges::copy(rows_of_others(ranks, summary.suspect_runs), std::back_inserter(summary.suspect_runs));
+  for (const auto& [type, source, events] : rows_of_others(ranks, summary.readout.missing))
+    summary.readout.source(type, source).events += events;
+  merge_runs(ranks, summary.by_run);
 
   struct Rest {
     double seconds;

@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "host/io/mdf/bank_arrays.h"
+#include "host/io/mdf/event_files.h"
+#include "host/io/output_names.h"
 #include "host/output/lhcb_reports.h"
 #include "host/output/output_configuration.h"
 
@@ -53,6 +55,9 @@ KeptEvents::KeptEvents(const std::filesystem::path& path, const std::string& det
     journal_->watch();
     now_ = settled_ = journal_->last();
     if (now_.position > 0 && !journal_->begun_with.empty()) text = journal_->begun_with;
+    if (now_.bytes > 0) {
+      for (const auto& [run, recorded] : conditions_in(partial_name(path))) conditions_.note(run);
+    }
   }
   append_bank_array(configuration_, bank::configuration, bank::output_version,
                     std::vector(text.begin(), text.end()));
@@ -68,7 +73,11 @@ KeptEvents::KeptEvents(const std::filesystem::path& path, const std::string& det
 }
 
 void KeptEvents::compose(const EventResult& result) {
-  last_event_ = {.banks = result.raw.banks, .run = result.raw.run, .damage = result.raw.damage};
+  // Readers find an event's conditions by the run in its header. With nothing to add, that stays as it came.
+  const bool is_copy = !stamper_ && result.raw.conditions->record.empty();
+  last_event_ = {.banks = result.raw.banks,
+                 .run = is_copy ? result.raw.record_run.value_or(result.raw.run) : result.raw.run,
+                 .damage = result.raw.damage};
   if (!stamper_ && !format_.is_for_lhcb && !result.raw.frames_run) return;
   // The decision goes in front, where it is found even if the framing is broken.
   banks_.clear();
@@ -106,6 +115,16 @@ void KeptEvents::frame(Bytes banks) {
   file_.write({.banks = banks, .frames_run = format_.is_for_lhcb});
 }
 
+// For LHCb they ride in an event, so they stay owed until there is one.
+void KeptEvents::frame_conditions() {
+  std::vector<std::byte>& owed = conditions_.owed;
+  if (owed.empty() || (format_.is_for_lhcb && last_ != Last::waiting && owed.size() < max_event_bytes / 4))
+    return;
+  if (format_.is_for_lhcb) wrap_own_banks(owed);
+  frame(owed);
+  owed.clear();
+}
+
 void KeptEvents::write_last() {
   if (last_ != Last::waiting) return;
   last_ = Last::written;
@@ -118,9 +137,14 @@ void KeptEvents::event(const EventResult& result) {
   const bool is_kept = format_.keeps(result);
   if (is_kept) {
     write_last();
-    settled_ = now_;
+    if (conditions_.owed.empty()) settled_ = now_;
+  }
+  conditions_.add(result.raw);
+  if (!is_kept || !format_.is_for_lhcb) frame_conditions();
+  if (is_kept) {
     compose(result);
     last_ = Last::waiting;
+    frame_conditions();
     if (stamper_ && std::exchange(owes_configuration_, false)) frame(configuration_);
     if (!format_.is_for_lhcb) write_last();
   }
@@ -128,7 +152,7 @@ void KeptEvents::event(const EventResult& result) {
   ++(result.flag ? now_.totals.flagged : (is_kept ? now_.totals.accepted : now_.totals.rejected));
   now_.position = result.position + 1;
   if (journal_ != nullptr) now_.content += content_hash(result.raw, result.position);
-  if (last_ != Last::waiting) settled_ = now_;
+  if (last_ != Last::waiting && conditions_.owed.empty()) settled_ = now_;
   // A checkpoint shows in gzip's bytes, so there it cannot go by the clock. Without lines there is one
   // member.
   constexpr uint64_t events_per_member = 4096, bytes_per_member = 64 << 20;
@@ -187,6 +211,7 @@ void KeptEvents::close(const RunSummary& summary, uint64_t geometry) {
     std::vector<std::byte> banks;
     if (owes_configuration_) banks = configuration_;
     if (owes_configuration_ && !format_.is_for_lhcb) frame(std::exchange(banks, {}));
+    banks.insert(banks.end(), conditions_.owed.begin(), conditions_.owed.end());
     const struct {
       EndOfRun totals;
       InputOfRun input;

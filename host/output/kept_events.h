@@ -1,6 +1,7 @@
 #pragma once
 
 #include "host/io/mdf/mdf_writer.h"
+#include "host/output/conditions_banks.h"
 #include "host/output/decision_bank.h"
 #include "host/output/journal.h"
 #include "host/output/output_format.h"
@@ -32,6 +33,7 @@ class KeptEvents final : public Sink {
   void compose(const EventResult& result);
   // Puts banks of the run in front of the last event, or else into a record of their own.
   void frame(Bytes banks);
+  void frame_conditions();
   void write_last();
   void checkpoint();
 
@@ -42,11 +44,12 @@ class KeptEvents final : public Sink {
   size_t lines_;
   std::vector<std::byte> configuration_;  // as banks
   bool owes_configuration_ = true;
+  ConditionsBanks conditions_;
   std::optional<DecisionStamper> stamper_;
   std::vector<std::byte> banks_;
   RawEvent last_event_;  // with those
   Last last_ = Last::none;
-  Checkpoint now_, settled_;  // the second is before any event that waits
+  Checkpoint now_, settled_;  // the second is before any event or conditions that wait
   uint64_t member_bytes_ = 0;
   bool is_closing_ = false;
   Clock::duration sync_interval_ = std::chrono::milliseconds(2);

@@ -34,6 +34,11 @@ std::vector<std::pair<std::string, std::string>> ports_of(const Sequence& all, c
   }
   for (const Stage::MeanPort& mean : stage.means)
     lines.emplace_back("measures", fmt::format("{} ({}): {}", mean.name, mean.unit, mean.meaning));
+  std::vector<std::string> histograms;
+  for (const HistogramInfo& info : all.histograms) {
+    if (&all.stages[info.stage] == &stage) histograms.push_back(info.name);
+  }
+  if (!histograms.empty()) lines.emplace_back("histograms", fmt::to_string(fmt::join(histograms, ", ")));
   for (const int s : stage.slots) {
     const Slot& slot = all.slots[s];
     if (slot.kind == Slot::Kind::counter && !slot.name.empty())
@@ -97,7 +102,8 @@ Json schema_of(const Stage& stage, bool as_line) {
   Json schema = closed_object({{"type", {{"const", stage.name}}},
                                {"name", {{"type", "string"}, {"pattern", "^[A-Za-z0-9_]*$"}}},
                                {"parameters", closed_object(parameters)},
-                               {"inputs", closed_object(inputs)}});
+                               {"inputs", closed_object(inputs)},
+                               {"histograms", {{"$ref", "#/$defs/histograms"}}}});
   if (stage.names_parameters)
     schema["properties"]["parameters"]["additionalProperties"] = {{"type", "number"}};
   // A decay's daughters may name their sources.
@@ -167,6 +173,14 @@ std::string catalogue_schema(const Sequence& algorithms, const std::vector<std::
                      {"detector", {{"enum", detectors}}},
                      {"algorithms", {{"type", "array"}, {"minItems", 1}, {"items", {{"oneOf", choices}}}}},
                      {"lines", {{"type", "array"}, {"items", {{"oneOf", lines}}}}}}));
+  Json histogram = closed_object(
+      {{"output", {{"type", "string"}}},
+       {"column", {{"type", "string"}}},
+       {"bins", {{"type", "integer"}, {"minimum", 1}, {"maximum", Bins::most}, {"default", 100}}},
+       {"from", {{"type", "number"}}},
+       {"to", {{"type", "number"}}}});
+  histogram["required"] = Json::array({"column", "from", "to"});
+  schema["$defs"]["histograms"] = {{"type", "array"}, {"items", histogram}};
   return schema.dump(2) + "\n";
 }
 

@@ -19,9 +19,19 @@ class HtmlPage {
 
   // Writes the page, with this JSON for it to draw.
   void close(std::string_view json, Ending ending = Ending::whole) {
-    constexpr std::string_view mark = "@data@";
-    file_.write(page_.replace(page_.find(mark), mark.size(), safe_in_script(json)));
+    file_.write(with_data(page_, json));
     file_.close(ending);
+  }
+
+  // A page that is served, and may ask its server for more.
+  static std::string live(const std::string& name) {
+    constexpr std::string_view policy = "default-src 'none';";
+    std::string page = assembled(name);
+    return page.insert(page.find(policy) + policy.size(), " connect-src 'self';");
+  }
+  static std::string with_data(std::string page, std::string_view json) {
+    constexpr std::string_view mark = "@data@";
+    return page.replace(page.find(mark), mark.size(), safe_in_script(json));
   }
 
  private:

@@ -51,7 +51,8 @@ void HtmlReport::event(const EventResult& result) {
 }
 
 void HtmlReport::close(const RunReport& run, const SequenceFile& file,
-                       const std::vector<std::filesystem::path>& inputs, const Detector& detector) {
+                       const std::vector<std::filesystem::path>& inputs, const Detector& detector,
+                       const Reference& reference) {
   // Reports are passed round, so they name no folders.
   std::vector<std::string> input_names;
   input_names.reserve(inputs.size());
@@ -61,6 +62,7 @@ void HtmlReport::close(const RunReport& run, const SequenceFile& file,
                                        {"buffers", planned_buffers(run.engine.sequence(), run.engine.plan())},
                                        {"occupancy", occupancy_.summary()},
                                        {"mass_peaks", peaks_.summary()},
+                                       {"reference", nlohmann::ordered_json::parse(reference.json)},
                                        {"geometry", detector.display()}};
   const std::string data = fmt::format(
       R"({{"summary":{},"details":{},"events":{}}})", run.json(),

@@ -1,6 +1,7 @@
 // Writes a run as one HTML file that needs nothing else. The files in page/ draw it.
 #pragma once
 
+#include "host/monitoring/reference.h"
 #include "host/report/displayed_events.h"
 #include "host/report/html_page.h"
 #include "host/report/mass_peaks.h"
@@ -17,7 +18,7 @@ class HtmlReport final : public Sink {
   void event(const EventResult& result) override;
   // No `inputs` means simulated events.
   void close(const RunReport& run, const SequenceFile& file, const std::vector<std::filesystem::path>& inputs,
-             const Detector& detector);
+             const Detector& detector, const Reference& reference);
 
  private:
   const Sequence& sequence_;

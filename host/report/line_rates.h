@@ -11,9 +11,12 @@ struct LineRates {
   const Sequence& sequence;
   const LineCounts& counts;
   double input_khz;
+  const RunCounts& by_run;
 
   [[nodiscard]] std::string table() const;
   [[nodiscard]] nlohmann::ordered_json json() const;
+  [[nodiscard]] std::string table_by_run() const;
+  [[nodiscard]] nlohmann::ordered_json json_by_run() const;
 };
 
 }  // namespace sluice

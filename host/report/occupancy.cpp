@@ -38,7 +38,7 @@ void Occupancy::event(const EventResult& result) {
     table.rows.add(table.view.rows(result));
     if (table.place == nullptr) continue;
     for (const int32_t place : table.view.values<int32_t>(result, *table.view.find(table.place)))
-      table.by_place.add(place);
+      if (place >= 0) table.by_place.add(place);
   }
 }
 

@@ -129,7 +129,7 @@ nlohmann::ordered_json StoredDecisions::explain_as_json(const RawEvent& event) {
 
 nlohmann::ordered_json StoredDecisions::totals_as_json() {
   follow_configuration();
-  const auto& [configuration, begun, ended, sum, input] = file_.runs();
+  const auto& [configuration, begun, ended, sum, input, conditions] = file_.runs();
   nlohmann::ordered_json json{
       {"run", nullptr}, {"flagged_by_cause", flagged_}, {"lines", nlohmann::ordered_json::array()}};
   if (configuration_) {
@@ -162,7 +162,7 @@ void StoredDecisions::count(const RawEvent& event) {
 
 std::string StoredDecisions::totals() {
   follow_configuration();
-  const auto& [configuration, begun, ended, sum, input] = file_.runs();
+  const auto& [configuration, begun, ended, sum, input, conditions] = file_.runs();
   std::string text;
   if (configuration_) {
     text += fmt::format("\nconfiguration {:016x}{}\n", configuration_->hash,

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "host/monitoring/histograms.h"
 #include "host/report/line_rates.h"
 
 namespace sluice {
@@ -129,9 +130,14 @@ std::string RunReport::text() const {
                         sequence.explain(flagged.events[i].second));
   }
   if (flagged.events.size() > most_shown) text += "flagged     and more; --dump lists them all\n";
+  for (size_t i = 0; i < std::min(most_shown, alarms.size()); ++i)
+    text += fmt::format("alarm       by event {}: {}\n", alarms[i].event, alarms[i].text);
+  if (alarms.size() > most_shown) text += "alarm       and more; --json lists them all\n";
   if (summary.read > 0) text += "\n" + time_table(sequence, summary);
   if (!sequence.lines.empty() && summary.read > 0)
-    text += "\n" + LineRates{sequence, summary.lines, input_khz}.table();
+    text += "\n" + LineRates{sequence, summary.lines, input_khz, summary.by_run}.table();
+  if (summary.by_run.runs.size() > (has_conditions ? 0 : 1))
+    text += "\n" + LineRates{sequence, summary.lines, input_khz, summary.by_run}.table_by_run();
   return validation != nullptr ? text + validation->tables() : text;
 }
 
@@ -206,7 +212,13 @@ std::string RunReport::json() const {
         {{"event", position}, {"cause", name_of(flag.cause)}, {"reason", sequence.explain(flag)}});
   }
   if (!sequence.lines.empty() && !engine.feeds_only())
-    json["trigger"] = LineRates{sequence, summary.lines, input_khz}.json();
+    json["trigger"] = LineRates{sequence, summary.lines, input_khz, summary.by_run}.json();
+  if (!engine.feeds_only()) {
+    json["runs"] = LineRates{sequence, summary.lines, input_khz, summary.by_run}.json_by_run();
+    json["alarms"] = alarms_json(alarms);
+    json["histograms"] =
+        histograms_json(sequence, adjustable != nullptr ? *adjustable : Adjustable(), summary.bins);
+  }
   if (validation != nullptr) json["validation"] = validation->summary();
   return json.dump(2) + "\n";
 }

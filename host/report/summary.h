@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/detectors/detector.h"
+#include "host/monitoring/alarm_board.h"
 
 namespace sluice {
 
@@ -29,6 +30,9 @@ struct RunReport {
   uint64_t resumed_from = 0;  // the position before which an earlier run did the events
   int ranks = 1;
   uint64_t geometry = 0;  // its fingerprint, if the detector has one
+  const Adjustable* adjustable = nullptr;
+  std::vector<Alarm> alarms{};
+  bool has_conditions = false;
 
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::string json() const;

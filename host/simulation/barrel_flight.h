@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "device/common/barrel.h"
+#include "host/detectors/displacement.h"
 #include "host/simulation/particle.h"
 #include "host/simulation/random.h"
 
@@ -27,6 +28,18 @@ struct BarrelFlight {
     const Vector3 p{c * momentum.x - s * momentum.y, s * momentum.x + c * momentum.y, momentum.z};
     return {at + Vector3{(p.y - momentum.y) / bend, (momentum.x - p.x) / bend, path * p.z / pt()}, p, mass,
             bend};
+  }
+
+  // As a layer that has moved sees it, and back again. The field is taken to turn with the layer.
+  void enter(const Adjustments::Part& state, int layer) {
+    if (!state.modules.contains(layer)) return;
+    const Move move = Move::of(state, layer);
+    at = move.nominal_point(at), momentum = move.nominal_direction(momentum);
+  }
+  void leave(const Adjustments::Part& state, int layer) {
+    if (!state.modules.contains(layer)) return;
+    const Move move = Move::of(state, layer);
+    at = move.point(at), momentum = move.direction(momentum);
   }
 
   // From inside a cylinder, the path to it.

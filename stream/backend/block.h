@@ -80,6 +80,16 @@ class Block : public Loops {
     return view<typename Collection::MutableView>(output, taken);
   }
 
+  // Takes back all but the first n of the rows that this launch reserved. All threads call it.
+  template <class Collection>
+  SLUICE_DEVICE typename Collection::MutableView trim(const Output<Collection>& output, int n) const {
+    sync();
+    const int first = rows(output).begin;
+    sync();
+    if (thread() == 0) launch_.state.set_rows(event_, output.slot, {first, first + n});
+    return view<typename Collection::MutableView>(output, {first, first + n});
+  }
+
   // The rows that an earlier launch of this algorithm reserved.
   template <class Collection>
   [[nodiscard]] SLUICE_DEVICE typename Collection::MutableView reopen(
@@ -173,6 +183,15 @@ class Block : public Loops {
     const int64_t fixed = to_int(value * Mean::one, -Mean::largest * Mean::one, Mean::largest * Mean::one);
     atomic_add(launch_.state.counter(event_, mean.sum.slot), static_cast<uint64_t>(fixed));
     atomic_add(launch_.state.counter(event_, mean.events.slot), uint64_t{1});
+  }
+
+  // Any thread may enter a value, or add hits to a source. Hits may be taken back, and a source of -1 is
+  // none.
+  SLUICE_DEVICE void enter(const Histogram& histogram, float value) const {
+    atomic_add(launch_.bins[histogram.bin_of(value)], 1);
+  }
+  SLUICE_DEVICE void enter_hits(const Histogram& histogram, int source, int hits) const {
+    atomic_add(launch_.bins[histogram.first + 1 + source], hits);
   }
 
   // For the engine's own kernels.

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "stream/batch_state.h"
@@ -60,10 +61,11 @@ class Queue {
   virtual void* native() = 0;
 
   // Kernels and marks between these two calls do not run, but are kept for replay() to enqueue all at once.
-  // False if this back end gains nothing from that.
-  virtual bool begin_recording() { return false; }
+  // False if this back end gains nothing from that. A recording replaces an earlier one of its number.
+  static constexpr int recordings = 32;
+  virtual bool begin_recording(int /*number*/) { return false; }
   virtual void end_recording() {}
-  virtual void replay() {}
+  virtual void replay(int /*number*/) {}
   // For a profiler: names what the calling thread does in between.
   virtual void begin_range(const char* /*name*/) {}
   virtual void end_range() {}
@@ -102,6 +104,8 @@ class Algorithm {
  public:
   virtual ~Algorithm() = default;
   virtual void declare(Declaration& declaration) = 0;
+  // All that its kernels are launched with.
+  [[nodiscard]] virtual std::span<const std::byte> arguments() const = 0;
   // Counts its kernels in launch.number.
   virtual void enqueue(Queue& queue, Launch& launch) const = 0;
   // Only for one that has declared a shared output.
@@ -135,6 +139,22 @@ struct Publication {
   Collection collections[most]{};
 };
 
+// Enters columns of collections in their histograms.
+struct ColumnHistograms {
+  static constexpr int most = 64;
+
+  struct Column {
+    size_t offset;  // in the arena
+    int slot, stage;
+    ColumnType type;
+    Histogram histogram;
+  };
+
+  int64_t typical_rows = 0;  // of the longest, in one event
+  int size = 0;
+  Column columns[most]{};
+};
+
 // Turns `events` of a slice of a packet, from its event `first` on, into the batch's packed events from `row`
 // on.
 struct Unpacking {
@@ -146,12 +166,13 @@ struct Unpacking {
 
 struct Module {
   // Raised whenever a type that crosses this boundary changes.
-  static constexpr int current_interface = 5;
+  static constexpr int current_interface = 6;
   int interface = current_interface;
   const AlgorithmType* algorithms = nullptr;
   // A plugin has algorithms only.
   std::unique_ptr<Device> (*open)(int index) = nullptr;
   void (*publish)(Queue& queue, Launch& launch, const Publication& publication) = nullptr;
+  void (*enter_columns)(Queue& queue, Launch& launch, const ColumnHistograms& what) = nullptr;
   void (*unpack)(Queue& queue, Launch launch, const Unpacking& what) = nullptr;
 };
 

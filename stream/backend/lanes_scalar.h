@@ -2,7 +2,14 @@
 #pragma once
 
 #include "stream/backend/scalar.h"
-#include "stream/backend/team.h"
+
+#if defined(SLUICE_CUDA)
+#include "stream/backend/cuda/team.h"
+#elif defined(SLUICE_SIMT)
+#include "stream/backend/simt/team.h"
+#else
+#include "stream/backend/cpu/team.h"
+#endif
 
 namespace sluice {
 

@@ -3,7 +3,10 @@
 #pragma once
 
 #include "stream/backend/scratch.h"
-#include "stream/backend/team.h"
+
+#ifdef SLUICE_CPU
+#include "stream/backend/cpu/team.h"
+#endif
 
 #ifdef SLUICE_VECTORS
 #include "stream/backend/lanes_vector.h"

@@ -253,7 +253,23 @@ class DecayBuilder {
   std::array<std::vector<Expression>, DecayCuts::most_daughters> before_;
   std::array<std::vector<Expression>, DecayCuts::stages> after_;
 };
+
+bool uses_mass(const Expression& cut) {
+  if (cut.kind == Expression::Kind::name) return cut.word == "mass";
+  return !cut.calls("network") && std::ranges::any_of(cut.arguments, uses_mass);
+}
 // NOLINTEND(misc-no-recursion)
+
+// Close round the mother's mass if the cuts set an upper limit, and else from zero to twice that.
+HistogramEntry mass_histogram(const AlgorithmEntry& entry, int mother,
+                              const std::vector<Expression>& conditions) {
+  const bool has_window = std::ranges::any_of(conditions, [](const Expression& cut) {
+    return (cut.calls("<") || cut.calls("<=")) && uses_mass(cut.arguments[0]);
+  });
+  const double mass = 10 * std::round(species(mother).mass / 10);
+  const double reach = has_window ? 100 * std::ceil(mass / 1000) : std::max(mass, 1000.);
+  return {entry.place, "candidates", "mass", 100, mass - reach, mass + reach};
+}
 
 }  // namespace
 
@@ -269,6 +285,7 @@ void set_up_decay_cuts(Sequence& sequence, const AlgorithmEntry& entry, bool con
   builder.read_decay(identifications);
   builder.compile(conditions);
   compiler.finish();
+  sequence.add_histogram(mass_histogram(entry, sequence.slots[candidates_slot].particle, conditions));
 }
 
 }  // namespace sluice

@@ -27,11 +27,10 @@ class Chain {
       : file_(load_sequence(name, limits)),
         sequence_(resolve(file_, cpu_backend())),
         plan_(small_plan(sequence_)),
-        constants_(cpu_backend().device().allocate(sequence_.constants_bytes)),
         packed_(cpu_backend().device().allocate_pinned(2 * plan_.raw_capacity)),
-        packer_(sequence_),
+        packer_(sequence_, cabling_),
         batch_(cpu_backend().device(), sequence_, plan_, true),
-        stream_(cpu_backend(), sequence_, plan_, constants_.get()) {}
+        stream_(cpu_backend(), sequence_, plan_) {}
 
   // With the built-in geometry.
   void run(Bytes banks) {
@@ -78,14 +77,12 @@ class Chain {
 
   // False if some are missing.
   bool upload(const Conditions& conditions) {
-    for (const Stage& stage : sequence_.stages) {
-      for (const Stage::ConstantsPort& port : stage.constants) {
-        const Bytes data = conditions.find(port.name);
-        if (data.size() != port.bytes) return false;
-        std::memcpy(constants_.get() + port.offset, data.data(), data.size());
-      }
+    try {
+      conditions_.emplace(sequence_, conditions);
+    } catch (const ConfigurationError&) {
+      return false;
     }
-    sequence_.build_tables(*cpu_backend().device().make_queue(0), constants_.get());
+    stream_.prepare(std::array{&std::as_const(*conditions_)}, false);
     return true;
   }
 
@@ -93,8 +90,9 @@ class Chain {
   // result, which must depend neither on what the arena held nor on the event beside it.
   uint64_t check(Bytes banks, const Detector& detector) {
     const Flag flag = packer_.choose({banks});
+    const RawEvent event{.banks = banks, .conditions = conditions_ ? &*conditions_ : nullptr};
     batch_.packed = packed_.get();
-    batch_.events.assign(2, {0, false, flag, {banks}, {}});
+    batch_.events.assign(2, {0, false, flag, event, {}});
     for (int i = 0; i <= 2; ++i) batch_.offsets[i] = i * packer_.packed_bytes();
     for (int i = 0; i < 2; ++i)
       Packer::write(banks, packer_.choice(), {packed_.get() + batch_.offsets[i], packer_.packed_bytes()});
@@ -123,7 +121,9 @@ class Chain {
   SequenceFile file_;
   Sequence sequence_;
   MemoryPlan plan_;
-  Memory constants_, packed_;
+  std::optional<RunConditions> conditions_;
+  Cabling cabling_;
+  Memory packed_;
   Packer packer_;
   Batch batch_;
   Stream stream_;

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "host/io/mdf/event_files.h"
+#include "host/io/mdf/mdf_writer.h"
 #include "test/support/program.h"
 
 namespace sluice::test::live_test {
@@ -119,7 +120,7 @@ TEST_F(LongRun, PrometheusScrapesTheMetrics) {
 #endif
   if (shell("prometheus --version") != 0) GTEST_SKIP() << "needs Debian's package prometheus";
   const auto [ours, theirs] = std::pair(Port().number, Port().number);
-  Process run(folder, on_cpu(fmt::format("run s.json pipe --metrics {}", ours)));
+  Process run(folder, on_cpu(fmt::format("run s.json pipe --metrics {} --stall 0.1", ours)));
   std::string damaged = text("three.mdf");
   damaged.back() ^= 1;
   send(damaged);
@@ -144,10 +145,90 @@ TEST_F(LongRun, PrometheusScrapesTheMetrics) {
         R"(sluice_line_fired_total{line="never"} == 2)",
         R"(sluice_line_passed_total{line="a \"b\" \\ c"} == 2)",
         R"(sluice_line_passed_total{line="never"} == 0)", "sluice_batch_latency_seconds_count > 0",
-        "sluice_queued_batches >= 0", "sluice_arena_peak_bytes <= sluice_arena_bytes"})
+        R"(sluice_alarm{kind="stalled_input",subject="input"} == 1)",
+        R"(sluice_alarms_total{kind="hot_source"} == 0)", "sluice_run == 0", "sluice_queued_batches >= 0",
+        "sluice_arena_peak_bytes <= sluice_arena_bytes"})
     ASSERT_TRUE(holds(query)) << query << text("answer") << text("stderr") << text("log");
   end_input();
   EXPECT_EQ(run.wait(), 1);
+}
+
+TEST_F(LongRun, SighupAppliesFromTheNextNewRunUnlessTheFileIsWrong) {
+  const auto with_prescale = [&](const char* share) {
+    std::ofstream(folder / "c.json") << fmt::format(
+        R"({{"runs": [{{"from": 0, "set": {{"never.prescale": {}}}}}]}})", share);
+  };
+  const auto send_run = [&](uint32_t run) {
+    MdfWriter file(folder / "one.mdf");
+    file.write({.banks = {}, .run = run});
+    file.close();
+    send(text("one.mdf"));
+  };
+  const auto has_said = [&](const char* words) {
+    return eventually([&] { return text("stderr").find(words) != std::string::npos; });
+  };
+  with_prescale("0.25");
+  Process run(folder,
+              on_cpu("run s.json pipe --conditions c.json --max-wait 1 -o out.mdf --json summary.json"));
+  send_run(1);
+  ASSERT_TRUE(has_written(1));
+  with_prescale("1");
+  run.send(SIGHUP);
+  ASSERT_TRUE(has_said("read c.json again"));
+  for (const uint32_t number : {1, 2}) send_run(number);
+  ASSERT_TRUE(has_written(3));
+  with_prescale("7");
+  run.send(SIGHUP);
+  ASSERT_TRUE(has_said("c.json: /runs/0/set/never.prescale: a prescale is"));
+  for (const uint32_t number : {3, 1}) send_run(number);
+  end_input();
+  ASSERT_EQ(run.wait(), 0) << text("stderr");
+  const auto runs = nlohmann::json::parse(text("summary.json"))["runs"];
+  ASSERT_EQ(runs.size(), 3);
+  for (const auto& [row, share] : {std::pair(0, 0.25), {1, 1.}, {2, 1.}})
+    EXPECT_EQ(runs[row]["lines"][1]["prescale"], share);
+  ASSERT_EQ(sluice("inspect out.mdf"), 0) << err;
+  EXPECT_CONTAINS(out, R"(conditions of run 1: {"set":{"never.prescale":0.25}})");
+}
+
+TEST_F(LongRun, TheLivePageDrawsInChromium) {
+#ifdef SLUICE_SANITIZED
+  GTEST_SKIP() << "the builds without sanitizers test the page";
+#endif
+  if (shell("command -v chromium") != 0) GTEST_SKIP() << "chromium is not installed";
+  std::ofstream(folder / "straws.json")
+      << R"({"detector": "stt", "algorithms": [{"type": "stt_decode"}], "lines": [
+      {"type": "cuts", "name": "</script><b>@data@", "parameters": {"collection": "stt_decode", "cuts": "isochrone > 1"}}]})";
+  ASSERT_EQ(sluice("run straws.json -n 300 --backend cpu --json reference.json"), 0) << err;
+  ASSERT_EQ(sluice("simulate stt -n 2100 --seed 2 -o events.mdf && mv pipe live.mdf"), 0) << err;
+  const int port = Port().number;
+  Process run(
+      folder,
+      fmt::format(
+          "'{}' run straws.json live.mdf --backend cpu --metrics {} --reference reference.json --stall 0.2 "
+          "--set '</script><b>@data@.min_count=100' >log 2>&1",
+          executable, port));
+  send(text("events.mdf"));
+  ASSERT_TRUE(eventually([&] {
+    const std::string log = text("log");
+    return log.find("has left its reference") != std::string::npos &&
+           log.find("the input has stalled") != std::string::npos;
+  })) << text("log");
+  // Its sandbox does not start for root, as in a container.
+  ASSERT_EQ(
+      shell(fmt::format(
+          "chromium --headless --no-sandbox --disable-gpu --disable-background-networking --no-proxy-server "
+          "--user-data-dir=profile --virtual-time-budget=3000 --dump-dom http://127.0.0.1:{}/",
+          port)),
+      0)
+      << err;
+  EXPECT_CONTAINS(out, R"(<body data-errors="0" data-updates="1" data-charts="3">)");
+  for (const char* part : {"<figcaption>&lt;/script&gt;&lt;b&gt;@data@</figcaption>",
+                           "the rate of line &lt;/script&gt;&lt;b&gt;@data@ has left",
+                           "<td>the input has stalled", "<b>2,100</b>", "stt_decode: hits per source"})
+    EXPECT_CONTAINS(out.substr(out.find("<main>"), out.find("</main>") - out.find("<main>")), part);
+  end_input();
+  EXPECT_EQ(run.wait(), 0);
 }
 
 TEST_F(LongRun, TuneNamesTheBestSetting) {

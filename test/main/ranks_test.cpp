@@ -113,6 +113,26 @@ TEST_F(SeveralRanks, FourGiveTheSummaryAndTheEventsOfOne) {
   EXPECT_CONTAINS(out, nlohmann::json::parse(text("one.json")).at("digest").get<std::string>());
 }
 
+TEST_F(SeveralRanks, AddUpTheirRunsAndHistogramsAndAllFindTheRecordedConditions) {
+  std::ofstream(folder / "c.json")
+      << R"({"runs": [{"from": 1}, {"from": 2, "dead": {"ut": {"sources": [18]}}}]})";
+  for (const char* number : {"1", "2"})
+    ASSERT_EQ(sluice(fmt::format("simulate lhcb -n 5 --pile-up 2 --run {0} --conditions c.json -o r{0}.mdf",
+                                 number)),
+              0);
+  ASSERT_EQ(sluice("run velo_ut --backend cpu r1.mdf r2.mdf --conditions c.json -o all.mdf --json one.json"),
+            0)
+      << err;
+  ASSERT_EQ(
+      shell(mpirun(3) +
+            fmt::format("'{}' run velo_ut --backend cpu --streams 1 all.mdf --json three.json", executable)),
+      0)
+      << err;
+  const auto one = nlohmann::json::parse(text("one.json")), three = nlohmann::json::parse(text("three.json"));
+  EXPECT_EQ(one["events"]["flagged"], 0);
+  for (const char* key : {"digest", "runs", "histograms"}) EXPECT_EQ(three.at(key), one.at(key)) << key;
+}
+
 TEST_F(SeveralRanks, EachResumesItsOwnOutput) {
   const std::string job = run + "-n 9 --pile-up 1 -o k.mdf --resume";
   ASSERT_EQ(shell(mpirun(2) + job), 0) << err;

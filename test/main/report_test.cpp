@@ -75,7 +75,7 @@ TEST_F(Report, DrawsInChromium) {
   const std::string shown = between(page, "<main>", "</main>");
   EXPECT_EQ(between(page, "<body data-errors=\"", "\""), "0") << shown;
   EXPECT_GE(std::stoi("0" + between(page, "data-charts=\"", "\"")), 20);
-  for (const char* id : {"lines", "events", "validation", "occupancy", "time", "memory"})
+  for (const char* id : {"lines", "histograms", "events", "validation", "occupancy", "time", "memory"})
     EXPECT_CONTAINS(between(shown, fmt::format("<section id=\"{}\">", id), "</section>"), "<canvas") << id;
   EXPECT_CONTAINS(shown, "<td>&lt;/script&gt;&lt;b&gt;</td>");
   EXPECT_CONTAINS(shown, "<td>&lt;!--&lt;script&gt;</td>");

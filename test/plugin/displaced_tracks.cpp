@@ -11,6 +11,7 @@ struct DisplacedTracks {
   Input<VeloTracks> tracks;
   Constants<Beamline> beamline;
   Output<Displaced> displaced;
+  Histogram radius;
   float min_distance;
 
   void declare(Declaration& d) {
@@ -18,6 +19,7 @@ struct DisplacedTracks {
     d.input(tracks, "tracks");
     d.constants(beamline);
     d.output(displaced, "tracks", {tracks.size.typical / 4, tracks.size.limit});
+    d.histogram(radius, "radius", {20, 0, 20}, "mm", "How far the tracks miss the beam line.");
     d.scratch<int>(tracks.size);
   }
 
@@ -32,8 +34,10 @@ struct DisplacedTracks {
         block.select(in.size, chosen, [&](Lanes at) { return distance(at.load(in)) >= min_distance; });
     const auto out = block.reserve(displaced, n);
     if (block.failed()) return;
-    block.for_each(
-        n, [&](int i) { put(out, i, {.velo_track = chosen[i], .distance = distance(in[chosen[i]])}); });
+    block.for_each(n, [&](int i) {
+      put(out, i, {.velo_track = chosen[i], .distance = distance(in[chosen[i]])});
+      block.enter(radius, out.distance[i]);
+    });
   }
 };
 

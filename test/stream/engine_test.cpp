@@ -253,7 +253,7 @@ class EventLoop : public OnBackend {
     return Engine(backend, job.sequence, job.engine).run(source, conditions, job.options, sinks);
   }
 
-  const Conditions conditions = lhcb_conditions(nominal_geometry());
+  const Conditions conditions = lhcb_constants(nominal_geometry());
 };
 SLUICE_ON_EVERY_BACKEND(EventLoop);
 
@@ -384,11 +384,11 @@ class CountingQueue final : public Queue {
   }
   double seconds_between(int first, int second) override { return real_->seconds_between(first, second); }
   void* native() override { return real_->native(); }
-  bool begin_recording() override { return real_->begin_recording(); }
+  bool begin_recording(int number) override { return real_->begin_recording(number); }
   void end_recording() override { real_->end_recording(); }
-  void replay() override {
+  void replay(int number) override {
     ++replays;
-    real_->replay();
+    real_->replay(number);
   }
 
  private:

@@ -36,7 +36,7 @@ TEST_P(Packets, AreUnpackedToTheSameResults) {
   EventFiles source({folder / "a.mep"}, [](const std::string& fault) { ADD_FAILURE() << fault; });
   // The first batch has slices of both packets.
   Engine(backend, job.sequence, {.streams = 2, .batch_events = 5, .readers = 2})
-      .run(source, lhcb_conditions(nominal_geometry()),
+      .run(source, lhcb_constants(nominal_geometry()),
            {.keep_whole_events = true, .arena_fill = 0xFF, .needs_rejected_events = false}, {&watcher});
   const Result expected = Trial().run(events);
   ASSERT_EQ(watcher.hashes.size(), events.size());

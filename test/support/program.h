@@ -37,6 +37,7 @@ class Process {
     if (id_ > 0 && kill(id_, signal) == 0) waitpid(std::exchange(id_, 0), &status, 0);
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
   }
+  void send(int signal) const { EXPECT_EQ(kill(id_, signal), 0); }
   [[nodiscard]] bool has_ended() const {
     siginfo_t info{};
     return waitid(P_PID, id_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;

@@ -47,7 +47,7 @@ class TrialDetector final : public Detector {
 
   [[nodiscard]] Conditions conditions() const override {
     Conditions conditions =
-        trial_.sequence.detector == "lhcb" ? lhcb_conditions(*trial_.geometry) : real()->conditions();
+        trial_.sequence.detector == "lhcb" ? lhcb_constants(*trial_.geometry) : real()->conditions();
     conditions.cabling = {.error_types = {}};
     return conditions;
   }

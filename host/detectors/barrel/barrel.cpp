@@ -5,6 +5,7 @@
 #include "host/detectors/barrel/trackml/names.h"
 #include "host/detectors/barrel/trackml/submission.h"
 #include "host/detectors/geometry_guard.h"
+#include "host/detectors/part_constants.h"
 #include "host/io/shipped_files.h"
 
 namespace sluice {
@@ -23,8 +24,10 @@ std::optional<std::filesystem::path> built_in_barrel_of(const std::vector<std::f
   std::optional<RawEvent> event = events.next();
   while (event && (event->damage != Damage::none || event->banks.empty())) event = events.next();
   for (const char* name : {"barrel12", "trackml"}) {
-    if (event && simulated_geometry(event->banks) == fingerprint(read_point_barrel(built_in_barrel(name))))
-      return built_in_barrel(name);
+    PointBarrel one = read_point_barrel(built_in_barrel(name)), reversed = one;
+    reversed.barrel.tesla *= -1;
+    const std::optional<uint64_t> named = event ? simulated_geometry(event->banks) : std::nullopt;
+    if (named == fingerprint(one) || named == fingerprint(reversed)) return built_in_barrel(name);
   }
   return std::nullopt;
 }
@@ -36,10 +39,21 @@ class PointBarrelDetector final : public Detector {
 
   [[nodiscard]] Conditions conditions() const override {
     Conditions conditions;
-    conditions.set(geometry_);
+    set_barrel_constants(conditions, geometry_, adjustments_);
     conditions.cabling.needs = {{{hough::hit_bank}}};
     conditions.cabling.add_truth({hough::label_bank, hough::particle_bank});
     return conditions;
+  }
+
+  [[nodiscard]] Adjustable adjustable() const override {
+    return {{barrel_part(geometry_)}, true, geometry_.barrel.pipe_radius / 4};
+  }
+
+  [[nodiscard]] std::unique_ptr<Detector> adjusted(const Adjustments& adjustments) const override {
+    auto copy = std::make_unique<PointBarrelDetector>(*this);
+    copy->adjustments_ = adjustments;
+    copy->geometry_ = copy->with_polarity(geometry_);
+    return copy;
   }
 
   [[nodiscard]] std::vector<std::filesystem::path> geometry_files() const override { return {file_}; }
@@ -71,12 +85,12 @@ class PointBarrelDetector final : public Detector {
   }
 
   [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
-    geometry_ = read_point_barrel(file_);
-    return with_generator<hough::Simulation>(
-        options, geometry_,
-        hough::Beams{.seed = options.seed,
-                     .events = options.events,
-                     .pile_up = options.number("--pile-up").value_or(1)});
+    geometry_ = with_polarity(read_point_barrel(file_));
+    return with_generator<hough::Simulation>(options, geometry_,
+                                             hough::Beams{.seed = options.seed,
+                                                          .events = options.events,
+                                                          .pile_up = options.number("--pile-up").value_or(1),
+                                                          .adjustments = adjustments_});
   }
 
   [[nodiscard]] std::unique_ptr<Submission> submission(const Sequence& sequence,
@@ -93,8 +107,15 @@ class PointBarrelDetector final : public Detector {
   }
 
  private:
+  [[nodiscard]] PointBarrel with_polarity(PointBarrel geometry) const {
+    float& tesla = geometry.barrel.tesla;
+    tesla = std::copysign(tesla, adjustments_.polarity.value_or(tesla));
+    return geometry;
+  }
+
   std::filesystem::path file_;
   bool is_built_in_;
+  Adjustments adjustments_;
   // These go with the source that was last made. Its input chooses among the built-in barrels.
   mutable PointBarrel geometry_;
   mutable std::vector<std::filesystem::path> csv_files_;
@@ -127,5 +148,26 @@ DetectorType point_barrel_type(const std::string& name) {
     register_detector(point_barrel_type("barrel12")) && register_detector(point_barrel_type("trackml"));
 
 }  // namespace
+
+Adjustable::Part barrel_part(const PointBarrel& geometry) {
+  const int layers = geometry.barrel.layer_count;
+  return {.name = "barrel",
+          .bank_types = {hough::hit_bank},
+          .numberings = {sources_below(layers)},
+          .last_channel = layers * hough::channels_per_layer - 1,
+          .modules = layers,
+          .algorithms = {"barrel_decode", "barrel_index"}};
+}
+
+void set_barrel_constants(Conditions& conditions, PointBarrel geometry, const Adjustments& adjustments) {
+  Adjustments::Part state = adjustments.part("barrel");
+  const auto [x, y] = adjustments.beam_or(0, 0);
+  for (int l = 0; (x != 0 || y != 0) && l < geometry.barrel.layer_count; ++l)
+    state.modules[l].x -= x, state.modules[l].y -= y;
+  geometry.barrel = widened(geometry.barrel, state);
+  conditions.set(geometry);
+  set_mask(conditions, "barrel", state.masked());
+  set_alignment(conditions, "barrel", state);
+}
 
 }  // namespace sluice

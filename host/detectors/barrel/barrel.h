@@ -6,6 +6,10 @@
 
 namespace sluice {
 
+Adjustable::Part barrel_part(const PointBarrel& geometry);
+// The search wants the beam on the axis, so hits are moved to where they are as seen from it.
+void set_barrel_constants(Conditions& conditions, PointBarrel geometry, const Adjustments& adjustments);
+
 std::unique_ptr<Validation> make_point_barrel_validation(const Sequence& sequence,
                                                          const PointBarrel& geometry,
                                                          const Complaints& complaints);

@@ -7,6 +7,7 @@
 #include "host/io/mdf/bank_arrays.h"
 #include "host/io/mdf/bank_types.h"
 #include "host/simulation/barrel_flight.h"
+#include "host/simulation/noisy_channels.h"
 #include "host/simulation/soft_hadrons.h"
 #include "stream/error.h"
 
@@ -37,8 +38,8 @@ double widest_eta(const Barrel& barrel) {
 
 class PointMaker {
  public:
-  PointMaker(const PointBarrel& geometry, Random& random)
-      : geometry_(geometry), barrel_(geometry.barrel), random_(random) {}
+  PointMaker(const PointBarrel& geometry, Random& random, const Adjustments::Part& state)
+      : geometry_(geometry), barrel_(geometry.barrel), random_(random), state_(state) {}
 
   Vector3 draw_vertex() {
     const auto [x, y] = random_.normal_pair();
@@ -74,6 +75,17 @@ class PointMaker {
       const double radius = draw_radius(layer), phi = random_.azimuth();
       add_hit(layer, radius, phi, barrel_.layers[layer].half_length * random_.uniform(-1, 1), -1);
     }
+    std::vector<int32_t> channels = draw_noisy_channels(state_.noisy, random_);
+    for (const int layer : state_.noisy.sources) {
+      for (int n = hits_of_noisy_layer; n > 0; --n)
+        channels.push_back(channels_per_layer * layer + random_.below(channels_per_layer));
+    }
+    for (const int32_t channel : channels) {
+      const int layer = channel / channels_per_layer;
+      const double along = 2 * (channel % channels_per_layer + random_.uniform()) / channels_per_layer - 1;
+      const double radius = draw_radius(layer);
+      add_hit(layer, radius, random_.azimuth(), along * barrel_.layers[layer].half_length, -1);
+    }
   }
 
   void read_out(std::vector<std::byte>& banks) {
@@ -95,7 +107,7 @@ class PointMaker {
  private:
   // In hits per layer. A particle crosses a layer twice at most, so no collision exceeds the upper one.
   static constexpr double min_occupancy = 1500. / 12, max_occupancy = 5000. / 12;
-  static constexpr int max_multiplicity = 208;
+  static constexpr int max_multiplicity = 208, hits_of_noisy_layer = 3000;
   static constexpr double hit_efficiency = 0.99;
 
   // Outwards, and back in if it turns inside the last layer.
@@ -106,17 +118,18 @@ class PointMaker {
     }
     int layer = 0;
     for (; layer < barrel_.layer_count; ++layer) {
+      flight.enter(state_, layer);
       const auto path = flight.path_to(draw_radius(layer));
+      if (path && !cross_layer(layer, flight = flight.after(*path))) return;
+      flight.leave(state_, layer);
       if (!path) break;
-      flight = flight.after(*path);
-      if (!cross_layer(layer, flight)) return;
     }
     if (layer == barrel_.layer_count) return;
     while (--layer >= 0) {
+      flight.enter(state_, layer);
       const auto path = flight.path_back_to(draw_radius(layer));
-      if (!path) continue;
-      flight = flight.after(*path);
-      if (!cross_layer(layer, flight)) return;
+      if (path && !cross_layer(layer, flight = flight.after(*path))) return;
+      flight.leave(state_, layer);
     }
   }
 
@@ -140,11 +153,13 @@ class PointMaker {
     return barrel_.layers[layer].radius + barrel_.layers[layer].half_depth * random_.uniform(-1, 1);
   }
 
-  // False if its error took it off the layer's end.
+  // False if its error took it off the layer's end, or its channel is dead.
   bool add_hit(int layer, double radius, double phi, double z, int32_t particle) {
     const Hit hit{0, layer, static_cast<float>(radius * std::cos(phi)),
                   static_cast<float>(radius * std::sin(phi)), static_cast<float>(z)};
-    if (!is_on_its_layer(hit, barrel_)) return false;
+    if (!is_on_its_layer(hit, barrel_) || state_.dead.has_source(layer) ||
+        state_.dead.has_channel(channel_of(hit, barrel_)))
+      return false;
     hits_.push_back(hit);
     labels_.push_back({particle, 0});
     return true;
@@ -169,6 +184,7 @@ class PointMaker {
   const PointBarrel& geometry_;
   const Barrel& barrel_;
   Random& random_;
+  const Adjustments::Part& state_;
   std::vector<Hit> hits_;
   std::vector<Label> labels_;
   std::vector<TrueParticle> particles_;
@@ -179,8 +195,8 @@ class PointMaker {
 }  // namespace
 
 void append_event(std::vector<std::byte>& banks, const PointBarrel& geometry,
-                  std::span<const Collision> collisions, Random& random) {
-  PointMaker maker(geometry, random);
+                  std::span<const Collision> collisions, Random& random, const Adjustments::Part& state) {
+  PointMaker maker(geometry, random, state);
   for (const Collision& collision : collisions) {
     for (const Particle& particle : collision.particles) maker.add_particle(particle);
   }
@@ -199,10 +215,11 @@ Simulation::Simulation(const PointBarrel& geometry, const Beams& beams)
 
 RawEvent Simulation::event(uint64_t index) {
   Random random(beams_.seed, index);
-  PointMaker maker(geometry_, random);
+  PointMaker maker(geometry_, random, beams_.adjustments.part("barrel"));
+  const auto [beam_x, beam_y] = beams_.adjustments.beam_or(0, 0);
   const auto collisions = generator.collisions(beams_.pile_up);
   for (int i = 0; i < collisions; ++i) {
-    const Vector3 vertex = maker.draw_vertex();
+    const Vector3 vertex = maker.draw_vertex() + Vector3{beam_x, beam_y, 0};
     const std::optional<Collision> generated = generator.collision(index, collisions, i, vertex, random);
     if (!generated) maker.add_collision(vertex);
     for (const Particle& particle : generated.value_or(Collision{}).particles) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/hough/geometry.h"
+#include "host/detectors/adjustments.h"
 #include "host/simulation/particle.h"
 #include "host/simulation/random.h"
 #include "host/simulation/simulated_events.h"
@@ -14,11 +15,12 @@ struct Beams {
   uint64_t seed = 1;
   uint64_t events = 1;
   double pile_up = 1;  // the collisions in every event
+  Adjustments adjustments{};
 };
 
 // The hits and truth of given collisions, whose particles must be charged.
 void append_event(std::vector<std::byte>& banks, const PointBarrel& geometry,
-                  std::span<const Collision> collisions, Random& random);
+                  std::span<const Collision> collisions, Random& random, const Adjustments::Part& state);
 
 class Simulation final : public SimulatedEvents {
  public:

@@ -5,6 +5,7 @@
 #include "host/detectors/calorimeter/csv.h"
 #include "host/detectors/calorimeter/simulation.h"
 #include "host/detectors/calorimeter/truth.h"
+#include "host/detectors/part_constants.h"
 #include "host/io/shipped_files.h"
 
 namespace sluice {
@@ -16,16 +17,35 @@ class CalorimeterDetector final : public Detector {
 
   [[nodiscard]] Conditions conditions() const override {
     Conditions conditions;
+    const Adjustments::Part& state = adjustments_.part("calorimeter");
     conditions.set(geometry_);
+    set_mask(conditions, "calorimeter", state.masked());
+    set_alignment(conditions, "calorimeter", state, calorimeter::mm_per_unit);
     conditions.cabling.needs = {{{calorimeter::hit_bank, calorimeter::layer_cluster_bank}}};
     conditions.cabling.add_truth({calorimeter::label_bank, calorimeter::shower_bank});
     return conditions;
   }
 
+  [[nodiscard]] Adjustable adjustable() const override {
+    return {{{.name = "calorimeter",
+              .bank_types = {calorimeter::hit_bank, calorimeter::layer_cluster_bank},
+              .numberings = {sources_below(calorimeter::max_layers)},
+              .modules = calorimeter::max_layers,
+              .freedoms = {"x", "y", "rz"},
+              .algorithms = {"calorimeter_decode"}}}};
+  }
+
+  [[nodiscard]] std::unique_ptr<Detector> adjusted(const Adjustments& adjustments) const override {
+    auto copy = std::make_unique<CalorimeterDetector>(*this);
+    copy->adjustments_ = adjustments;
+    return copy;
+  }
+
   // Hits keep their units, unless they meet the geometry's lengths.
   void suit(const Sequence& sequence) override {
-    converts_hits_ =
-        std::ranges::any_of(sequence.stages, [](const Stage& stage) { return !stage.constants.empty(); });
+    converts_hits_ = std::ranges::any_of(sequence.stages, [](const Stage& stage) {
+      return std::ranges::count(stage.constants, false, &Stage::ConstantsPort::is_optional) > 0;
+    });
   }
 
   [[nodiscard]] std::unique_ptr<EventSource> read(const std::vector<std::filesystem::path>& files,
@@ -48,6 +68,7 @@ class CalorimeterDetector final : public Detector {
     if (points && !(std::abs(*points) <= 1e9 && *points == std::floor(*points)))
       throw ConfigurationError(fmt::format("--points: {} is not a whole number from 0 to 1e9", *points));
     sample.points = static_cast<int>(points.value_or(sample.points));
+    sample.state = adjustments_.part("calorimeter");
     return std::make_unique<calorimeter::Simulation>(geometry_, sample);
   }
 
@@ -63,6 +84,7 @@ class CalorimeterDetector final : public Detector {
 
  private:
   Calorimeter geometry_;
+  Adjustments adjustments_;
   bool converts_hits_ = false;
   // The first of those last given to read(), so that a validation is refused before the run starts.
   mutable std::filesystem::path csv_file_;

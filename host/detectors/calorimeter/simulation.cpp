@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "host/detectors/calorimeter/truth.h"
+#include "host/detectors/displacement.h"
 #include "host/io/mdf/bank_arrays.h"
 #include "host/simulation/random.h"
 #include "stream/error.h"
@@ -181,6 +182,26 @@ LabelledHits draw_showers(const Calorimeter& geometry, double pile_up, Random& r
   return maker.read_out();
 }
 
+// As layers read it out that have moved, or are dead or noisy.
+LabelledHits spoiled(const LabelledHits& sound, const Adjustments::Part& state, Random& random) {
+  constexpr int hits_of_noisy_layer = 8000;
+  LabelledHits read{{}, {}, sound.showers};
+  for (size_t i = 0; i < sound.hits.size(); ++i) {
+    const Hit& hit = sound.hits[i];
+    Vector3 at{hit.x, hit.y, 0};
+    if (state.modules.contains(hit.layer))
+      at = 1 / mm_per_unit * Move::of(state, hit.layer).nominal_point(mm_per_unit * at);
+    if (!state.dead.has_source(hit.layer)) read.add(at.x, at.y, hit.weight, hit.layer, sound.labels[i]);
+  }
+  for (const int layer : state.noisy.sources) {
+    for (int n = hits_of_noisy_layer; n > 0; --n) {
+      const Vector3 at{random.uniform(-250, 250), random.uniform(-250, 250), 0};
+      read.add(at.x, at.y, random.exponential(0.03), layer, noise_label);
+    }
+  }
+  return read;
+}
+
 }  // namespace
 
 Simulation::Simulation(const Calorimeter& geometry, const Sample& sample)
@@ -198,8 +219,9 @@ Simulation::Simulation(const Calorimeter& geometry, const Sample& sample)
 
 RawEvent Simulation::event(uint64_t index) {
   Random random(sample_.seed, index);
-  const LabelledHits made = sample_.synthetic ? draw_synthetic(sample_.points, random)
-                                              : draw_showers(geometry_, sample_.pile_up, random);
+  const LabelledHits made = spoiled(sample_.synthetic ? draw_synthetic(sample_.points, random)
+                                                      : draw_showers(geometry_, sample_.pile_up, random),
+                                    sample_.state, random);
   banks_.clear();
   append_bank_array(banks_, hit_bank, bank_version, made.hits, hits_per_bank);
   append_bank_array(banks_, label_bank, bank_version, made.labels);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/clue/geometry.h"
+#include "host/detectors/adjustments.h"
 #include "host/simulation/simulated_events.h"
 
 namespace sluice::calorimeter {
@@ -15,6 +16,7 @@ struct Sample {
   bool synthetic = false;
   double pile_up = 1;  // a factor on the number of showers
   int points = 1000;   // in each synthetic layer
+  Adjustments::Part state{};
 };
 
 class Simulation final : public SimulatedEvents {

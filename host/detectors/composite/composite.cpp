@@ -7,6 +7,7 @@
 #include "host/detectors/geometry_guard.h"
 #include "host/detectors/its/its.h"
 #include "host/detectors/its/truth.h"
+#include "host/detectors/lhcb/adjustment.h"
 #include "host/detectors/lhcb/lhcb.h"
 #include "host/detectors/lhcb/nominal_geometry.h"
 #include "host/detectors/stt/banks.h"
@@ -63,16 +64,31 @@ class CompositeValidation final : public JointValidation {
 class CompositeDetector final : public Detector {
  public:
   [[nodiscard]] Conditions conditions() const override {
-    Conditions conditions = lhcb_conditions(geometry_.lhcb);
-    conditions.cabling = lhcb_cabling(geometry_.lhcb);
+    Conditions conditions = lhcb_conditions(geometry_.lhcb, adjustments_);
     conditions.cabling.needs = {
         {{its::pixel_bank, its::cluster_bank}}, {{hough::hit_bank}}, {{stt::time_bank, stt::isochrone_bank}}};
     conditions.cabling.add_truth({its::label_bank, its::particle_bank, hough::label_bank,
                                   hough::particle_bank, stt::label_bank, stt::particle_bank});
-    conditions.set(geometry_.its);
-    conditions.set(geometry_.points);
-    conditions.set(*geometry_.straws);
+    set_its_constants(conditions, geometry_.its, adjustments_);
+    set_barrel_constants(conditions, geometry_.points, adjustments_);
+    set_stt_constants(conditions, *geometry_.straws, adjustments_);
     return conditions;
+  }
+
+  [[nodiscard]] Adjustable adjustable() const override {
+    Adjustable all = lhcb_adjustable(geometry_.lhcb);
+    all.parts.insert(all.parts.end(),
+                     {its_part(geometry_.its), barrel_part(geometry_.points), stt_part(*geometry_.straws)});
+    all.beam_reach = geometry_.its.pipe_radius / 4;
+    return all;
+  }
+
+  // The polarity is that of LHCb's magnet.
+  [[nodiscard]] std::unique_ptr<Detector> adjusted(const Adjustments& adjustments) const override {
+    auto copy = std::make_unique<CompositeDetector>(*this);
+    copy->adjustments_ = adjustments;
+    copy->geometry_.lhcb.polarity = adjustments.polarity.value_or(geometry_.lhcb.polarity);
+    return copy;
   }
 
   [[nodiscard]] std::vector<std::filesystem::path> geometry_files() const override {
@@ -97,7 +113,9 @@ class CompositeDetector final : public Detector {
         LhcbSimulationOptions{.seed = options.seed,
                               .events = options.events,
                               .pile_up = options.number("--pile-up").value_or(usual_pile_up),
-                              .signal = choose_signal(options, {usual_signal_fraction})});
+                              .signal = choose_signal(options, {usual_signal_fraction}),
+                              .run = options.run.value_or(1),
+                              .adjustments = adjustments_});
   }
 
   [[nodiscard]] std::unique_ptr<Submission> submission(const Sequence& sequence,
@@ -125,6 +143,7 @@ class CompositeDetector final : public Detector {
   std::filesystem::path points_file_ = shipped_file("configuration") / "barrel12.json";
   CompositeGeometry geometry_{nominal_lhcb(), read_barrel(its_file_), read_point_barrel(points_file_),
                               nominal_straws()};
+  Adjustments adjustments_;
 };
 
 std::unique_ptr<Detector> make_composite(const std::filesystem::path& geometry) {

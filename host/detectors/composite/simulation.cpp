@@ -46,7 +46,7 @@ CompositeSimulation::CompositeSimulation(const CompositeGeometry& geometry,
       lhcb_(geometry.lhcb, with_composite_pile_up(options)),
       its_(geometry.its),
       points_(geometry.points),
-      straws_(*geometry.straws, {}) {}
+      straws_(*geometry.straws, {.adjustments = options.adjustments}) {}
 
 RawEvent CompositeSimulation::event(uint64_t index) {
   constexpr uint64_t barrel_stream = uint64_t{1} << 61;  // apart from LHCb's streams
@@ -56,12 +56,13 @@ RawEvent CompositeSimulation::event(uint64_t index) {
   Random random(seed_, index ^ barrel_stream);
   std::vector<Collision> collisions = lhcb_.generated();
   drop_particles(collisions, is_unseen_in_silicon);
-  its::append_event(banks_, its_, collisions, random);
-  hough::append_event(banks_, points_, collisions, random);
+  const Adjustments& adjustments = lhcb_.options().adjustments;
+  its::append_event(banks_, its_, collisions, random, adjustments.part("its"));
+  hough::append_event(banks_, points_, collisions, random, adjustments.part("barrel"));
   drop_particles(collisions, is_kept_from_straws);
   straws_.append_event(banks_, collisions, random);
   append_bank(banks_, {bank::simulation, 1, 0, std::as_bytes(std::span(&fingerprint_, 1))});
-  return {banks_, LhcbSimulation::run_number};
+  return {banks_, lhcb_.options().run};
 }
 
 }  // namespace sluice

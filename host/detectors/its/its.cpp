@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "device/its/readout.h"
+#include "device/its/sensor.h"
 #include "host/detectors/geometry_guard.h"
 #include "host/detectors/its/simulation/simulation.h"
 #include "host/detectors/its/text.h"
+#include "host/detectors/part_constants.h"
 #include "host/io/barrel_file.h"
 #include "host/io/shipped_files.h"
 #include "stream/error.h"
@@ -24,10 +25,22 @@ class ItsDetector final : public Detector {
 
   [[nodiscard]] Conditions conditions() const override {
     Conditions conditions;
-    conditions.set(barrel_);
+    set_its_constants(conditions, barrel_, adjustments_);
+    conditions.beam = adjustments_.beam_or(0, 0);
     conditions.cabling.needs = its_needs();
     conditions.cabling.add_truth({its::label_bank, its::particle_bank});
     return conditions;
+  }
+
+  [[nodiscard]] Adjustable adjustable() const override {
+    return {{its_part(barrel_)}, true, barrel_.pipe_radius / 4};
+  }
+
+  [[nodiscard]] std::unique_ptr<Detector> adjusted(const Adjustments& adjustments) const override {
+    auto copy = std::make_unique<ItsDetector>(*this);
+    copy->adjustments_ = adjustments;
+    copy->barrel_.tesla = std::copysign(barrel_.tesla, adjustments.polarity.value_or(barrel_.tesla));
+    return copy;
   }
 
   [[nodiscard]] std::vector<std::filesystem::path> files_beside(
@@ -49,7 +62,7 @@ class ItsDetector final : public Detector {
 
   [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
     std::vector<double> beam = options.numbers("--beam", 2);
-    beam.resize(2);
+    if (beam.empty()) std::ranges::copy(adjustments_.beam_or(0, 0), std::back_inserter(beam));
     return with_generator<its::Simulation>(
         options, barrel_,
         its::Beams{
@@ -60,7 +73,8 @@ class ItsDetector final : public Detector {
                         ? options.text("--system") != "pp"
                         : !options.given.contains("--hepmc") && !options.given.contains("--hepmc-pile-up"),
             .x = beam[0],
-            .y = beam[1]});
+            .y = beam[1],
+            .state = adjustments_.part("its")});
   }
 
   [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
@@ -77,6 +91,7 @@ class ItsDetector final : public Detector {
  private:
   Barrel barrel_;
   bool is_built_in_;
+  Adjustments adjustments_;
   // Those last given to read(), so that missing labels stop a validation before the run starts.
   mutable std::vector<std::filesystem::path> text_files_;
 };
@@ -92,6 +107,28 @@ std::unique_ptr<Detector> make_its(const std::filesystem::path& geometry) {
 std::vector<Cabling::Need> its_needs() {
   return {{{its::cluster_bank, its::pixel_bank, its::vertex_bank}},
           {{its::pixel_bank, its::cluster_bank}, bank::simulation}};
+}
+
+Adjustable::Part its_part(const Barrel& barrel) {
+  std::vector<int> sources(size_t{its::layers} * its::sources_per_layer, -1);
+  for (int layer = 0; layer < its::layers; ++layer) {
+    for (int sensor = 0; sensor < std::max(barrel.sensors[layer].count, 1); ++sensor)
+      sources[its::source_of(barrel, layer, sensor)] = its::source_of(barrel, layer, sensor);
+  }
+  return {.name = "its",
+          .bank_types = {its::pixel_bank, its::cluster_bank},
+          .numberings = {sources},
+          .last_channel = its::layers * its::sources_per_layer * its::channels_per_source - 1,
+          .modules = its::layers,
+          .algorithms = {"its_decode"},
+          .beam_algorithms = {"its_index.origin=beam", "its_index.azimuth_bins=1024", "its_vertices"}};
+}
+
+void set_its_constants(Conditions& conditions, const Barrel& barrel, const Adjustments& adjustments) {
+  const Adjustments::Part& state = adjustments.part("its");
+  conditions.set(widened(barrel, state));
+  set_mask(conditions, "its", state.masked());
+  set_alignment(conditions, "its", state);
 }
 
 SLUICE_DETECTOR(its, .make = make_its,

@@ -1,10 +1,13 @@
 #pragma once
 
+#include "device/common/barrel.h"
 #include "host/detectors/detector.h"
 
 namespace sluice {
 
 std::vector<Cabling::Need> its_needs();
+Adjustable::Part its_part(const Barrel& barrel);
+void set_its_constants(Conditions& conditions, const Barrel& barrel, const Adjustments& adjustments);
 
 std::unique_ptr<Validation> make_its_validation(const Sequence& sequence, const Complaints& complaints);
 

@@ -127,7 +127,7 @@ UtField ut_field(const LhcbGeometry& from) {
 
 }  // namespace
 
-Conditions lhcb_conditions(const LhcbGeometry& geometry) {
+Conditions lhcb_constants(const LhcbGeometry& geometry) {
   Conditions conditions;
   conditions.set(Beamline{geometry.beam_x, geometry.beam_y});
   conditions.set(velo_geometry(geometry));
@@ -138,6 +138,13 @@ Conditions lhcb_conditions(const LhcbGeometry& geometry) {
     part.data ? conditions.set(*part.data) : conditions.withhold<Data>(part.fault);
   };
   set_part(geometry.ecal);
+  EcalCards cards{};
+  for (int card = 0; geometry.ecal.data && card < ecal::cards; ++card) {
+    for (const int cell : geometry.ecal.data->cell_of[card]) {
+      if (cell >= 0) cards.of_cell[cell] = static_cast<uint8_t>(card);
+    }
+  }
+  conditions.set(cards);
   set_part(geometry.scifi);
   set_part(geometry.muon);
   set_part(geometry.muon_windows);

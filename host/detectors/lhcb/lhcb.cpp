@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "host/detectors/geometry_guard.h"
+#include "host/detectors/lhcb/adjustment.h"
 #include "host/detectors/lhcb/nominal_geometry.h"
 #include "host/detectors/lhcb/simulation/simulation.h"
 #include "host/validation/joint_validation.h"
@@ -21,10 +22,15 @@ class Lhcb final : public Detector {
     if (is_built_in_ && !folder.empty()) geometry_.polarity = 1;
   }
 
-  [[nodiscard]] Conditions conditions() const override {
-    Conditions conditions = lhcb_conditions(geometry_);
-    conditions.cabling = lhcb_cabling(geometry_);
-    return conditions;
+  [[nodiscard]] Conditions conditions() const override { return lhcb_conditions(geometry_, adjustments_); }
+
+  [[nodiscard]] Adjustable adjustable() const override { return lhcb_adjustable(geometry_); }
+
+  [[nodiscard]] std::unique_ptr<Detector> adjusted(const Adjustments& adjustments) const override {
+    auto copy = std::make_unique<Lhcb>(*this);
+    copy->adjustments_ = adjustments;
+    copy->geometry_.polarity = adjustments.polarity.value_or(geometry_.polarity);
+    return copy;
   }
 
   [[nodiscard]] uint64_t geometry_fingerprint() const override { return fingerprint(geometry_); }
@@ -44,6 +50,8 @@ class Lhcb final : public Detector {
     lhcb.pile_up = options.number("--pile-up").value_or(lhcb.pile_up);
     lhcb.velo = options.text("--velo") == "pixel" ? VeloReadout::pixel : VeloReadout::retina;
     lhcb.is_recorded = options.text("--banks") == "recorded";
+    lhcb.run = options.run.value_or(lhcb.run);
+    lhcb.adjustments = adjustments_;
     lhcb.signal = choose_signal(options, {});
     return with_generator<LhcbSimulation>(options, geometry_, lhcb);
   }
@@ -65,6 +73,7 @@ class Lhcb final : public Detector {
  private:
   bool is_built_in_;
   LhcbGeometry geometry_;
+  Adjustments adjustments_;
 };
 
 std::map<int, std::string> lhcb_banks() {

@@ -12,7 +12,7 @@ std::vector<DetectorType::Option> with_signal_options(std::vector<DetectorType::
 SignalChoice choose_signal(const SimulationOptions& options, const SignalChoice& usual);
 
 // The geometry, rearranged for the kernels.
-Conditions lhcb_conditions(const LhcbGeometry& geometry);
+Conditions lhcb_constants(const LhcbGeometry& geometry);
 Cabling lhcb_cabling(const LhcbGeometry& geometry);
 
 std::unique_ptr<Validation> make_lhcb_validation(const Sequence& sequence, const Complaints& complaints);

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "host/detectors/displacement.h"
 #include "host/detectors/stt/columns.h"
 #include "host/detectors/stt/neighbours.h"
 #include "host/io/input_paths.h"
@@ -168,6 +169,19 @@ std::vector<std::filesystem::path> straw_files(const std::filesystem::path& fold
   for (const char* name : {"stt.csv", "wires.csv", "neighbours.csv"})
     files.insert(files.end(), {folder / name, (folder / name) += ".gz"});
   return files;
+}
+
+std::unique_ptr<Straws> aligned(const Straws& straws, const Adjustments::Part& state) {
+  auto moved = std::make_unique<Straws>(straws);
+  for (int tube = 1; tube < straws.id_count; ++tube) {
+    if (!state.modules.contains(straws.source_of(tube))) continue;
+    const Move move = Move::of(state, straws.source_of(tube));
+    Straws::Wire& wire = moved->wires[tube];
+    float along = 1;
+    move.point(wire.x, wire.y, wire.z);
+    move.direction(wire.dx_dz, wire.dy_dz, along);
+  }
+  return moved;
 }
 
 uint64_t fingerprint(const Straws& straws) { return XXH3_64bits(&straws, offsetof(Straws, layers)); }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "device/stt/geometry.h"
+#include "host/detectors/adjustments.h"
 
 namespace sluice {
 
@@ -15,6 +16,9 @@ std::unique_ptr<Straws> read_straws(const std::filesystem::path& folder);
 
 // Every file that read_straws() looks for.
 std::vector<std::filesystem::path> straw_files(const std::filesystem::path& folder);
+
+// With its layers in their places.
+std::unique_ptr<Straws> aligned(const Straws& straws, const Adjustments::Part& state);
 
 // Of the wires and the drift. Layers and neighbours steer the search, and change no hit.
 uint64_t fingerprint(const Straws& straws);

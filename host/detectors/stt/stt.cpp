@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "host/detectors/geometry_guard.h"
+#include "host/detectors/part_constants.h"
 #include "host/detectors/stt/csv.h"
 #include "host/detectors/stt/geometry.h"
 #include "host/detectors/stt/nominal_geometry.h"
@@ -19,10 +20,19 @@ class SttDetector final : public Detector {
 
   [[nodiscard]] Conditions conditions() const override {
     Conditions conditions;
-    conditions.set(*straws_);
+    set_stt_constants(conditions, *straws_, adjustments_);
     conditions.cabling.needs = {{{stt::time_bank, stt::isochrone_bank}}};
     conditions.cabling.add_truth({stt::label_bank, stt::particle_bank});
     return conditions;
+  }
+
+  // The tracking needs neither the field nor the beam, so those two only steer the simulation.
+  [[nodiscard]] Adjustable adjustable() const override { return {{stt_part(*straws_)}, true, 10}; }
+
+  [[nodiscard]] std::unique_ptr<Detector> adjusted(const Adjustments& adjustments) const override {
+    auto copy = std::make_unique<SttDetector>(*this);
+    copy->adjustments_ = adjustments;
+    return copy;
   }
 
   [[nodiscard]] std::vector<std::filesystem::path> geometry_files() const override {
@@ -55,6 +65,8 @@ class SttDetector final : public Detector {
     stt::Beams beams{.seed = options.seed, .events = options.events};
     beams.pile_up = options.number("--pile-up").value_or(beams.pile_up);
     beams.tesla = options.number("--field").value_or(beams.tesla);
+    beams.tesla = std::copysign(beams.tesla, adjustments_.polarity.value_or(beams.tesla));
+    beams.adjustments = adjustments_;
     return with_generator<stt::Simulation>(options, *straws_, beams);
   }
 
@@ -66,9 +78,31 @@ class SttDetector final : public Detector {
  private:
   std::filesystem::path folder_;
   std::shared_ptr<const Straws> straws_;
+  Adjustments adjustments_;
 };
 
 }  // namespace
+
+Adjustable::Part stt_part(const Straws& straws) {
+  std::vector<int> sources(stt::most_sources, -1);
+  for (int tube = 1; tube < straws.id_count; ++tube) {
+    if (straws.wires[tube].half_length > 0) sources[straws.source_of(tube)] = straws.source_of(tube);
+  }
+  // A wire that leans counts as skewed.
+  return {.name = "stt",
+          .bank_types = {stt::time_bank, stt::isochrone_bank},
+          .numberings = {sources},
+          .first_channel = 1,
+          .last_channel = straws.id_count - 1,
+          .modules = std::ranges::max(sources) + 1,
+          .freedoms = {"x", "y", "z", "rz"},
+          .algorithms = {"stt_decode"}};
+}
+
+void set_stt_constants(Conditions& conditions, const Straws& straws, const Adjustments& adjustments) {
+  conditions.set(*aligned(straws, adjustments.part("stt")));
+  set_mask(conditions, "stt", adjustments.part("stt").masked());
+}
 
 nlohmann::ordered_json display_of(const Straws& straws) {
   auto tubes = nlohmann::ordered_json::array();

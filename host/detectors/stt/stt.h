@@ -9,6 +9,9 @@ namespace sluice {
 // Where the tubes are, since a hit names only its tube.
 nlohmann::ordered_json display_of(const Straws& straws);
 
+Adjustable::Part stt_part(const Straws& straws);
+void set_stt_constants(Conditions& conditions, const Straws& straws, const Adjustments& adjustments);
+
 std::unique_ptr<Validation> make_stt_validation(const Sequence& sequence,
                                                 const std::shared_ptr<const Straws>& straws,
                                                 const Complaints& complaints);

@@ -1,6 +1,7 @@
 #include "host/io/mdf/event_files.h"
 
 #include <fmt/format.h>
+#include <xxhash.h>
 
 #include <utility>
 
@@ -38,7 +39,10 @@ std::optional<RawEvent> EventFiles::next() {
     if (!read_record()) return std::nullopt;
   }
   file_of_last_event_ = file_;
-  return held_ ? std::exchange(held_, std::nullopt) : next_of_packet();
+  std::optional<RawEvent> event = held_ ? std::exchange(held_, std::nullopt) : next_of_packet();
+  if (const auto found = in_force_.find(event->run); found != in_force_.end())
+    event->recorded = found->second.get();
+  return event;
 }
 
 bool EventFiles::skip() {
@@ -64,6 +68,7 @@ bool EventFiles::read_record(bool is_wanted) {
   std::optional<MdfRecord> record;
   std::optional<uint64_t> start;
   RawEvent content;
+  if (std::exchange(has_job_ended_, false)) in_force_.clear();
   try {
     record = next_record(is_wanted);
     if (!record) return false;
@@ -110,6 +115,7 @@ std::optional<MdfRecord> EventFiles::next_record(bool is_wanted) {
     file_open_ = record.has_value();
     if (record) return record;
     expect_no_open_run(records_.offset());
+    in_force_.clear();
   }
   return std::nullopt;
 }
@@ -169,6 +175,9 @@ void EventFiles::take_run_banks(Bytes banks) {
     if (!configuration) configuration.emplace();
     configuration->append(reinterpret_cast<const char*>(one.payload.data()), one.payload.size());
   });
+  has_job_ended_ = !ending.empty();
+  if (configuration && !has_job_ended_) in_force_.clear();
+  take_conditions(banks);
   if (configuration) {
     expect_no_open_run(record_offset_);
     is_run_open_ = true;
@@ -185,6 +194,30 @@ void EventFiles::take_run_banks(Bytes banks) {
   const auto input = load_unaligned<InputOfRun>(ending, sizeof(EndOfRun));
   runs_.input = {runs_.input.faults + input.faults, runs_.input.skipped_bytes + input.skipped_bytes,
                  input.geometry};
+}
+
+void EventFiles::take_conditions(Bytes banks) {
+  std::map<uint32_t, std::string> texts;
+  std::string* text = nullptr;
+  bool is_in_front = true;
+  for_each_unwrapped(banks, [&](const RawBank& one) {
+    is_in_front = is_in_front && is_run_bank(one.type);
+    if (!is_in_front || one.type != bank::conditions) return;
+    if (one.source == 0) {
+      text = one.payload.size() == sizeof(uint32_t) ? &texts[load_unaligned<uint32_t>(one.payload)] : nullptr;
+    } else if (text != nullptr) {
+      text->append(reinterpret_cast<const char*>(one.payload.data()), one.payload.size());
+    }
+  });
+  for (auto& [run, whole] : texts) {
+    const uint64_t hash = XXH3_64bits(whole.data(), whole.size());
+    // Runs mostly have those of the one before.
+    const auto* last = runs_.conditions.empty() ? nullptr : &runs_.conditions.rbegin()->second;
+    in_force_[run] = last != nullptr && (*last)->hash == hash
+                         ? *last
+                         : std::make_shared<RecordedConditions>(RecordedConditions{std::move(whole), hash});
+    runs_.conditions[run] = in_force_[run];
+  }
 }
 
 void EventFiles::expect_no_open_run(uint64_t offset) {
@@ -231,6 +264,12 @@ RawEvent EventFiles::next_of_packet() {
     if (event.damage == Damage::none) event.damage = Damage::framing;
   }
   return event;
+}
+
+decltype(StoredRuns::conditions) conditions_in(const std::filesystem::path& file) {
+  EventFiles events({file}, [](const std::string& /*fault*/) {});
+  for (bool has_more = true; has_more;) has_more = events.skip();
+  return events.runs().conditions;
 }
 
 void EventFiles::report(uint64_t offset, std::string_view cause) const {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,10 +22,11 @@ struct StoredRuns {
   std::string configuration;  // the latest
   uint64_t begun = 0, ended = 0;
   EndOfRun totals;
-  InputOfRun input;  // with the latest geometry
+  InputOfRun input;                                                          // with the latest geometry
+  std::map<uint32_t, std::shared_ptr<const RecordedConditions>> conditions;  // the latest of each run
 };
 
-// A record with nothing but a configuration or an end is no event.
+// A record with nothing but a configuration, conditions or an end is no event.
 bool is_run_record(const RawEvent& content);
 
 // The events of MDF and MEP files, plain or gzipped, one file after another.
@@ -56,6 +58,7 @@ class EventFiles : public EventSource {
   std::optional<MdfRecord> next_record(bool is_wanted);
   RawEvent unpack(const MdfRecord& record);
   void take_run_banks(Bytes banks);
+  void take_conditions(Bytes banks);
   void expect_no_open_run(uint64_t offset);
   void open_packet(const RawEvent& packet);
   RawEvent next_of_packet();
@@ -83,8 +86,13 @@ class EventFiles : public EventSource {
   uint32_t packet_run_ = 0;
   Damage packet_damage_ = Damage::none;
   StoredRuns runs_;
+  decltype(StoredRuns::conditions) in_force_;  // from the job that wrote the present events
+  bool has_job_ended_ = false;
   bool is_run_open_ = false, hands_out_run_records_ = false;
   std::optional<RawEvent> held_;  // read, but not yet handed out
 };
+
+// Those that a file holds, whatever damage it has.
+decltype(StoredRuns::conditions) conditions_in(const std::filesystem::path& file);
 
 }  // namespace sluice

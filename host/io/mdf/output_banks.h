@@ -10,6 +10,8 @@ inline constexpr uint8_t decision = 219;
 // These come before and after the events, in records of their own or, for LHCb, in the first and the last.
 inline constexpr uint8_t configuration = 220;
 inline constexpr uint8_t end_of_run = 222;
+// Likewise, before the first event of a run: its number under source 0, and then its conditions as text.
+inline constexpr uint8_t conditions = 225;
 // In place of the data of an event that could not be kept: where it is in the input, as text.
 inline constexpr uint8_t place = 223;
 inline constexpr uint8_t output_version = 1, end_of_run_version = 2;
@@ -18,7 +20,9 @@ inline constexpr uint8_t decision_reports = 17, routing_bits = 53;
 inline constexpr uint16_t hlt1_source = 256;
 }  // namespace bank
 
-constexpr bool is_run_bank(uint8_t type) { return type == bank::configuration || type == bank::end_of_run; }
+constexpr bool is_run_bank(uint8_t type) {
+  return type == bank::configuration || type == bank::end_of_run || type == bank::conditions;
+}
 
 // How a decision bank starts.
 struct DecisionHeader {

@@ -29,6 +29,15 @@ function showReport(main, run) {
            ['lines', 'Lines', showLines],
            run.details.mass_peaks.length > 0 &&
                ['masses', 'Masses', (section) => showMassPeaks(section, run.details.mass_peaks)],
+           run.summary.runs.length > 1 && ['runs', 'Runs', showRuns],
+           run.summary.alarms.length > 0 &&
+               ['alarms', 'Alarms', (section) => showAlarms(section, run.summary.alarms)],
+           run.summary.histograms.length > 0 &&
+               [
+                 'histograms', 'Histograms',
+                 (section) => showHistograms(
+                     section, run.summary.histograms, run.summary.events.read, run.details.reference)
+               ],
            ['events', 'Event display', showEvents],
            ['validation', 'Validation', showValidation],
            ['occupancy', 'Occupancy', showOccupancy],

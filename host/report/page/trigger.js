@@ -60,6 +60,18 @@ function showLines(section, {summary: {trigger}}) {
   if (trigger.busy > 0) add(section, 'p', `The cut on busy events removed ${whole(trigger.busy)} events.`);
 }
 
+function showRuns(section, {summary: {runs}}) {
+  const cards = grid(section);
+  table(
+      card(cards, 'Events', 'wide'), ['run', 'read', 'accepted', 'rejected', 'flagged', 'kept (kHz)'],
+      runs.map(({run, events, kept}) => [run, ...Object.values(events).map(whole), rateText(kept)]));
+  if (runs[0].lines.length === 0) return;
+  const shown = runs.slice(-100);
+  table(
+      card(cards, 'Rates after the prescales (kHz)', 'wide'), ['line', ...shown.map(({run}) => `run ${run}`)],
+      runs[0].lines.map(({name}, l) => [name, ...shown.map(({lines}) => rateText(lines[l].after_prescale))]));
+}
+
 function showFlagged(section, {summary}) {
   const causes = summary.flagged_by_cause;
   if (summary.events.flagged === 0) return add(section, 'p', 'No event was flagged.');

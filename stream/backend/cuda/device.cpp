@@ -4,6 +4,7 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include <cstdlib>
+#include <utility>
 #include <vector>
 
 #include "stream/backend/cuda/check.h"
@@ -22,7 +23,7 @@ class CudaQueue final : public Queue {
   }
   ~CudaQueue() override {
     cudaStreamSynchronize(native_.stream);
-    if (graph_ != nullptr) cudaGraphExecDestroy(graph_);
+    for (cudaGraphExec_t& graph : graphs_) drop(graph);
     for (const cudaEvent_t mark : marks_) cudaEventDestroy(mark);
     cudaEventDestroy(done_);
     cudaStreamDestroy(native_.stream);
@@ -39,7 +40,7 @@ class CudaQueue final : public Queue {
   }
   void mark(int index) override {
     // A captured event only orders other work, and keeps no time, unless it is external.
-    const unsigned flags = is_capturing_ ? cudaEventRecordExternal : cudaEventRecordDefault;
+    const unsigned flags = capturing_ != nullptr ? cudaEventRecordExternal : cudaEventRecordDefault;
     check(cudaEventRecordWithFlags(marks_[index], native_.current(), flags), "record a time");
   }
   void wait() override {
@@ -53,32 +54,39 @@ class CudaQueue final : public Queue {
   }
   void* native() override { return &native_; }
 
-  bool begin_recording() override {
+  bool begin_recording(int number) override {
     // Relaxed, since a plugin's copy of the runtime starts up at its first launch.
     check(cudaStreamBeginCapture(native_.current(), cudaStreamCaptureModeRelaxed), "begin a graph");
-    is_capturing_ = true;
+    capturing_ = &graphs_[number];
     return true;
   }
   void end_recording() override {
-    is_capturing_ = false;
+    cudaGraphExec_t& graph = *std::exchange(capturing_, nullptr);
+    drop(graph);
     cudaGraph_t captured = nullptr;
     check(cudaStreamEndCapture(native_.current(), &captured), "capture a graph (try --no-graph)");
-    const cudaError_t status = cudaGraphInstantiateWithFlags(&graph_, captured, 0);
+    const cudaError_t status = cudaGraphInstantiateWithFlags(&graph, captured, 0);
     cudaGraphDestroy(captured);
     check(status, "instantiate a graph (try --no-graph)");
     // Or the first replay would allocate.
-    check(cudaGraphUpload(graph_, native_.stream), "upload a graph");
+    check(cudaGraphUpload(graph, native_.stream), "upload a graph");
   }
-  void replay() override { check(cudaGraphLaunch(graph_, native_.current()), "launch a graph"); }
+  void replay(int number) override {
+    check(cudaGraphLaunch(graphs_[number], native_.current()), "launch a graph");
+  }
   void begin_range(const char* name) override { nvtxRangePushA(name); }
   void end_range() override { nvtxRangePop(); }
 
  private:
+  static void drop(cudaGraphExec_t& graph) {
+    if (graph != nullptr) cudaGraphExecDestroy(std::exchange(graph, nullptr));
+  }
+
   CudaStream native_;
   std::vector<cudaEvent_t> marks_;
   cudaEvent_t done_ = nullptr;
-  cudaGraphExec_t graph_ = nullptr;
-  bool is_capturing_ = false;
+  cudaGraphExec_t graphs_[recordings]{};
+  cudaGraphExec_t* capturing_ = nullptr;
 };
 
 __global__ void probe() {}

@@ -66,13 +66,14 @@ class SimtQueue final : public Queue, public SimtLauncher {
   void* native() override { return static_cast<SimtLauncher*>(this); }
 
   // As in a CUDA graph, every argument stays what it was when recorded.
-  bool begin_recording() override {
-    is_recording_ = true;
+  bool begin_recording(int number) override {
+    recording_ = &recorded_[number];
+    recording_->clear();
     return true;
   }
-  void end_recording() override { is_recording_ = false; }
-  void replay() override {
-    for (const Work& work : recorded_) add(work);
+  void end_recording() override { recording_ = nullptr; }
+  void replay(int number) override {
+    for (const Work& work : recorded_[number]) add(work);
   }
 
  private:
@@ -92,7 +93,7 @@ class SimtQueue final : public Queue, public SimtLauncher {
   static constexpr size_t max_pending = 256;
 
   void add(const Work& work) {
-    if (is_recording_) return recorded_.push_back(work);
+    if (recording_ != nullptr) return recording_->push_back(work);
     if (pending_.size() == max_pending) wait();
     pending_.push_back(work);
   }
@@ -131,8 +132,9 @@ class SimtQueue final : public Queue, public SimtLauncher {
   }
 
   std::vector<std::chrono::steady_clock::time_point> marks_;
-  std::vector<Work> pending_, recorded_;
-  bool is_recording_ = false;
+  std::vector<Work> pending_;
+  std::vector<Work> recorded_[recordings];
+  std::vector<Work>* recording_ = nullptr;
   std::minstd_rand random_;
   uint64_t first_block_ = 0;
   uint64_t stride_ = 1;

@@ -65,11 +65,11 @@ TEST(Lines, PrescalesKeepTheirShareIndependently) {
       wider{"a", 0, Fires::always, -1, 0.2};
   int by_a = 0, by_both = 0, in_two_runs = 0;
   for (uint64_t number = 0; number < 100000; ++number) {
-    if (!passes_prescale(a, 7, number)) continue;
+    if (!passes_prescale(a, a.prescale, 7, number)) continue;
     ++by_a;
-    by_both += passes_prescale(b, 7, number) ? 1 : 0;
-    in_two_runs += passes_prescale(a, 8, number) ? 1 : 0;
-    ASSERT_TRUE(passes_prescale(wider, 7, number));
+    by_both += passes_prescale(b, b.prescale, 7, number) ? 1 : 0;
+    in_two_runs += passes_prescale(a, a.prescale, 8, number) ? 1 : 0;
+    ASSERT_TRUE(passes_prescale(wider, wider.prescale, 7, number));
   }
   EXPECT_NEAR(by_a, 10000, 400);
   EXPECT_NEAR(by_both, 1000, 130);

@@ -74,7 +74,7 @@ class Output : public testing::Test {
                    EngineOptions options = {2, 50}, Codec codec = Codec::none,
                    Sink* watcher = nullptr) const {
     const Engine engine(backend, sequence, options);
-    NumberedEvents source(*events);
+    NumberedEvents source(*events, true, std::nullopt);
     KeptEvents kept(folder / name, "lhcb", engine.sequence(), codec);
     std::vector<Sink*> sinks{&kept};
     if (watcher != nullptr) sinks.push_back(watcher);
@@ -109,8 +109,8 @@ TEST_F(Output, HoldsTheKeptEventsWholeWithTheirReasons) {
     const auto file = open(codec);
     for (uint64_t i = 0; i < input.size(); ++i) {
       const bool is_flagged = MixedSource::is_flagged(i);
-      const bool is_sampled = passes_prescale(engine.sequence().lines[1], 7,
-                                              XXH3_64bits_withSeed(input[i].data(), input[i].size(), i));
+      const bool is_sampled = passes_prescale(engine.sequence().lines[1], engine.sequence().lines[1].prescale,
+                                              7, XXH3_64bits_withSeed(input[i].data(), input[i].size(), i));
       if (!is_flagged && !is_sampled && !MixedSource::is_wanted(i)) continue;
       const RawEvent event = file->next().value();
       EXPECT_TRUE(behind_decision(event.banks) == input[i]) << i;

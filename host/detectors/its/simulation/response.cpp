@@ -1,5 +1,7 @@
 #include "host/detectors/its/simulation/response.h"
 
+#include "host/simulation/noisy_channels.h"
+
 namespace sluice::its {
 namespace {
 
@@ -20,6 +22,10 @@ void Response::cross(int layer, int sensor, double u, double z, int32_t particle
 void Response::deposit(int layer, int sensor, double u, double z, int32_t particle) {
   constexpr double diffusion = 0.085;  // in pitches, like the radius
   const Barrel::Sensors& all = barrel_.sensors[layer];
+  const int source = source_of(barrel_, layer, sensor);
+  if (state.dead.has_source(source) ||
+      state.dead.has_channel(channel_of(barrel_, layer, source, static_cast<float>(z))))
+    return;
   const auto [du, dz] = random_.normal_pair();
   const double row = u / barrel_.row_pitch + (all.rows - 1) / 2. + diffusion * du;
   const double column = z / barrel_.column_pitch + (all.columns - 1) / 2. + diffusion * dz;
@@ -48,6 +54,28 @@ void Response::add_noise(int lead_collisions) {
       const double u = random_.uniform(-width / 2, width / 2);
       deposit(l, sensor, u, random_.uniform(-length / 2, length / 2), no_particle);
     }
+  }
+  add_noisy_sources();
+}
+
+void Response::add_noisy_sources() {
+  constexpr int clusters_of_noisy_source = 5000;
+  std::vector<int32_t> channels = draw_noisy_channels(state.noisy, random_);
+  for (const int source : state.noisy.sources) {
+    for (int n = clusters_of_noisy_source; n > 0; --n)
+      channels.push_back(channels_per_source * source + random_.below(channels_per_source));
+  }
+  for (const int32_t channel : channels) {
+    const int layer = channel / channels_per_source / sources_per_layer,
+              stave = channel / channels_per_source % sources_per_layer;
+    const Barrel::Sensors& all = barrel_.sensors[layer];
+    if (stave >= all.count) continue;
+    const int sensor = all.count > sources_per_layer
+                           ? (stave * all.count + sources_per_layer - 1) / sources_per_layer
+                           : stave;
+    const double along = 2 * (channel % channels_per_source + random_.uniform()) / channels_per_source - 1;
+    deposit(layer, sensor, random_.uniform(-0.5, 0.5) * all.rows * barrel_.row_pitch,
+            along * barrel_.layers[layer].half_length, no_particle);
   }
 }
 

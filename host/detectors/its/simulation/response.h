@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "device/its/sensor.h"
+#include "host/detectors/adjustments.h"
 #include "host/detectors/its/truth.h"
 #include "host/simulation/random.h"
 
@@ -16,7 +17,8 @@ struct FiredPixel {
 
 class Response {
  public:
-  Response(const Barrel& barrel, Random& random) : barrel_(barrel), random_(random) {}
+  Response(const Barrel& barrel, Random& random, const Adjustments::Part& conditions)
+      : state(conditions), barrel_(barrel), random_(random) {}
 
   // A particle crosses a sensor at (u, z) from its middle.
   void cross(int layer, int sensor, double u, double z, int32_t particle);
@@ -24,7 +26,10 @@ class Response {
   // Each pixel once, in the order of the readout.
   std::vector<FiredPixel> read_out();
 
+  const Adjustments::Part& state;
+
  private:
+  void add_noisy_sources();
   void deposit(int layer, int sensor, double u, double z, int32_t particle);
 
   const Barrel& barrel_;

@@ -57,8 +57,8 @@ TrueParticle truth_of_particle(const Particle& particle, int32_t id, int vertex,
 
 class PixelMaker {
  public:
-  PixelMaker(const Barrel& barrel, Random& random)
-      : barrel_(barrel), random_(random), response_(barrel, random) {}
+  PixelMaker(const Barrel& barrel, Random& random, const Adjustments::Part& state)
+      : barrel_(barrel), random_(random), response_(barrel, random, state) {}
 
   void add_vertex(const Vector3& at) {
     vertices_.push_back({static_cast<float>(at.x), static_cast<float>(at.y), static_cast<float>(at.z)});
@@ -103,8 +103,8 @@ class PixelMaker {
 }  // namespace
 
 void append_event(std::vector<std::byte>& banks, const Barrel& barrel, std::span<const Collision> collisions,
-                  Random& random) {
-  PixelMaker maker(barrel, random);
+                  Random& random, const Adjustments::Part& state) {
+  PixelMaker maker(barrel, random, state);
   for (const Collision& collision : collisions) {
     maker.add_vertex(collision.vertex);
     for (const Particle& particle : collision.particles)
@@ -129,7 +129,7 @@ Simulation::Simulation(const Barrel& barrel, const Beams& beams)
 RawEvent Simulation::event(uint64_t index) {
   constexpr double secondaries_per_primary = 0.45;
   Random random(beams_.seed, index);
-  PixelMaker maker(barrel_, random);
+  PixelMaker maker(barrel_, random, beams_.state);
   const auto collisions = generator.collisions(beams_.pile_up);
   for (int v = 0; v < collisions; ++v) {
     const Vector3 at = draw_vertex(random) + Vector3{beams_.x, beams_.y, 0};

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "device/common/barrel.h"
+#include "host/detectors/adjustments.h"
 #include "host/simulation/particle.h"
 #include "host/simulation/random.h"
 #include "host/simulation/simulated_events.h"
@@ -16,11 +17,12 @@ struct Beams {
   double pile_up = 1;   // the collisions in every event
   bool lead = true;     // or protons
   double x = 0, y = 0;  // of the beam
+  Adjustments::Part state{};
 };
 
 // The pixels and truth of given pp collisions, whose particles must be charged.
 void append_event(std::vector<std::byte>& banks, const Barrel& barrel, std::span<const Collision> collisions,
-                  Random& random);
+                  Random& random, const Adjustments::Part& state);
 
 class Simulation final : public SimulatedEvents {
  public:

@@ -37,6 +37,35 @@ std::optional<SensorCrossing> meet_sensor(const Barrel& barrel, int layer, int s
   return std::nullopt;
 }
 
+// False if the particle stops there.
+bool cross_layer(const Barrel& barrel, int l, BarrelFlight& flight, int32_t id, Random& random,
+                 Response& response) {
+  const auto path = flight.path_to(barrel.layers[l].radius);
+  if (!path) return true;
+  flight = flight.after(*path);
+  const int count = barrel.sensors[l].count;
+  const auto nearest =
+      static_cast<int>(std::lround(std::atan2(flight.at.y, flight.at.x) / (2 * std::numbers::pi) * count));
+  std::vector<SensorCrossing> crossings;
+  for (int s = nearest - 1; s <= nearest + 1; ++s) {
+    if (const auto met = meet_sensor(barrel, l, (s + count) % count, flight)) crossings.push_back(*met);
+  }
+  // The layer's material is all at the first sensor.
+  std::ranges::sort(crossings, {}, &SensorCrossing::path);
+  if (!crossings.empty()) {
+    const SensorCrossing& first = crossings.front();
+    response.cross(l, first.sensor, first.u, first.z, id);
+    flight = flight.after(first.path);
+  }
+  if (std::abs(flight.at.z) > barrel.layers[l].half_length) return true;
+  if (!flight.pass(barrel.layers[l].thickness, random)) return false;
+  for (size_t k = 1; k < crossings.size(); ++k) {
+    if (const auto met = meet_sensor(barrel, l, crossings[k].sensor, flight))
+      response.cross(l, met->sensor, met->u, met->z, id);
+  }
+  return true;
+}
+
 }  // namespace
 
 void transport(const Barrel& barrel, const Particle& particle, int32_t id, Random& random,
@@ -46,31 +75,10 @@ void transport(const Barrel& barrel, const Particle& particle, int32_t id, Rando
     flight = flight.after(*path);
     if (!flight.pass(barrel.pipe_thickness, random)) return;
   }
-  std::vector<SensorCrossing> crossings;
   for (int l = 0; l < layers; ++l) {
-    const auto path = flight.path_to(barrel.layers[l].radius);
-    if (!path) continue;
-    flight = flight.after(*path);
-    const int count = barrel.sensors[l].count;
-    const auto nearest =
-        static_cast<int>(std::lround(std::atan2(flight.at.y, flight.at.x) / (2 * std::numbers::pi) * count));
-    crossings.clear();
-    for (int s = nearest - 1; s <= nearest + 1; ++s) {
-      if (const auto met = meet_sensor(barrel, l, (s + count) % count, flight)) crossings.push_back(*met);
-    }
-    // The layer's material is all at the first sensor.
-    std::ranges::sort(crossings, {}, &SensorCrossing::path);
-    if (!crossings.empty()) {
-      const SensorCrossing& first = crossings.front();
-      response.cross(l, first.sensor, first.u, first.z, id);
-      flight = flight.after(first.path);
-    }
-    if (std::abs(flight.at.z) > barrel.layers[l].half_length) continue;
-    if (!flight.pass(barrel.layers[l].thickness, random)) return;
-    for (size_t k = 1; k < crossings.size(); ++k) {
-      if (const auto met = meet_sensor(barrel, l, crossings[k].sensor, flight))
-        response.cross(l, met->sensor, met->u, met->z, id);
-    }
+    flight.enter(response.state, l);
+    if (!cross_layer(barrel, l, flight, id, random, response)) return;
+    flight.leave(response.state, l);
   }
 }
 

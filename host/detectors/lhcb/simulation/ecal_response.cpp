@@ -3,6 +3,7 @@
 #include <span>
 
 #include "device/common/bank_versions.h"
+#include "host/simulation/noisy_channels.h"
 #include "stream/raw_event.h"
 
 namespace sluice {
@@ -20,8 +21,11 @@ int ecal_square(double x, double y) {
 
 }  // namespace
 
-EcalResponse::EcalResponse(const EcalGeometry& geometry, bool is_recorded)
-    : geometry_(geometry), is_recorded_(is_recorded), cell_at_(size_t{ecal_squares} * ecal_squares, -1) {
+EcalResponse::EcalResponse(const EcalGeometry& geometry, bool is_recorded, Faulty noisy)
+    : geometry_(geometry),
+      is_recorded_(is_recorded),
+      noisy_(std::move(noisy)),
+      cell_at_(size_t{ecal_squares} * ecal_squares, -1) {
   constexpr double step = double{ecal::module_width} / squares_per_module;
   for (int cell = 0; cell < ecal::cells; ++cell) {
     const auto across = static_cast<int>(std::lround(squares_per_module * geometry.fraction[cell]));
@@ -38,6 +42,7 @@ void EcalResponse::append_banks(std::vector<std::byte>& banks, const std::vector
                                 Random& random) {
   energy_.assign(ecal::cells, 0);
   for (const Flight& flight : flights) shower(flight, random);
+  add_noise(random);
   if (is_recorded_) return append_recorded_banks(banks, random);
 
   constexpr int cards_in_a_bank = 8;
@@ -86,6 +91,17 @@ void EcalResponse::shower(const Flight& flight, Random& random) {
       deposit(at.x + width * radius * cosine[i], at.y + width * radius * cosine[(i + 6) % 8],
               energy * share / 8);
     }
+  }
+}
+
+void EcalResponse::add_noise(Random& random) {
+  constexpr double mean_counts = 150;
+  std::vector<int32_t> cells = draw_noisy_channels(noisy_, random);
+  for (const int source : noisy_.sources)
+    std::ranges::copy(geometry_.cell_of[source - ecal::first_card], std::back_inserter(cells));
+  for (const int cell : cells) {
+    if (cell >= 0)
+      energy_[cell] += static_cast<float>(random.exponential(mean_counts) * geometry_.gain[cell]);
   }
 }
 

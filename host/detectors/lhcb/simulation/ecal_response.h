@@ -4,13 +4,14 @@
 #include <vector>
 
 #include "device/ecal/geometry.h"
+#include "host/detectors/adjustments.h"
 #include "host/simulation/interactions.h"
 
 namespace sluice {
 
 class EcalResponse {
  public:
-  EcalResponse(const EcalGeometry& geometry, bool is_recorded);
+  EcalResponse(const EcalGeometry& geometry, bool is_recorded, Faulty noisy = {});
 
   // `flights` are the particles as they leave the SciFi.
   void append_banks(std::vector<std::byte>& banks, const std::vector<Flight>& flights, Random& random);
@@ -18,6 +19,7 @@ class EcalResponse {
 
  private:
   void shower(const Flight& flight, Random& random);
+  void add_noise(Random& random);
   void deposit(double x, double y, double energy);
   [[nodiscard]] int digitise(int cell, Random& random) const;
   void append_card(int card, Random& random);
@@ -25,6 +27,7 @@ class EcalResponse {
 
   EcalGeometry geometry_;
   bool is_recorded_;
+  Faulty noisy_;
   std::vector<int16_t> cell_at_;  // on a grid that fits all three sizes of cell; negative where there is none
   std::vector<float> energy_;     // per cell
   std::vector<uint32_t> words_;

@@ -5,6 +5,7 @@
 
 #include "device/common/bank_versions.h"
 #include "host/io/byte_cursor.h"
+#include "host/simulation/noisy_channels.h"
 
 namespace sluice {
 namespace {
@@ -23,8 +24,9 @@ auto fired_between(const std::set<int>& fired, int first, int channels) {
 
 }  // namespace
 
-MuonResponse::MuonResponse(std::shared_ptr<const MuonGeometry> geometry, bool is_recorded)
-    : geometry_(std::move(geometry)), is_recorded_(is_recorded) {
+MuonResponse::MuonResponse(std::shared_ptr<const MuonGeometry> geometry, bool is_recorded,
+                           Adjustments::Part state)
+    : geometry_(std::move(geometry)), is_recorded_(is_recorded), state_(std::move(state)) {
   int channel = 0;
   const auto add = [&](const auto& tiles) {
     for (const int tile : tiles) channel_of_tile_.emplace(tile, channel++);
@@ -56,7 +58,9 @@ void MuonResponse::append_banks(std::vector<std::byte>& banks, const std::vector
       --left;
     }
   }
+  add_noise(random);
   for (int board = 0; board < (is_recorded_ ? muon::recorded_boards : muon::boards); ++board) {
+    if (state_.dead.has_source(board)) continue;
     if (is_recorded_ && geometry_->links[board] > 0) {
       const auto source =
           static_cast<uint16_t>((13 + 2 * board / muon::recorded_boards) << system_shift | board);
@@ -64,6 +68,22 @@ void MuonResponse::append_banks(std::vector<std::byte>& banks, const std::vector
     } else if (!is_recorded_ && geometry_->channels[board] > 0) {
       append_bank(banks, {muon::bank, muon::bank_version, static_cast<uint16_t>(board), counted_bank(board)});
     }
+  }
+}
+
+void MuonResponse::add_noise(Random& random) {
+  constexpr int hits_of_noisy_board = 600;
+  for (const int tile : draw_noisy_channels(state_.noisy, random)) {
+    if (const auto found = channel_of_tile_.find(tile); found != channel_of_tile_.end())
+      fired_.insert(found->second);
+  }
+  for (const int board : state_.noisy.sources) {
+    if (!is_recorded_ && board >= muon::boards) continue;
+    const int first = board * (is_recorded_ ? muon::links * muon::link_channels : muon::board_channels);
+    const int channels =
+        is_recorded_ ? geometry_->links[board] * muon::link_channels : geometry_->channels[board];
+    for (int n = channels > 0 ? hits_of_noisy_board : 0; n > 0; --n)
+      fired_.insert(first + random.below(channels));
   }
 }
 

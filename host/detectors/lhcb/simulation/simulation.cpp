@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "host/detectors/lhcb/adjustment.h"
 #include "host/detectors/lhcb/simulation/crossing_truth.h"
+#include "host/detectors/lhcb/simulation/faulty_readout.h"
 #include "host/detectors/lhcb/simulation/scifi_banks.h"
 #include "host/detectors/lhcb/simulation/ut_banks.h"
 #include "host/detectors/lhcb/simulation/velo_banks.h"
@@ -21,17 +23,17 @@ constexpr double beam_width = 0.027, beam_length = 61;
 
 constexpr uint8_t simulation_bank_version = 1;
 constexpr uint64_t signal_stream = uint64_t{1} << 62, downstream_stream = uint64_t{1} << 60,
-                   muon_stream = uint64_t{1} << 59;
+                   muon_stream = uint64_t{1} << 59, noise_stream = uint64_t{1} << 58;
 
 }  // namespace
 
 LhcbSimulation::LhcbSimulation(const LhcbGeometry& geometry, const LhcbSimulationOptions& options)
     : SimulatedEvents(options.events),
-      geometry_(geometry),
+      geometry_(lhcb_aligned(geometry, options.adjustments)),
       options_(options),
       fingerprint_(fingerprint(geometry)),
-      transport_(geometry),
-      downstream_(geometry) {
+      transport_(geometry_),
+      downstream_(geometry_) {
   if (!(options.pile_up >= 0 && options.pile_up <= LhcbSimulationOptions::max_pile_up)) {
     throw ConfigurationError(fmt::format("the pile-up must be between 0 and {}, not {}",
                                          LhcbSimulationOptions::max_pile_up, options.pile_up));
@@ -45,9 +47,13 @@ LhcbSimulation::LhcbSimulation(const LhcbGeometry& geometry, const LhcbSimulatio
       throw ConfigurationError(
           "--banks recorded: the geometry's files for the ECAL, SciFi or muons have the older cabling");
   }
-  if (geometry.ecal.data) ecal_.emplace(*geometry.ecal.data, options.is_recorded);
-  if (geometry.muon.data)
-    muon_.emplace(geometry.muon.data, options.is_recorded || !geometry.muon.data->has_channels);
+  const Adjustments& adjustments = options.adjustments;
+  disconnect(geometry_, adjustments.part("muon").dead, adjustments.part("ecal").dead);
+  if (geometry_.ecal.data)
+    ecal_.emplace(*geometry_.ecal.data, options.is_recorded, adjustments.part("ecal").noisy);
+  if (geometry_.muon.data)
+    muon_.emplace(geometry_.muon.data, options.is_recorded || !geometry.muon.data->has_channels,
+                  adjustments.part("muon"));
 }
 
 RawEvent LhcbSimulation::event(uint64_t index) {
@@ -55,7 +61,7 @@ RawEvent LhcbSimulation::event(uint64_t index) {
   append_event(banks_, index, generator);
   append_bank(banks_, wrapped({bank::simulation, simulation_bank_version, 0,
                                std::as_bytes(std::span(&fingerprint_, 1))}));
-  return {banks_, run_number};
+  return {banks_, options_.run};
 }
 
 void LhcbSimulation::append_event(std::vector<std::byte>& banks, uint64_t index, GeneratorInput& input) {
@@ -78,15 +84,22 @@ void LhcbSimulation::append_event(std::vector<std::byte>& banks, uint64_t index,
   Random ecal_random(options_.seed, ~index);
   downstream_.run(crossing_, downstream_random);
 
-  append_odin(banks, run_number, index + 1, options_.is_recorded ? 7 : 6);
-  const auto velo_links = options_.velo == VeloReadout::retina
-                              ? append_retina_banks(banks, crossing_.pixels, options_.is_recorded)
-                              : append_pixel_banks(banks, crossing_.pixels);
-  const auto ut_links = append_ut_banks(banks, geometry_, crossing_.strips, options_.is_recorded);
+  const FaultyReadout faults{geometry_, options_.adjustments, options_.is_recorded};
+  Random noise_random(options_.seed, index ^ noise_stream);
+  faults.spoil(crossing_, noise_random);
+
+  append_odin(banks, options_.run, index + 1, options_.is_recorded ? 7 : 6);
+  const size_t trackers_begin = banks.size();
+  auto velo_links = options_.velo == VeloReadout::retina
+                        ? append_retina_banks(banks, crossing_.pixels, options_.is_recorded)
+                        : append_pixel_banks(banks, crossing_.pixels);
+  auto ut_links = append_ut_banks(banks, geometry_, crossing_.strips, options_.is_recorded);
   const ScifiGeometry* fibres = geometry_.scifi.data.get();
-  const auto scifi_links = fibres != nullptr ? append_scifi_banks(banks, *fibres, crossing_.fibres,
-                                                                  options_.is_recorded || !fibres->has_bases)
-                                             : std::vector<HitLink>();
+  auto scifi_links = fibres != nullptr ? append_scifi_banks(banks, *fibres, crossing_.fibres,
+                                                            options_.is_recorded || !fibres->has_bases)
+                                       : std::vector<HitLink>();
+  faults.drop_dead_banks(banks, trackers_begin);
+  faults.drop_links(velo_links, ut_links, scifi_links);
   if (ecal_) ecal_->append_banks(banks, crossing_.past_scifi, ecal_random);
   if (muon_) muon_->append_banks(banks, crossing_.past_scifi, crossing_.primaries, muon_random);
   const LhcbTruth truth = crossing_truth(crossing_, velo_links, ut_links, scifi_links);

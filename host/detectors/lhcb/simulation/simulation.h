@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "host/detectors/adjustments.h"
 #include "host/detectors/lhcb/geometry.h"
 #include "host/detectors/lhcb/simulation/downstream.h"
 #include "host/detectors/lhcb/simulation/ecal_response.h"
@@ -27,12 +28,12 @@ struct LhcbSimulationOptions {
   VeloReadout velo = VeloReadout::retina;
   SignalChoice signal{};
   bool is_recorded = false;  // the banks have the versions that the detector writes
+  uint32_t run = 1;
+  Adjustments adjustments{};
 };
 
 class LhcbSimulation : public SimulatedEvents {
  public:
-  static constexpr uint32_t run_number = 1;
-
   // Throws ConfigurationError if the pile-up is not between 0 and max_pile_up, or the geometry lacks the
   // cabling of recorded banks.
   LhcbSimulation(const LhcbGeometry& geometry, const LhcbSimulationOptions& options);
@@ -43,6 +44,7 @@ class LhcbSimulation : public SimulatedEvents {
   void append_event(std::vector<std::byte>& banks, uint64_t index, GeneratorInput& input);
   // The last event before it met the detector, as the final particles of each collision.
   [[nodiscard]] std::vector<Collision> generated() const;
+  [[nodiscard]] const LhcbSimulationOptions& options() const { return options_; }
 
  private:
   // Returns the name of the generator's signal, if it marks one.

@@ -5,6 +5,7 @@
 
 #include "device/common/barrel.h"
 #include "host/io/mdf/bank_arrays.h"
+#include "host/simulation/noisy_channels.h"
 
 namespace sluice::stt {
 
@@ -27,9 +28,14 @@ void Response::add(const Particle& particle, std::span<const Crossing> crossings
 
 void Response::add_noise() {
   constexpr double occupancy = 3e-4;
-  for (int n = random_.poisson(occupancy * straws_.id_count); n > 0; --n) {
-    const int tube = random_.below(straws_.id_count);
+  const auto stray = [&](int tube) {
     if (straws_.wires[tube].half_length > 0) fire(tube, random_.uniform(0, straws_.tube_radius), -1);
+  };
+  for (int n = random_.poisson(occupancy * straws_.id_count); n > 0; --n)
+    stray(random_.below(straws_.id_count));
+  std::ranges::for_each(draw_noisy_channels(state_.noisy, random_), stray);
+  for (int tube = 1; !state_.noisy.sources.empty() && tube < straws_.id_count; ++tube) {
+    if (state_.noisy.has_source(straws_.source_of(tube)) && random_.chance(0.5)) stray(tube);
   }
 }
 
@@ -47,7 +53,9 @@ void Response::read_out(std::vector<std::byte>& banks) {
 }
 
 void Response::fire(int tube, double distance, int32_t label) {
-  if (std::ssize(records_) == max_records) return;
+  if (std::ssize(records_) == max_records || state_.dead.has_source(straws_.source_of(tube)) ||
+      state_.dead.has_channel(tube))
+    return;
   const double ticks = distance * (straws_.ns_per_mm + distance * straws_.ns_per_mm2) / ns_per_tick;
   records_.push_back({{static_cast<uint16_t>(tube),
                        static_cast<uint16_t>(std::clamp<double>(std::round(ticks), 0, UINT16_MAX))},

@@ -1,6 +1,7 @@
 // Turns the tubes that particles crossed into an event's drift times and truth.
 #pragma once
 
+#include "host/detectors/adjustments.h"
 #include "host/detectors/stt/banks.h"
 #include "host/detectors/stt/simulation/transport.h"
 
@@ -9,8 +10,8 @@ namespace sluice::stt {
 // For one event. It refers to the geometry and the random numbers.
 class Response {
  public:
-  Response(const Straws& straws, double tesla, Random& random)
-      : straws_(straws), tesla_(tesla), random_(random) {}
+  Response(const Straws& straws, double tesla, Random& random, const Adjustments::Part& state)
+      : straws_(straws), tesla_(tesla), random_(random), state_(state) {}
 
   // The particle gets the next row of the particle bank, unless it fires no tube.
   void add(const Particle& particle, std::span<const Crossing> crossings);
@@ -30,6 +31,7 @@ class Response {
   const Straws& straws_;
   double tesla_;
   Random& random_;
+  const Adjustments::Part& state_;
   std::vector<Record> records_;
   std::vector<TrueParticle> particles_;
 };

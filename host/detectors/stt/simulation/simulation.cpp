@@ -34,9 +34,9 @@ void add_stray_particles(const Straws& straws, Random& random, std::vector<Parti
 Simulation::Simulation(const Straws& straws, const Beams& beams)
     : SimulatedEvents(beams.events),
       beams_(beams),
-      straws_(std::make_unique<Straws>(straws)),
+      straws_(aligned(straws, beams.adjustments.part("stt"))),
       fingerprint_(fingerprint(straws)),
-      transport_(straws, beams.tesla) {
+      transport_(*straws_, beams.tesla) {
   if (!(beams.pile_up >= 0 && beams.pile_up <= Beams::max_pile_up) ||
       beams.pile_up != std::floor(beams.pile_up)) {
     throw ConfigurationError(fmt::format("the pile-up must be a whole number from 0 to {}, not {}",
@@ -50,12 +50,15 @@ Simulation::Simulation(const Straws& straws, const Beams& beams)
 
 RawEvent Simulation::event(uint64_t index) {
   Random random(beams_.seed, index);
-  Response response(*straws_, beams_.tesla, random);
+  Response response(*straws_, beams_.tesla, random, beams_.adjustments.part("stt"));
   const int collisions = generator.collisions(beams_.pile_up);
   for (int collision = 0; collision < collisions; ++collision) {
     const std::optional<Collision> generated = generator.collision(index, collisions, collision, {}, random);
-    add_collision(generated ? generated->particles : draw_antiproton_collision(collision, random), random,
-                  response);
+    std::vector<Particle> particles =
+        generated ? generated->particles : draw_antiproton_collision(collision, random);
+    const auto [x, y] = beams_.adjustments.beam_or(0, 0);
+    for (Particle& particle : particles) particle.position = particle.position + Vector3{x, y, 0};
+    add_collision(std::move(particles), random, response);
   }
   response.add_noise();
 
@@ -69,7 +72,7 @@ RawEvent Simulation::event(uint64_t index) {
 
 void Simulation::append_event(std::vector<std::byte>& banks, std::span<const Collision> collisions,
                               Random& random) const {
-  Response response(*straws_, beams_.tesla, random);
+  Response response(*straws_, beams_.tesla, random, beams_.adjustments.part("stt"));
   for (const Collision& collision : collisions) add_collision(collision.particles, random, response);
   response.add_noise();
   response.read_out(banks);

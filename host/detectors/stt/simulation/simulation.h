@@ -16,6 +16,7 @@ struct Beams {
   uint64_t events = 1;
   double pile_up = 1;  // the collisions in every event
   double tesla = 2;    // along z
+  Adjustments adjustments{};
 };
 
 class Simulation final : public SimulatedEvents {

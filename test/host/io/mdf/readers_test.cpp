@@ -109,7 +109,7 @@ TEST_F(Readers, PacketsGiveTheSameAsSingleEventsAndConvertBack) {
   banks.push_back({90, 0, 7, {}});
   events[10] = join(banks);
   MdfWriter file(folder / "a.mdf");
-  for (const Event& event : events) file.write({event, LhcbSimulation::run_number});
+  for (const Event& event : events) file.write({event, LhcbSimulationOptions{}.run});
   file.close();
   const Json kept = outcome("hlt1 a.mdf -o out.mdf"), counted = outcome("hlt1 a.mdf");
   EXPECT_EQ(kept.at("events").at("flagged"), 2);

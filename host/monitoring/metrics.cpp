@@ -1,60 +1,24 @@
-#include "host/report/metrics.h"
+#include "host/monitoring/metrics.h"
 
 #include <fmt/format.h>
 #include <prometheus/counter.h>
-#include <prometheus/exposer.h>
 #include <prometheus/gauge.h>
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
 
-#include <charconv>
-#include <cstdlib>
 #include <map>
 
-#include "stream/error.h"
+#include "host/monitoring/web_server.h"
+#include "host/report/html_page.h"
 
 namespace sluice {
 namespace {
 
-std::optional<uint16_t> port_number(std::string_view text) {
-  uint16_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return value;
-}
-
-int rank_on_node() {
-  for (const char* name : {"OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID"}) {
-    if (const char* rank = std::getenv(name)) return port_number(rank).value_or(0);
-  }
-  return 0;
-}
-
-prometheus::Exposer listen_at(const std::string& place) {
-  const size_t colon = place.rfind(':');
-  const bool has_address = colon != std::string::npos;
-  const std::string address = has_address ? place.substr(0, colon) : "127.0.0.1";
-  const int first = port_number(has_address ? place.substr(colon + 1) : place).value_or(0);
-  // The server would read a comma as a list of places.
-  if (first == 0 || address.empty() || address.find(',') != std::string::npos)
-    throw ConfigurationError(
-        fmt::format("--metrics: '{}' is not PORT or ADDRESS:PORT, with a port from 1 to 65535", place));
-  const std::string own = fmt::format("{}:{}", address, first + rank_on_node());
-  try {
-    return prometheus::Exposer(own);
-  } catch (const std::runtime_error&) {
-    throw ConfigurationError(
-        fmt::format("--metrics: cannot listen on {}: the port is in use or not allowed, or the address is "
-                    "not this machine's",
-                    own));
-  }
-}
-
 class MetricsSink final : public Sink {
  public:
-  MetricsSink(const std::string& place, const Sequence& sequence, const MemoryPlan& plan,
-              const InputLoss& loss)
-      : sequence_(sequence), loss_(loss), server_(listen_at(place)) {
+  MetricsSink(const std::string& place, const WatchedJob& job)
+      : sequence_(job.engine.sequence()), loss_(job.loss), live_(job) {
     auto& events = counters("sluice_events_total", "Events, by what became of them");
     accepted_ = &events.Add({{"outcome", "accepted"}});
     rejected_ = &events.Add({{"outcome", "rejected"}});
@@ -62,15 +26,24 @@ class MetricsSink final : public Sink {
     auto& fired = counters("sluice_line_fired_total", "Events in which a line fired");
     auto& passed =
         counters("sluice_line_passed_total", "Events in which a line fired and passed its prescale");
-    for (const Line& line : sequence.lines) {
+    for (const Line& line : sequence_.lines) {
       fired_.push_back(&fired.Add({{"line", line.name}}));
       passed_.push_back(&passed.Add({{"line", line.name}}));
     }
-    gauge("sluice_arena_bytes", "The size of a stream's arena").Set(static_cast<double>(plan.arena_bytes));
-    server_.RegisterCollectable(registry_);
+    gauge("sluice_arena_bytes", "The size of a stream's arena")
+        .Set(static_cast<double>(job.engine.plan().arena_bytes));
+    const std::string page = HtmlPage::live("report/live.html");
+    server_.emplace(
+        place,
+        std::map<std::string, WebServer::Answer>{
+            {"/",
+             {"text/html; charset=utf-8", [this, page] { return HtmlPage::with_data(page, live_.json()); }}},
+            {"/live.json", {"application/json", [this] { return live_.json(); }}},
+            {"/metrics", {"text/plain; version=0.0.4; charset=utf-8", [this] { return text(); }}}});
   }
 
   void event(const EventResult& result) override {
+    live_.event(result);
     const Decision& decision = result.decision;
     (result.flag ? flagged_ : (decision.is_kept ? accepted_ : rejected_))->Increment();
     if (result.flag) counter_of(result.flag).Increment();
@@ -80,7 +53,8 @@ class MetricsSink final : public Sink {
     }
   }
 
-  void batch(const BatchResults& results, double /*progress*/) override {
+  void batch(const BatchResults& results, double progress) override {
+    live_.batch(results, progress);
     faults_.Increment(static_cast<double>(loss_.faults) - faults_.Value());
     skipped_.Increment(static_cast<double>(loss_.skipped_bytes) - skipped_.Value());
     queued_.Set(results.queued);
@@ -89,6 +63,12 @@ class MetricsSink final : public Sink {
   }
 
  private:
+  [[nodiscard]] std::string text() const {
+    std::vector<prometheus::MetricFamily> families = registry_->Collect();
+    std::ranges::move(live_.metrics(), std::back_inserter(families));
+    return prometheus::TextSerializer().Serialize(families);
+  }
+
   prometheus::Family<prometheus::Counter>& counters(const char* name, const char* help) {
     return prometheus::BuildCounter().Name(name).Help(help).Register(*registry_);
   }
@@ -135,14 +115,14 @@ class MetricsSink final : public Sink {
           .Help("From a batch's first event until its results are handed on")
           .Register(*registry_)
           .Add({}, std::vector{0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0});
-  prometheus::Exposer server_;
+  LiveState live_;
+  std::optional<WebServer> server_;
 };
 
 }  // namespace
 
-std::unique_ptr<Sink> serve_metrics(const std::string& place, const Sequence& sequence,
-                                    const MemoryPlan& plan, const InputLoss& loss) {
-  return std::make_unique<MetricsSink>(place, sequence, plan, loss);
+std::unique_ptr<Sink> serve_metrics(const std::string& place, const WatchedJob& job) {
+  return std::make_unique<MetricsSink>(place, job);
 }
 
 }  // namespace sluice
