@@ -124,7 +124,7 @@ struct ScifiDecode {
         block, [&](int i) { return codes.places[i] >> scifi::bin_bits; },
         [&](int i) { return codes.places[i]; }, [&](int i, int row) { codes.order[row] = i; });
 
-    block.for_lanes(scifi::bins + 1, [&](Lanes at) { at.store(lookup.first, at.load(sort.offsets)); });
+    block.copy(lookup.first, sort.offsets, scifi::bins + 1);
     block.for_lanes(scifi::map_words, [&](Lanes at) { at.store(lookup.map, Int(0)); });
     block.for_each(
         2, [&](int end) { lookup.place[end == 0 ? -1 : out.size] = end == 0 ? -(1 << 30) : 1 << 30; });

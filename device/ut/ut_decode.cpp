@@ -130,7 +130,7 @@ struct UtDecode {
           block, [&](int i) { return keys.unsorted[i] >> place_bits; },
           [&](int i) { return keys.unsorted[i]; },
           [&](int i, int row) { keys.sorted[row] = keys.unsorted[i]; });
-      block.for_lanes(starts.size, [&](Lanes at) { at.store(starts.first, at.load(sort.offsets)); });
+      block.copy(starts.first, sort.offsets, ut::sectors + 1);
     });
     if (block.failed()) return;
 

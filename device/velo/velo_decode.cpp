@@ -192,7 +192,8 @@ struct VeloDecode {
         }
       };
     });
-    if (!block.failed()) write_sorted<is_recorded>(block, out);
+    drop_masked<is_recorded>(block, out);
+    if (!block.failed()) write_sorted(block, out);
   }
 
   SLUICE_DEVICE void run(Block& block, Pixels /*step*/) const {
@@ -228,26 +229,30 @@ struct VeloDecode {
     block.for_each(velo::sensors, [&](int sensor) {
       block.enter_hits(occupancy, sensor, found.sensor_offsets[sensor + 1] - found.sensor_offsets[sensor]);
     });
-    write_sorted<false>(block, out);
+    drop_masked<false>(block, out);
+    write_sorted(block, out);
   }
 
   template <bool is_recorded>
-  SLUICE_DEVICE void write_sorted(Block& block, const Unsorted& in) const {
+  SLUICE_DEVICE void drop_masked(const Block& block, const Unsorted& in) const {
     if (const ChannelMask& masked = block.read(mask); masked.is_set != 0) {
       block.for_each(in.size, [&](int i) {
         const int channel = in.clusters[i].id & velo::channel_bits;
-        if (in.places[i].bin == bins || !masked.has_channel(channel)) return;
-        put(in.places, i, {bins, in.places[i].key});
+        if (!masked.has_channel(channel)) return;
+        put(in.places, i, {bins, i});
         block.enter_hits(occupancy, source_of<is_recorded>(channel >> 18 & 255), -1);
       });
     }
+  }
+
+  SLUICE_DEVICE void write_sorted(Block& block, const Unsorted& in) const {
     const auto starts = block.reserve(index, bins + 1);
     if (block.failed()) return;
     block.with_shared<Sort>(in.size, bins + 1)([&](const Sort& sort) {
       sort.by_key(
           block, [&](int i) { return in.places[i].bin; }, [&](int i) { return in.places[i].key; },
           [&](int i, int row) { in.order[row] = i; });
-      block.for_lanes(bins + 1, [&](Lanes at) { at.store(starts.first, at.load(sort.offsets)); });
+      block.copy(starts.first, sort.offsets, bins + 1);
     });
     if (block.failed()) return;
     const auto out = block.reserve(clusters, starts.first[bins]);

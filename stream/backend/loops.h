@@ -122,6 +122,13 @@ class Loops : public Team {
     sync();
   }
 
+  // Between arrays that do not overlap. With a constant n, a GPU spends nothing on the loop.
+  template <class T>
+  SLUICE_DEVICE void copy(T* to, const T* from, int n) const {
+    for (int i = thread(); i < n; i += threads()) to[i] = from[i];
+    sync();
+  }
+
   // Turns n counts into n + 1 offsets, in place. Returns the total.
   SLUICE_DEVICE int exclusive_scan(int* values, int n) const {
     const int total = scan_from(0, values, n);
