@@ -101,7 +101,7 @@ class Accumulator {
   // layer. Returns how many hits it tried.
   template <class Take>
   SLUICE_DEVICE Int find_maxima(Take take) const {
-    const int needed = min(binning_.min_votes - 1, round_.voter_count);
+    const int needed = min(max(binning_.min_votes - 1 - index_.extra_holes, 2), round_.voter_count);
     for (int row = 0; row < binning_.words(); ++row) store(0, row, 0);
     Int tried = 0;
     for (int v = 0; v < round_.voter_count; ++v) {

@@ -181,7 +181,7 @@ class Collector {
       score_ = score_ - where(is_hole, Float(cuts_.hole_cost));
       holes = unless(is_taken, holes + ones(is_hole));
       // A track from the beam line crosses every layer inside its hits.
-      const Mask ends = (has_begun && !is_here) || holes > 1;
+      const Mask ends = (has_begun && !is_here) || holes > 1 + index_.extra_holes;
       is_alive = is_alive && (is_out || !ends) && !(is_hole && score_ < hopeless);
       goes_on = goes_on && is_alive && !ends;
     }

@@ -12,6 +12,13 @@ inline constexpr int blocks_per_event = 8;
 
 }  // namespace hough
 
+struct BarrelGaps {
+  static constexpr const char* name = "barrel_gaps";
+  static constexpr bool is_optional = true;
+
+  int extra_holes;  // that the search allows for: 1 if many channels are masked
+};
+
 struct PointBarrel {
   static constexpr const char* name = "point_barrel";
 

@@ -59,6 +59,7 @@ struct PointIndex {
   const int* first;
   Grid grid;
   const PointBarrel& geometry;
+  int extra_holes;  // as in BarrelGaps
 
   [[nodiscard]] SLUICE_DEVICE Point point(int p) const {
     return {points.x[p], points.y[p], points.z[p], points.r[p]};
@@ -116,18 +117,21 @@ struct IndexInput {
   Input<BarrelBins> bins;
   Input<BarrelGrid> grid;
   Constants<PointBarrel> geometry;
+  Constants<BarrelGaps> gaps;
 
   void declare(Declaration& d) {
     d.input(points, "index");
     d.input(bins, points);
     d.input(grid, points);
     d.constants(geometry);
+    d.constants(gaps);
   }
   [[nodiscard]] SLUICE_DEVICE PointIndex read(const Block& block) const {
     return {block.read(points),
             block.read(bins).first,
             {block.read(grid).slices[0], block.read(grid).columns[0]},
-            block.read(geometry)};
+            block.read(geometry),
+            block.read(gaps).extra_holes};
   }
 };
 

@@ -59,7 +59,8 @@ class SectorSearch {
     const PointBarrel& geometry = index().geometry;
     const float least = settings_.min_pt > 0 ? settings_.min_pt : geometry.min_pt;
     for (float pt = max(geometry.min_pt, least);; pt = pt > 2.6F * least ? 0.5F * pt : least) {
-      int layers = pt < geometry.min_pt ? settings_.soft_pivot_layers : settings_.pivot_layers;
+      int layers =
+          (pt < geometry.min_pt ? settings_.soft_pivot_layers : settings_.pivot_layers) + index().extra_holes;
       for (int l = main_layer(); l >= 0 && layers > 0; --l) {
         if (!index().is_live(l)) continue;
         --layers;

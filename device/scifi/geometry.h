@@ -24,6 +24,13 @@ inline constexpr uint32_t lhcb_id_prefix = 0x50000000;
 
 }  // namespace scifi
 
+struct ScifiLoss {
+  static constexpr const char* name = "scifi_loss";
+  static constexpr bool is_optional = true;
+
+  float share;  // of the channels, that are masked
+};
+
 struct ScifiGeometry {
   static constexpr const char* name = "scifi_geometry";
 

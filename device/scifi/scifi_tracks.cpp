@@ -22,6 +22,7 @@ struct ScifiTracking {
   Input<ScifiHits> scifi_hits;
   Input<ScifiIndex> index;
   Constants<ScifiGeometry> geometry;
+  Constants<ScifiLoss> loss;
   Output<ScifiTracks> tracks;
   Output<TrackHits> hits;
   scifi::SearchCuts cuts;
@@ -49,6 +50,7 @@ struct ScifiTracking {
     d.input(scifi_hits, "hits");
     d.input(index, scifi_hits);
     d.constants(geometry);
+    d.constants(loss);
     const Size n = scifi_hits.size, candidates{400, n.limit + (n.limit / 128) * (n.limit / 128) + 256};
     d.output(tracks, "tracks", {200, n.limit / min_own_hits + 1});
     d.histogram(tracks, {100, 0, 1000});
@@ -69,18 +71,23 @@ struct ScifiTracking {
     const scifi::Index lookup{block.read(index).word};
     const auto found = block.global_scratch<scifi::Found>(block.read(scifi_hits).size);
     if (block.failed()) return;
-    block.fill(found.sizes, 8, 0);
+    block.fill(found.sizes, 1 + 3 * scifi::SeedLayers::most_passes, 0);
     // No bin has more hits than fibres. Repeated channels would make each search there long.
     block.for_lanes(scifi::bins, [&](Lanes at) {
       if (any(at.load(lookup.first + 1) - at.load(lookup.first) > 128))
         block.flag(Cause::too_many_combinations);
     });
     block.for_lanes(found.hits, [&](Lanes at) { at.store(found.is_used, Int(0)); });
-    const scifi::SearchCuts own_cuts = cuts.in_crowd(max(to_float(found.hits) / to_float(crowded_hits), 1.F));
+    const float crowding = max(to_float(found.hits) / to_float(crowded_hits), 1.F);
+    // Masked channels leave more holes. Allowing for those lets in more chance combinations, so a crowd ends
+    // that.
+    const float leniency = min(block.read(loss).share * 20.F, 1.F) * max(3.F - 2.F * crowding, 0.F);
+    const scifi::SearchCuts own_cuts = cuts.lenient(leniency).in_crowd(crowding);
+    const int passes = leniency > 0.3F ? scifi::SeedLayers::most_passes : scifi::SeedLayers::usual_passes;
     block.tally(crowded, ones(block.thread() == 0 && found.hits > crowded_hits));
     SLUICE_SHORT_LOOP
-    for (int pass = 0; pass < 2 && !block.failed(); ++pass) {
-      if (pass == 1) mark_used(block, found);
+    for (int pass = 0; pass < passes && !block.failed(); ++pass) {
+      if (pass > 0) mark_used(block, found);
       scifi::Search(block.read(geometry), lookup, found, own_cuts, pass).run(block);
     }
     if (block.failed()) return;
@@ -96,12 +103,13 @@ struct ScifiTracking {
     write(block, found, choice, sort.items);
   }
 
-  // The second pass leaves out the ends that tracks beyond doubt have.
+  // Later passes leave out the ends that tracks beyond doubt have.
   SLUICE_DEVICE static void mark_used(const Block& block, const scifi::Found& found) {
     constexpr float sure_cost = 8;
     block.for_each(found.sizes[0], [&](int c) {
       if (!(found.candidates[c].cost < sure_cost)) return;
-      for (const int hit : {scifi::low_of(found.hits_in(0)[c]), scifi::high_of(found.hits_in(2)[c])}) {
+      for (const int hit : {scifi::low_of(found.hits_in(0)[c]), scifi::high_of(found.hits_in(2)[c]),
+                            scifi::high_of(found.hits_in(0)[c]), scifi::low_of(found.hits_in(2)[c])}) {
         if (hit != scifi::no_hit) Block::atomic_store(found.is_used[hit], 1);
       }
     });

@@ -12,16 +12,18 @@ inline constexpr int no_hit = 0xFFFF;
 SLUICE_ROW(Seed, (float, x), (float, tx), (float, curvature), (int32_t, ends));
 // A seed's hits in the two x layers of each station, and their cost.
 SLUICE_ROW(InX, (int32_t, first), (int32_t, second), (int32_t, third), (float, cost));
-// Its seed's ends and its first stereo hit tell a candidate from all others.
+// Its seed's ends and its first stereo hit tell a candidate from all others. `start` has its top bit set
+// after the usual passes, whose ends the others may share.
 SLUICE_ROW(Candidate, (float, x), (float, tx), (float, curvature), (float, y), (float, ty), (float, cost),
            (int32_t, ends), (int32_t, start));
 
-// What both passes share.
+// What the passes share.
 struct Found : Scratch {
   int hits;
   int capacity = hits + (hits / 128) * (hits / 128) + 256;
-  int* sizes = take(8);       // of the candidates, and then of three lists for each pass
-  int* is_used = take(hits);  // by a good track of the first pass
+  int* sizes =
+      take(1 + 3 * SeedLayers::most_passes);  // of the candidates, and then of three lists for each pass
+  int* is_used = take(hits);                  // by a good track of an earlier pass
   Table<Candidate> candidates = take(capacity + 2 * octet);
   int* their_hits = take(layers / 2 * (capacity + 2 * octet));  // two layers to a word
 
@@ -52,6 +54,16 @@ struct Windows : Scratch {
 struct SearchCuts {
   float min_p, slow_p, fast_p, max_x_cost, max_cost;
   int max_pairs;
+
+  // From 0 for no change, to 1 for a twentieth of the channels masked.
+  [[nodiscard]] SLUICE_DEVICE SearchCuts lenient(float by) const {
+    return {min_p,
+            slow_p * (1 - 0.3F * by),
+            fast_p * (1 - 0.55F * by),
+            max_x_cost + 1.5F * by,
+            max_cost + 2 * by,
+            max_pairs};
+  }
 
   // Chance combinations grow with a high power of the hits, so a crowded event demands more of its slow
   // tracks.
@@ -240,7 +252,8 @@ class Search {
       const Float cost = in_x.cost + stereo.cost() + pointing_cost(curve, y, ty);
       OpenList{found_.sizes[0], found_.capacity + Lanes::width}.add(
           at, cost < cuts_.max_cost && stereo.found() + holes >= stereo.size, [&](const Keep& keep) {
-            keep(found_.candidates, {curve.x, curve.tx, curve.curvature, y, ty, cost, seed.ends, start});
+            keep(found_.candidates, {curve.x, curve.tx, curve.curvature, y, ty, cost, seed.ends,
+                                     start | (pass_ < SeedLayers::usual_passes ? 0 : INT32_MIN)});
             keep(found_.hits_in(0), in_x.first);
             keep(found_.hits_in(1), in_x.second);
             keep(found_.hits_in(2), in_x.third);

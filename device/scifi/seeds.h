@@ -22,15 +22,18 @@ SLUICE_DEVICE I low_of(I two) {
 }
 
 // Three x layers that a track must have hits in. Of the other three it may miss one, so two passes that swap
-// the roles find every track with five.
+// the roles find every track with five. Three more, which swap one station each, find the rest of those with
+// four.
 class SeedLayers {
  public:
+  static constexpr int usual_passes = 2, most_passes = 5;
+
   SLUICE_DEVICE SeedLayers(const ScifiGeometry& detector, const Index& index, int pass, float max_turn)
       : detector_(detector),
         index_(index),
-        first_(3 * pass),
-        middle_(4 + 3 * pass),
-        last_(11 - 3 * pass),
+        first_(3 * ones(pass == 1 || pass == 2)),
+        middle_(4 + 3 * ones(pass == 1 || pass == 3)),
+        last_(11 - 3 * ones(pass == 1 || pass == 4)),
         max_turn_(max_turn),
         per_length_(1 / (dz(last_) - dz(first_))),
         share_(share_of(middle_)),

@@ -81,10 +81,12 @@ std::vector<int> read_sources(const nlohmann::json& list, const Adjustable::Part
     // A recorded bank's source starts with the number of its system.
     constexpr int first_with_system = 1 << 11;
     if (source >= first_with_system && part.source_bits != 0) source &= part.source_bits;
-    if (!known.contains(source))
-      refuse(fmt::format("{}/{}", place, i),
-             fmt::format("'{}' has no such source; they lie between {} and {}", part.name, *known.begin(),
-                         *known.rbegin()));
+    if (const auto above = known.lower_bound(source); above == known.end() || *above != source) {
+      const std::set nearest{*(above == known.begin() ? above : std::prev(above)),
+                             *(above == known.end() ? std::prev(above) : above)};
+      refuse(fmt::format("{}/{}", place, i), fmt::format("'{}' has no such source; the nearest is {}",
+                                                         part.name, fmt::join(nearest, " or ")));
+    }
     sources.insert(source);
   }
   return {sources.begin(), sources.end()};

@@ -183,6 +183,15 @@ TEST_P(WithConditions, NoTrackUsesAMaskedHit) {
   }
 }
 
+TEST_P(WithConditions, TheSearchRoundDeadFibresGivesTheSameBitsEverywhere) {
+  JobOptions options = fill.job("long_tracks", R"({"from": 1, "dead": {"scifi": {"share": 0.05}}})");
+  options.events = few_on_simt(8, 2);
+  options.simulation.given = {{"--pile-up", "3"}};
+  const Fill::Seen seen = Fill::run(options);
+  options.setup.backend.name = "cpu";
+  EXPECT_EQ(seen.hashes, Fill::run(options).hashes);
+}
+
 TEST_P(WithConditions, AModuleTurnsAndThenShifts) {
   const std::vector<std::array<std::string, 4>> parts{{"lhcb", "velo", "velo_decode.clusters", "module"},
                                                       {"its", "its", "its_decode.clusters", "layer"},

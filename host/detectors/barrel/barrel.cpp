@@ -40,6 +40,7 @@ class PointBarrelDetector final : public Detector {
   [[nodiscard]] Conditions conditions() const override {
     Conditions conditions;
     set_barrel_constants(conditions, geometry_, adjustments_);
+    conditions.beam = adjustments_.beam_or(0, 0);
     conditions.cabling.needs = {{{hough::hit_bank}}};
     conditions.cabling.add_truth({hough::label_bank, hough::particle_bank});
     return conditions;
@@ -166,7 +167,11 @@ void set_barrel_constants(Conditions& conditions, PointBarrel geometry, const Ad
     state.modules[l].x -= x, state.modules[l].y -= y;
   geometry.barrel = widened(geometry.barrel, state);
   conditions.set(geometry);
-  set_mask(conditions, "barrel", state.masked());
+  const Faulty masked = state.masked();
+  const std::vector<int> channels = sources_below(geometry.barrel.layer_count * hough::channels_per_layer);
+  const auto lost = std::ranges::count_if(channels, [&](int channel) { return masked.has_channel(channel); });
+  conditions.set(BarrelGaps{50 * lost > std::ssize(channels) ? 1 : 0});
+  set_mask(conditions, "barrel", masked);
   set_alignment(conditions, "barrel", state);
 }
 

@@ -67,6 +67,19 @@ void align_muon(MuonGeometry& stations, int station, const Displacement& by) {
   }
 }
 
+// From a sample of the channels.
+ScifiLoss scifi_loss(const ScifiGeometry& fibres, const Faulty& masked) {
+  constexpr int stride = 17;
+  float all = 0, lost = 0;
+  for (int channel = scifi::first_channel; masked.has_channels() && scifi::mat_of(channel) < scifi::mats;
+       channel += stride) {
+    if (fibres.mats[scifi::mat_of(channel)].half_pitch == 0) continue;
+    ++all;
+    lost += masked.has_channel(static_cast<int32_t>(scifi::lhcb_id_prefix) + channel) ? 1.F : 0.F;
+  }
+  return {lost / std::max(all, 1.F) + static_cast<float>(masked.sources.size()) / scifi::boards};
+}
+
 }  // namespace
 
 Adjustable lhcb_adjustable(const LhcbGeometry& geometry) {
@@ -139,7 +152,7 @@ Adjustable lhcb_adjustable(const LhcbGeometry& geometry) {
                          .last_channel = ecal::cells - 1,
                          .modules = 1,
                          .freedoms = {"x", "y"},
-                         .algorithms = {"ecal_decode"}});
+                         .algorithms = {"ecal_decode.threshold=25"}});
   }
   return all;
 }
@@ -185,6 +198,7 @@ Conditions lhcb_conditions(const LhcbGeometry& geometry, const Adjustments& adju
   Conditions conditions = lhcb_constants(real);
   conditions.cabling = lhcb_cabling(real);
   conditions.beam = {real.beam_x, real.beam_y};
+  if (real.scifi.data) conditions.set(scifi_loss(*real.scifi.data, adjustments.part("scifi").masked()));
   for (const char* part : {"velo", "ut", "scifi"}) {
     Faulty channels = adjustments.part(part).masked();
     channels.sources.clear();  // whose banks never reach the device

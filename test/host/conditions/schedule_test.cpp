@@ -180,6 +180,23 @@ TEST(ConditionsPhysics, AlignmentRestoresTheTracking) {
   }
 }
 
+// The truth counts only particles that the remaining hits leave reconstructible.
+TEST(ConditionsPhysics, TrackingAllowsForDeadChannels) {
+  const Fill fill;
+  for (const auto& [sequence, detector, part, figure, events] :
+       {std::tuple("long_tracks", "lhcb", "scifi", "/long_tracks/efficiency/long", 100U),
+        {"hough", "barrel12", "barrel", "/hough_tracks/efficiency/above_300_mev", 100U}}) {
+    JobOptions options = fill.job(sequence);
+    options.events = events;
+    options.validate = true;
+    const nlohmann::json::json_pointer place(figure);
+    const double ideal = Fill::run(options).summary["validation"].at(place);
+    options.conditions = fill.conditions(
+        fmt::format(R"({{"from": 1, "beam": {{"x": 1.5}}, "dead": {{"{}": {{"share": 0.05}}}}}})", part));
+    EXPECT_GT(Fill::run(options).summary["validation"].at(place), ideal - 0.025) << part;
+  }
+}
+
 class RecordedFill : public Program {
  protected:
   RecordedFill() {

@@ -85,7 +85,7 @@ TEST_F(SurveyPhysics, PrintsEntriesThatAreReadyToUse) {
       {"from": 4, "beam": {"x": 0}, "dead": {"ut": null, "ecal": null}, "noisy": {"scifi": null, "velo": {"sources": [9]}}}]})";
   for (const int run : {3, 4})
     ASSERT_EQ(sluice(fmt::format(
-                  "simulate lhcb -n 100 --seed {0} --run {0} --conditions true.json -o r{0}.mdf", run)),
+                  "simulate lhcb -n 250 --seed {0} --run {0} --conditions true.json -o r{0}.mdf", run)),
               0)
         << err;
   ASSERT_EQ(sluice("conditions r3.mdf r4.mdf --backend cpu"), 0) << err;

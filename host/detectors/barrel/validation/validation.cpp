@@ -8,6 +8,7 @@
 #include "host/validation/hit_lists.h"
 #include "host/validation/labelled_validation.h"
 #include "host/validation/track_slots.h"
+#include "stream/run_conditions.h"
 
 namespace sluice {
 namespace {
@@ -51,6 +52,10 @@ class PointBarrelValidation final : public LabelledValidation<hough::Label, Trac
     const hough::EventHits hits = hough::read_event_hits(banks);
     if (labels.size() != hits.size())
       throw std::runtime_error(fmt::format("it has {} labels for {} hits", labels.size(), hits.size()));
+    // The tracks are as seen from the beam.
+    const auto [beam_x, beam_y] = result.raw.conditions->detector.beam;
+    for (hough::TrueParticle& particle : *particles)
+      particle.x -= static_cast<float>(beam_x), particle.y -= static_cast<float>(beam_y);
     const HoughValidator::Truth truth{hits.barrel, std::move(labels), std::move(*particles)};
     for (auto& [slots, validator] : checks_) {
       validator.add(truth, hits.as_rows(hit_lists<HoughTracks>(result, slots.tracks, slots.hits)),
