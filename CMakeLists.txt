@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(sluice VERSION 0.1.0 LANGUAGES CXX)
 
 option(SLUICE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SLUICE_PYTHON "Build the Python module, as pip does" OFF)
 option(SLUICE_WERROR "Treat warnings as errors" OFF)
 option(SLUICE_UNITY_KERNELS "Compile several kernels at a time, which shortens a fresh build" OFF)
 set(SLUICE_UNIT_FILES 12 CACHE STRING "How many files of the libraries or the tests are compiled at a time")
@@ -100,8 +101,12 @@ file(GLOB commit_log .git/logs/HEAD)
 file(GLOB_RECURSE kernels device/* stream/backend/*)
 list(TRANSFORM targets PREPEND sluice_ OUTPUT_VARIABLE core_modules)
 set(write_commit COMMAND ${CMAKE_COMMAND} -Dsource=${PROJECT_SOURCE_DIR} -P ${PROJECT_SOURCE_DIR}/cmake/commit.cmake)
-add_custom_command(OUTPUT commit.cpp DEPENDS sluice_host sluice_engine ${kernels} main/main.cpp ${commit_log} ${write_commit})
+add_custom_command(OUTPUT commit.cpp DEPENDS sluice_host sluice_engine ${kernels} main/main.cpp main/options.cpp ${commit_log} ${write_commit})
 execute_process(${write_commit} WORKING_DIRECTORY ${PROJECT_BINARY_DIR})  # for linters, which build nothing
+add_library(sluice_options OBJECT main/options.cpp)
+set_target_properties(sluice_options PROPERTIES POSITION_INDEPENDENT_CODE ${SLUICE_PYTHON})
+target_compile_options(sluice_options PRIVATE ${quickest_compilation})
+target_link_libraries(sluice_options PUBLIC sluice::host CLI11::CLI11)
 add_executable(sluice_command main/main.cpp commit.cpp)
 set_target_properties(sluice_command PROPERTIES OUTPUT_NAME sluice ENABLE_EXPORTS ON)  # for plugins' detectors
 # The command with all its modules. ./sluice builds only those that it needs.
@@ -110,7 +115,7 @@ add_dependencies(sluice sluice_command sluice_modules)
 target_compile_options(sluice_command PRIVATE ${quickest_compilation})
 target_compile_definitions(sluice_command PRIVATE SLUICE_VERSION="${PROJECT_VERSION}"
   SLUICE_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
-target_link_libraries(sluice_command PRIVATE sluice::host CLI11::CLI11)
+target_link_libraries(sluice_command PRIVATE sluice_options)
 
 # Loaded only under a launcher such as mpirun. MPI's own leaks and races would fail the sanitizers.
 if(NOT SLUICE_SANITIZE)
@@ -125,8 +130,11 @@ if(MPI_CXX_FOUND AND NOT SLUICE_SANITIZE)
   set_target_properties(sluice_mpi PROPERTIES PREFIX "" OUTPUT_NAME mpi LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/sluice)
 endif()
 
-# A sanitized Sluice cannot be linked into a program that is not.
-if(PROJECT_IS_TOP_LEVEL AND NOT SLUICE_SANITIZE)
+# A wheel has a layout of its own, and a sanitized Sluice cannot be linked into a program that is not.
+if(SLUICE_PYTHON)
+  add_subdirectory(python)
+  return()
+elseif(PROJECT_IS_TOP_LEVEL AND NOT SLUICE_SANITIZE)
   include(cmake/install.cmake)
 endif()
 

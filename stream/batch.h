@@ -45,7 +45,8 @@ struct PacketSlice {
 };
 
 struct Batch {
-  Batch(Device& device, const Sequence& sequence, const MemoryPlan& plan, bool with_collections);
+  Batch(Device& device, const Sequence& sequence, const MemoryPlan& plan, bool with_collections,
+        std::span<const int> only = {});
 
   [[nodiscard]] int size() const { return static_cast<int>(events.size()); }
 

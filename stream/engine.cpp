@@ -1,10 +1,10 @@
 #include "stream/engine.h"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 
+#include "stream/huge_pages.h"
 #include "stream/pipeline.h"
 #include "stream/sizing.h"
 
@@ -26,8 +26,7 @@ Sizing size_for(const Backend& backend, Sequence& sequence, const EngineOptions&
 
 void make_resident(std::span<std::byte> memory) {
   constexpr size_t page = 4096;
-  const size_t before = -reinterpret_cast<uintptr_t>(memory.data()) % page;
-  if (memory.size() > before) madvise(&memory[before], memory.size() - before, MADV_HUGEPAGE);
+  prefer_huge_pages(memory);
   for (size_t at = 0; at < memory.size(); at += page) memory[at] = {};
 }
 
@@ -102,14 +101,22 @@ RunSummary Engine::run(EventSource& source, const Conditions& conditions, const 
   const int ring_size =
       takers * (static_cast<int>(std::clamp<uint64_t>(options_.job.events, 1, 2 * streams_ + 1)) +
                 std::min(readers(), 8));
+  const bool takes_huge_pages = options_.job.fills_memory && !backend_.device().free_bytes();
   std::deque<Batch> ring;
   for (int i = 0; i < ring_size; ++i)
     placement.near(i % takers, i / takers, [&] {
-      ring.emplace_back(*devices[i % takers], sequence_, plan_, options.keep_collections);
+      ring.emplace_back(*devices[i % takers], sequence_, plan_, options.keep_collections, options.kept_slots);
     });
+  for (Batch& batch : ring) {
+    for (int slot = 0; takes_huge_pages && slot < std::ssize(sequence_.slots); ++slot) {
+      if (std::byte* rows = batch.results.collections[slot])
+        prefer_huge_pages({rows, plan_.bytes(sequence_, slot)});
+    }
+  }
   const auto allocate = [&](int i, size_t bytes) {
     Memory memory(nullptr, nullptr);
     placement.near(i % takers, i / takers, [&] { memory = devices[i % takers]->allocate_pinned(bytes); });
+    if (takes_huge_pages) prefer_huge_pages({memory.get(), bytes});
     // A card's pinned memory is resident from the start.
     if (options_.feeds_only) make_resident({memory.get(), std::min(bytes, plan_.raw_budget)});
     return memory;
@@ -140,6 +147,7 @@ RunSummary Engine::run(EventSource& source, const Conditions& conditions, const 
     if (options_.feeds_only) continue;
     for (size_t d = takers; d < devices.size(); ++d) stream.add_partner(backend_, *devices[d]);
     stream.prepare(expected, options_.replays_graphs && !options_.splits_events);
+    if (takes_huge_pages) prefer_huge_pages(stream.arena());
     if (options.arena_fill) stream.fill_arena(*options.arena_fill);
   }
   Accountant accountant(sequence_, plan_, sinks, feeder->stored_events(), !options_.feeds_only);

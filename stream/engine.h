@@ -51,6 +51,7 @@ struct JobSize {
   uint64_t events = UINT64_MAX;  // at most, with repetitions
   uint64_t bytes = UINT64_MAX;   // roughly, of its input
   bool keeps_collections = false;
+  bool fills_memory = false;  // its events are large, and as large as the sequence allows
 };
 
 struct EngineOptions {
@@ -101,6 +102,7 @@ struct RunOptions {
   // Those that events are expected to bring. The first is loaded, and the graphs of all are recorded, at the
   // start.
   std::vector<const RunConditions*> expected{};
+  std::vector<int> kept_slots{};  // of the collections that are kept. None: all
 };
 
 class Engine {

@@ -48,16 +48,6 @@ class Launcher {
     return *this;
   }
 
-  // For a step that only orders data for a CPU's cache. A GPU leaves it out.
-  template <class Step, class A>
-  void launch_for_cache(const A& algorithm) {
-    if constexpr (Block::is_serial) {
-      launch<Step>(algorithm);
-    } else {
-      ++launch_.number;
-    }
-  }
-
   // One launch for each step in turn.
   template <class... Step, class A>
   void launch_each(const A& algorithm, int64_t parts) {

@@ -21,6 +21,7 @@ class Stream {
   void prepare(std::span<const RunConditions* const> expected, bool graphs);
 
   void fill_arena(uint8_t value) const;
+  [[nodiscard]] std::span<std::byte> arena() const { return {arena_.get(), plan_.arena_bytes}; }
 
   // Runs events [begin, end) of the batch with a single wait, and one more for each partner. False if a
   // buffer was too small for them.

@@ -1,26 +1,39 @@
 // CLUE (Rovere et al., Frontiers in Big Data 3:591315). All the blocks of an event deal its hits out by
 // layer, one block clusters each layer, and all of them put the results back in the order of the hits.
+// An event that does not suit that is spread over all its blocks, as space.h describes.
 #include "device/clue/assignment.h"
 #include "device/clue/collections.h"
 #include "device/clue/layer.h"
 #include "device/clue/parameters.h"
 #include "device/clue/readout.h"
+#include "device/clue/space_clusters.h"
 #include "device/common/budget.h"
 #include "device/common/event_scan.h"
 #include "stream/kernel.h"
 
 namespace sluice {
 
-// Clusters before they have their numbers. Each layer's begin where its points do.
-SLUICE_COLLECTION(ClueDrafts, "clue_drafts", (float, energy), (float, along), (float, across),
-                  (int32_t, points), (int32_t, number));
-
 struct Clue {
   struct Reserve {};
   struct Count {};
-  struct Split {};
+  struct Choose {};
   struct Deal {};
   struct Cluster {};
+  enum Task : uint8_t {
+    clear,
+    count,
+    add_up,
+    finish,
+    deal,
+    arrange,
+    density,
+    higher,
+    open_sums,
+    join,
+    sum_up
+  };
+  template <Task>
+  struct Spread {};
   struct Collect {};
   struct ReserveClusters {};
   struct Number {};
@@ -28,30 +41,21 @@ struct Clue {
 
   // Records rather than columns, so that shuffled hits touch one cache line per layer.
   using Dealt = Records<clue::Point>;
-  // It takes its point's place among the records.
-  struct Verdict {
-    Float rho, delta;
-    Int label;  // twice the draft, which is -1 for none, plus one for a seed
-    Int nearest_row;
-
-    [[nodiscard]] SLUICE_DEVICE clue::Point<Float> record() const {
-      return {rho, delta, as_float(label), nearest_row};
-    }
-    SLUICE_DEVICE static Verdict from(const clue::Point<Float>& r) {
-      return {r.along, r.across, as_int(r.weight), r.row};
-    }
-  };
+  using Verdict = clue::Verdict<Float>;
   static constexpr int record_words = sizeof(clue::Point<float>) / sizeof(int);
 
   Input<CaloHits> hits;
   Input<CellSizes> sizes;
+  OptionalInput<MoreCoordinates> more;
   Output<CluePoints> points;
   Output<ClueClusters> clusters;
   Output<Integers> dealt, places, totals;
   Output<ClueDrafts> drafts;
   Output<Integers> spent;  // two words
+  Output<Integers> space;  // only for an event that is spread
   clue::Settings settings;
-  int is_x_across;
+  clue::SpaceSettings space_settings;
+  int is_x_across, has_own_periods;
   int layers;
   Allowance allowance;
 
@@ -61,13 +65,17 @@ struct Clue {
 
   void declare(Declaration& d) {
     settings = clue::declare_settings(d, is_x_across);
+    space_settings = clue::declare_space(d, settings, is_x_across, has_own_periods);
     d.parameter(layers, "layers", calorimeter::max_layers, {1, calorimeter::max_layers},
-                "An event is flagged if a hit's layer is not below this.");
+                "An event of plain hits is flagged if a layer is not below this.");
     allowance.declare(
         d, "pairs", 1.4e9, 15000,
         "An event is flagged if its searches compare more pairs of points, which bounds its time.");
     d.input(hits, "hits");
     d.input(sizes, hits);
+    d.input(more, "more");
+    d.require(more.is_connected || has_own_periods == 0,
+              "period_x0 and the like are for calorimeter_decode's hits");
     d.output(points, "points", hits.size);
     d.output(clusters, "clusters", {hits.size.typical / 4, hits.size.limit});
     d.auxiliary(dealt, "dealt", hits.size * record_words);
@@ -76,6 +84,8 @@ struct Clue {
     d.auxiliary(totals, "totals", Size{parts(), 1} * (layers + parts()));
     d.auxiliary(spent, "spent", Size{parts(), 1} * 2);
     d.auxiliary(drafts, "drafts", hits.size);
+    d.auxiliary(space, "space",
+                {0, more.is_connected ? clue::Space::most_words(hits.size.limit, more.size.limit) : 0});
     // Each block of Count and of Deal has a number for each layer, and each of Number one for each of its
     // hits.
     d.scratch(scratch_of<int>(layers) * (2 * int64_t{parts()}));
@@ -88,9 +98,14 @@ struct Clue {
   void enqueue(Launcher& launcher) const {
     launcher.launch<Reserve>(*this);
     launcher.launch<Count>(*this, parts());
-    launcher.launch_for_cache<Split>(*this);
-    launcher.launch<Deal>(*this, parts());
+    if (more.is_connected) launcher.launch<Choose>(*this);
+    launcher.at_place(4).launch<Deal>(*this, parts());
     launcher.launch<Cluster>(*this, layers);
+    if (more.is_connected) {
+      launcher.launch_each<Spread<clear>, Spread<count>, Spread<add_up>, Spread<finish>, Spread<deal>,
+                           Spread<arrange>, Spread<density>, Spread<higher>, Spread<open_sums>, Spread<join>,
+                           Spread<sum_up>>(*this, clue::Space::parts);
+    }
     launcher.launch<Collect>(*this, parts());
     launcher.launch<ReserveClusters>(*this);
     launcher.launch_each<Number, Label>(*this, parts());
@@ -120,6 +135,7 @@ struct Clue {
   }
 
   SLUICE_DEVICE void run(Block& block, Count /*step*/) const {
+    if (must_spread(block)) return;
     const auto in = block.read(hits);
     int* place = block.reopen(places).value;
     int* all = hits_by_layer(block);
@@ -134,43 +150,59 @@ struct Clue {
     take_slots(block, in.size, in.layer, layers, all, mine, place);
   }
 
-  // How a layer's ring is cut into arcs. A small layer has just one.
-  struct Arcs {
-    static constexpr int most = 128;
-    clue::TileRing ring;
-    int bits;
-    int next[most];  // the size of each, and then its next free place
-  };
+  [[nodiscard]] SLUICE_DEVICE bool must_spread(const Block& block) const {
+    return has_own_periods != 0 || block.read(more).size > 0;
+  }
+  [[nodiscard]] SLUICE_DEVICE bool is_spread(const Block& block) const {
+    return block.reopen(space).size > 0;
+  }
+  [[nodiscard]] SLUICE_DEVICE int dimensions(const Block& block) const {
+    const auto given = block.read(more);
+    return given.size > 0 ? max(static_cast<int>(given.value[0]), 2) : 2;
+  }
 
-  // Orders a layer too large for a CPU's cache by arcs, so that its sort works on one at a time.
-  SLUICE_DEVICE void run(Block& block, Split /*step*/) const {
+  SLUICE_DEVICE void run(Block& block, Choose /*step*/) const {
+    // More points are beyond a CPU's cache, and keep a GPU waiting for one block.
     constexpr int large = 1 << 16;
-    const int* all = hits_by_layer(block);
     bool has_large = false;
-    block.for_each(layers, [&](int l) { has_large = has_large || all[l] > large; });
-    if (!block.vote(has_large)) return;
-    auto* of_layer = block.scratch<Arcs>(layers);
-    if (block.failed()) return;
-    block.for_each(layers, [&](int l) {
-      const clue::TileRing ring = clue::Layer::ring_for(all[l] > large ? all[l] : 0);
-      of_layer[l] = {ring, max(clue::Layer::arc_bits, lowest_bit(max(ring.bins / Arcs::most, 1))), {}};
-    });
+    block.for_each(layers, [&](int l) { has_large = has_large || hits_by_layer(block)[l] > large; });
+    if (block.vote(has_large) || must_spread(block))
+      block.reserve(space, clue::Space::words_for(block.read(hits).size, dimensions(block)));
+  }
+
+  template <Task task>
+  SLUICE_DEVICE void run(Block& block, Spread<task> /*step*/) const {
+    if (!is_spread(block)) return;
     const auto in = block.read(hits);
-    const float* along = is_x_across != 0 ? in.y : in.x;
-    const float* across = is_x_across != 0 ? in.x : in.y;
-    int* place = block.reopen(places).value;
-    const clue::Settings s = settings;
-    block.for_each(in.size, [&](int i) {
-      Arcs& arcs = of_layer[in.layer[i]];
-      place[i] = arcs.ring.bin_of(s.strip_of(s.wrapped(across[i])), s.tile_of(along[i])) >> arcs.bits;
-      Block::atomic_add(arcs.next[place[i]], 1);
-    });
-    for (int l = 0; l < layers; ++l) block.scan_from(0, of_layer[l].next, Arcs::most);
-    block.for_each(in.size,
-                   [&](int i) { place[i] = Block::atomic_add(of_layer[in.layer[i]].next[place[i]], 1); });
+    const clue::Space all(space_settings, dimensions(block), in.size, block.reopen(space).value,
+                          block.reopen(places).value, records(block));
+    const float* others = block.read(more).value + 1;
+    if constexpr (task == clear) all.clear(block);
+    if constexpr (task == count) all.count(block, in, others);
+    if constexpr (task == add_up) all.scan().add_up(block);
+    if constexpr (task == finish) all.scan().finish(block);
+    if constexpr (task == deal) {
+      all.deal(block, in);
+      const uint64_t pairs = all.crowded_pairs(block);
+      uint64_t& so_far = *reinterpret_cast<uint64_t*>(block.reopen(spent).value);
+      if (block.thread() == 0 &&
+          Block::atomic_add(so_far, pairs) + pairs > static_cast<uint64_t>(allowance.for_hits(in.size)))
+        block.flag(Cause::too_many_combinations);
+    }
+    if constexpr (task == arrange) all.arrange(block, in, others, settings.amplitude);
+    if constexpr (task == density) all.find_density(block, settings);
+    if constexpr (task == higher) all.find_nearest_higher(block, settings);
+    if constexpr (task == open_sums) all.open_sums(block);
+    if constexpr (task == join) all.join(block, settings);
+    if constexpr (task == sum_up) {
+      const auto out = block.reopen(drafts);
+      all.write_drafts(block, settings, out, is_x_across != 0 ? out.across : out.along,
+                       is_x_across != 0 ? out.along : out.across);
+    }
   }
 
   SLUICE_DEVICE void run(Block& block, Deal /*step*/) const {
+    if (is_spread(block)) return;
     const auto in = block.read(hits);
     int* place = block.reopen(places).value;
     const int* all = hits_by_layer(block);
@@ -199,7 +231,7 @@ struct Clue {
 
   SLUICE_DEVICE void run(Block& block, Cluster /*step*/) const {
     const int n = hits_by_layer(block)[block.part()];
-    if (n == 0) return;
+    if (n == 0 || is_spread(block)) return;
     const int first = sum_of_first(block.part(), hits_by_layer(block));
     const auto cells = block.read(sizes);
     block.share_scratch_unevenly();
@@ -240,7 +272,7 @@ struct Clue {
                                     Range mine) const {
     const Dealt out = records(block) + mine.begin;
     block.for_lanes(mine.size(), [&](Lanes at) {
-      out.prefetch(mine.size(), at.first() + (1 << clue::Layer::arc_bits));
+      out.prefetch(mine.size(), at.first() + clue::Layer::ahead);
       const Int c = at.load(trees.cluster);
       const Int label =
           choose(c < 0, Int(-2), ((c + mine.begin) << 1) + ones(at.load(trees.end) == at.index()));
@@ -289,9 +321,12 @@ struct Clue {
     const auto out = block.reopen(points);
     const int* place = block.reopen(places).value;
     const Dealt in = records(block);
+    const bool is_scattered = Block::is_serial && is_spread(block);
     Int mine = 0;
     block.for_share_of_lanes(out.size, [&](Lanes at) {
-      in.prefetch(out.size, place[at.first()] + 16);
+      if (!is_scattered) in.prefetch(out.size, place[at.first()] + 16);
+      for (int k = 0; is_scattered && k < Lanes::width; ++k)
+        in.prefetch_one(place[min(at.first() + 32 + k, out.size - 1)]);
       const Verdict verdict = Verdict::from(at.gather(in, at.load(place)));
       at.store(out.rho, verdict.rho);
       at.store(out.delta, verdict.delta);

@@ -14,6 +14,13 @@ SLUICE_COLLECTION(
     (float, fraction, "",
      "The width of a hit's cell over that of the largest. There are no rows if all cells are alike."));
 
+// As in their bank. There are no rows for plain hits.
+SLUICE_COLLECTION(MoreCoordinates, "more_coordinates", (float, value));
+
+// Clusters before they have their numbers, each in the row of one of the points.
+SLUICE_COLLECTION(ClueDrafts, "clue_drafts", (float, energy), (float, along), (float, across),
+                  (int32_t, points), (int32_t, number));
+
 SLUICE_COLLECTION(CluePoints, "clue_points", (float, rho, "", "The density at the hit in the same row."),
                   (float, delta, "", "The distance to its nearest higher, or `inf` without one."),
                   (int32_t, nearestHigher, "", "The row of that hit, or -1."),

@@ -1,6 +1,7 @@
 // CLUE's two searches on one layer: each point's density, and its nearest point of higher density.
 #pragma once
 
+#include "device/clue/axis.h"
 #include "device/clue/point.h"
 #include "device/clue/tile_ring.h"
 #include "device/common/math.h"
@@ -8,7 +9,8 @@
 
 namespace sluice::clue {
 
-struct Settings {
+// Its axis is the one across the strips.
+struct Settings : Axis {
   enum Shape : uint8_t { flat, gaussian, exponential };
 
   float dc2;                   // the largest square whose root is at most dc
@@ -16,34 +18,14 @@ struct Settings {
   float rhoc, seed_distance;
   float amplitude, sigma, decay;
   int kernel;
-  float period;   // across the strips, or 0
   float covered;  // a strip is at least this wide, and a tile half as long
   int density_tiles;
-  int strips;
-  double per_strip, per_tile;
+  double per_tile;
 
-  [[nodiscard]] SLUICE_DEVICE float wrapped(float across) const {
-    return strips == 0 ? across : static_cast<float>(across - period * ::floor(double{across} / period));
-  }
-  // An offset across the strips, the short way round.
-  [[nodiscard]] SLUICE_DEVICE float shortest(float offset) const {
-    if (strips == 0 || abs(offset) <= period / 2) return offset;
-    return offset > 0 ? offset - period : offset + period;
-  }
-  [[nodiscard]] SLUICE_DEVICE int strip_of(float wrapped_across) const {
-    const int far = count_from(wrapped_across * per_strip);
-    return strips == 0 ? far : min(max(far - middle, 0), strips - 1);
-  }
   [[nodiscard]] SLUICE_DEVICE int tile_of(float along) const { return count_from(along * per_tile); }
-
- private:
-  static constexpr int middle = 1 << 30;
-
-  // Tiles counted from far away. In double precision, or distant neighbours might land tiles apart.
-  SLUICE_DEVICE static int count_from(double tiles) {
-    constexpr double most = middle - (1 << 20);
-    const double low = tiles < most ? tiles : most;
-    return static_cast<int>((low > -most ? low : -most) + middle);
+  [[nodiscard]] SLUICE_DEVICE Float falloff(Float distance2) const {
+    if (kernel == flat) return 1.F;
+    return exp_of_minus(kernel == gaussian ? distance2 / (2 * square(sigma)) : sqrt(distance2) * decay);
   }
 };
 
@@ -69,8 +51,8 @@ struct LayerColumns : Scratch {
 
 class Layer : public LayerColumns {
  public:
-  // The points of so many bins fit a CPU's cache. Those of a larger ring are best given arc by arc.
-  static constexpr int arc_bits = 13;
+  // How many records on a CPU fetches into its cache.
+  static constexpr int ahead = 1 << 13;
 
   // `sizes` is by row, or null.
   SLUICE_DEVICE Layer(Block& block, const Settings& settings, int n, const float* sizes)
@@ -108,7 +90,7 @@ class Layer : public LayerColumns {
         block, [&](int i) { return unsorted_bin[i]; }, [&](int i) { return records[i].row; },
         [&](int i, int row) { order[row] = i; });
     block.for_lanes(ring.points, [&](Lanes at) {
-      records.prefetch(ring.points, at.first() + (1 << arc_bits));
+      records.prefetch(ring.points, at.first() + ahead);
       const Point<Float> point = at.gather(records, at.load(order));
       at.store(along, point.along);
       at.store(across, point.across);
@@ -175,12 +157,6 @@ class Layer : public LayerColumns {
     };
   }
 
-  [[nodiscard]] SLUICE_DEVICE Float falloff(Float distance2) const {
-    if (settings_.kernel == Settings::flat) return 1.F;
-    return exp_of_minus(settings_.kernel == Settings::gaussian ? distance2 / (2 * square(settings_.sigma))
-                                                               : sqrt(distance2) * settings_.decay);
-  }
-
   template <bool is_plain>
   SLUICE_SEARCH void find_density(const Block& block) const {
     TileRing ring = ring_;
@@ -198,7 +174,7 @@ class Layer : public LayerColumns {
       ring.for_steps(at, own, 1, [&](int step) {
         ring.for_strip(at, step, settings_.density_tiles, [&](int j) {
           const Float distance2 = measure(j);
-          const Float term = is_plain ? Float(delta[j]) : falloff(distance2) * delta[j];
+          const Float term = is_plain ? Float(delta[j]) : settings_.falloff(distance2) * delta[j];
           Mask counts = distance2 <= dc2;
           if (overlaps) counts = counts && own + step == strip[j];
           if (step == 0) counts = counts && me != earliness[j];

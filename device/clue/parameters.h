@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "device/clue/layer.h"
+#include "device/clue/space.h"
 
 namespace sluice::clue {
 
@@ -59,6 +59,43 @@ inline Settings declare_settings(Declaration& d, int& is_x_across) {
   s.per_strip = periodic == 0 ? 1 / width : s.strips / double{s.period};
   s.per_tile = 2 / width;
   return s;
+}
+
+// Tiles for the first coordinates. In three, a narrow strip saves more pairs than a second look costs.
+inline Grid grid_for(const SpaceSettings& space, int coordinates, float covered, int density_tiles) {
+  Grid grid{-1, -1, -1, {}, {}, 2 / (1.001 * covered), covered, density_tiles};
+  for (int d = 0; d < coordinates; ++d) {
+    const float period = space.period[d];
+    const double width = 1.001 * covered + 1e-6 * period;
+    const int strips = static_cast<int>(std::clamp<double>(period / width, 1, Grid::most_strips));
+    const Axis axis = period == 0 ? Axis{0, 0, 1 / width} : Axis{period, strips, strips / double{period}};
+    if (period == 0 && grid.along < 0) {
+      grid.along = d;
+    } else if (grid.across < 0) {
+      grid.across = d, grid.across_axis = axis;
+    } else if (grid.deep < 0) {
+      grid.deep = d, grid.deep_axis = axis;
+    }
+  }
+  return grid;
+}
+
+// `has_own_periods` says whether the parameters here give any.
+inline SpaceSettings declare_space(Declaration& d, const Settings& s, int is_x_across, int& has_own_periods) {
+  static constexpr const char* names[calorimeter::max_dimensions]{
+      "period_x0", "period_x1", "period_x2", "period_x3", "period_x4",
+      "period_x5", "period_x6", "period_x7", "period_x8", "period_x9"};
+  SpaceSettings space{};
+  for (int c = 0; c < calorimeter::max_dimensions; ++c)
+    d.parameter(space.period[c], names[c], 0, {0, 1e12}, "input units",
+                "The period of that coordinate, or 0.");
+  has_own_periods = std::ranges::max(space.period) > 0 ? 1 : 0;
+  d.require(has_own_periods == 0 || s.period == 0, "periodic does not go with period_x0 and the like");
+  if (s.period > 0) space.period[is_x_across != 0 ? 0 : 1] = s.period;
+  space.has_periods = std::ranges::max(space.period) > 0 ? 1 : 0;
+  space.plane = grid_for(space, 2, s.covered, s.density_tiles);
+  space.volume = grid_for(space, 3, std::sqrt(s.dc2) * 1.0001F, 2);
+  return space;
 }
 
 }  // namespace sluice::clue

@@ -24,6 +24,13 @@ struct Hit {
 inline constexpr float max_coordinate = 1e15F;
 inline constexpr float max_weight = 1e25F;
 
+// Hits with other than two coordinates, or with layers of any number, come with an array of floats that goes
+// on in the same way. The first is the number of coordinates, and then each hit has those beyond x and y.
+inline constexpr uint8_t coordinate_bank = 226;
+inline constexpr int coordinates_per_bank = 16000;
+inline constexpr int max_dimensions = 10;
+inline constexpr int coordinates_per_point = 4;  // that the limit on points makes room for
+
 // In place of hits, an array of LayerCluster that goes on in the same way. Lengths are in cm.
 inline constexpr uint8_t layer_cluster_bank = 207;
 inline constexpr int layer_clusters_per_bank = 1600;

@@ -42,6 +42,7 @@ SLUICE_ANYWHERE int source_of(const Barrel& barrel, int layer, int sensor) {
 SLUICE_ANYWHERE int sensor_facing(const Barrel& barrel, int layer, float alpha) {
   const Barrel::Sensors& all = barrel.sensors[layer];
   const float turns = (alpha - all.tilt) * (1 / 6.2831853F);
+  // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is not negative
   const auto sensor = static_cast<int>((turns - floorf(turns)) * static_cast<float>(all.count) + 0.5F);
   return sensor < all.count ? sensor : 0;
 }

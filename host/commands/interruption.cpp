@@ -40,11 +40,14 @@ Interruption::~Interruption() {
   requested = false;
 }
 
-Hangup::Hangup() {
+Hangup::Hangup(bool reloads) {
+  sigaction(SIGHUP, nullptr, &old_);
+  if (!reloads && old_.sa_handler == SIG_IGN) return;  // as under nohup
   struct sigaction action{};
   action.sa_handler = [](int /*number*/) { requested = true; };
+  if (!reloads) action.sa_handler = on_stop_signal;
   action.sa_flags = SA_RESTART;
-  sigaction(SIGHUP, &action, &old_);
+  sigaction(SIGHUP, &action, nullptr);
 }
 
 Hangup::~Hangup() {

@@ -28,7 +28,8 @@ class Interruption {
 // While one of these lives, SIGHUP only sets `requested`.
 class Hangup {
  public:
-  Hangup();
+  // Unless it `reloads`, the signal stops the job as SIGTERM does.
+  explicit Hangup(bool reloads);
   Hangup(const Hangup&) = delete;
   Hangup& operator=(const Hangup&) = delete;
   ~Hangup();

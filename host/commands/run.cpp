@@ -18,8 +18,7 @@ int run(const RunCommand& command) {
 
 int run(const RunCommand& command, LaunchedRanks& ranks) {
   const Interruption interruption;
-  std::optional<Hangup> hangup;
-  if (!command.conditions.empty()) hangup.emplace();
+  const Hangup hangup(!command.conditions.empty());
   ignore_write_signals();
   ProgressBar progress;
   const auto tell = [&](const Message& message) {

@@ -13,7 +13,7 @@
 namespace sluice {
 namespace {
 
-const nlohmann::json& as_object(const nlohmann::json& value, const std::string& place) {
+nlohmann::json as_object(const nlohmann::json& value, const std::string& place) {
   if (!value.is_object()) refuse(place, fmt::format("expected object, found {}", value.type_name()));
   return value;
 }
@@ -47,7 +47,8 @@ Displacement read_displacement(const nlohmann::json& json, const Adjustable::Par
       {"x", &Displacement::x},   {"y", &Displacement::y},   {"z", &Displacement::z},
       {"rx", &Displacement::rx}, {"ry", &Displacement::ry}, {"rz", &Displacement::rz}};
   Displacement by;
-  for (const auto& [key, value] : as_object(json, place).items()) {
+  const nlohmann::json all = as_object(json, place);
+  for (const auto& [key, value] : all.items()) {
     const std::string own = fmt::format("{}/{}", place, key);
     if (std::ranges::count(part.freedoms, key) == 0)
       refuse(own, fmt::format("a module of '{}' has only {}", part.name, fmt::join(part.freedoms, ", ")));
@@ -60,7 +61,8 @@ Displacement read_displacement(const nlohmann::json& json, const Adjustable::Par
 std::map<int, Displacement> read_modules(const nlohmann::json& json, const Adjustable::Part& part,
                                          const std::string& place) {
   std::map<int, Displacement> modules;
-  for (const auto& [key, value] : as_object(json, place).items()) {
+  const nlohmann::json all = as_object(json, place);
+  for (const auto& [key, value] : all.items()) {
     const std::string own = fmt::format("{}/{}", place, key);
     const int module = parse_field<int>(key).value_or(-1);
     if (module < 0 || module >= part.modules || std::to_string(module) != key)
@@ -145,8 +147,7 @@ void read_adjustment(const std::string& key, const nlohmann::json& value, const 
     to.polarity = value.is_null() ? std::nullopt : std::optional(read_polarity(value, place));
     return;
   }
-  const nlohmann::json none = nlohmann::json::object();
-  const nlohmann::json& members = value.is_null() ? none : as_object(value, place);
+  const nlohmann::json members = value.is_null() ? nlohmann::json::object() : as_object(value, place);
   if (key == "beam") {
     if (!members.empty() && adjustable.beam_reach == 0)
       refuse(place, "nothing in this detector goes by the beam");

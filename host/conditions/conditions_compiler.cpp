@@ -67,11 +67,18 @@ std::vector<int> ConditionsCompiler::masked_bins(const ConditionsEntry& entry) c
   return bins;
 }
 
-std::vector<std::string_view> ConditionsCompiler::record_of(const ConditionsEntry& entry) {
+std::vector<std::string_view> ConditionsCompiler::record_of(const ConditionsEntry& entry,
+                                                            const std::vector<std::string>& passed_over) {
   std::vector<std::string_view> pieces{"{"};
   for (const auto& [key, text] : entry.members) {
     if (pieces.size() > 1) pieces.emplace_back(",");
-    pieces.emplace_back(*texts_.insert(text).first);
+    if (key != "set" || passed_over.empty()) {
+      pieces.emplace_back(*texts_.insert(text).first);
+      continue;
+    }
+    nlohmann::json applied = nlohmann::json::parse("{" + text + "}")["set"];
+    for (const std::string& name : passed_over) applied.erase(name);
+    pieces.emplace_back(*texts_.insert(R"("set":)" + applied.dump()).first);
   }
   pieces.emplace_back("}");
   return pieces;
@@ -94,8 +101,12 @@ std::vector<CompiledConditions> ConditionsCompiler::compile(
     // Prescales are the host's affair, and need no other kernels.
     std::map<std::string, Setting> parameters;
     std::map<size_t, double> prescales;
+    std::vector<std::string> passed_over;
     for (const auto& named : entry.settings) {
-      if (is_wanted && !is_wanted(named.first)) continue;
+      if (!is_wanted(named.first)) {
+        passed_over.push_back(named.first);
+        continue;
+      }
       const auto line =
           std::ranges::find_if(lines, [&](const Line& one) { return one.name + ".prescale" == named.first; });
       if (line == lines.end()) parameters.insert(named);
@@ -110,7 +121,7 @@ std::vector<CompiledConditions> ConditionsCompiler::compile(
     }
     for (const auto& [line, share] : prescales) made->prescales[line] = share;
     made->masked_bins = masked;
-    made->record = record_of(entry);
+    made->record = record_of(entry, passed_over);
     all.push_back({entry.from, {fingerprint, entry.is_built_in}, made});
   });
   return all;

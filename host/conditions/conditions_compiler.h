@@ -19,7 +19,7 @@ class ConditionsCompiler {
 
   // Of the settings, it takes those that are wanted. Throws ConfigurationError.
   std::vector<CompiledConditions> compile(const ConditionsFile& file, Geometries& geometries,
-                                          const std::function<bool(const std::string&)>& is_wanted = {});
+                                          const std::function<bool(const std::string&)>& is_wanted);
 
  private:
   Conditions constants_of(const ConditionsEntry& entry);
@@ -27,7 +27,8 @@ class ConditionsCompiler {
   [[nodiscard]] std::shared_ptr<const Sequence> varied(
       const std::map<std::string, Setting>& parameters) const;
   [[nodiscard]] std::vector<int> masked_bins(const ConditionsEntry& entry) const;
-  std::vector<std::string_view> record_of(const ConditionsEntry& entry);
+  std::vector<std::string_view> record_of(const ConditionsEntry& entry,
+                                          const std::vector<std::string>& passed_over);
 
   const Engine& engine_;
   const SequenceFile& file_;

@@ -30,6 +30,18 @@ std::map<std::string, Setting> read_settings(const nlohmann::json& set, const st
   return settings;
 }
 
+// A misspelt name would leave in force what it was to take back.
+void refuse_idle_nulls(const nlohmann::json& entry, const nlohmann::json& state, const std::string& place) {
+  for (const auto& [key, members] : entry.items()) {
+    if (!members.is_object()) continue;
+    for (const auto& [name, value] : members.items()) {
+      if (value.is_null() && !(state.contains(key) && state[key].contains(name)))
+        refuse(fmt::format("{}/{}/{}", place, key, name),
+               "no earlier entry gives this, so null takes nothing back");
+    }
+  }
+}
+
 // An output names the folder, which may have moved since, and the fingerprint of what was in it.
 const Detector& recorded_geometry(const nlohmann::json& entry, const std::filesystem::path& folder,
                                   Geometries& geometries, const std::string& place) {
@@ -129,6 +141,7 @@ void ConditionsFile::for_each_entry(Geometries& geometries,
     const nlohmann::json& entry = (*runs_)[e];
     now.from = entry["from"];
     now.place = place_of(e);
+    refuse_idle_nulls(entry, state, now.place);
     state.merge_patch(entry);
     const bool has_geometry = entry.contains("geometry");
     if (has_geometry) {

@@ -22,9 +22,23 @@ Schedule::Schedule(std::optional<ConditionsFile> file, const JobOptions& options
   if (file_) begun_.reserve(RunCounts::most_runs);
 }
 
+bool Schedule::is_assigned(const std::string& key) const {
+  return std::ranges::any_of(options_.setup.assignments,
+                             [&](const std::string& one) { return one.starts_with(key + "="); });
+}
+
+// Whichever of the two won, the same command would decide otherwise on the job's output.
+std::vector<CompiledConditions> Schedule::compile(const ConditionsFile& file, Geometries& geometries) {
+  return compiler_.compile(file, geometries, [&](const std::string& key) {
+    if (!is_assigned(key)) return true;
+    throw ConfigurationError(fmt::format(
+        "{}: {} is given here and by --set; move that value to the first entry", file.path().string(), key));
+  });
+}
+
 // The engine refers to the first entries for as long as it runs.
 void Schedule::load() {
-  if (file_ && entries_.empty()) entries_ = first_entries_ = compiler_.compile(*file_, geometries_);
+  if (file_ && entries_.empty()) entries_ = first_entries_ = compile(*file_, geometries_);
 }
 
 std::vector<const RunConditions*> Schedule::entries() {
@@ -81,7 +95,7 @@ void Schedule::reload_if_asked() {
     const ConditionsFile file(file_->path());
     // The geometries' files may have changed too.
     Geometries geometries(type_, detector_, options_.geometry);
-    std::vector<CompiledConditions> entries = compiler_.compile(file, geometries);
+    std::vector<CompiledConditions> entries = compile(file, geometries);
     const std::scoped_lock lock(mutex_);
     file_.emplace(file);
     entries_ = std::move(entries);
@@ -105,9 +119,7 @@ const CompiledConditions* Schedule::of_run(uint32_t run) {
 
 // Another sequence than the one that wrote the input may lack it, and --set comes first.
 bool Schedule::has_setting(const std::string& key) const {
-  if (std::ranges::any_of(options_.setup.assignments,
-                          [&](const std::string& one) { return one.starts_with(key + "="); }))
-    return false;
+  if (is_assigned(key)) return false;
   return std::ranges::any_of(sequence_.stages, [&](const Stage& stage) {
     const auto is_named = [&](const ParameterInfo& parameter) {
       return stage.name + "." + parameter.name == key;

@@ -43,6 +43,8 @@ class Schedule {
   const CompiledConditions* of_run(uint32_t run);
   const CompiledConditions* of_record(const RecordedConditions& recorded, uint32_t run);
   [[nodiscard]] bool has_setting(const std::string& key) const;
+  [[nodiscard]] bool is_assigned(const std::string& key) const;
+  std::vector<CompiledConditions> compile(const ConditionsFile& file, Geometries& geometries);
   void load();
 
   const JobOptions& options_;

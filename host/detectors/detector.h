@@ -65,6 +65,31 @@ class Validation : public Sink {
 // An event that was flagged or cut as busy has no rows, which is no fault of the algorithms.
 inline bool was_reconstructed(const EventResult& result) { return !result.flag && !result.decision.is_busy; }
 
+// An event's truth, in the same form for every detector. Lengths are in mm and momenta in MeV.
+struct EventTruth {
+  // What the truth does not say is 0.
+  struct Particle {
+    int32_t pdg = 0, charge = 0;
+    float p = 0, pt = 0, eta = 0, phi = 0, x = 0, y = 0, z = 0;
+    int32_t mother_key = 0, mother_pdg = 0, ancestor_key = 0, ancestor_pdg = 0;
+    int32_t is_long = 0, from_signal = 0;
+  };
+  struct Vertex {
+    float x, y, z;
+  };
+
+  std::vector<Particle> particles;
+  std::vector<Vertex> vertices;
+  std::map<int, std::vector<int32_t>> matches;  // by slot, each row's particle or -1
+};
+
+// Adds to an event's truth, with matches for these slots. It needs collections and whole events kept.
+struct TruthReader {
+  std::vector<int> slots;
+  // False if the event has no truth. Throws std::runtime_error if that is malformed.
+  std::function<bool(const EventResult&, EventTruth&)> read;
+};
+
 // Writes results in a format of the experiment's own.
 class Submission : public Sink {
  public:
@@ -117,6 +142,9 @@ class Detector {
                                                       const EventResult& /*result*/, int /*slot*/) const {
     return {};
   }
+
+  // For --with-truth. None if it has no truth.
+  [[nodiscard]] virtual std::vector<TruthReader> truth(const Sequence& /*sequence*/) const { return {}; }
 
   ReadOptions reading;  // for read()
 

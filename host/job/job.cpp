@@ -95,6 +95,9 @@ struct Job::State {
     refuse_overwriting(options, file, engine.sequence(), detector,
                        conditions ? conditions->geometries() : std::set<std::filesystem::path>());
     refuse_contradictions(options);
+    if ((options.with_truth || !options.only.empty()) && options.dump.empty() && !context.keeps_collections)
+      throw ConfigurationError(
+          fmt::format("{} requires --dump", options.with_truth ? "--with-truth" : "--only"));
     detector.suit(engine.sequence());
     if (own_detector)
       detector.reading.geometry_of = [this](const RawEvent& event) { return schedule.geometry_of(event); };
@@ -130,8 +133,13 @@ struct Job::State {
     return context.keeps_collections || options.validate || !options.dump.empty() ||
            !options.submission.empty() || !options.report.empty();
   }
+  [[nodiscard]] std::vector<int> kept_slots() const {
+    if (options.only.empty() || needs_rejected_events() || !options.report.empty()) return {};
+    return Tables(engine.sequence(), options.only).slots();
+  }
   [[nodiscard]] bool needs_rejected_events() const {
-    return context.keeps_whole_events || options.validate || !options.submission.empty();
+    return context.keeps_whole_events || options.validate || options.with_truth ||
+           !options.submission.empty();
   }
   [[nodiscard]] bool keeps_whole_events() const {
     return needs_rejected_events() || !event_files_of(options).empty();
@@ -161,8 +169,8 @@ struct Job::State {
     Detector& found = own_detector ? *own_detector : *context.detector;
     // Text is so slow to parse that it takes several threads to keep up with any back end.
     const int readers = options.setup.engine.readers;
-    found.reading = {options.reading.columns, options.reading.truth, options.validate, context.stop,
-                     readers > 0 ? readers : std::min(granted_cpus(), 8)};
+    found.reading = {options.reading.columns, options.reading.truth, options.validate || options.with_truth,
+                     context.stop, readers > 0 ? readers : std::min(granted_cpus(), 8)};
     return found;
   }
 
@@ -198,7 +206,8 @@ struct Job::State {
         .share = share(),
         .max_wait = std::chrono::milliseconds(options.max_wait_ms),
         .needs_rejected_events = needs_rejected_events(),
-        .expected = expected};
+        .expected = expected,
+        .kept_slots = kept_slots()};
     log.loss.faults += recovery->earlier_faults();
     RunSummary summary = engine.run(events, detector.conditions(), run, outputs.sinks);
     outputs.alarms.finish();

@@ -37,6 +37,9 @@ struct JobOptions {
   std::vector<std::string> routing{};  // BIT=LINE,LINE
   std::filesystem::path conditions{}, reference{};
   double stall_seconds = 5;
+  // For the dump, and for a caller that keeps collections.
+  std::vector<std::string> only{};
+  bool with_truth = false;
 };
 
 struct Message {

@@ -29,7 +29,9 @@ struct JobOutputs {
              options.repeat > 1 || engine.feeds_only() || options.setup.engine.surveys ? nullptr : &alarms,
              metrics.get(), validation.get(), submission.get()};
     std::erase(sinks, nullptr);
-    if (!options.dump.empty()) sinks.push_back(&dump.emplace(sequence, options.dump));
+    if (!options.dump.empty())
+      sinks.push_back(&dump.emplace(sequence, options.dump, options.only,
+                                    options.with_truth ? &detector : nullptr, log.complaints.damage));
     if (!options.trace.empty()) sinks.push_back(&trace.emplace(sequence, engine.streams(), options.trace));
     if (!options.report.empty())
       sinks.push_back(&page.emplace(sequence, options.report, options.validate ? &detector : nullptr));

@@ -29,7 +29,7 @@ void refuse_other_format(const std::filesystem::path& output) {
 
 std::vector<std::filesystem::path> outputs_of(const JobOptions& options, const Sequence& sequence) {
   std::vector<std::filesystem::path> outputs;
-  if (!options.dump.empty()) outputs = Dump::files(sequence, options.dump);
+  if (!options.dump.empty()) outputs = Dump::files(sequence, options.dump, options.only, options.with_truth);
   outputs.insert(outputs.end(), {options.json, options.trace, options.submission, options.report});
   std::ranges::copy(event_files_of(options), std::back_inserter(outputs));
   std::erase(outputs, std::filesystem::path());

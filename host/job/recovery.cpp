@@ -104,7 +104,8 @@ uint64_t hash_of_setup(const JobOptions& options, const OutputFormat& format, co
     std::ranges::sort(geometry);
   }
   // Some readers add truth banks only for --validate.
-  std::string text = fmt::format("{} {} {} ", configuration, options.compress, options.validate);
+  std::string text =
+      fmt::format("{} {} {} ", configuration, options.compress, options.validate || options.with_truth);
   if (options.key != 0 || options.tck != 0 || !options.routing.empty() || format.only)
     text += fmt::format("{} {} {} {} ", options.key, options.tck, fmt::join(options.routing, " "),
                         format.only.value_or(0).to_string());

@@ -61,9 +61,13 @@ Alarms::Alarms(const Engine& engine, const Adjustable& adjustable, const Referen
     const auto found = reference.lines.find(sequence_.lines[l].name);
     if (found == reference.lines.end()) continue;
     // The count before the prescale is the sharper one, unless the prescale itself differs.
-    const bool is_after = found->second.prescale != sequence_.lines[l].prescale;
+    const bool is_after =
+        found->second.prescale >= 0 && found->second.prescale != sequence_.lines[l].prescale;
     lines_.push_back({l, is_after, is_after ? found->second.passed : found->second.fired});
   }
+  const auto is_shared = [&](const Stage& stage) { return reference.hits.contains(stage.name); };
+  if (reference.events > 0 && lines_.empty() && std::ranges::none_of(sequence_.stages, is_shared))
+    throw ConfigurationError("--reference: it has none of this sequence's decoders or lines");
 }
 
 void Alarms::event(const EventResult& result) {

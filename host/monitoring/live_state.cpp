@@ -65,6 +65,9 @@ std::string LiveState::json() const {
   const std::vector<uint64_t> bins = bins_;
   const size_t width = latest_.size();
   lock.unlock();
+  // Time goes on while the input stalls.
+  rows[rows.size() - width + milliseconds] =
+      std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - started_).count();
 
   const Sequence& sequence = job_.engine.sequence();
   Json json{{"sequence", job_.name},

@@ -20,7 +20,7 @@ Reference::Reference(const std::filesystem::path& summary) {
     place = "/trigger/lines";
     for (const Json& line : whole.value(Json::json_pointer(place), Json::array())) {
       const LineCount count{line.at("before_prescale").at("count"), line.at("after_prescale").at("count"),
-                            line.at("prescale")};
+                            line.at("prescale").is_null() ? -1 : line.at("prescale").get<double>()};
       if (!(count.passed >= 0 && count.passed <= count.fired && count.fired <= events))
         refuse(fmt::format("{}: {}", summary.string(), place),
                "a line's counts do not fit the number of events");

@@ -9,7 +9,8 @@ namespace sluice {
 
 struct Reference {
   struct LineCount {
-    double fired, passed, prescale;
+    double fired, passed;
+    double prescale;  // negative if its runs differ in it
   };
 
   Reference() = default;

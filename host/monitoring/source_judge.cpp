@@ -8,7 +8,7 @@ namespace {
 // Hits come in bunches, so the margins are far wider than counting alone would ask.
 constexpr double least_expected = 100, quiet_share = 0.25, hot_factor = 2.5, hot_margin = 500;
 // Without a past, a source is held against the others, whose places differ.
-constexpr double least_of_lowest_tenth = 40, hot_over_highest_tenth = 5;
+constexpr double least_of_lowest_tenth = 40, hot_over_highest_tenth = 5, like_median = 1.5;
 
 }  // namespace
 
@@ -56,8 +56,13 @@ std::span<const SourceJudge::Verdict> SourceJudge::judge(std::span<const uint64_
   }
   const bool are_all_lit = 3 * sorted_.size() >= 2 * judged && quantile(0.1) >= least_of_lowest_tenth;
   const double too_many = sorted_.size() < 4 ? INFINITY : hot_over_highest_tenth * quantile(0.9) + hot_margin;
+  const double as_many_as_others = sorted_.size() < 4 ? 0 : like_median * quantile(0.5);
 
   for (size_t s = 0; s < n; ++s) {
+    // It may have been learnt while the source was dead for part of the time.
+    if (!is_given_[s] && hits_of(s) <= as_many_as_others &&
+        hits_of(s) > hot_factor * usual_[s] * events * scale)
+      usual_[s] = -1;
     const double hits = hits_of(s), expected = std::max(usual_[s], 0.) * events * scale;
     Verdict& verdict = verdicts_[s] = {Health::sound, hits, expected};
     if (!is_judged(s)) continue;

@@ -20,22 +20,7 @@ void append_value(fmt::memory_buffer& line, Range range) {
   fmt::format_to(fmt::appender(line), "{}:{}", range.begin, range.end);
 }
 
-// A list of hits is their names, with spaces between them.
-void append_cell(fmt::memory_buffer& line, const TableView& table, const EventResult& result,
-                 const TableView::Column& column, int row) {
-  if (column.list < 0)
-    return table.visit(result, column, [&](auto values) { append_value(line, values[row]); });
-  const Range range = table.values<Range>(result, column)[row];
-  TableView::visit_listed(result, column, [&](auto names) {
-    for (int item = range.begin; item < range.end; ++item) {
-      if (item > range.begin) line.push_back(' ');
-      append_value(line, names[item]);
-    }
-  });
-}
-
-constexpr const char *flagged_file = "flagged.csv", *decisions_file = "decisions.csv",
-                     *candidates_file = "candidates.csv";
+constexpr const char *flagged_file = "flagged.csv", *candidates_file = "candidates.csv";
 // Names the files of the dump, so that the next one can tell them from the user's.
 constexpr const char* contents_file = ".dumped";
 
@@ -46,18 +31,32 @@ std::string as_cell(const std::string& text) {
   return text.find_first_of("\",; ") == std::string::npos ? cell : '"' + cell + '"';
 }
 
+void append_value(fmt::memory_buffer& line, const std::string& text) { line.append(as_cell(text)); }
+
+// A list of hits is their names, with spaces between them.
+void append_cell(fmt::memory_buffer& line, const Tables::Column& column, size_t row) {
+  const size_t begin = column.offsets.empty() ? row : column.offsets[row];
+  const size_t end = column.offsets.empty() ? row + 1 : column.offsets[row + 1];
+  const auto append = [&](const auto& values) {
+    for (size_t item = begin; item < end; ++item) {
+      if (item > begin) line.push_back(' ');
+      append_value(line, values[item]);
+    }
+  };
+  std::visit(append, column.values);
+}
+
 // A line's name may hold any sign.
-std::string line_file(const Line& line) {
-  std::string name = "line.";
-  for (const char c : line.name) name += c == '/' ? "%2F" : (c == '%' ? "%25" : std::string(1, c));
+std::string file_of(const Tables::Table& table) {
+  std::string name;
+  for (const char c : table.name) name += c == '/' ? "%2F" : (c == '%' ? "%25" : std::string(1, c));
   return name + ".csv";
 }
 
-std::set<std::string> dumped_names(const Sequence& sequence) {
-  std::set<std::string> names{flagged_file};
-  if (!sequence.lines.empty()) names.insert({decisions_file, candidates_file});
-  for (const TableView& table : tables_of(sequence)) names.insert(table.name + ".csv");
-  for (const Line& line : sequence.lines) names.insert(line_file(line));
+std::set<std::string> dumped_names(const Tables& tables, bool with_candidates) {
+  std::set<std::string> names;
+  if (with_candidates) names.insert(candidates_file);
+  for (const Tables::Table& table : tables.tables) names.insert(file_of(table));
   return names;
 }
 
@@ -72,9 +71,16 @@ std::set<std::string> dumped_earlier(const std::filesystem::path& folder) {
 
 }  // namespace
 
-std::vector<std::filesystem::path> Dump::files(const Sequence& sequence,
-                                               const std::filesystem::path& folder) {
-  std::set<std::string> names = dumped_names(sequence);
+std::vector<std::filesystem::path> Dump::files(const Sequence& sequence, const std::filesystem::path& folder,
+                                               const std::vector<std::string>& only, bool with_truth) {
+  const std::set<std::string> of_truth{"true_particles", "true_vertices"};
+  std::vector<std::string> others = only;
+  for (std::string& name : others) name = with_truth && of_truth.contains(name) ? "flagged" : name;
+  std::set<std::string> names =
+      dumped_names(Tables(sequence, others), only.empty() && !sequence.lines.empty());
+  for (const std::string& name : of_truth) {
+    if (with_truth) names.insert(name + ".csv");
+  }
   names.merge(dumped_earlier(folder));
   std::vector<std::filesystem::path> paths;
   paths.reserve(names.size());
@@ -82,87 +88,66 @@ std::vector<std::filesystem::path> Dump::files(const Sequence& sequence,
   return paths;
 }
 
-Dump::Dump(const Sequence& sequence, const std::filesystem::path& folder)
-    : sequence_(sequence), folder_(folder), flagged_(made(folder) / flagged_file) {
-  flagged_.write("event,cause,reason\n");
-  const auto add_table = [&](const TableView& view, const std::string& name) {
-    TextFile& file = tables_.emplace_back(view, folder / name).file;
-    file.write("event");
-    for (const TableView::Column& column : view.columns) file.print(",{}", column.name);
-    file.write("\n");
-  };
-  for (const TableView& view : tables_of(sequence)) add_table(view, view.name + ".csv");
-  if (sequence.lines.empty()) return;
-  candidates_.emplace(folder / candidates_file).write("event,line,values\n");
-  decisions_.emplace(folder / decisions_file).write("event");
-  for (const Line& line : sequence.lines) {
-    decisions_->print(",{}", line_cells_.emplace_back(as_cell(line.name)));
-    line_candidates_.emplace_back();
-    if (line.candidates >= 0) {
-      add_table(line_candidates_.back().emplace(sequence, line.candidates), line_file(line));
-    } else {
-      plain_lines_.emplace_back(folder / line_file(line)).write("event\n");
-    }
+Dump::Dump(const Sequence& sequence, const std::filesystem::path& folder,
+           const std::vector<std::string>& only, const Detector* truth,
+           std::function<void(const std::string&)> on_damage)
+    : tables_(sequence, only, truth, std::move(on_damage)),
+      folder_(made(folder)),
+      names_(dumped_names(tables_, only.empty() && !sequence.lines.empty())) {
+  for (const Tables::Table& table : tables_.tables) {
+    TextFile& file = files_.emplace_back(folder / file_of(table));
+    for (const Tables::Column& column : table.columns)
+      file.print("{}{}", as_cell(column.name), &column == &table.columns.back() ? '\n' : ',');
   }
-  decisions_->write("\n");
+  if (!names_.contains(candidates_file)) return;
+  candidates_.emplace(folder / candidates_file).write("event,line,values\n");
+  for (const Line& line : sequence.lines) {
+    if (line.candidates >= 0)
+      line_candidates_.emplace_back(as_cell(line.name), TableView(sequence, line.candidates));
+  }
 }
 
-void Dump::write_decisions(const EventResult& result) {
-  decisions_->print("{}", result.position);
-  auto plain = plain_lines_.begin();
-  for (size_t l = 0; l < sequence_.lines.size(); ++l) {
-    decisions_->write(result.decision.passed[l] ? ",1" : ",0");
-    const std::optional<TableView>& table = line_candidates_[l];
-    if (!table && result.decision.fired[l]) plain->print("{}\n", result.position);
-    if (!table) ++plain;
-    for (int row = 0; table && row < table->rows(result); ++row) {
+void Dump::write_candidates(const EventResult& result) {
+  for (const auto& [name, table] : line_candidates_) {
+    for (int row = 0; candidates_ && row < table.rows(result); ++row) {
       line_.clear();
-      for (const TableView::Column& column : table->columns) {
+      for (const TableView::Column& column : table.columns) {
         fmt::format_to(fmt::appender(line_), "{}{}=", column.before > 0 ? " " : "", column.name);
-        table->visit(result, column, [&](auto values) { append_value(line_, values[row]); });
+        table.visit(result, column, [&](auto values) { append_value(line_, values[row]); });
       }
-      candidates_->print("{},{},{}\n", result.position, line_cells_[l],
-                         std::string_view(line_.data(), line_.size()));
+      candidates_->print("{},{},{}\n", result.position, name, std::string_view(line_.data(), line_.size()));
     }
   }
-  decisions_->write("\n");
 }
 
 void Dump::event(const EventResult& result) {
-  if (result.flag) {
-    flagged_.print("{},{},{}\n", result.position, name_of(result.flag.cause),
-                   as_cell(sequence_.explain(result.flag)));
-  }
-  if (decisions_) write_decisions(result);
-  for (Table& table : tables_) {
-    for (int row = 0; row < table.view.rows(result); ++row) {
+  write_candidates(result);
+  tables_.event(result);
+  for (size_t t = 0; t < files_.size(); ++t) {
+    const Tables::Table& table = tables_.tables[t];
+    for (size_t row = 0; row < table.rows(); ++row) {
       line_.clear();
-      append_value(line_, result.position);
-      for (const TableView::Column& column : table.view.columns) {
-        line_.push_back(',');
-        append_cell(line_, table.view, result, column, row);
+      for (const Tables::Column& column : table.columns) {
+        append_cell(line_, column, row);
+        line_.push_back(&column == &table.columns.back() ? '\n' : ',');
       }
-      line_.push_back('\n');
-      table.file.write({line_.data(), line_.size()});
+      files_[t].write({line_.data(), line_.size()});
     }
   }
+  tables_.clear();
 }
 
 void Dump::close(Ending ending) {
   std::vector<TextFile*> files;
-  for (auto* file : {&decisions_, &candidates_}) {
-    if (*file) files.push_back(&**file);
-  }
-  for (Table& table : tables_) files.push_back(&table.file);
-  for (TextFile& file : plain_lines_) files.push_back(&file);
-  files.push_back(&flagged_);
+  if (candidates_) files.push_back(&*candidates_);
+  for (TextFile& file : files_) files.push_back(&file);
   // The tables go together: none of an earlier dump is replaced by an interrupted or fruitless one.
   if (!may_replace_older(ending) && exists(folder_ / flagged_file)) {
     for (TextFile* file : files) file->close_as_partial();
     return;
   }
 
-  std::set<std::string> names = dumped_names(sequence_);
+  std::set<std::string> names = names_;
   for (const std::string& name : dumped_earlier(folder_)) {
     if (!names.contains(name)) remove(folder_ / name);
   }

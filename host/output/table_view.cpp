@@ -48,7 +48,7 @@ std::vector<TableView> tables_of(const Sequence& sequence) {
   }
   std::erase_if(tables, [&](const TableView& table) { return listed.contains(table.slot); });
   // The first of a type is named after that, and a type called "table:kind" goes before "table".
-  std::set<std::string> taken{"flagged", "decisions", "candidates"};
+  std::set<std::string> taken{"flagged", "decisions", "candidates", "true_particles", "true_vertices"};
   for (const bool with_kind : {true, false}) {
     for (TableView& table : tables) {
       const std::string plain = table.type.substr(0, table.type.find(':'));

@@ -83,7 +83,7 @@ nlohmann::ordered_json LineRates::json() const {
     lines.push_back(
         {{"name", line.name},
          {"type", sequence.stages[line.stage].type->name},
-         {"prescale", common_prescale(l, *this).value_or(line.prescale)},
+         {"prescale", as_json(common_prescale(l, *this))},
          {"before_prescale", Rate(counts.fired[l], counts.background.fired[l], *this).json()},
          {"after_prescale", Rate(counts.passed(l), counts.background.passed[l], *this).json()},
          {"alone", counts.alone[l]},

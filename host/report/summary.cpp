@@ -131,7 +131,8 @@ std::string RunReport::text() const {
   }
   if (flagged.events.size() > most_shown) text += "flagged     and more; --dump lists them all\n";
   for (size_t i = 0; i < std::min(most_shown, alarms.size()); ++i)
-    text += fmt::format("alarm       by event {}: {}\n", alarms[i].event, alarms[i].text);
+    text += fmt::format("alarm       first by event {}, now {}: {}\n", alarms[i].event,
+                        alarms[i].is_active ? "up" : "over", alarms[i].text);
   if (alarms.size() > most_shown) text += "alarm       and more; --json lists them all\n";
   if (summary.read > 0) text += "\n" + time_table(sequence, summary);
   if (!sequence.lines.empty() && summary.read > 0)

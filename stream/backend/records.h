@@ -20,6 +20,7 @@ class Records {
     const Record record = first_[i];
     return record.row;
   }
+  SLUICE_DEVICE void set(int i, const Row<float>& row) const { first_[i] = Record{row}; }
 
   // Has a CPU fetch eight of n records from `first` on, where it could not guess that they are next.
   SLUICE_DEVICE void prefetch([[maybe_unused]] int n, [[maybe_unused]] int first) const {
@@ -27,6 +28,12 @@ class Records {
     if (first + 4 >= n) return;
     __builtin_prefetch(first_ + first, 0, 2);
     __builtin_prefetch(first_ + first + 4, 0, 2);
+#endif
+  }
+
+  SLUICE_DEVICE void prefetch_one([[maybe_unused]] int i) const {
+#ifdef SLUICE_CPU
+    __builtin_prefetch(first_ + i);
 #endif
   }
 

@@ -263,7 +263,7 @@ TEST_P(EventLoop, ResultsDependOnNoSetting) {
   ASSERT_EQ(expected.summary.accepted, events.size());
   const auto check = [&](const char* what, EngineOptions engine, RunOptions options) {
     job.engine = engine;
-    job.options = options;
+    job.options = std::move(options);
     job.options.keep_collections = true;
     const Result result = job.run(events);
     EXPECT_EQ(result.summary.digest, expected.summary.digest) << what;

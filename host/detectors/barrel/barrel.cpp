@@ -100,6 +100,10 @@ class PointBarrelDetector final : public Detector {
     return std::make_unique<TrackmlSubmission>(sequence, file, complaints);
   }
 
+  [[nodiscard]] std::vector<TruthReader> truth(const Sequence& sequence) const override {
+    return {barrel_truth_reader(sequence)};
+  }
+
   [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
                                                        const Complaints& complaints) const override {
     for (size_t f = 0; f < csv_files_.size(); ++f)

@@ -10,6 +10,7 @@ Adjustable::Part barrel_part(const PointBarrel& geometry);
 // The search wants the beam on the axis, so hits are moved to where they are as seen from it.
 void set_barrel_constants(Conditions& conditions, PointBarrel geometry, const Adjustments& adjustments);
 
+TruthReader barrel_truth_reader(const Sequence& sequence);
 std::unique_ptr<Validation> make_point_barrel_validation(const Sequence& sequence,
                                                          const PointBarrel& geometry,
                                                          const Complaints& complaints);

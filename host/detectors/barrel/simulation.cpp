@@ -120,7 +120,8 @@ class PointMaker {
     for (; layer < barrel_.layer_count; ++layer) {
       flight.enter(state_, layer);
       const auto path = flight.path_to(draw_radius(layer));
-      if (path && !cross_layer(layer, flight = flight.after(*path))) return;
+      if (path) flight = flight.after(*path);
+      if (path && !cross_layer(layer, flight)) return;
       flight.leave(state_, layer);
       if (!path) break;
     }
@@ -128,7 +129,8 @@ class PointMaker {
     while (--layer >= 0) {
       flight.enter(state_, layer);
       const auto path = flight.path_back_to(draw_radius(layer));
-      if (path && !cross_layer(layer, flight = flight.after(*path))) return;
+      if (path) flight = flight.after(*path);
+      if (path && !cross_layer(layer, flight)) return;
       flight.leave(state_, layer);
     }
   }

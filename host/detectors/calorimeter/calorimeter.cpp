@@ -72,6 +72,10 @@ class CalorimeterDetector final : public Detector {
     return std::make_unique<calorimeter::Simulation>(geometry_, sample);
   }
 
+  [[nodiscard]] std::vector<TruthReader> truth(const Sequence& sequence) const override {
+    return {calorimeter_truth_reader(sequence)};
+  }
+
   [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
                                                        const Complaints& complaints) const override {
     if (!csv_file_.empty()) {
@@ -99,6 +103,7 @@ std::unique_ptr<Detector> make_calorimeter(const std::filesystem::path& geometry
 
 SLUICE_DETECTOR(calorimeter, .make = make_calorimeter,
                 .banks = {{calorimeter::hit_bank, "calorimeter hits"},
+                          {calorimeter::coordinate_bank, "more coordinates of hits"},
                           {calorimeter::layer_cluster_bank, "layer clusters"},
                           {calorimeter::label_bank, "calorimeter hit labels"},
                           {calorimeter::shower_bank, "true showers"}},

@@ -8,6 +8,7 @@ namespace sluice {
 // Throws ConfigurationError, naming the file, the JSON path and the cause.
 Calorimeter read_calorimeter(const std::filesystem::path& file);
 
+TruthReader calorimeter_truth_reader(const Sequence& sequence);
 std::unique_ptr<Validation> make_calorimeter_validation(const Sequence& sequence,
                                                         const Complaints& complaints);
 

@@ -14,15 +14,19 @@ namespace sluice {
 namespace {
 
 constexpr auto calorimeter_columns = std::to_array<std::string_view>(
-    {"event", "event_id", "layer", "layer_id", "x", "y", "z", "x0", "x1", "x2", "weight", "energy", "eta",
-     "phi", "r_over_absz", "radius", "isSilicon"});
+    {"event", "event_id", "layer",  "layer_id", "x",   "y",           "z",      "x0",
+     "x1",    "x2",       "x3",     "x4",       "x5",  "x6",          "x7",     "x8",
+     "x9",    "weight",   "energy", "eta",      "phi", "r_over_absz", "radius", "isSilicon"});
 
 constexpr size_t bank_array_bytes(size_t rows, size_t row_bytes, size_t rows_per_bank) {
   return rows * row_bytes + (rows / rows_per_bank + 1) * sizeof(BankHeader);
 }
 
+constexpr size_t max_more_coordinates =
+    size_t{calorimeter::max_points} * calorimeter::coordinates_per_point + 1;
 constexpr size_t max_calorimeter_bytes =
-    std::max(bank_array_bytes(calorimeter::max_points, sizeof(calorimeter::Hit), calorimeter::hits_per_bank),
+    std::max(bank_array_bytes(calorimeter::max_points, sizeof(calorimeter::Hit), calorimeter::hits_per_bank) +
+                 bank_array_bytes(max_more_coordinates, sizeof(float), calorimeter::coordinates_per_bank),
              bank_array_bytes(calorimeter::max_layer_clusters, sizeof(calorimeter::LayerCluster),
                               calorimeter::layer_clusters_per_bank));
 
@@ -46,7 +50,10 @@ std::optional<RawEvent> CalorimeterCsv::next() {
     }
     file_open_ = true;
     if (table_.at_end()) continue;
-    if (read_event()) return RawEvent{.banks = banks_.bytes().first(bytes_), .number = number_};
+    if (read_event()) {
+      append_coordinates();
+      return RawEvent{.banks = banks_.bytes().first(bytes_), .number = number_};
+    }
     damaged.suspects = std::exchange(suspects_, 0);
     return damaged;
   }
@@ -87,13 +94,13 @@ bool CalorimeterCsv::open_file() {
 
 void CalorimeterCsv::find_columns() {
   if (!table_.has_header()) table_.assume_header({"x", "y", "layer", "weight"});
-  if (table_.find({"x2"}))
-    throw MalformedLine(
-        "column x2 makes the points three-dimensional, and only two dimensions are clustered");
   columns_.event = table_.find_or_rule_out("event");
   columns_.run = table_.find({"run"});
   columns_.x = table_.require({"x", "x0"});
-  columns_.y = table_.require({"y", "x1"});
+  columns_.more.clear();
+  const bool is_line = !converts_hits_ && table_.find({"x0"}) && !table_.find({"y", "x1"});
+  columns_.y = is_line ? columns_.x : table_.require({"y", "x1"});
+  columns_.dimensions = is_line ? 1 : 2;
   // Hits often carry eta and phi too.
   columns_.layer_clusters = table_.find({"r_over_absz"}) ||
                             (table_.find({"eta"}) && table_.find({"phi"}) && table_.find({"isSilicon"}));
@@ -102,12 +109,7 @@ void CalorimeterCsv::find_columns() {
   } else {
     table_.in_unit_of(columns_.x, columns_.y);
   }
-  if (!columns_.layer_clusters) {
-    columns_.layer = table_.find_or_rule_out("layer");
-    columns_.weight = table_.require({"weight", "energy"});
-    if (converts_hits_) table_.in_unit("GeV", columns_.weight);
-    return;
-  }
+  if (!columns_.layer_clusters) return find_hit_columns();
   columns_.z = table_.in_unit("cm", table_.require({"z"}));
   columns_.eta = table_.require({"eta"});
   columns_.phi = table_.in_unit("rad", table_.require({"phi"}));
@@ -118,9 +120,38 @@ void CalorimeterCsv::find_columns() {
   columns_.is_silicon = table_.require({"isSilicon"});
 }
 
+void CalorimeterCsv::find_hit_columns() {
+  columns_.layer = table_.find_or_rule_out("layer");
+  for (int d = 2; d <= calorimeter::max_dimensions; ++d) {
+    const std::string name = fmt::format("x{}", d);
+    // Beside a layer, z only says where that is.
+    const auto column = d == 2 && !columns_.layer ? table_.find({name, "z"}) : table_.find({name});
+    if (!column) continue;
+    if (converts_hits_)
+      throw MalformedLine(
+          "the points have more than two coordinates, but this sequence takes only x and y in layers");
+    if (d == calorimeter::max_dimensions)
+      throw MalformedLine("column x10 is one too many: points have x0 to x9 at most");
+    if (d != columns_.dimensions)
+      throw MalformedLine(fmt::format("there is a column {}, but no x{}", name, columns_.dimensions));
+    table_.in_unit_of(columns_.x, *column);
+    columns_.more.push_back(*column);
+    ++columns_.dimensions;
+  }
+  // Any other column might be the weights under another name.
+  const std::array optional{columns_.event, columns_.run, columns_.layer};
+  const auto known = columns_.dimensions + std::ranges::count_if(optional, &std::optional<size_t>::has_value);
+  columns_.weight = !converts_hits_ && std::cmp_equal(known, table_.column_count())
+                        ? table_.find({"weight", "energy"})
+                        : table_.require({"weight", "energy"});
+  if (converts_hits_ && columns_.weight) table_.in_unit("GeV", *columns_.weight);
+}
+
 // After a fault, the rest of the event is only searched for its end.
 bool CalorimeterCsv::read_event() {
   rows_ = bytes_ = 0;
+  coordinates_.assign(1, static_cast<float>(columns_.dimensions));
+  is_plain_ = columns_.dimensions == 2;
   number_.reset();
   first_line_ = table_.line();
   ++events_of_file_;
@@ -187,15 +218,30 @@ void CalorimeterCsv::append(const Row& row, uint8_t type, size_t rows_per_bank, 
   std::memcpy(&banks_.bytes()[bank_start_], &header, sizeof header);
 }
 
+void CalorimeterCsv::append_coordinates() {
+  if (is_plain_) return;
+  rows_ = 0;
+  for (const float value : coordinates_)
+    append(value, calorimeter::coordinate_bank, calorimeter::coordinates_per_bank, max_more_coordinates);
+}
+
 void CalorimeterCsv::add_row() {
   using namespace calorimeter;
   table_.expect_whole_row();
   const auto within = [&](size_t column, float most) { return table_.real(column, -most, most); };
   const float reach = columns_.layer_clusters ? max_length : max_coordinate;
-  const float x = within(columns_.x, reach), y = within(columns_.y, reach);
-  const float weight = table_.real(columns_.weight, 0, max_weight);
+  const float x = within(columns_.x, reach), y = columns_.dimensions > 1 ? within(columns_.y, reach) : 0;
+  const float weight = columns_.weight ? table_.real(*columns_.weight, 0, max_weight) : 1;
+  const bool has_places = columns_.layer_clusters || converts_hits_;
   const auto layer =
-      static_cast<int32_t>(columns_.layer ? table_.integer(*columns_.layer, 0, max_layers - 1) : 0);
+      static_cast<int32_t>(columns_.layer ? table_.integer(*columns_.layer, has_places ? 0 : INT32_MIN,
+                                                           has_places ? max_layers - 1 : INT32_MAX)
+                                          : 0);
+  is_plain_ = is_plain_ && layer >= 0 && layer < max_layers;
+  for (const size_t column : columns_.more) coordinates_.push_back(within(column, reach));
+  if (coordinates_.size() > max_more_coordinates)
+    throw MalformedLine(
+        fmt::format("the event has more than {} coordinates beyond x and y", max_more_coordinates - 1));
   if (!columns_.layer_clusters) return append(Hit{x, y, weight, layer}, hit_bank, hits_per_bank, max_points);
   const LayerCluster cluster{.x = x,
                              .y = y,

@@ -28,14 +28,18 @@ class CalorimeterCsv : public EventSource {
  private:
   struct Columns {
     std::optional<size_t> event, layer;
-    std::optional<size_t> run;
-    size_t x = 0, y = 0, weight = 0;
+    std::optional<size_t> run, weight;
+    size_t x = 0, y = 0;
+    int dimensions = 2;
+    std::vector<size_t> more;  // coordinates
     bool layer_clusters = false;
     size_t z = 0, eta = 0, phi = 0, r_over_absz = 0, radius = 0, is_silicon = 0;
   };
 
   bool open_file();
   void find_columns();
+  void find_hit_columns();
+  void append_coordinates();
   bool read_event();
   void claim_event_number(int64_t number);
   void add_row();
@@ -53,7 +57,9 @@ class CalorimeterCsv : public EventSource {
   std::map<int64_t, int64_t> numbers_seen_;  // the first and last of each run of consecutive event numbers
   bool after_stray_row_ = false;             // the row before has no readable event number
   ReservedMemory banks_;
-  std::string run_;  // as written. Event numbers start anew in each
+  std::vector<float> coordinates_;  // as in their bank
+  bool is_plain_ = true;            // so that the event needs none
+  std::string run_;                 // as written. Event numbers start anew in each
   std::optional<uint64_t> number_;
   uint64_t first_line_ = 0, last_line_ = 0;
   uint64_t events_of_file_ = 0, suspects_ = 0;

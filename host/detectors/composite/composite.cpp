@@ -126,6 +126,11 @@ class CompositeDetector final : public Detector {
 
   [[nodiscard]] nlohmann::ordered_json display() const override { return display_of(*geometry_.straws); }
 
+  [[nodiscard]] std::vector<TruthReader> truth(const Sequence& sequence) const override {
+    return {lhcb_truth_reader(sequence), its_truth_reader(sequence), barrel_truth_reader(sequence),
+            stt_truth_reader(sequence)};
+  }
+
   [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
                                                        const Complaints& complaints) const override {
     auto validation = std::make_unique<CompositeValidation>(sequence, geometry_, complaints);

@@ -77,6 +77,10 @@ class ItsDetector final : public Detector {
             .state = adjustments_.part("its")});
   }
 
+  [[nodiscard]] std::vector<TruthReader> truth(const Sequence& sequence) const override {
+    return {its_truth_reader(sequence)};
+  }
+
   [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
                                                        const Complaints& complaints) const override {
     for (const std::filesystem::path& file : text_files_) {

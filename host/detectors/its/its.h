@@ -9,6 +9,7 @@ std::vector<Cabling::Need> its_needs();
 Adjustable::Part its_part(const Barrel& barrel);
 void set_its_constants(Conditions& conditions, const Barrel& barrel, const Adjustments& adjustments);
 
+TruthReader its_truth_reader(const Sequence& sequence);
 std::unique_ptr<Validation> make_its_validation(const Sequence& sequence, const Complaints& complaints);
 
 }  // namespace sluice

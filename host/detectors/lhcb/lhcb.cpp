@@ -56,6 +56,10 @@ class Lhcb final : public Detector {
     return with_generator<LhcbSimulation>(options, geometry_, lhcb);
   }
 
+  [[nodiscard]] std::vector<TruthReader> truth(const Sequence& sequence) const override {
+    return {lhcb_truth_reader(sequence)};
+  }
+
   [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
                                                        const Complaints& complaints) const override {
     auto validation = std::make_unique<JointValidation>();

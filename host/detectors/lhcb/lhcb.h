@@ -15,6 +15,7 @@ SignalChoice choose_signal(const SimulationOptions& options, const SignalChoice&
 Conditions lhcb_constants(const LhcbGeometry& geometry);
 Cabling lhcb_cabling(const LhcbGeometry& geometry);
 
+TruthReader lhcb_truth_reader(const Sequence& sequence);
 std::unique_ptr<Validation> make_lhcb_validation(const Sequence& sequence, const Complaints& complaints);
 
 // As Detector::signal_rows. Throws std::runtime_error if the truth is malformed.

@@ -70,6 +70,10 @@ class SttDetector final : public Detector {
     return with_generator<stt::Simulation>(options, *straws_, beams);
   }
 
+  [[nodiscard]] std::vector<TruthReader> truth(const Sequence& sequence) const override {
+    return {stt_truth_reader(sequence)};
+  }
+
   [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
                                                        const Complaints& complaints) const override {
     return make_stt_validation(sequence, straws_, complaints);

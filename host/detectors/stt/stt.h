@@ -12,6 +12,7 @@ nlohmann::ordered_json display_of(const Straws& straws);
 Adjustable::Part stt_part(const Straws& straws);
 void set_stt_constants(Conditions& conditions, const Straws& straws, const Adjustments& adjustments);
 
+TruthReader stt_truth_reader(const Sequence& sequence);
 std::unique_ptr<Validation> make_stt_validation(const Sequence& sequence,
                                                 const std::shared_ptr<const Straws>& straws,
                                                 const Complaints& complaints);

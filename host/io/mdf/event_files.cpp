@@ -215,7 +215,7 @@ void EventFiles::take_conditions(Bytes banks) {
     const auto* last = runs_.conditions.empty() ? nullptr : &runs_.conditions.rbegin()->second;
     in_force_[run] = last != nullptr && (*last)->hash == hash
                          ? *last
-                         : std::make_shared<RecordedConditions>(RecordedConditions{std::move(whole), hash});
+                         : std::make_shared<RecordedConditions>(RecordedConditions{whole, hash});
     runs_.conditions[run] = in_force_[run];
   }
 }

@@ -34,6 +34,7 @@ class CsvTable {
   [[nodiscard]] bool gave_corrupt_lines() const;
 
   [[nodiscard]] bool has_header() const { return !names_.empty(); }
+  [[nodiscard]] size_t column_count() const { return names_.size(); }
   // For a file without a header. Throws MalformedLine unless its first row has just these fields.
   void assume_header(std::initializer_list<std::string_view> names);
   // The column with the first of these names that there is, whatever its case, blanks and underscores.

@@ -50,7 +50,7 @@ function showLines(section, {summary: {trigger}}) {
                line.type,
                whole(line.before_prescale.count),
                rateText(line.before_prescale),
-               number(line.prescale),
+               line.prescale === null ? 'by run' : number(line.prescale),
                whole(line.after_prescale.count),
                rateText(line.after_prescale),
                whole(line.alone),

@@ -175,7 +175,36 @@ TEST_P(ClueOn, NothingLimitsAChainATileOrFollowers) {
   EXPECT_NEAR(result.events[0].read<ClueClusters>().y[0], 2 * (n - 1), 0.1);
 }
 
-// Only a CPU deals such a layer out by arcs.
+// Groups that only their last coordinate or their layer tells apart.
+TEST_P(ClueOn, FurtherCoordinatesAndAnyLayersSeparateClusters) {
+  job.sequence = Cuts{}.sequence();
+  Events events;
+  for (const int dimensions : {3, 10}) {
+    Hits hits;
+    std::vector<float> more{static_cast<float>(dimensions)};
+    for (int i = 0; i < 61; ++i) {
+      hits.push_back({static_cast<float>(i % 5), 1, 1, i % 2 == 0 ? -5 : 1000});
+      more.resize(more.size() + dimensions - 2);
+      more.back() = static_cast<float>(20 * (i % 3));
+    }
+    events.push_back(calorimeter_event(hits));
+    append_bank_array(events.back(), calorimeter::coordinate_bank, 1, more);
+  }
+  for (const std::vector<float>& wrong : {std::vector<float>{}, {3}, {11}, {2.5F}, {NAN}, {3, NAN}}) {
+    events.push_back(calorimeter_event(Hits(1, {0, 0, 1, 0})));
+    append_bank_array(events.back(), calorimeter::coordinate_bank, 1, wrong);
+  }
+  const Result result = job.run(events);
+  for (size_t e = 0; e < events.size(); ++e) {
+    const Outcome& outcome = result.events[e];
+    EXPECT_EQ(outcome.cause == Cause::none, e < 2) << e;
+    if (e >= 2) continue;
+    ASSERT_EQ(outcome.read<ClueClusters>().size, 6);
+    const int* labels = outcome.read<CluePoints>().clusterId;
+    for (int i = 6; i < 61; ++i) EXPECT_EQ(labels[i], labels[i % 6]);
+  }
+}
+
 TEST_P(ClueOn, ALargeLayerAmongSmallOnesGivesTheSameBits) {
   Hits hits = random_hits(1, 70000, 1000);
   for (size_t i = 0; i < hits.size(); ++i) hits[i].layer = i % 50 == 0 ? hits[i].layer : 1;

@@ -48,6 +48,7 @@ TEST(ConditionsFile, IsRefusedWithThePlaceAndTheCause) {
       {R"("beem": {})", "/runs/1/beem: unknown key 'beem'"},
       {R"("beam": {"x": "0.3"})", "/runs/1/beam/x: expected a number"},
       {R"("beam": [0.3, 0])", "/runs/1/beam: expected object"},
+      {R"("dead": {"utt": null})", "/runs/1/dead/utt: no earlier entry gives this"},
       {R"("polarity": 0)", "/runs/1/polarity: expected"},
       {R"("geometry": "nowhere")", "/runs/1/geometry: "},
       {R"("dead": {"tt": {}})", "/runs/1/dead/tt: unknown part 'tt'"},
@@ -69,6 +70,9 @@ TEST(ConditionsFile, IsRefusedWithThePlaceAndTheCause) {
                       Job(fill.job(decoders, R"({"from": 1}, {"from": 2, )" + entry + "}"));
                     }),
                     message);
+  JobOptions twice = fill.job(decoders, R"({"from": 1, "set": {"no_bias.prescale": 1}})");
+  twice.setup.assignments = {"no_bias.prescale=0"};
+  EXPECT_CONTAINS(refusal([&] { Job{twice}; }), "no_bias.prescale is given here and by --set");
   EXPECT_CONTAINS(refusal([&] { Job(fill.job(decoders, R"({"from": 2}, {"from": 2})")); }),
                   "/runs/1/from: entries rise");
   EXPECT_CONTAINS(refusal([&] { Job(fill.job("clue", R"({"from": 0, "beam": {"x": 1}})")); }),

@@ -48,6 +48,18 @@ TEST(AlarmPhysics, SourcesAndLinesRaiseThemInTimeAndOnlyWhenFaulty) {
   EXPECT_EQ(alarms_of(options), Names{});
 }
 
+TEST(SourceJudge, DoesNotTakeAMendedSourceForAHotOne) {
+  using enum SourceJudge::Health;
+  SourceJudge judge({nullptr, nullptr, {0, 1, 2, 3, 4}, {0, 1, 2, 3, 4}});
+  const auto first_with = [&](uint64_t hits) {
+    const std::vector<uint64_t> counts{hits, 5000, 6000, 5500, 5000};
+    return judge.judge(counts, std::vector<bool>(5), 1000)[0].health;
+  };
+  first_with(1300);
+  EXPECT_EQ(first_with(5400), sound);
+  EXPECT_EQ(first_with(16000), hot);
+}
+
 TEST(AlarmPhysics, AMovedBeamAndAMissingBoardRaiseThemUntilTheConditionsKnow) {
   const Fill fill;
   const std::string moved = R"({"from": 0, "beam": {"x": 0.06, "y": -0.06}})",

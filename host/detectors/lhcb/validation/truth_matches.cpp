@@ -12,7 +12,7 @@
 namespace sluice {
 namespace {
 
-enum Tracker : uint8_t { in_velo, in_ut, in_scifi };
+enum Tracker : uint8_t { velo_part, ut_part, scifi_part };
 using HitCounts = std::array<uint32_t, 3>;
 constexpr std::array<uint64_t, 3> id_prefixes{velo::lhcb_id_prefix, ut::lhcb_id_prefix,
                                               scifi::lhcb_id_prefix};
@@ -21,8 +21,8 @@ constexpr std::array true_hits{&TruthParticle::velo_hits, &TruthParticle::ut_hit
 
 bool is_match(const HitCounts& track, const HitCounts& shared) {
   const auto is_pure = [&](Tracker t) { return track[t] < 3 || 10 * shared[t] >= 7 * track[t]; };
-  return is_pure(in_velo) && is_pure(in_scifi) &&
-         (track[in_ut] - shared[in_ut] <= 1 || std::min(track[in_velo], track[in_scifi]) >= 3);
+  return is_pure(velo_part) && is_pure(scifi_part) &&
+         (track[ut_part] - shared[ut_part] <= 1 || std::min(track[velo_part], track[scifi_part]) >= 3);
 }
 
 // A track may follow a particle through the VELO, and its daughter through the SciFi. Both then get all those
@@ -30,7 +30,7 @@ bool is_match(const HitCounts& track, const HitCounts& shared) {
 void credit_relatives(const LhcbTruth& truth, const HitCounts& track, std::map<uint32_t, HitCounts>& shared) {
   for (auto& [daughter, later] : shared) {
     for (auto& [mother, earlier] : shared) {
-      if (mother == daughter || later[in_scifi] == 0 || earlier[in_velo] == 0 ||
+      if (mother == daughter || later[scifi_part] == 0 || earlier[velo_part] == 0 ||
           truth.particles[daughter].mother_pdg == 0 ||
           static_cast<uint32_t>(truth.particles[daughter].mother_key) != truth.particles[mother].key)
         continue;

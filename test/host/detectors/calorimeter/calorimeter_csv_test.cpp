@@ -118,10 +118,10 @@ TEST_F(CalorimeterCsvTest, ABadRowCostsOnlyItsEvent) {
 
 TEST_F(CalorimeterCsvTest, RefusesWhatItCannotPlace) {
   for (const auto& [text, cause] : Cases{
-           {"Title\nx,y,layer\n1,2,3\n", "line 2: the header has no column weight or energy"},
+           {"Title\nx,y,layer,q\n1,2,3,4\n", "line 2: the header has no column weight or energy"},
            {"a,b,c,d\n1,2,3,4\n", "line 1: the header has no column x"},
            {"x,y,X,weight\n1,2,3,4\n", "line 1: more than one column is named x"},
-           {"x0,x1,x2,weight\n1,2,3,4\n", "three-dimensional"},
+           {"x0,x1,x3,weight\n1,2,3,4\n", "a column x3, but no x2"},
            {"1,2,3\n", "line 1: a file without a header needs the 4 fields x,y,layer,weight"},
            {"1,5;2,5;0;1\n1;2;0;1\n", "line 1: x is '1,5'"},
            {"#N/A,2,0,1\n1,2,0,1\n", "line 1: x is '#N/A'"},

@@ -1,0 +1,1 @@
+"""The compiled part. Its names may change with any release."""
