@@ -53,7 +53,8 @@ def clustering() -> None:
                 {f"x{d}": points[:, d] for d in range(dimensions)} | {"weight": np.ones(len(points))}
             )
             peer.run_clue()
-            line += f"; CLUEstering {peer.clust_prop.n_clusters} in {peer.elapsed_time:.0f} ms, ratio {peer.elapsed_time / 1e3 / ours:.1f}"
+            ms, clusters = peer.elapsed_time, peer.clust_prop.n_clusters
+            line += f"; CLUEstering {ms:.0f} ms, {clusters} clusters; ratio {ms / 1e3 / ours:.1f}"
         print(line)
     small = partial(sluice.clue, points_in(2, 1000), dc=1, rhoc=4, backend="cpu")
     small()

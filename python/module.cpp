@@ -19,6 +19,25 @@ namespace nb = nanobind;
 template <class T, int dimensions = 1>
 using Array = nb::ndarray<const T, nb::ndim<dimensions>, nb::c_contig, nb::device::cpu>;
 
+// Python ends a daemon thread that asks for the GIL during its exit, by an unwinding that no binding
+// survives.
+class WithoutGil {
+ public:
+  WithoutGil() = default;
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  ~WithoutGil() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      for (;;) pause();
+    }
+  }
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+
 // Names of files need not be UTF-8.
 nb::object as_text(const std::string& text) {
   return nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "replace");
@@ -45,7 +64,7 @@ nb::object as_array(std::vector<std::string>& texts) {
 nb::dict news_of(BackgroundJob& job) {
   BackgroundJob::News news;
   {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     news = job.news();
   }
   nb::list messages, tables;
@@ -89,7 +108,7 @@ nb::tuple clue(const Array<float, 2>& points, const std::optional<Array<float>>&
   for (const auto& [name, value] : parameters) settings[name] = {value, name};
   ClusteredPoints found;
   {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     found = cluster_points(opened(backend),
                            {n, static_cast<int>(std::min<size_t>(points.shape(1), INT32_MAX)), points.data(),
                             weights ? weights->data() : nullptr, layers ? layers->data() : nullptr},
@@ -108,7 +127,7 @@ void write_csv(const nb::bytes& path, const std::string& header,
       std::ranges::any_of(columns, [&](const auto& one) { return rows_of(one) != rows_of(columns[0]); }))
     throw ConfigurationError("hits: they need columns, all of one length");
   TextFile file(as_string(path));
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   file.write(header);
   for (size_t row = 0; row < rows_of(columns[0]); ++row) {
     for (const auto& column : columns)
@@ -124,6 +143,7 @@ void write_csv(const nb::bytes& path, const std::string& header,
 
 NB_MODULE(core, module) {  // NOLINT(performance-unnecessary-value-param)
   using namespace sluice;
+  nb::set_leak_warnings(false);  // a forked child leaves its parent's jobs alone
   const nb::exception<ConfigurationError> refusal(module, "ConfigurationError", PyExc_ValueError);
   const auto start = [](BackgroundJob* job, const std::vector<nb::bytes>& arguments,
                         const std::optional<std::string>& sequence, size_t chunk) {
@@ -134,7 +154,7 @@ NB_MODULE(core, module) {  // NOLINT(performance-unnecessary-value-param)
   nb::class_<BackgroundJob>(module, "Job")
       .def("__init__", start, nb::arg(), nb::arg().none(), nb::arg())
       .def("news", news_of)
-      .def("close", &BackgroundJob::close, nb::call_guard<nb::gil_scoped_release>());
+      .def("close", &BackgroundJob::close, nb::call_guard<WithoutGil>());
   module.def("clue", clue, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg());
   module.def("write_csv", write_csv);
 }

@@ -34,6 +34,18 @@ struct Clue {
   };
   template <Task>
   struct Spread {};
+  // Profilers show these names.
+  struct AllClear : Spread<clear> {};
+  struct AllCount : Spread<count> {};
+  struct AllAddUp : Spread<add_up> {};
+  struct AllFinish : Spread<finish> {};
+  struct AllDeal : Spread<deal> {};
+  struct AllArrange : Spread<arrange> {};
+  struct AllDensity : Spread<density> {};
+  struct AllHigher : Spread<higher> {};
+  struct AllOpenSums : Spread<open_sums> {};
+  struct AllJoin : Spread<join> {};
+  struct AllSumUp : Spread<sum_up> {};
   struct Collect {};
   struct ReserveClusters {};
   struct Number {};
@@ -102,9 +114,8 @@ struct Clue {
     launcher.at_place(4).launch<Deal>(*this, parts());
     launcher.launch<Cluster>(*this, layers);
     if (more.is_connected) {
-      launcher.launch_each<Spread<clear>, Spread<count>, Spread<add_up>, Spread<finish>, Spread<deal>,
-                           Spread<arrange>, Spread<density>, Spread<higher>, Spread<open_sums>, Spread<join>,
-                           Spread<sum_up>>(*this, clue::Space::parts);
+      launcher.launch_each<AllClear, AllCount, AllAddUp, AllFinish, AllDeal, AllArrange, AllDensity,
+                           AllHigher, AllOpenSums, AllJoin, AllSumUp>(*this, clue::Space::parts);
     }
     launcher.launch<Collect>(*this, parts());
     launcher.launch<ReserveClusters>(*this);

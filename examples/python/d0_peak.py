@@ -1,5 +1,4 @@
 import matplotlib.pyplot as plt
-
 import sluice
 
 loose = {"Hlt1D2KPi.min_pt": 1000}

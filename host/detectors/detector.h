@@ -71,7 +71,7 @@ struct EventTruth {
   struct Particle {
     int32_t pdg = 0, charge = 0;
     float p = 0, pt = 0, eta = 0, phi = 0, x = 0, y = 0, z = 0;
-    int32_t mother_key = 0, mother_pdg = 0, ancestor_key = 0, ancestor_pdg = 0;
+    int32_t key = 0, mother_key = 0, mother_pdg = 0, ancestor_key = 0, ancestor_pdg = 0;
     int32_t is_long = 0, from_signal = 0;
   };
   struct Vertex {

@@ -42,7 +42,8 @@ class GeometryGuard final : public EventSource {
     std::optional<RawEvent> event = files_.next();
     if (event && has_hits(*event)) check(*event);
     const uint64_t decided_with = files_.runs().input.geometry;
-    if (event && decided_with != 0 && decided_with != usual_.fingerprint && !has_conditions_)
+    if (decided_with != 0 && files_.runs().conditions.empty() && decided_with != usual_.fingerprint &&
+        !has_conditions_)
       warn_once("the run that wrote it had another geometry, so its decisions may not come out again");
     if (files_.runs().input.faults > 0 || files_.runs().totals.interrupted != 0)
       warn_once("the run that wrote it was interrupted or had damaged input, so it may lack events");

@@ -37,7 +37,7 @@ void for_each_column(const EventTruth::Particle& p, Visit visit) {
   visit("pdg", "", p.pdg), visit("charge", "", p.charge), visit("p", "MeV", p.p), visit("pt", "MeV", p.pt);
   visit("eta", "", p.eta), visit("phi", "rad", p.phi), visit("x", "mm", p.x), visit("y", "mm", p.y),
       visit("z", "mm", p.z);
-  visit("mother_key", "", p.mother_key), visit("mother_pdg", "", p.mother_pdg);
+  visit("key", "", p.key), visit("mother_key", "", p.mother_key), visit("mother_pdg", "", p.mother_pdg);
   visit("ancestor_key", "", p.ancestor_key), visit("ancestor_pdg", "", p.ancestor_pdg);
   visit("is_long", "", p.is_long), visit("from_signal", "", p.from_signal);
 }

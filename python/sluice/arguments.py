@@ -60,19 +60,27 @@ def as_json(sequence: Mapping[str, Any]) -> str:
     )
 
 
-def is_table(value: Any) -> bool:
-    return hasattr(value, "keys") or getattr(getattr(value, "dtype", None), "names", None) is not None
+def column_names(table: Any) -> list[str] | None:
+    """Of a dict or a DataFrame, an Arrow table, an Awkward Array or a structured array. None for anything else."""
+    if hasattr(table, "keys"):
+        return list(table.keys())
+    return (
+        getattr(table, "column_names", None)
+        or getattr(table, "fields", None)
+        or getattr(getattr(table, "dtype", None), "names", None)
+    )
 
 
 def write_hits(hits: Any, file: Path) -> None:
     """The detector's own reader then takes them, with all its names, units and checks."""
-    if not is_table(hits):
+    if (names := column_names(hits)) is None:
         raise ConfigurationError("hits: give named columns, as a dict, a DataFrame or a structured array")
-    names = list(hits.keys() if hasattr(hits, "keys") else hits.dtype.names)
     columns = [np.asarray(hits[name]) for name in names]
     for name, column in zip(names, columns, strict=True):
         if column.ndim != 1 or column.dtype.kind not in "biuf":
-            raise ConfigurationError(f"hits: the column {name} is not one number for each hit")
+            raise ConfigurationError(
+                f"hits: the column {name} is not one number for each hit; convert it or leave it out"
+            )
     header = io.StringIO()
     csv.writer(header, lineterminator="\n").writerow(names)
     wide = [np.ascontiguousarray(c, np.float64 if c.dtype.kind == "f" else np.int64) for c in columns]

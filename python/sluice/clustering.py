@@ -72,6 +72,8 @@ class Clustering:
 
 
 def numbers(values: Any, name: str) -> NDArray[Any]:
+    if np.ma.is_masked(values):
+        raise ConfigurationError(f"{name}: some are masked; leave those rows out")
     array = np.asarray(values)
     if array.dtype.kind not in "biuf":
         raise ConfigurationError(f"{name}: expected real numbers, found {array.dtype}")
@@ -99,6 +101,8 @@ def periods_of(periods: Periods, dimensions: int) -> dict[int, float]:
         periods = dict(enumerate(each))
     if any(axis not in range(dimensions) for axis in periods):
         raise ConfigurationError(f"periods: the coordinates are 0 to {dimensions - 1}")
+    if any(isinstance(period, bool | np.bool_) for period in periods.values()):
+        raise ConfigurationError("periods: give their lengths, not True or False")
     return {int(axis): float(period) for axis, period in periods.items() if period}
 
 
@@ -109,7 +113,8 @@ def in_single_precision(points: NDArray[Any], dc: float) -> NDArray[np.float32]:
         return max(abs(float(values.min())), abs(float(values.max()))) * 2.0**-24
 
     if points.size and points.dtype != np.float32 and 0 < 1e-4 * dc < blur(points) < np.inf:
-        points = points - np.median(points, axis=0)
+        points = points.astype(np.float64 if points.dtype.kind == "f" else np.int64)
+        points -= np.partition(points, len(points) // 2, axis=0)[len(points) // 2]
         if np.median(np.abs(points), axis=0).max() * 2.0**-24 > 0.01 * dc:
             warn(
                 "the points lie so far apart that single precision blurs them by over 1% of dc", SluiceWarning
@@ -158,6 +163,8 @@ def clue(
         codes = np.ascontiguousarray(
             given if is_small else np.unique(given, return_inverse=True)[1], np.int32
         )
+    if any(name.startswith("period") for name in parameters):
+        raise ConfigurationError("give a period as in periods={0: 2 * np.pi}")
     turns = periods_of(periods, rows.shape[1])
     settings = PATIENCE | {"dc": dc, "rhoc": rhoc, "odf": odf} | parameters
     settings |= {f"period_x{axis}": period for axis, period in turns.items()}
@@ -165,7 +172,11 @@ def clue(
         in_single_precision(rows, float(dc)),
         None if masses is None else np.ascontiguousarray(masses, np.float32),
         codes,
-        {name: value if isinstance(value, str) else float(value) for name, value in settings.items()},
+        {
+            name: value if isinstance(value, str) else float(value)
+            for name, value in settings.items()
+            if value is not None
+        },
         backend,
     )
     return Clustering(labels, rho, delta, higher, is_seed.astype(bool), rows, masses, turns)

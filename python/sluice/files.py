@@ -59,6 +59,8 @@ def write_parquet(chunks: "Iterable[Result]", folder: File) -> None:
 def write_root(chunks: "Iterable[Result]", file: File) -> None:
     uproot = extra("uproot")
     file = Path(file).expanduser()
+    if not file.parent.is_dir():
+        raise ConfigurationError(f"{file}: there is no such folder")
     if file.exists() and file.stat().st_size > 0:
         with file.open("rb") as older:
             if older.read(4) != b"root":

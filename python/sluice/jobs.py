@@ -1,18 +1,18 @@
 """Running a sequence."""
 
+import atexit
 import ctypes
 import json
-import operator
 import os
 import sys
 import tempfile
 import warnings
-import weakref
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
 from . import arguments
@@ -24,6 +24,31 @@ from .tables import Table
 
 MOST_MESSAGES = 100
 OWN_FILES = os.path.dirname(__file__) + os.sep
+
+
+OPEN_JOBS: set[core.Job] = set()
+
+
+def end(job: core.Job) -> None:
+    if job in OPEN_JOBS:
+        OPEN_JOBS.discard(job)
+        job.close()
+
+
+@atexit.register
+def end_all() -> None:
+    """The interpreter may end while a generator waits."""
+    for job in list(OPEN_JOBS):
+        end(job)
+
+
+def abandon_all() -> None:
+    """A forked child has none of their threads, so it must neither wait for them nor free them."""
+    while OPEN_JOBS:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(OPEN_JOBS.pop()))
+
+
+os.register_at_fork(after_in_child=abandon_all)
 
 
 def warn(text: str, kind: type[Warning]) -> None:
@@ -49,10 +74,8 @@ def follow(
     if progress is None:
         progress = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     job = core.Job([os.fsencode(word) for word in words], sequence, chunk)
-    # The interpreter may end while the generator waits.
-    close = weakref.finalize(
-        bar := tqdm(unit=" events", delay=0.5, leave=False, disable=not progress), job.close
-    )
+    OPEN_JOBS.add(job)
+    bar = tqdm(unit=" events", delay=0.5, leave=False, disable=not progress)
     messages: list[str] = []
     try:
         while True:
@@ -70,7 +93,7 @@ def follow(
                 if len(flagged := tables["flagged"]):
                     first = f"event {flagged['event'][0]}: {flagged['reason'][0]}"
                     warn(
-                        f"{len(flagged)} of {len(events)} events were flagged, and have no rows; the first is {first}",
+                        f"{len(flagged)} of {len(events)} events were flagged, and not reconstructed; the first is {first}",
                         FlaggedEventsWarning,
                     )
                 summary = json.loads(news["json"] or "{}") if is_last else {}
@@ -85,7 +108,7 @@ def follow(
             if news["has_ended"]:
                 return
     finally:
-        close()
+        end(job)
         bar.close()
 
 
@@ -100,7 +123,7 @@ def chunks(
     progress: bool | None,
     options: dict[str, Any],
 ) -> Generator[Result, None, None]:
-    if hits is None and arguments.is_table(files):
+    if hits is None and arguments.column_names(files) is not None:
         files, hits = None, files
     if files is not None and hits is not None:
         raise ConfigurationError("give files or hits, not both")
@@ -111,12 +134,16 @@ def chunks(
         if hits is not None:
             inputs = [os.path.join(scratch, "hits")]
             arguments.write_hits(hits, Path(inputs[0]))
-        names = None if collections is None else arguments.listed(collections) or ["flagged"]
+        names = (
+            None
+            if collections is None
+            else [n for n in arguments.listed(collections) if n != "events"] or ["flagged"]
+        )
         page = Path(scratch, "report.html") if report is True else Path(report) if report else None
         own = {
             "only": names,
             "with_truth": bool(truth),
-            "truth": None if truth is True else truth,
+            "truth": truth if truth and not isinstance(truth, int | np.bool_) else None,
             "report": page,
         }
         yield from follow(
@@ -181,12 +208,12 @@ def iterate(
 
     It stops after `limit` events, which is also how many it simulates. The last chunk has the summary.
     """
-    if not 1 <= operator.index(events) <= 10**12:
+    if not (1 <= events <= 10**12 and events == int(events)):
         raise ConfigurationError(f"events: a chunk cannot have {events}")
     return chunks(
         sequence,
         files,
-        operator.index(events),
+        int(events),
         hits,
         collections,
         truth,

@@ -40,6 +40,8 @@ class Result(Mapping[str, Table]):
         for key in (name, f"line.{name}"):
             if key in self.tables:
                 return self.tables[key]
+        if name == "events":
+            return self.events
         raise KeyError(f"there is no table {name!r}, but {', '.join(self.tables)}")
 
     def __iter__(self) -> Iterator[str]:

@@ -14,6 +14,20 @@ if TYPE_CHECKING:
     from .native.core import NativeColumn
 
 
+# As integers, these would pick rows 0 and 1 where they are meant as a mask.
+YES_OR_NO = {
+    "backward",
+    "flagged",
+    "from_signal",
+    "isSeed",
+    "isSilicon",
+    "is_long",
+    "is_muon",
+    "is_signal",
+    "kept",
+}
+
+
 def extra(name: str) -> ModuleType:
     try:
         return importlib.import_module(name)
@@ -33,9 +47,15 @@ class Lists:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def __getitem__(self, row: int) -> NDArray[Any]:
-        row = range(len(self))[row]
-        return self.values[self.offsets[row] : self.offsets[row + 1]]
+    def __getitem__(self, rows: Any) -> Any:
+        """One row's array or, for a slice, a mask or an array of rows, their Lists."""
+        begins, ends = self.offsets[:-1][rows], self.offsets[1:][rows]
+        if np.ndim(begins) == 0:
+            return self.values[begins:ends]
+        offsets = np.r_[0, np.cumsum(ends - begins)]
+        return Lists(
+            self.values[np.repeat(begins - offsets[:-1], ends - begins) + np.arange(offsets[-1])], offsets
+        )
 
     def __iter__(self) -> Iterator[NDArray[Any]]:
         return (self.values[begin:end] for begin, end in pairwise(self.offsets))
@@ -57,6 +77,8 @@ class Table:
         self._columns: dict[str, Any] = {}
         for column, _, values, offsets in columns:
             array = np.array(values, dtype=object) if isinstance(values, list) else values
+            if array.dtype == np.int32 and (column in YES_OR_NO or name == "decisions"):
+                array = array.astype(bool)
             if array.ndim == 2:
                 array, offsets = array.ravel(), np.arange(0, array.size + 1, 2)
             self._columns[column] = array if offsets is None else Lists(array, offsets)

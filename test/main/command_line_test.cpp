@@ -82,9 +82,10 @@ TEST_F(CommandLine, EveryInstructionSetGivesOneDigest) {
 TEST_F(CommandLine, DumpHoldsEveryCollection) {
   ASSERT_EQ(sluice("run velo_ut in.mdf --dump csv"), 0) << err;
   EXPECT_EQ(Csv(folder / "csv/velo_clusters.csv").columns(),
-            (Names{"event", "lhcb_id", "module", "x", "y", "z"}));
+            (Names{"event", "lhcb_id", "module", "x", "y", "z", "run", "event_number"}));
   EXPECT_EQ(Csv(folder / "csv/ut_hits.csv").columns(),
-            (Names{"event", "lhcb_id", "layer", "xAtYEq0", "zAtYEq0", "yBegin", "yEnd", "weight"}));
+            (Names{"event", "lhcb_id", "layer", "xAtYEq0", "zAtYEq0", "yBegin", "yEnd", "weight", "run",
+                   "event_number"}));
   EXPECT_GT(Csv(folder / "csv/vertices.csv").size(), 0);
   EXPECT_EQ(Csv(folder / "csv/flagged.csv").size(), 0);
 

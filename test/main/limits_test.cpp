@@ -75,8 +75,8 @@ TEST_F(Limits, OfRecords) {
 
 TEST_F(Limits, OfText) {
   for (const std::string sequence : {"its_classic", "clue", "stt --geometry ."})
-    expect("run " + sequence + " /dev/stdin", 1, "line 1 has no end within 32 MiB",
-           R"(tr '\0' 1 </dev/zero)");
+    expect("run " + sequence + " /dev/stdin", 1, "line 1 has no end within 32 MiB", R"(tr '\0' 1 </dev/zero)",
+           1600);
   expect("run hough /dev/stdin", 1, "/dev/stdin: line 2: the line is longer than 4096 bytes",
          R"(echo hit_id,x,y,z,volume_id,layer_id; tr '\0' 1 </dev/zero)");
   expect("run stt --geometry . /dev/stdin", 1, "out of memory; a file of straw hits is held whole",

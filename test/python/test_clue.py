@@ -74,6 +74,9 @@ def test_csv_gives_the_same_clusters_with_their_centres():
 
 
 def test_times_far_from_zero_stay_apart():
+    stamps = np.array([0, 1, 2, 100, 101, 102]) + 17 * 10**17
+    assert sluice.clue(stamps, dc=3, rhoc=1).n_clusters == 2
+    assert len(sluice.run("clue", hits={"x0": [0, 0.1, 9, 9.1]})["clue_clusters"]) == 2
     times = 1.7e9 + np.r_[np.arange(5) / 10, 3 + np.arange(5) / 10]
     assert list(sluice.clue(times, dc=0.5, rhoc=2).labels) == [0] * 5 + [1] * 5
 

@@ -250,3 +250,24 @@ def test_scan_inspect_and_catalogue(command, charm):
 def test_examples(name, printed, capsys):
     runpy.run_path(str(ROOT / f"examples/python/{name}.py"))
     assert re.match(printed, capsys.readouterr().out)
+
+
+def test_masks_pick_rows(result):
+    tracks = result["long_tracks"]
+    muons = tracks["is_muon"]
+    assert 0 < len(tracks["pt"][muons]) == muons.sum() < len(tracks)
+    assert [list(hits) for hits in tracks["hits"][muons]] == [
+        list(tracks["hits"][i]) for i in np.flatnonzero(muons)
+    ]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "threading.Thread(target=lambda: [sluice.clue(range(5000), dc=2, rhoc=2) for _ in range(9999)], daemon=True).start()",
+        "it = sluice.iterate('stt', events=1, limit=99); next(it); time.sleep(0.2); os.fork() or sys.exit(); os.wait()",
+    ],
+)
+def test_the_interpreter_ends_cleanly(script):
+    script = f"import os, sys, threading, time, sluice; {script}; time.sleep(0.2)"
+    assert subprocess.run([sys.executable, "-c", script], timeout=60).returncode == 0

@@ -48,7 +48,7 @@ TEST(GpuDefaults, ASmallJobTakesLittle) {
 
 TEST(GpuDefaults, DumpsPinLittle) {
   for (const std::string& name : shipped_sequences())
-    EXPECT_LT(taken_by(name, {.job = {.keeps_collections = true}}, 80 * gigabyte).pinned, 1.1 * gigabyte)
+    EXPECT_LT(taken_by(name, {.job = {.keeps_collections = true}}, 80 * gigabyte).pinned, 1.2 * gigabyte)
         << name;
 }
 

@@ -50,8 +50,10 @@ void CsvTable::open(const std::filesystem::path& path, std::span<const std::stri
     if (comment) separator = fields_->split_by_guess(line->substr(line->find('#') + 1), is_known);
     const size_t filled = fields_->filled(), found = fields_->count(is_known);
     if (filled == 0 || (comment && (found < 2 || found <= header_known))) continue;
+    const bool has_lone_coordinate = header_known == 1 && names_.size() == 1 && column_key(names_[0]) == "x0";
     // One known name may be a word of a title, but two make a header.
-    const bool is_row = header_known >= 2 ? found < 2 : filled >= 2 && fields_->are_mostly_numbers();
+    const bool is_row =
+        header_known >= 2 ? found < 2 : (filled >= 2 || has_lone_coordinate) && fields_->are_mostly_numbers();
     if (!comment && (is_row || titles++ > Fields::max_title_lines)) {
       if (!has_header()) separator_ = separator;
       return fields_->split(*line, separator_);

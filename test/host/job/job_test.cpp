@@ -81,7 +81,7 @@ TEST(Tables, HaveTheColumnsAndValuesOfTheDump) {
   EXPECT_STREQ(first.table.find("z")->unit, "mm");
   job.run({&first});
   const Csv dumped(folder / "velo_tracks.csv");
-  EXPECT_EQ(dumped.columns().size(), first.table.columns.size() + 1);
+  EXPECT_EQ(dumped.columns().size(), first.table.columns.size() + 3);
   EXPECT_FLOAT_EQ(first.z, dumped.number(0, "z"));
   EXPECT_EQ(first.hits, dumped.ids(0, "hits"));
 }

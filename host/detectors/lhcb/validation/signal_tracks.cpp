@@ -59,9 +59,9 @@ TruthReader lhcb_truth_reader(const Sequence& sequence) {
     const size_t first = truth.particles.size();
     for (const TruthParticle& one : own->particles) {
       truth.particles.push_back({one.pdg, (one.charge > 0 ? 1 : 0) - (one.charge < 0 ? 1 : 0), one.p, one.pt,
-                                 one.eta, one.phi, one.x, one.y, one.z, one.mother_key, one.mother_pdg,
-                                 one.ancestor_key, one.ancestor_pdg, one.is_long ? 1 : 0,
-                                 is_signal(one) ? 1 : 0});
+                                 one.eta, one.phi, one.x, one.y, one.z, static_cast<int32_t>(one.key),
+                                 one.mother_key, one.mother_pdg, one.ancestor_key, one.ancestor_pdg,
+                                 one.is_long ? 1 : 0, is_signal(one) ? 1 : 0});
     }
     for (const TruthVertex& one : own->vertices)
       truth.vertices.push_back(

@@ -101,7 +101,7 @@ TEST_F(CalorimeterCsvTest, ABadRowCostsOnlyItsEvent) {
            {"1,0,-2e15,0,1", "y is '-2e15', which is outside"},
            {"1,0,1e50,0,1", "y is '1e50', which is outside"},
            {"1,0,,0,1", "y is '', which is not a number"},
-           {"1,0,0,100,1", "layer is '100', which is outside 0 to 99"},
+           {"1,0,0,3000000000,1", "layer is '3000000000', which is outside"},
            {"1,0,0,1.5,1", "layer is '1.5', which is not a whole number"},
            {"1,0,0,0,-1", "weight is '-1', which is outside"},
            {"1,0,0,0,\"1,5\"", "weight is '1,5', which is not a number; write decimal commas"},
