@@ -107,6 +107,7 @@ def test_a_job_that_is_left_early_ends():
 
 
 def test_ctrl_c_stops_it_and_other_threads_run_meanwhile():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background starts without it
     threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         sluice.run("stt", events=10**9, collections=[])
