@@ -47,12 +47,8 @@ CLI::App* add_scan(CLI::App& parent, ScanCommand& command) {
   add_geometry(app, command.job.geometry);
   app.add_option("-n,--events", command.job.events, "Stop after this many events of each sample")
       ->transform(whole_number(1));
-  app.add_option("--report", command.report, "Write the curves as one HTML file")
-      ->type_name("FILE")
-      ->transform(dash_is("/dev/stdout"));
-  app.add_option("--json", command.json, "Write all figures as JSON")
-      ->type_name("FILE")
-      ->transform(dash_is("/dev/stdout"));
+  add_written_file(app, "--report", command.report, "Write the curves as one HTML file");
+  add_written_file(app, "--json", command.json, "Write all figures as JSON");
   return &app;
 }
 
@@ -62,10 +58,7 @@ CLI::App* add_simulate(CLI::App& parent, SimulateCommand& command) {
       ->required();
   app.add_option("-n,--events", command.events, "How many (" + usual_events() + ")")
       ->transform(whole_number(0));
-  app.add_option("-o,--output", command.output, "An MDF file, gzipped if it ends in .gz")
-      ->type_name("FILE")
-      ->transform(dash_is("/dev/stdout"))
-      ->required();
+  add_written_file(app, "-o,--output", command.output, "An MDF file, gzipped if it ends in .gz")->required();
   add_geometry(app, command.geometry);
   add_conditions(app, command.conditions);
   add_simulation(app, command.simulation);
@@ -175,10 +168,7 @@ CLI::App* add_trends(CLI::App& parent, TrendsCommand& command) {
   app.add_option("history", command.history, "What bench or compare recorded")
       ->transform(dash_is("/dev/stdin"))
       ->required();
-  app.add_option("-o,--output", command.output, "The page")
-      ->type_name("FILE")
-      ->transform(dash_is("/dev/stdout"))
-      ->required();
+  add_written_file(app, "-o,--output", command.output, "The page")->required();
   app.add_option("--figure", command.figures,
                  "Show the physics figures with this in their name (default: efficiencies and the like)")
       ->allow_extra_args(false);

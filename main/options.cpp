@@ -28,6 +28,11 @@ CLI::Validator dash_is(const char* stream) {
   return {rewrite, ""};
 }
 
+CLI::Option* add_written_file(CLI::App& app, const char* name, std::filesystem::path& file,
+                              const char* meaning) {
+  return app.add_option(name, file, meaning)->type_name("FILE")->transform(dash_is("/dev/stdout"));
+}
+
 void add_plugins(CLI::App& app, std::vector<std::string>& plugins) {
   app.add_option("--plugin", plugins,
                  "Load more algorithms or detectors: a plugin's name, or its path without .TARGET.so")
@@ -179,9 +184,7 @@ void add_input_rate(CLI::App& app, JobOptions& options) {
 }
 
 void add_kept_files(CLI::App& app, JobOptions& options) {
-  app.add_option("-o,--output", options.output, "Write accepted and flagged events as MDF")
-      ->type_name("FILE")
-      ->transform(dash_is("/dev/stdout"));
+  add_written_file(app, "-o,--output", options.output, "Write accepted and flagged events as MDF");
   app.add_option("--stream", options.streams, "Write these lines' events to a file of their own too")
       ->type_name("NAME=LINE,LINE")
       ->allow_extra_args(false);
@@ -253,18 +256,10 @@ CLI::App* add_run(CLI::App& parent, RunCommand& command) {
   app.add_flag("--with-truth", command.with_truth,
                "Dump the truth too, and each track's and candidate's match");
   add_kept_files(app, command);
-  app.add_option("--submission", command.submission, "Write the Hough tracks as a TrackML submission")
-      ->type_name("FILE")
-      ->transform(dash_is("/dev/stdout"));
-  app.add_option("--json", command.json, "Write the summary as JSON")
-      ->type_name("FILE")
-      ->transform(dash_is("/dev/stdout"));
-  app.add_option("--report", command.report, "Write charts and an event display as one HTML file")
-      ->type_name("FILE")
-      ->transform(dash_is("/dev/stdout"));
-  app.add_option("--trace", command.trace, "Write the streams' timeline in Chrome's trace format")
-      ->type_name("FILE")
-      ->transform(dash_is("/dev/stdout"));
+  add_written_file(app, "--submission", command.submission, "Write the Hough tracks as a TrackML submission");
+  add_written_file(app, "--json", command.json, "Write the summary as JSON");
+  add_written_file(app, "--report", command.report, "Write charts and an event display as one HTML file");
+  add_written_file(app, "--trace", command.trace, "Write the streams' timeline in Chrome's trace format");
   for (CLI::Option* option : add_simulation(app, command.simulation)) option->excludes(inputs);
   return &app;
 }

@@ -9,6 +9,9 @@ namespace sluice {
 
 CLI::Validator whole_number(uint64_t least, uint64_t most = 1'000'000'000'000);
 CLI::Validator dash_is(const char* stream);
+// A dash stands for the standard output.
+CLI::Option* add_written_file(CLI::App& app, const char* name, std::filesystem::path& file,
+                              const char* meaning);
 void add_plugins(CLI::App& app, std::vector<std::string>& plugins);
 void add_loaded_plugins(CLI::App& app);
 void add_setup(CLI::App& app, Setup& setup);

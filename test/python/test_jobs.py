@@ -116,28 +116,9 @@ def test_ctrl_c_stops_it_and_other_threads_run_meanwhile():
 def test_files_read_back_equal(command, charm, result):
     result.to_parquet("out")
     result.to_root("out.root")
-    command(
-        "export",
-        "hlt1_pp",
-        charm,
-        "--only",
-        "long_tracks",
-        "--with-truth",
-        "--set=Hlt1D2KPi.min_pt=1000",
-        "-o",
-        "cli.root",
-    )
-    command(
-        "export",
-        "hlt1_pp",
-        charm,
-        "--only",
-        "long_tracks",
-        "--with-truth",
-        "--set=Hlt1D2KPi.min_pt=1000",
-        "-o",
-        "cli",
-    )
+    words = ["--only", "long_tracks", "--with-truth", "--set=Hlt1D2KPi.min_pt=1000"]
+    for output in ("cli.root", "cli"):
+        command("export", "hlt1_pp", charm, *words, "-o", output)
     for stem, names in (("out", list(result)), ("cli", ["long_tracks", "true_particles"])):
         with uproot.open(f"{stem}.root") as file:
             assert json.loads(file["summary"])["digest"] == result.summary["digest"]
