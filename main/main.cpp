@@ -134,6 +134,25 @@ CLI::App* add_score(CLI::App& parent, ScoreCommand& command) {
   return &app;
 }
 
+CLI::App* add_describe(CLI::App& parent, DescribeCommand& command) {
+  CLI::App& app =
+      *parent.add_subcommand("describe", "Draft a detector.json from a tracker's modules or hits");
+  app.add_option("file", command.files, "TrackML's detectors.csv, or CSV files of hits")
+      ->transform(dash_is("/dev/stdin"))
+      ->required();
+  add_written_file(app, "-o,--output", command.output, "Write it here, and not to the standard output");
+  app.add_option("--tesla", command.tesla, "The field along z (default: 2, or 0 if all surfaces are flat)")
+      ->check(CLI::Range(-20., 20.));
+  app.add_option("--error", command.error,
+                 "A hit's error in mm (default: from the pitch, or 0.05, or 0.01 in a telescope)")
+      ->check(CLI::Range(1e-4, 1e3));
+  app.add_option(
+         "--momentum", command.momentum,
+         "The particles' momentum in MeV, if there is no field (default: 1000, or 4000 in a telescope)")
+      ->check(CLI::Range(10., 1e7));
+  return &app;
+}
+
 void add_suite_choice(CLI::App& app, SuiteChoice& choice) {
   app.add_option("--case", choice.cases, "Only this case of the suite")->allow_extra_args(false);
   app.add_option("--backend", choice.backend, "As for run");
@@ -219,6 +238,7 @@ int dispatch(int argc, char** argv) {
   Setup to_plan;
   InspectCommand to_inspect;
   ScoreCommand to_score;
+  DescribeCommand to_describe;
   BenchCommand to_bench;
   CompareCommand to_compare;
   TrendsCommand to_draw;
@@ -232,6 +252,7 @@ int dispatch(int argc, char** argv) {
   const CLI::App* planning = add_plan(app, to_plan);
   const CLI::App* inspecting = add_inspect(app, to_inspect);
   const CLI::App* scoring = add_score(app, to_score);
+  const CLI::App* describing = add_describe(app, to_describe);
   const CLI::App* benching = add_bench(app, to_bench);
   const CLI::App* comparing = add_compare(app, to_compare);
   const CLI::App* drawing = add_trends(app, to_draw);
@@ -255,6 +276,7 @@ int dispatch(int argc, char** argv) {
   if (planning->parsed()) return plan(to_plan);
   if (inspecting->parsed()) return inspect(to_inspect);
   if (scoring->parsed()) return score(to_score);
+  if (describing->parsed()) return describe(to_describe);
   if (benching->parsed()) return bench(to_bench);
   if (comparing->parsed()) return compare(to_compare);
   if (drawing->parsed()) return trends(to_draw);

@@ -40,6 +40,10 @@ class Launcher {
     launch_blocks(queue_, launch_, Kernel<A, Step...>{algorithm});
   }
 
+  // The blocks per event, up to `most`, with which this batch fills the device. No result may depend on it.
+  [[nodiscard]] int filling(int most) const { return std::clamp(Team::filling_blocks / events(), 1, most); }
+  [[nodiscard]] int events() const { return std::max(launch_.events, 1); }
+
   // Gives the next launch this place among the algorithm's, counting from 1. A flag names its launch, so this
   // keeps flags the same where some launches are left out.
   Launcher& at_place(int place) {

@@ -29,12 +29,14 @@ struct FactoredState {
     return total;
   }
 
-  // Takes in a measurement of h . x that differs from the estimate by `residual`. Returns its chi2.
-  SLUICE_DEVICE F measure(const F (&h)[n], F residual, F error2) {
+  // Takes in a measurement of h . x that differs from the estimate by `residual`. Returns its chi2. Only the
+  // first `terms` of h are given, and the others are 0.
+  template <int terms>
+  SLUICE_DEVICE F measure(const F (&h)[terms], F residual, F error2) {
     F f[n];
     for (int j = 0; j < n; ++j) {
-      f[j] = h[j];
-      for (int i = 0; i < j; ++i) f[j] = fma(u[i][j], h[i], f[j]);
+      f[j] = j < terms ? h[j < terms ? j : 0] : F(0.F);
+      for (int i = 0; i < j && i < terms; ++i) f[j] = fma(u[i][j], h[i], f[j]);
     }
     F gain[n];
     F total = error2;
@@ -71,39 +73,46 @@ struct FactoredState {
   }
 
   // The covariance becomes J (C + G Q G^T) J^T, where G's m columns are independent noises of variances Q.
-  template <int m>
-  SLUICE_DEVICE void transport(const F (&jacobian)[n][n], const F (&noise)[n][m],
+  // Only J's first rows are given, and the others are the identity's. The first `still` rows of G are 0.
+  template <int still, int moved, int m>
+  SLUICE_DEVICE void transport(const F (&jacobian)[moved][n], const F (&noise)[n][m],
                                const F (&noise_variance)[m]) {
+    // A row of W that J leaves alone begins on the diagonal.
+    const auto first_of = [](int row) { return row < moved ? 0 : row; };
     F w[n][n + m];
     F weight[n + m];
-    for (int k = 0; k < n; ++k) {
-      weight[k] = d[k];
+    SLUICE_UNROLLED
+    for (int k = 0; k < n + m; ++k) {
+      weight[k] = k < n ? d[k < n ? k : 0] : noise_variance[k < n ? 0 : k - n];
+      const auto source = [&](int row) {
+        return k >= n ? noise[row][k < n ? 0 : k - n] : (row == k ? F(1.F) : u[row][k < n ? k : 0]);
+      };
+      const int first = k < n ? 0 : still, last = k < n ? k : n - 1;
+      SLUICE_UNROLLED
       for (int i = 0; i < n; ++i) {
-        w[i][k] = jacobian[i][k];
-        for (int j = 0; j < k; ++j) w[i][k] = fma(jacobian[i][j], u[j][k], w[i][k]);
-      }
-    }
-    for (int k = 0; k < m; ++k) {
-      weight[n + k] = noise_variance[k];
-      for (int i = 0; i < n; ++i) {
-        w[i][n + k] = 0.F;
-        for (int j = 0; j < n; ++j) w[i][n + k] = fma(jacobian[i][j], noise[j][k], w[i][n + k]);
+        const int row = i < moved ? i : 0;
+        w[i][k] = i < moved ? jacobian[row][last] * source(last) : (i <= last ? source(i) : F(0.F));
+        for (int j = first; j < last && i < moved; ++j) w[i][k] = fma(jacobian[row][j], source(j), w[i][k]);
       }
     }
     // Gram-Schmidt on the rows of W, from the last one up.
+    SLUICE_UNROLLED
     for (int j = n - 1; j >= 0; --j) {
+      // In two halves, which a processor adds at the same time.
+      const auto overlap = [&](const F* a, const F* b) {
+        F sums[2]{0.F, 0.F};
+        SLUICE_UNROLLED
+        for (int k = first_of(j); k < n + m; ++k) sums[k % 2] = fma(a[k], b[k], sums[k % 2]);
+        return sums[0] + sums[1];
+      };
       F weighted[n + m];
-      d[j] = 0.F;
-      for (int k = 0; k < n + m; ++k) {
-        weighted[k] = weight[k] * w[j][k];
-        d[j] = fma(weighted[k], w[j][k], d[j]);
-      }
+      for (int k = first_of(j); k < n + m; ++k) weighted[k] = weight[k] * w[j][k];
+      d[j] = overlap(weighted, w[j]);
       const F per_d = F(1.F) / d[j];
+      SLUICE_UNROLLED
       for (int i = 0; i < j; ++i) {
-        F overlap = 0.F;
-        for (int k = 0; k < n + m; ++k) overlap = fma(weighted[k], w[i][k], overlap);
-        u[i][j] = overlap * per_d;
-        for (int k = 0; k < n + m; ++k) w[i][k] = fma(-u[i][j], w[j][k], w[i][k]);
+        u[i][j] = overlap(weighted, w[i]) * per_d;
+        for (int k = first_of(j); k < n + m; ++k) w[i][k] = fma(-u[i][j], w[j][k], w[i][k]);
       }
     }
   }

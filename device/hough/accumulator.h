@@ -2,261 +2,295 @@
 //
 // The helices through the beam line and the pivot have two parameters left: the curvature, and the z0 at
 // which they leave the beam. So each other hit votes for one small box of that plane, not along a whole line,
-// and the plane is small enough for shared memory. It has a bit per cell for each of the layers next to the
-// pivot's, so layers are counted rather than hits.
+// and the plane is small enough for shared memory. In a telescope the two parameters are the slopes.
 #pragma once
 
-#include "device/common/helix_filter.h"
+#include "device/hough/pass.h"
 #include "device/hough/point_index.h"
 
 namespace sluice::hough {
 
-inline constexpr int max_voters = 4;
-
 struct Binning {
-  int curvature_bins, z0_bins;  // a word for each of the first, and a bit for each of the second
-  int min_votes;                // layers, the pivot's among them
-  float vote_width;             // half a box, in standard deviations
+  int curvature_bins, z0_bins;  // a bit for each of the first, and a word for each of the second
+  int min_votes;                // surfaces, the pivot's among them
 
-  [[nodiscard]] SLUICE_ANYWHERE int words() const { return max_voters * curvature_bins; }
+  [[nodiscard]] SLUICE_ANYWHERE int words() const { return (min_votes > 3 ? 2 : 1) * z0_bins; }
 };
-
-// What is the same for all pivots of one layer in one pass.
-struct Round {
-  struct Voter {
-    int layer;
-    Direction<float> wedge;  // the largest turn in azimuth from the pivot
-    float near, far;         // the range of its path length over the pivot's
-    float per_k, fixed;  // a vote's width in curvature: a part that scattering adds, and that of the errors
-    float z_per_k, z_fixed;  // the same in z0
-  };
-
-  int layer;
-  float max_curvature, max_z0;
-  int voter_count;
-  Voter voters[max_voters];  // the nearest first
-};
-
-// The azimuth by which a circle through the beam line has turned at a radius.
-SLUICE_DEVICE float turn_at(float radius, float curvature) {
-  const float sine = min(0.5F * curvature * radius, 0.95F);
-  return azimuth_of(sqrt(1.F - square(sine)), sine);
-}
-
-SLUICE_DEVICE void plan_round(Round& round, const PointIndex& index, int layer, float max_curvature,
-                              float max_z0, float vote_width) {
-  const PointBarrel& geometry = index.geometry;
-  const Barrel& barrel = geometry.barrel;
-  const Barrel::Layer& own = barrel.layers[layer];
-  round.layer = layer;
-  round.max_curvature = min(max_curvature, 1.8F / own.radius);
-  round.max_z0 = max_z0;
-  round.voter_count = 0;
-  for (int away = 1; round.voter_count < max_voters && away < 2 * barrel.layer_count; ++away) {
-    const int step = away % 2 == 1 ? -(away + 1) / 2 : away / 2, l = layer + step;
-    if (l < 0 || l >= barrel.layer_count || !index.is_live(l)) continue;
-    const Barrel::Layer& other = barrel.layers[l];
-    const float way = step > 0 ? 1.F : -1.F, gap = abs(other.radius - own.radius);
-    const float farthest = other.radius + way * other.half_depth, from = own.radius - way * own.half_depth;
-    const float turn = turn_at(farthest, round.max_curvature), own_turn = turn_at(from, round.max_curvature);
-    const float closest = (other.radius - way * other.half_depth) / (own.radius + way * own.half_depth);
-    const float bent = max(turn / own_turn * way, farthest / from * way) * way;
-
-    float thickness = 0;
-    for (int j = layer; j != l; j += step > 0 ? 1 : -1) thickness += barrel.layers[j].thickness;
-    const float angle_per_k =
-        vote_width * sqrt(scattering_variance(thickness, 1.F, 0)) / (curvature_per_tesla * abs(barrel.tesla));
-    const float error_u = vote_width * sqrt(norm2(geometry.error_u[l], geometry.error_u[layer]));
-    const float error_z = vote_width * sqrt(norm2(geometry.error_z[l], geometry.error_z[layer]));
-    round.voters[round.voter_count++] = {l,
-                                         direction_of(min(1.1F * abs(turn - own_turn) + 2e-3F, 1.4F)),
-                                         min(closest, bent),
-                                         max(closest, bent),
-                                         2.F * angle_per_k / max(own.radius, other.radius),
-                                         2.F * error_u / (gap * min(own.radius, other.radius)),
-                                         angle_per_k * own.radius,
-                                         error_z * own.radius / gap};
-  }
-}
 
 // One pivot per CUDA thread or vector lane.
 class Accumulator {
  public:
   // `own` counts from 0. A lane's words begin at `words + lane`, and are `stride` apart. Hits that are `used`
   // do not vote.
-  SLUICE_DEVICE Accumulator(const PointIndex& index, const Round& round, const Binning& binning,
-                            const uint16_t* used, int* words, int stride, Lanes own, const Points& pivot)
+  SLUICE_DEVICE Accumulator(const PointIndex& index, const Pass& pass, const Binning& binning,
+                            const uint16_t* used, int* words, int stride, Lanes own, Int pivot)
       : index_(index),
-        round_(round),
+        layout_(index.layout),
+        pass_(pass),
         binning_(binning),
         used_(used),
         words_(words),
         stride_(stride),
         own_(own),
-        pivot_(pivot),
-        secant_(sqrt(1.F + square(pivot.z / pivot.r))),
-        lengthening_(sqrt(secant_)) {}
-
-  // Calls take(lane, point, layer) for the hits that stand for a local maximum: its voters in the nearest
-  // layer. Returns how many hits it tried.
-  template <class Take>
-  SLUICE_DEVICE Int find_maxima(Take take) const {
-    const int needed = min(max(binning_.min_votes - 1 - index_.extra_holes, 2), round_.voter_count);
-    for (int row = 0; row < binning_.words(); ++row) store(0, row, 0);
-    Int tried = 0;
-    for (int v = 0; v < round_.voter_count; ++v) {
-      // The last layer cannot make up for two.
-      const Mask is_open = v == max_voters - 1 && needed > 2 ? has_a_pair() : own_.valid();
-      tried = tried +
-              list_votes(is_open, v, [words = words_, stride = stride_](int lane, int /*point*/, int packed) {
-                const Box box(packed);
-                const auto word = [&](int l, int row) -> int& { return words[row * stride + l]; };
-                word(lane, box.first_row) |= box.cells;
-                word(lane, box.last_row) |= box.cells;
-                for (int row = box.first_row + 1; row < box.last_row; ++row) word(lane, row) |= box.cells;
-              });
-    }
-
-    const Int planes = keep_maxima(needed);
-    for (int v = 0; any((planes >> v) != 0); ++v) {
-      const Mask has_maxima = (planes >> v & 1) != 0;
-      if (!any(has_maxima)) continue;
-      tried = tried + list_votes(has_maxima, v, [&](int lane, int point, int packed) {
-                const Box box(packed);
-                int maxima = word(lane, box.first_row) | word(lane, box.last_row);
-                for (int row = box.first_row + 1; row < box.last_row; ++row) maxima |= word(lane, row);
-                if ((maxima & box.cells) != 0) take(lane, point, round_.voters[v].layer);
-              });
-    }
-    return tried;
+        pivot_(index.point(own, pivot)),
+        sheet_(index.sheet_of(own, pivot)),
+        secant_(layout_.is_telescope() ? Float(1.F) : sqrt(1.F + square(pivot_.z / pivot_.r))) {
+    band_ = sheet_.band(pivot_);
+    material_ =
+        sheet_.thickness * secant_ * choose(sheet_.is_disc, pivot_.r / (abs(pivot_.z) + 1e-3F), Float(1.F));
+    // Where z0 is known only roughly, fewer rows serve as well, and a vote fills fewer of them.
+    const Float widest = scattering(material_) * (layout_.tracker.tesla != 0 ? pass.max_curvature : 1.F) *
+                         secant_ * (layout_.is_telescope() ? Float(1.F) : pivot_.r);
+    half_rows_ = min(Float(0.5F * to_float(binning.z0_bins)),
+                     max(pass.max_z0 / (widest + widest + 1e-20F), Float(0.5F)));
   }
 
- private:
-  // From the pivot to another hit. The first is over its length and that hit's radius, which the next two
-  // lack.
-  struct Chord {
-    Float per_lengths, area, rise, sag;
-  };
+  // The hits just inside the pivot vote first. Calls take(lane, point) for each hit just outside it whose
+  // vote meets theirs.
+  template <class Take>
+  SLUICE_DEVICE void find_seeds(Take take) {
+    const int rows = binning_.z0_bins;
+    for (int row = 0; row < binning_.words(); ++row) own_.store(&word(0, row), Int(0));
+    Mask is_open = own_.valid();
+    // For a stub, the overlapping modules of the pivot's own surface take the place of the inner one.
+    // A fourth vote comes from the second surface outside, and a fifth from the second inside.
+    const int turns = pass_.kind == Pass::stubs ? 2 : binning_.min_votes - 1;
+    for (int turn = 0; turn < turns && any(is_open); ++turn) {
+      const bool is_last = turn == turns - 1, is_own = pass_.kind == Pass::stubs && !is_last;
+      const int first_row = turn > 0 && !is_last ? rows : 0;
+      const Mask has_voters = poll(
+          is_open, is_last || is_own || turn == 1 ? Routes::outwards : Routes::inwards, ones(first_row > 0),
+          is_own, [&, words = words_ + first_row * stride_, stride = stride_](int lane, int point, Box box) {
+            const auto cells = [&](int row) -> int& { return words[row * stride + lane]; };
+            if (is_last) {
+              int met = cells(box.first_row) | cells(box.last_row);
+              for (int row = box.first_row + 1; row < box.last_row; ++row) met |= cells(row);
+              ++doublets_[lane];
+              if ((met & box.cells) != 0) take(lane, point);
+            } else {
+              cells(box.first_row) |= box.cells;
+              cells(box.last_row) |= box.cells;
+              for (int row = box.first_row + 1; row < box.last_row; ++row) cells(row) |= box.cells;
+            }
+          });
+      if (is_last) break;
+      Int left = 0;
+      for (int row = 0; row < rows; ++row) {
+        Int cells = own_.load(&word(0, row));
+        if (first_row > 0) {
+          cells = choose(has_voters, cells & own_.load(&word(0, rows + row)), cells);
+          own_.store(&word(0, row), cells);
+          own_.store(&word(0, rows + row), Int(0));
+        }
+        left = left | cells;
+      }
+      is_open = left != 0;
+    }
+  }
 
-  // A vote. Its rows count through all planes.
+  [[nodiscard]] SLUICE_DEVICE Int tried() const { return tried_; }
+  // How many hits outside the pivot could be on a track with it.
+  [[nodiscard]] SLUICE_DEVICE Int doublets() const { return doublets_.all(); }
+
+ private:
   struct Box {
     int first_row, last_row, cells;
 
-    SLUICE_DEVICE explicit Box(int packed)
-        : first_row(packed >> 20),
-          last_row(packed >> 10 & 1023),
-          cells(static_cast<int>((2U << (packed & 31)) - (1U << (packed >> 5 & 31)))) {}
+    SLUICE_DEVICE explicit Box(int packed) : first_row(packed >> 20), last_row(packed >> 10 & 1023) {
+      const uint64_t bits = ((uint64_t{2} << (packed & 31)) - 1) << (packed >> 5 & 31);
+      cells = static_cast<int>(bits | bits >> 32);
+    }
     SLUICE_DEVICE static Int pack(Int first_row, Int last_row, Int first_cell, Int last_cell) {
-      return first_row << 20 | last_row << 10 | first_cell << 5 | last_cell;
+      return first_row << 20 | last_row << 10 | (first_cell & 31) << 5 | min(last_cell - first_cell, Int(31));
     }
   };
 
+  // Where a surface's hits can be on a track through the pivot.
+  struct Reach {
+    Mask is_met;
+    Window window;
+    Float r;  // a typical one
+  };
+
   [[nodiscard]] SLUICE_DEVICE int& word(int lane, int row) const { return words_[row * stride_ + lane]; }
-  [[nodiscard]] SLUICE_DEVICE Int load(int plane, int row) const {
-    return own_.load(&word(0, plane * binning_.curvature_bins + row));
-  }
-  SLUICE_DEVICE void store(int plane, int row, Int cells) const {
-    own_.store(&word(0, plane * binning_.curvature_bins + row), cells);
+
+  // The angle in the azimuth that a vote allows for: for a unit of curvature if there is a field.
+  [[nodiscard]] SLUICE_DEVICE Float scattering(Float material) const {
+    const Tracker& tracker = layout_.tracker;
+    return pass_.vote_width * 13.6F * sqrt(material) *
+           (tracker.tesla != 0 ? Float(1.F / (curvature_per_tesla * abs(tracker.tesla)))
+                               : secant_ / tracker.momentum);
   }
 
-  // Calls take(lane, point, packed Box) for the votes of a layer's hits. Returns how many hits it tried.
+  // The surfaces that may come next vote, or those after them in place of one that is empty. Returns the
+  // lanes that had any.
   template <class Take>
-  [[nodiscard]] SLUICE_DEVICE Int list_votes(Mask wanted, int v, Take take) const {
-    const Round::Voter& voter = round_.voters[v];
+  SLUICE_DEVICE Mask poll(Mask wanted, Routes::Way way, int first_level, bool is_own, Take take) {
+    Mask has_voters = false;
+    for (int level = first_level; level < Routes::levels && any(wanted); ++level) {
+      Choices choices = layout_.choices(own_, wanted, level, way, band_);
+      if (is_own) choices = {unless(!wanted || sheet_.half_depth == 0.F, sheet_.number + 1), 0};
+      Mask meets_dead = false;
+      while (any(choices.has_more())) {
+        const Mask is_listed = choices.has_more();
+        const Sheet voter = layout_.sheet(own_, choices.take());
+        const Grid grid(own_, index_.grids, voter);
+        Reach reach = layout_.is_telescope() ? reach_on_plane(voter) : reach_from_beam(voter, way);
+        if (is_own)
+          reach.r = pivot_.r +
+                    0.6F * voter.half_depth * choose(voter.is_disc, pivot_.r / abs(pivot_.z), Float(1.F));
+        const Mask is_met = is_listed && reach.is_met;
+        meets_dead = meets_dead || (is_met && !grid.is_live());
+        if (!any(is_met && grid.is_live())) continue;
+        has_voters = has_voters || (is_met && grid.is_live());
+        const Mask votes =
+            is_met && grid.is_live() && index_.expected(own_, grid, reach.window) <= pass_.most_voters;
+        if (any(votes))
+          list_votes(votes, voter, grid, reach, way == Routes::outwards ? 1.F : -1.F, is_own, take);
+      }
+      wanted = wanted && (Mask(level < first_level + index_.extra_holes) || (meets_dead && !has_voters));
+    }
+    return has_voters;
+  }
+
+  [[nodiscard]] SLUICE_DEVICE Reach reach_on_plane(const Sheet& voter) const {
+    const Float position = voter.position;
+    const Float spread = pass_.max_z0 * (abs(position - pivot_.x) + voter.half_depth + layout_.tracker.slack);
+    return {true,
+            {layout_.across(own_, voter.number, pivot_.y - spread),
+             layout_.across(own_, voter.number, pivot_.y + spread), pivot_.z - spread, pivot_.z + spread},
+            position};
+  }
+
+  [[nodiscard]] SLUICE_DEVICE Reach reach_from_beam(const Sheet& voter, Routes::Way way) const {
     const Points& p = pivot_;
-    const auto [cosine, sine] = voter.wedge;
-    const Float max_z0 = round_.max_z0, near = voter.near, far = voter.far;
+    const Float position = voter.position, depth = voter.half_depth + layout_.tracker.slack;
+    const Float low = voter.low, high = voter.high, max_z0 = pass_.max_z0;
+    const Mask is_disc = voter.is_disc;
+    const Float half_k = min(Float(0.5F * pass_.max_curvature), 0.9F / p.r);
+    const auto arc_to = [&](Float r) { return r * arc_over_chord(min(half_k * r, Float(1.F))); };
+    const Float own_arc = arc_to(p.r);
+
+    Float inner = position - depth, outer = position + depth;
+    if (any(is_disc)) {
+      // The path to a disc over that to the pivot depends on z0 alone.
+      const Float z = choose(position < 0.F, -p.z, p.z), gap = abs(position) - z;
+      const Float least = max(z - max_z0, Float(1e-3F)), most = max(z + max_z0, Float(1e-3F));
+      const Float near = 1.F + min((gap - depth) / least, (gap - depth) / most);
+      const Float far = min(1.F + max((gap + depth) / least, (gap + depth) / most), Float(1e3F));
+      const auto bent = [&](Float ratio) {
+        const Float arc = min(ratio * own_arc, 1.4F / half_k), x2 = square(half_k * arc);
+        return arc * fma(fma(x2, Float(1.F / 120), Float(-1.F / 6)), x2, Float(1.F));
+      };
+      inner = choose(is_disc, max(min(near * p.r, bent(near)), low), inner);
+      outer = choose(is_disc, min(max(far * p.r, bent(far)), high), outer);
+    }
+    const bool is_out = way == Routes::outwards;
+    if (is_out) inner = max(inner, p.r);
+    if (!is_out) outer = min(outer, p.r);
+
+    const Float near = min(inner / p.r, arc_to(inner) / own_arc),
+                far = max(outer / p.r, arc_to(outer) / own_arc);
     const Float z_a = fma(p.z - max_z0, near, max_z0), z_b = fma(p.z - max_z0, far, max_z0);
     const Float z_c = fma(p.z + max_z0, near, -max_z0), z_d = fma(p.z + max_z0, far, -max_z0);
-    const Window<Float> window{pseudo_azimuth(p.x * cosine + p.y * sine, p.y * cosine - p.x * sine),
-                               pseudo_azimuth(p.x * cosine - p.y * sine, p.y * cosine + p.x * sine),
-                               min(min(z_a, z_b), min(z_c, z_d)), max(max(z_a, z_b), max(z_c, z_d))};
-    // The curvature is in rows from the middle one, and z0 in cells from the middle one.
-    const float half_rows = 0.5F * to_float(binning_.curvature_bins),
-                half_cells = 0.5F * to_float(binning_.z0_bins);
-    const float rows = half_rows / round_.max_curvature, cells = half_cells / round_.max_z0;
-    const float way = voter.layer > round_.layer ? 1.F : -1.F;
-    const Float per_area = 2.F * way * rows / p.r;
+    const Float from = choose(is_disc, inner, min(min(z_a, z_b), min(z_c, z_d)));
+    const Float to = choose(is_disc, outer, max(max(z_a, z_b), max(z_c, z_d)));
+
+    const Float farthest = max(is_out ? outer : inner, Float(1.F));
+    const Float angle = min(1.1F * half_k * abs(arc_to(farthest) - own_arc) +
+                                3.F * pass_.d0 * abs(1.F / farthest - 1.F / p.r) + 2e-3F,
+                            Float(1.F));
+    const Float turn = angle * fma(square(angle), Float(0.5F), Float(1.F));
+    return {inner <= outer && from <= high && to >= low,
+            {pseudo_azimuth(p.x + p.y * turn, p.y - p.x * turn),
+             pseudo_azimuth(p.x - p.y * turn, p.y + p.x * turn), from, to},
+            0.5F * (inner + outer)};
+  }
+
+  // Calls take(lane, point, Box) for the votes of a surface's hits. `way` is 1 outside the pivot, or -1.
+  template <class Take>
+  SLUICE_DEVICE void list_votes(Mask wanted, const Sheet& voter, const Grid& grid, const Reach& reach,
+                                float way, bool is_own, Take take) {
+    const Points& p = pivot_;
+    const Tracker& tracker = layout_.tracker;
+    const bool is_telescope = layout_.is_telescope(), has_field = tracker.tesla != 0;
+    // The curvature is in cells from the middle one, and z0 in rows from the middle one.
+    const float half_cells = 0.5F * to_float(binning_.curvature_bins),
+                cells = half_cells / pass_.max_curvature;
+    const Float rows = half_rows_ / pass_.max_z0;
+
+    // A box is as wide as the hits' errors and the scattering at the pivot make it.
+    const Float angle = scattering(material_ + layout_.between(own_, sheet_.number, voter.number));
+    const Float slope2 = square(secant_) - 1.F, per_gap = 1.F / (abs(reach.r - p.r) + 1e-3F);
+    const auto z_variance = [&](const Sheet& sheet) {
+      return sheet.errors.v * choose(sheet.is_disc, slope2, Float(1.F));
+    };
+    const Float to_k = is_telescope ? Float(cells) : 2.F * cells / max(p.r, reach.r),
+                to_z = is_telescope ? rows : rows * p.r;
+    const Float k_errors = 2.F * pass_.vote_width * sqrt(sheet_.errors.u + voter.errors.u) * per_gap;
+    const Float z_errors = 2.F * pass_.vote_width * sqrt(z_variance(sheet_) + z_variance(voter)) * per_gap;
+    // A track that misses the beam line has another curvature by each hit.
+    const Float k_miss = is_telescope ? Float(0.F) : 4.F * cells * pass_.d0 / (p.r * reach.r);
+    const Float bends = has_field ? angle / cells : Float(0.F), always = has_field ? Float(0.F) : angle;
+    const EachLane k_per_k(bends * to_k),
+        k_fixed((k_errors + always) * to_k + k_miss / (per_gap * p.r + 1e-20F));
+    const EachLane z_per_k(bends * secant_ * to_z), z_fixed((z_errors + always * secant_) * to_z);
+    const EachLane last_cell(half_cells + k_miss), half_rows(half_rows_),
+        twin_r(p.r + 0.1F * (reach.r - p.r));
+
+    const Float per_area = 2.F * way * cells / p.r;
     const EachLane px(p.x), py(p.y), pz(p.z), across_x(-p.y * per_area), across_y(p.x * per_area);
-    const EachLane own_z(p.z * cells), lever(-way * p.r * cells), r2(square(p.r));
-    const EachLane per_k(voter.per_k * lengthening_),
-        z_per_k(voter.z_per_k * secant_ * lengthening_ * cells / rows);
-    const Float sagging = 1.F / (24.F * square(rows)), fixed = voter.fixed * rows,
-                z_fixed = voter.z_fixed * cells;
-    const Int planes_before = Box::pack(v * binning_.curvature_bins, v * binning_.curvature_bins, 0, 0);
-    const auto measure = [&, points = index_.points](int lane, Lanes at) {
-      const Float x = at.load(points.x), y = at.load(points.y), r = at.load(points.r);
-      const Float chord2 = norm2(x - px[lane], y - py[lane]);
-      return Chord{1.F / (r * sqrt(chord2)), fma(x, across_x[lane], y * across_y[lane]),
-                   (at.load(points.z) - pz[lane]) * lever[lane] * r, (r2[lane] - chord2) * sagging};
+    const EachLane own_z(p.z * rows), lever(is_telescope ? rows : -way * p.r * rows), r2(square(p.r));
+    const Float sagging = 1.F / (24.F * square(cells));
+    struct Vote {
+      Float k, z0;
     };
-    const auto vote = [&, used = used_](int lane, Lanes at, const Chord& chord) {
-      const Float k = chord.area * chord.per_lengths;
-      // Arcs over chords, to first order.
-      const Float arcs = fma(square(k), chord.sag, Float(1.F));
-      const Float z0 = fma(chord.rise * chord.per_lengths, arcs, own_z[lane]);
-      const Float k_width = fma(abs(k), per_k[lane], fixed), z_width = fma(abs(k), z_per_k[lane], z_fixed);
-      const Mask is_inside =
-          at.load(used) == 0 && abs(k) - k_width < half_rows && abs(z0) - z_width < half_cells;
-      const auto row = [&](Float value) { return to_int(value, 0, 2 * half_rows - 1); };
-      const auto cell = [&](Float value) { return to_int(value, 0, 2 * half_cells - 1); };
-      const Float middle_row = k + half_rows, middle_cell = z0 + half_cells;
-      return Verdict{is_inside,
-                     planes_before + Box::pack(row(middle_row - k_width), row(middle_row + k_width),
-                                               cell(middle_cell - z_width), cell(middle_cell + z_width))};
-    };
-    return index_.search(wanted, voter.layer, window, measure, vote, take);
-  }
-
-  // Whether two of the first three planes share a cell.
-  [[nodiscard]] SLUICE_DEVICE Mask has_a_pair() const {
-    Int shared = 0;
-    for (int row = 0; row < binning_.curvature_bins; ++row) {
-      const Int a = load(0, row), b = load(1, row);
-      shared = shared | (a & b) | ((a | b) & load(2, row));
-    }
-    return shared != 0;
-  }
-
-  // A maximum has enough layers, and no neighbour with more unless it has more itself. Each stays in the
-  // nearest plane that voted for it, which cannot be the last. Returns a bit for each plane that has any.
-  [[nodiscard]] SLUICE_DEVICE Int keep_maxima(int needed) const {
-    constexpr int higher = max_voters - 1;
-    const int rows = binning_.curvature_bins;
-    Int all = 0;
-    for (int row = 0; row < rows; ++row) {
-      const Int a = load(0, row), b = load(1, row), c = load(2, row), d = load(3, row);
-      const Int two = (a & b) | (c & d) | ((a | b) & (c | d)), three = (a & b & (c | d)) | (c & d & (a | b));
-      const Int four = a & b & c & d, enough = needed > 3 ? four : (needed == 3 ? three : two);
-      store(0, row, enough & a);
-      store(1, row, enough & b & ~a);
-      store(2, row, enough & c & ~(a | b));
-      store(higher, row, needed > 2 ? four : three);
-      all = all | enough;
-    }
-    Int planes = 0;
-    for (int row = 0; row < rows && any(all != 0); ++row) {
-      const Int here = load(higher, row);
-      const Int around = load(higher, max(row - 1, 0)) | here | load(higher, min(row + 1, rows - 1));
-      const Int slopes = (around | around << 1 | (around >> 1 & INT32_MAX)) & ~here;
-      for (int v = 0; v < higher; ++v) {
-        const Int maxima = load(v, row) & ~slopes;
-        store(v, row, maxima);
-        planes = planes | ones(maxima != 0) << v;
+    const auto measure = [&, points = index_.points](int lane, Lanes at) -> Vote {
+      const Float x = at.load(points.x), y = at.load(points.y),
+                  rise = (at.load(points.z) - pz[lane]) * lever[lane];
+      if (is_telescope) {
+        const Float per_length = 1.F / (x - px[lane]);
+        return {(y - py[lane]) * per_length * cells, rise * per_length};
       }
-    }
-    return planes;
+      const Float r = at.load(points.r), chord2 = norm2(x - px[lane], y - py[lane]);
+      const Float per_lengths = 1.F / (r * sqrt(chord2));
+      const Float k = fma(x, across_x[lane], y * across_y[lane]) * per_lengths;
+      // Arcs over chords, to first order.
+      const Float arcs =
+          fma(min(square(k), Float(square(half_cells))), (r2[lane] - chord2) * sagging, Float(1.F));
+      return {k, fma(rise * r * per_lengths, arcs, own_z[lane])};
+    };
+    const auto judge = [&, used = used_, last_row = to_float(binning_.z0_bins - 1)](int lane, Lanes at,
+                                                                                    const Vote& vote) {
+      const Float k = min(abs(vote.k), Float(half_cells));
+      const Float k_width = fma(k, k_per_k[lane], k_fixed[lane]),
+                  z_width = fma(k, z_per_k[lane], z_fixed[lane]);
+      Mask is_inside = at.load(used) == 0 && abs(vote.k) - k_width < last_cell[lane] &&
+                       abs(vote.z0) - z_width < half_rows[lane];
+      if (is_own) is_inside = is_inside && at.load(index_.points.r) > twin_r[lane];
+      const auto row = [&](Float value) { return to_int(value, 0, last_row); };
+      const auto cell = [&](Float value) { return to_int(value, 0, 2 * half_cells - 1); };
+      const Float middle_cell = vote.k + half_cells, middle_row = vote.z0 + half_rows[lane];
+      return Verdict{is_inside, Box::pack(row(middle_row - z_width), row(middle_row + z_width),
+                                          cell(middle_cell - k_width), cell(middle_cell + k_width))};
+    };
+    tried_ = tried_ + index_.search(wanted, grid, reach.window, measure, judge,
+                                    [&](int lane, int point, int packed) { take(lane, point, Box(packed)); });
   }
 
   const PointIndex& index_;
-  const Round& round_;
+  const Layout& layout_;
+  const Pass& pass_;
   const Binning& binning_;
   const uint16_t* used_;
   int* words_;
   int stride_;
   Lanes own_;
   Points pivot_;
-  Float secant_, lengthening_;
+  Sheet sheet_;
+  Int band_, tried_ = 0;
+  Float secant_, material_, half_rows_;
+  PerLane<int> doublets_{Int(0)};
 };
 
 }  // namespace sluice::hough

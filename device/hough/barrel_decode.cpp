@@ -1,4 +1,4 @@
-// A barrel's banks into space points.
+// A tracker's banks into space points.
 #include "device/common/bank_records.h"
 #include "device/common/channel_mask.h"
 #include "device/common/layer_alignment.h"
@@ -18,11 +18,13 @@ struct BarrelAlignment : LayerAlignment {
 
 struct BarrelDecode {
   struct Reserve {};
-  struct Unpack {};
+  struct Unpack {
+    static constexpr LaunchShape shape{.shared_bytes = 2 << 10};
+  };
   using Records = BankRecords<hough::Hit, hough::hits_per_bank>;
 
   Banks raw;
-  Constants<PointBarrel> geometry;
+  Constants<Tracker> geometry;
   Constants<BarrelMask> mask;
   Constants<BarrelAlignment> alignment;
   Output<BarrelHits> hits;
@@ -37,11 +39,12 @@ struct BarrelDecode {
     d.constants(mask);
     d.constants(alignment);
     d.output(hits, "hits", n);
+    d.scratch({0, scratch_of<hough::Bounds>(Tracker::max_surfaces).limit * hough::blocks_per_event});
   }
 
   void enqueue(Launcher& launcher) const {
     launcher.launch<Reserve>(*this);
-    launcher.launch<Unpack>(*this, hough::blocks_per_event);
+    launcher.launch<Unpack>(*this, launcher.filling(hough::blocks_per_event));
   }
 
   SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
@@ -51,28 +54,34 @@ struct BarrelDecode {
 
   SLUICE_DEVICE void run(Block& block, Unpack /*step*/) const {
     const auto out = block.reopen(hits);
-    const Barrel& barrel = block.read(geometry).barrel;
-    Records{block.read(raw)}.unpack(block, out.size, [out, &barrel](int i, const hough::Hit& hit) {
-      out.id[i] = hit.id;
-      out.layer[i] = hit.layer;
-      out.x[i] = hit.x;
-      out.y[i] = hit.y;
-      out.z[i] = hit.z;
-      return hough::is_on_its_layer(hit, barrel);
-    });
+    const Tracker& tracker = block.read(geometry);
+    if (block.share(out.size).size() == 0) return;
+    auto* bounds = block.scratch<hough::Bounds>(tracker.count);
+    if (block.failed()) return;
+    block.for_each(tracker.count, [&](int s) { bounds[s] = hough::Bounds::of(tracker.surfaces[s]); });
+    Records{block.read(raw)}.unpack(
+        block, out.size,
+        [out, bounds, surfaces = tracker.surfaces, count = tracker.count](int i, const hough::Hit& hit) {
+          out.id[i] = hit.id;
+          out.layer[i] = hit.layer;
+          out.x[i] = hit.x;
+          out.y[i] = hit.y;
+          out.z[i] = hit.z;
+          return hit.layer >= 0 && hit.layer < count && bounds[hit.layer].hold(hit, surfaces[hit.layer]);
+        });
     const ChannelMask& masked = block.read(mask);
     const LayerAlignment& moves = block.read(alignment);
     if ((masked.is_set == 0 && moves.is_set == 0) || block.failed()) return;
     // A masked hit keeps its row, by which the truth goes.
     block.for_share(out.size, [&](int i) {
       const hough::Hit hit{0, out.layer[i], out.x[i], out.y[i], out.z[i]};
-      if (masked.has_source(hit.layer) || masked.has_channel(hough::channel_of(hit, barrel)))
+      if (masked.has_source(hit.layer) || masked.has_channel(hough::channel_of(hit, tracker)))
         out.layer[i] = -1;
       if (moves.is_set != 0) moves.layers[hit.layer].apply(out.x[i], out.y[i], out.z[i]);
     });
   }
 };
 
-SLUICE_ALGORITHM(BarrelDecode, "barrel_decode", "Unpacks the space points of a barrel.");
+SLUICE_ALGORITHM(BarrelDecode, "barrel_decode", "Unpacks the space points of a tracker.");
 
 }  // namespace sluice

@@ -1,220 +1,284 @@
-// Tracks from the beam line by Hough voting: a block searches each sector, and then one fits what they found.
+// Tracks by Hough voting. In each round many blocks search each sector, and then one decides among what they
+// propose.
 #include "device/common/event_scan.h"
-#include "device/hough/sector_search.h"
+#include "device/common/fit_steps.h"
+#include "device/hough/found_tracks.h"
+#include "device/hough/readout.h"
+#include "device/hough/schedule.h"
+#include "device/hough/settlement.h"
 #include "device/hough/track_fit.h"
-#include "stream/kernel.h"
+#include "stream/backend/workspace.h"
 
 namespace sluice {
 
 struct HoughTracking {
   struct Reserve {};
-  struct Search {};
-  struct Export {};
-  struct Import {};
-  struct Fit {};
+  struct Clear {};
+  struct Search {
+    static constexpr LaunchShape shape{.threads = hough::SectorSearch::max_threads, .shared_bytes = 10 << 10};
+  };
+  struct Settle {
+    static constexpr LaunchShape shape{.threads = 256, .shared_bytes = 0};
+  };
+  struct List {
+    static constexpr LaunchShape shape{.threads = 256};
+  };
 
-  struct Found {
-    int sector;
-    hough::Path path;
+  using Found = hough::FoundTracks<int>;
+  struct SearchBytes {
+    alignas(16) std::byte bytes[160 << 10];
   };
-  struct Exported {
-    int owner;
-    Found track;  // with rows in place of points
-  };
-  static constexpr int found_words = sizeof(Found) / sizeof(int32_t);
-  static constexpr int least_hits = 3;
+  static constexpr int most_blocks = 264, hits_per_block = 800, last_place = 240;
 
   hough::IndexInput index;
   Input<BarrelHits> barrel_hits;
   Output<HoughTracks> tracks;
   Output<TrackHits> hits;
-  Output<Integers> found;     // in an order that is left to chance
-  Output<Integers> owners;    // by hit: the one of those that it owns, or -1. Then how many there are
-  Output<Integers> exported;  // for another device
+  Output<StraightTracks> lines;
+  Output<Integers> rows;  // of those hits
+  Output<Integers> sectors, found;
+  Workspace<SearchBytes> workspace;
   Division division;
   hough::SearchSettings settings;
-  float energy_loss;
+  FitSteps fit;
+  hough::Schedule schedule;
+  float sure_score;
   int first_sector, last_sector;
+  // Of the launch.
+  hough::Turn turn;
+  int sector_count, blocks_per_sector;
 
   void declare(Declaration& d) {
-    auto& [binning, cuts, min_pt, max_z0, sectors, pivot_layers, soft_pivot_layers, allowance] = settings;
-    d.parameter(
-        min_pt, "min_pt", 0, {0, 1e6}, "MeV",
-        "The lowest transverse momentum sought. With 0, the barrel's own: 200 in barrel12, 900 in TrackML.");
-    d.parameter(
-        max_z0, "max_z0", 0, {0, 1e4}, "mm",
-        "How far along the beam a track may start. With 0, 3.5 times the barrel's beam length plus 10 mm.");
-    d.parameter(cuts.max_d0, "max_d0", 1, {0, 100}, "mm",
-                "How far from the beam line the search allows for.");
-    d.parameter(binning.curvature_bins, "curvature_bins", 12, {1, 128},
-                "The accumulator's bins from one charge's lowest pT to the other's.");
-    d.parameter(binning.z0_bins, "z0_bins", 32, {1, 32}, "The accumulator's bins along the beam.");
-    d.parameter(binning.min_votes, "min_votes", 4, {3, hough::max_voters + 1},
-                "How many of the five layers about a pivot must vote for a cell.");
-    d.parameter(binning.vote_width, "vote_width", 1.2, {0, 20}, "",
-                "How far a vote reaches, in standard deviations.");
-    d.parameter(pivot_layers, "pivot_layers", 2, {1, 8}, "How many layers give pivots in turn.");
-    d.parameter(soft_pivot_layers, "soft_pivot_layers", 4, {1, 8},
-                "How many layers give pivots in the passes below the barrel's own lowest pT.");
-    d.parameter(sectors, "sectors", 4, {1, 64}, "Independent slices of the azimuth, counted from -pi.");
+    auto& [binning, cuts, min_score, all_sectors] = settings;
+    schedule.declare(d);
+    d.parameter(binning.curvature_bins, "curvature_bins", 32, {1, 128},
+                "The accumulator's bins from one charge's lowest pT to the other's. Bins that are 32 apart "
+                "share their votes.");
+    d.parameter(binning.z0_bins, "z0_bins", 96, {1, 256}, "The accumulator's bins along the beam.");
+    d.parameter(binning.min_votes, "min_votes", 3, {3, 5},
+                "How many surfaces in a row must vote for a cell, the pivot's among them.");
+    d.parameter(all_sectors, "sectors", 4, {1, 64}, "Independent slices of the azimuth, counted from -pi.");
     d.parameter(first_sector, "first_sector", 0, {0, 63}, "The first one to search.");
     d.parameter(last_sector, "last_sector", -1, {-1, 63},
                 "The last one to search. With -1, the last there is.");
-    d.require(first_sector <= searched_to() && searched_to() < sectors,
+    d.require(first_sector <= searched_to() && searched_to() < all_sectors,
               "first_sector must not be past last_sector, and both must be below sectors");
-    d.parameter(cuts.max_pull, "max_pull", 6, {1, 50}, "",
+    d.parameter(cuts.max_pull, "max_pull", 7, {1, 50}, "",
                 "The half-width of a window that collects hits, in standard deviations.");
-    d.parameter(cuts.hole_cost, "hole_cost", 3, {0, 100}, "",
-                "What a layer without a hit takes from a track's score.");
-    d.parameter(cuts.min_score, "min_score", 3, {0, 1000}, "",
+    d.parameter(cuts.hole_cost, "hole_cost", 2.3, {0, 100}, "",
+                "What a surface without a hit takes from a track's score.");
+    d.parameter(cuts.max_forks, "max_forks", 3, {0, hough::Follower::most_forks},
+                "How often a candidate may branch, on its way in and again on its way out.");
+    d.parameter(cuts.fork_margin, "fork_margin", 2, {0, 100}, "",
+                "It branches where another hit, or none, would take less than this from its score.");
+    d.parameter(min_score, "min_score", 3, {0, 1000}, "",
                 "The least logarithm of a track's likelihood over that of chance.");
-    d.parameter(cuts.min_hits, "min_hits", 4, {least_hits, Barrel::max_layers},
-                "The fewest hits of a track.");
-    d.parameter(cuts.mass, "mass", 139.57, {0, 1e4}, "MeV", "Every particle is taken to have this mass.");
-    d.parameter(energy_loss, "energy_loss", 50, {0, 1000}, "MeV",
-                "Lost in a radiation length, at the speed of light.");
-    d.require(min_pt == 0 || min_pt >= 10, "min_pt must be 0, or at least 10 MeV");
-    Budget::declare(d, allowance, 1e8, 500);
+    d.parameter(sure_score, "sure_score", 7, {0, 1000}, "",
+                "A track with a lower score is kept only if its hits are still free after the last pass.");
+    fit.declare(d, {24, Routes::max_track_hits});
+    cuts.mass = fit.mass, cuts.energy_loss = fit.energy_loss;
     index.declare(d);
     d.input(barrel_hits, "hits");
     d.made_from(index.points, barrel_hits);
-    const Size n = index.points.size, most{n.typical / 25, n.limit / least_hits + 1};
+    const Size n = index.points.size, most{n.typical / 10, n.limit / Found::least_hits + 1};
     d.output(tracks, "tracks", most);
     d.histogram(tracks, {200, 0, 2000});
     d.histogram(tracks, "pt", {100, 0, 5000});
-    d.output(hits, "hits", {n.typical / 2, 2 * n.limit});
-    d.auxiliary(found, "found", (n / least_hits + 1) * found_words);
-    d.auxiliary(owners, "owners", n + 1);
-    d.shared_output(exported, "exported", (most + 1) * (found_words + 1));
-    const Size search = hough::SectorSearch::scratch(n, binning);
-    d.scratch(Size{search.typical / 3, search.limit} * searched());
+    d.output(hits, "hits", {n.typical, 2 * n.limit});
+    d.output(lines, "lines", {most.typical / 4, most.limit});
+    d.auxiliary(rows, "rows", hits.size);
+    d.auxiliary(sectors, "sectors", (hough::Sector::words(n) + 2) * searched());
+    d.shared_output(found, "found", Found::words_for(n));
+    if (scratch_of<hough::SectorSearch::Memory>().limit > int64_t{sizeof(SearchBytes)})
+      throw std::logic_error("the search has outgrown its workspace");
+    workspace.declare(d, "workspace", {searched(), most_blocks});
+    d.scratch<int>(n), d.scratch<int>(most), d.scratch<int>(most + 1);
+    const Size shared = scratch_of<hough::SectorSearch::Shared>(binning.words());
+    d.scratch({0, shared.limit * most_blocks});
   }
 
   [[nodiscard]] int searched_to() const { return last_sector < 0 ? settings.sectors - 1 : last_sector; }
   [[nodiscard]] int searched() const { return std::max(searched_to() - first_sector + 1, 1); }
 
   void enqueue(Launcher& launcher) const {
-    launcher.launch<Reserve>(*this);
-    launcher.launch<Search>(*this, searched());
-    launcher.at_place(5).launch<Fit>(*this);  // as after Export and Import
+    search(launcher, searched());
+    finish(launcher);
   }
 
   // Each device searches some of the sectors, and the first fits the tracks of all.
   void enqueue(Launcher& launcher, const Division& shared) const {
     HoughTracking mine = *this;
     mine.division = shared;
-    if (shared.is_merging) return launcher.at_place(4).launch_each<Import, Fit>(mine, 1);
-    const int before = searched() * shared.share / shared.shares,
-              count = searched() * (shared.share + 1) / shared.shares - before;
+    if (shared.is_merging) return mine.finish(launcher);
+    const int before = searched() * shared.share / shared.shares;
     mine.first_sector += before;
-    launcher.launch<Reserve>(mine);
-    if (count > 0) launcher.launch<Search>(mine, count);
-    if (shared.share > 0) launcher.at_place(3).launch<Export>(mine);
+    mine.search(launcher, searched() * (shared.share + 1) / shared.shares - before);
   }
 
-  // Any thread may add a track.
-  SLUICE_DEVICE void add(Block& block, int owner_row, const Found& track) const {
-    const auto owned = block.reopen(owners), list = block.reopen(found);
-    const int place = Block::atomic_add(owned.value[owned.size - 1], 1);
-    // Only tracks of many sectors that share their hits could be more.
-    if (place >= list.size / found_words) return block.flag(Cause::too_many_combinations);
-    reinterpret_cast<Found*>(list.value)[place] = track;
-    owned.value[owner_row] = place;
+  void search(Launcher& launcher, int count) const {
+    HoughTracking round = *this;
+    round.sector_count = count;
+    round.blocks_per_sector = std::max(
+        std::min(launcher.filling(most_blocks), workspace.room(launcher.events())) / std::max(count, 1), 1);
+    launcher.launch<Reserve>(round);
+    if (count == 0) return;
+    launcher.launch<Clear>(round, count * round.blocks_per_sector);
+    schedule.for_turns([&](const hough::Turn& next) {
+      round.turn = next;
+      launcher.launch<Search>(round, count * round.blocks_per_sector);
+      launcher.launch<Settle>(round, count);
+    });
+    ++round.turn.number;
+    round.sure_score = 0;
+    launcher.launch<Settle>(round, count);
+  }
+
+  // A flag names its launch, so these have the same places on one device as on several.
+  void finish(Launcher& launcher) const {
+    launcher.at_place(last_place).launch<List>(*this);
+    FitSteps::enqueue(launcher, *this, launcher.filling(most_blocks));
+  }
+
+  [[nodiscard]] SLUICE_DEVICE int blocks_for(int points) const {
+    return min(points / (hits_per_block * sector_count) + 1, blocks_per_sector);
+  }
+  [[nodiscard]] SLUICE_DEVICE hough::Sector sector(const Block& block, int number) const {
+    return {block.reopen(sectors).value, number, block.read(index.points).size,
+            block.read(index.layout.routes)};
   }
 
   SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
     const int n = block.read(index.points).size;
-    block.reserve(found, (n / least_hits + 1) * found_words);
-    int* owned = block.reserve(owners, n + 1).value;
-    if (block.failed()) return;
-    block.fill(owned, n, -1);
-    block.fill(owned + n, 1, 0);
+    block.reserve(sectors, (hough::Sector::words(n) + 2) * sector_count);
+    if (sector_count > 0) workspace.reserve(block, blocks_for(n) * sector_count);
+    const Found all{block.reserve(found, Found::words_for(n)).value, n};
+    if (!block.failed()) block.for_each(1, [&](int) { all.head() = {}; });
   }
 
-  SLUICE_DEVICE void run(Block& block, Search /*step*/) const {
-    const hough::PointIndex table = index.read(block);
-    int live_layers = 0;
-    for (int l = 0; l < table.geometry.barrel.layer_count; ++l) live_layers += ones(table.is_live(l));
-    if (live_layers < least_hits) return;
-    const int sector = first_sector + block.part();
-    hough::SectorSearch search(block, table, settings, sector);
-    if (block.failed()) return;
-    search.run(
-        [&](const hough::Path& path, int owner) { add(block, table.points.row[owner], {sector, path}); });
-  }
-
-  // The order of the points differs between devices.
-  SLUICE_DEVICE void run(Block& block, Export /*step*/) const {
-    const auto points = block.read(index.points);
-    const int* owned = block.reopen(owners).value;
-    int* out = block.reserve(exported, owned[points.size] * (found_words + 1)).value;
-    if (block.failed()) return;
-    block.for_each(points.size, [&](int row) {
-      if (owned[row] < 0) return;
-      const Found& track = reinterpret_cast<const Found*>(block.reopen(found).value)[owned[row]];
-      auto& [owner, copy] = reinterpret_cast<Exported*>(out)[owned[row]];
-      owner = row;
-      copy.sector = track.sector;
-      for (int l = 0; l < Barrel::max_layers; ++l)
-        copy.path.points[l] = track.path.points[l] < 0 ? -1 : points.row[track.path.points[l]];
-    });
-  }
-
-  SLUICE_DEVICE void run(Block& block, Import /*step*/) const {
-    const auto points = block.read(index.points);
-    int* point_of = block.scratch<int>(points.size);
-    if (block.failed()) return;
-    block.for_each(points.size, [&](int p) { point_of[points.row[p]] = p; });
-    for (int other = 0; other + 1 < division.shares; ++other) {
-      const auto words = block.read(exported, division.others[other]);
-      block.for_each(words.size / (found_words + 1), [&](int t) {
-        auto [owner, track] = reinterpret_cast<const Exported*>(words.value)[t];
-        for (int& point : track.path.points) point = point < 0 ? -1 : point_of[point];
-        add(block, owner, track);
-      });
+  SLUICE_DEVICE void run(Block& block, Clear /*step*/) const {
+    for (int s = 0; s < sector_count; ++s) {
+      const hough::Sector own = sector(block, s);
+      if (block.part() == 0) block.for_each(1, [&](int) { own.head() = {}; });
+      const Range mine = block.share(block.read(index.points).size);
+      block.fill(own.used() + mine.begin, mine.size(), uint16_t{0});
     }
   }
 
-  SLUICE_DEVICE void run(Block& block, Fit /*step*/) const {
+  SLUICE_DEVICE void run(Block& block, Search /*step*/) const {
+    using hough::SectorSearch;
+    const int number = block.part() % sector_count, part = block.part() / sector_count;
+    const int parts = blocks_for(block.read(index.points).size);
+    if (part >= parts) return;
     const hough::PointIndex table = index.read(block);
-    const Barrel& barrel = table.geometry.barrel;
-    const int* owned = block.reopen(owners).value;
-    const int n = owned[table.points.size];
-    int* order = block.scratch<int>(n);
-    int* offsets = block.scratch<int>(n + 1);
+    hough::Round round;
+    const hough::Sector own = sector(block, number);
+    if (!schedule.plan(turn, table, settings.sectors, round) || block.vote(own.has_given_up())) return;
+    const auto shared = block.scratch<SectorSearch::Shared>(settings.binning.words());
     if (block.failed()) return;
-    block.compact(
-        table.points.size, [&](Lanes at) { return at.load(owned) >= 0; },
-        [&](Lanes at, const Keep& keep) { keep(order, at.load(owned)); });
-    const int* words = block.reopen(found).value;
-    const auto point = [&](Lanes at, int l) {
-      return at.gather(words + 1 + l, at.load(order) * found_words);
-    };
-    block.for_lanes(n, [&](Lanes at) {
-      Int size = 0;
-      for (int l = 0; l < barrel.layer_count; ++l) size = size + ones(point(at, l) >= 0);
-      at.store(offsets, size);
+    workspace.use(block, [&](SearchBytes& room) {
+      const SectorSearch::Memory memory{{{.is_measuring = false, .slow = room.bytes}}};
+      SectorSearch(block, table, settings, round, first_sector + number, own, memory, shared)
+          .run(part, parts);
     });
-    int* ids = block.reserve(hits, block.exclusive_scan(offsets, n)).id;
-    const auto out = block.reserve(tracks, n);
-    if (block.failed()) return;
+  }
 
-    const int* names = block.read(barrel_hits).id;
-    block.for_each(n, [&](int t) {
-      const Found& track = reinterpret_cast<const Found*>(words)[order[t]];
-      out.sector[t] = track.sector;
-      out.hits[t] = {offsets[t], offsets[t + 1]};
-      for (int l = 0, h = offsets[t]; l < barrel.layer_count; ++l) {
-        if (track.path.points[l] >= 0) ids[h++] = names[table.points.row[track.path.points[l]]];
-      }
+  SLUICE_DEVICE void run(Block& block, Settle /*step*/) const {
+    const hough::PointIndex table = index.read(block);
+    const hough::Sector own = sector(block, block.part());
+    const Found all{block.reopen(found).value, table.points.size};
+    if (own.has_given_up()) return Block::atomic_store(all.head().has_given_up, 1);
+    if (own.proposals(turn.number) == 0) return;
+    const hough::Settlement settlement{
+        block, table, own, turn.number, schedule.least_hits(table.layout), settings.min_score, sure_score};
+    settlement.run([&](hough::Proposal& proposal) {
+      all.offer(table, proposal, first_sector + block.part(), settings.sectors);
     });
-    const HelixModel model{barrel.tesla, settings.cuts.mass, energy_loss};
-    block.for_lanes_once(
-        n, [&](Lanes at) { hough::fit_tracks(at, table, model, [&](int l) { return point(at, l); }, out); });
+  }
+
+  // In the order of their owners.
+  SLUICE_DEVICE void run(Block& block, List /*step*/) const {
+    const auto in = block.read(barrel_hits);
+    const auto for_found = [&](auto body) {
+      for (int share = 0; share < division.shares; ++share) {
+        const int* words =
+            share == 0 ? block.reopen(found).value : block.read(found, division.others[share - 1]).value;
+        if (!block.failed()) body(hough::FoundTracks<const int>{words, in.size});
+      }
+    };
+    int n = 0;
+    for_found([&](const auto& some) {
+      n += some.head().tracks;
+      if (some.head().has_given_up != 0) block.flag(Cause::too_many_combinations);
+    });
+    if (block.failed()) return;
+    const auto out = block.reserve(tracks, n);
+    block.reserve(lines, block.read(index.layout.tracker).is_telescope != 0 ? n : 0);
+    if (block.failed()) return;
+    int* offsets = block.scratch<int>(n + 1);
+    int* order = block.scratch<int>(n);
+    int* owned = block.scratch<int>(in.size);  // by hit: the size of the track that it owns, and then its row
+    if (block.failed()) return;
+    block.fill(owned, in.size, 0);
+    for_found([&](const auto& some) {
+      block.for_each(some.head().tracks,
+                     [&](int t) { owned[some.tracks()[t].owner] = some.tracks()[t].size; });
+    });
+    block.select(in.size, order, [&](Lanes at) { return at.load(owned) > 0; });
+    block.for_each(n, [&](int t) { offsets[t] = owned[order[t]], owned[order[t]] = t; });
+    const int total = block.exclusive_scan(offsets, n);
+    int *ids = block.reserve(hits, total).id, *hit_rows = block.reserve(rows, total).value;
+    for_found([&](const auto& some) {
+      block.for_each(some.head().tracks, [&](int f) {
+        const auto track = some.tracks()[f];
+        const int t = owned[track.owner];
+        out.sector[t] = track.sector;
+        out.hits[t] = {offsets[t], offsets[t + 1]};
+        for (int h = 0; h < track.size; ++h)
+          ids[offsets[t] + h] = in.id[hit_rows[offsets[t] + h] = some.rows()[track.first + h]];
+      });
+    });
+  }
+
+  // Calls body(layout, model, stops_of).
+  template <class Body>
+  SLUICE_DEVICE void with_stops(const Block& block, Body body) const {
+    const hough::Layout layout = index.layout.read(block);
+    const auto in = block.read(barrel_hits);
+    const HelixModel model{fit.mass, fit.energy_loss, layout.tracker.tesla != 0 ? 0 : layout.tracker.momentum,
+                           layout.map.is_set != 0};
+    body(layout, model, [&](Lanes at, Int track) {
+      const Lanes all = Lanes::full(at.first());
+      return hough::TrackStops(all, layout, in, block.reopen(rows).value,
+                               all.gather(block.reopen(tracks).hits, track));
+    });
+  }
+
+  SLUICE_DEVICE void run(Block& block, FitSteps::Fit /*step*/) const {
+    const auto out = block.reopen(tracks);
+    with_stops(block, [&](const hough::Layout& layout, const HelixModel& model, auto stops_of) {
+      fit.fit(block, model, out.size, out.outlier, stops_of,
+              [&](Lanes at, hough::TrackFit& helix, Int /*left_out*/) {
+                const Float passed = at.gather(layout.routes.inside, helix.stops().surface(0));
+                if (layout.is_telescope()) {
+                  hough::write_line(at, layout, helix, passed, out, block.reopen(lines));
+                } else {
+                  hough::write_helix(at, layout, helix, passed, out);
+                }
+                at.store(out.chi2, where(helix.is_sound(), helix.result.chi2));
+                at.store(out.ndof, unless(!helix.is_sound(), helix.freedom()));
+              });
+    });
+  }
+
+  SLUICE_DEVICE void run(Block& block, FitSteps::Smooth /*step*/) const {
+    const auto out = block.reopen(tracks);
+    with_stops(block, [&](const hough::Layout& layout, const HelixModel& model, auto stops_of) {
+      fit.smooth(block, model, out.size, out.outlier, layout.routes.most_hits(), stops_of);
+    });
   }
 };
 
 SLUICE_ALGORITHM(HoughTracking, "hough_tracks",
-                 "Finds a barrel's tracks by Hough voting, and fits them with a Kalman filter.");
+                 "Finds a tracker's tracks from Hough votes, and follows and fits them with Kalman filters.");
 
 }  // namespace sluice

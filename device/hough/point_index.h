@@ -1,98 +1,119 @@
-// An event's hits by layer, by slice of the polar angle and by azimuth.
+// An event's hits by surface, by slice along it and by azimuth.
 #pragma once
 
-#include <cstddef>
-
-#include "device/common/math.h"
-#include "device/common/point.h"
-#include "device/hough/geometry.h"
-#include "stream/backend/block.h"
+#include "device/hough/layout.h"
 #include "stream/backend/lane_windows.h"
 
 namespace sluice {
 
-// `row` is the hit's among the BarrelHits. The order within a bin is left to chance, so no result may depend
-// on it.
+// In the search's coordinates. `row` is the hit's among the BarrelHits, and `key` is a hough::Key. The order
+// within a bin is left to chance, so no result may depend on it.
 SLUICE_COLLECTION(BarrelPoints, "barrel_points", (float, x), (float, y), (float, z), (float, r),
-                  (int32_t, row));
-// Each bin's first point, and a last row for the end.
+                  (int32_t, row), (int32_t, key));
+// Each bin's first point, then that of the masked hits, and a last row for the end.
 SLUICE_COLLECTION(BarrelBins, "barrel_bins", (int32_t, first));
-// One row.
-SLUICE_COLLECTION(BarrelGrid, "barrel_grid", (int32_t, slices), (int32_t, columns));
+// By surface. Its slices are equally long, and each is a ring of `columns` bins, a power of two.
+SLUICE_COLLECTION(BarrelGrid, "barrel_grid", (int32_t, hits), (int32_t, first_bin), (int32_t, slices),
+                  (int32_t, columns));
 
 namespace hough {
 
-using Point = BarrelPoint<float>;
-using Points = BarrelPoint<Float>;
+// What the choice of pivots needs of a point, in one word.
+struct Key {
+  static constexpr int full_turn = 1 << 16, masked = 127;  // the depth of a masked hit
 
-// The field at this offset in each lane's Barrel::Layer.
-SLUICE_DEVICE Float field_of(Lanes at, const Barrel& barrel, Int layer, size_t offset) {
-  constexpr int fields = sizeof(Barrel::Layer) / sizeof(float);
-  return at.gather(reinterpret_cast<const float*>(barrel.layers) + offset / sizeof(float), layer * fields);
-}
-
-// A layer's slices are equally long, and each is a ring of `columns` bins.
-struct Grid {
-  int slices, columns;
-
-  template <class F>
-  [[nodiscard]] SLUICE_DEVICE auto slice(F z, F half_length) const {
-    const F half = 0.5F * to_float(slices);
-    return to_int(fma(z, half / half_length, half), 0, to_float(slices - 1));
+  SLUICE_DEVICE static Int pack(Int depth, const Sheet& sheet, Float turn) {
+    return depth << 24 | ones(sheet.is_disc) << 23 | sheet.number << 16 |
+           to_int(turn * float{full_turn}, 0, full_turn - 1);
   }
-  // Of a pseudo-azimuth, which may be a turn out of its range.
-  template <class F>
-  [[nodiscard]] SLUICE_DEVICE auto column(F azimuth) const {
-    return to_int((azimuth + 4.F) * (0.25F * to_float(columns)), 0, 1e6F) & (columns - 1);
+  template <class I>
+  SLUICE_DEVICE static I depth(I key) {
+    return key >> 24;
+  }
+  template <class I>
+  SLUICE_DEVICE static auto is_on_disc(I key) {
+    return (key >> 23 & 1) != 0;
+  }
+  template <class I>
+  SLUICE_DEVICE static I surface(I key) {
+    return key >> 16 & 127;
+  }
+  template <class I>
+  SLUICE_DEVICE static I turn(I key) {
+    return key & (full_turn - 1);
   }
 };
 
-// From one pseudo-azimuth anticlockwise to another, less than half a turn away.
-template <class F>
+// The bins of each lane's surface.
+struct Grid {
+  Int first_bin, columns;
+  Float low, slices, per_length;
+
+  template <class View>
+  SLUICE_DEVICE Grid(Lanes at, const View& grid, const Sheet& sheet)
+      : first_bin(at.gather(grid.first_bin, sheet.number)),
+        columns(at.gather(grid.columns, sheet.number)),
+        low(sheet.low),
+        slices(to_float(at.gather(grid.slices, sheet.number))),
+        per_length(slices / (sheet.high - low)) {}
+
+  // A surface without a hit has a single column. It is passed over, as if it were not there.
+  [[nodiscard]] SLUICE_DEVICE Mask is_live() const { return columns > 1; }
+  // The first bin of a slice.
+  [[nodiscard]] SLUICE_DEVICE Int ring(Float along) const {
+    return first_bin + to_int(min((along - low) * per_length, slices - 1.F), 0, 1e6F) * columns;
+  }
+  // Of a pseudo-azimuth, which may be a turn out of its range.
+  [[nodiscard]] SLUICE_DEVICE Int column(Float azimuth) const {
+    return to_int((azimuth + 4.F) * (0.25F * to_float(columns)), 0, 1e7F) & (columns - 1);
+  }
+};
+
+// From one pseudo-azimuth anticlockwise to another, and from one place along the surface to another.
 struct Window {
-  F low_azimuth, high_azimuth;
-  F low_z, high_z;
+  Float low_azimuth, high_azimuth;
+  Float low, high;
 };
 
 struct PointIndex {
   BarrelPoints::View points;
   const int* first;
-  Grid grid;
-  const PointBarrel& geometry;
+  BarrelGrid::View grids;
+  Layout layout;
   int extra_holes;  // as in BarrelGaps
 
-  [[nodiscard]] SLUICE_DEVICE Point point(int p) const {
-    return {points.x[p], points.y[p], points.z[p], points.r[p]};
-  }
   [[nodiscard]] SLUICE_DEVICE Points point(Lanes at, Int p) const {
     return {at.gather(points.x, p), at.gather(points.y, p), at.gather(points.z, p), at.gather(points.r, p)};
   }
-  [[nodiscard]] SLUICE_DEVICE int first_bin(int l, int slice) const {
-    return (l * grid.slices + slice) * grid.columns;
+  [[nodiscard]] SLUICE_DEVICE Int surface_of(Lanes at, Int p) const {
+    return Key::surface(at.gather(points.key, p));
   }
-  [[nodiscard]] SLUICE_DEVICE const int* ring(int l, int slice) const { return first + first_bin(l, slice); }
-  [[nodiscard]] SLUICE_DEVICE Range layer(int l) const { return {*ring(l, 0), *ring(l + 1, 0)}; }
+  [[nodiscard]] SLUICE_DEVICE Sheet sheet_of(Lanes at, Int p) const {
+    return layout.sheet(at, surface_of(at, p));
+  }
 
-  // A layer without a hit is passed over, as if it were not there.
-  [[nodiscard]] SLUICE_DEVICE bool is_live(int l) const { return layer(l).size() > 0; }
+  // Hits per mm^2 near a place, where the surface is so wide. Never zero.
+  [[nodiscard]] SLUICE_DEVICE Float density(Lanes at, const Grid& grid, Float along, Float width) const {
+    const Int ring = grid.ring(along);
+    return to_float(at.gather(first, ring + grid.columns) - at.gather(first, ring) + 1) * grid.per_length /
+           width;
+  }
 
-  // Hits per mm^2 of a layer near z. Never zero.
-  [[nodiscard]] SLUICE_DEVICE Float density(Lanes at, int l, Float z) const {
-    const Barrel::Layer& layer = geometry.barrel.layers[l];
-    const Int bin = grid.slice(z, Float(layer.half_length)) * grid.columns + first_bin(l, 0);
-    return to_float((at.gather(first, bin + grid.columns) - at.gather(first, bin) + 1) * grid.slices) /
-           (12.566371F * layer.radius * layer.half_length);
+  // The hits of a window, if they were spread evenly in azimuth.
+  [[nodiscard]] SLUICE_DEVICE Float expected(Lanes at, const Grid& grid, const Window& window) const {
+    const Int hits =
+        at.gather(first, grid.ring(window.high) + grid.columns) - at.gather(first, grid.ring(window.low));
+    const Float span = window.high_azimuth - window.low_azimuth;
+    return to_float(hits) * 0.25F * choose(span < 0.F, span + 4.F, span);
   }
 
   // search_windows() over the points in the bins of each wanted lane's window. Returns how many those are.
   template <class Measure, class Judge, class Take>
-  SLUICE_DEVICE Int search(Mask wanted, int l, const Window<Float>& window, Measure measure, Judge judge,
+  SLUICE_DEVICE Int search(Mask wanted, const Grid& grid, const Window& window, Measure measure, Judge judge,
                            Take take) const {
-    const Float half_length = geometry.barrel.layers[l].half_length;
     const Int low = grid.column(window.low_azimuth), high = grid.column(window.high_azimuth) + 1;
-    const Int first_ring = grid.slice(window.low_z, half_length) * grid.columns + first_bin(l, 0);
-    const Int last_ring = grid.slice(window.high_z, half_length) * grid.columns + first_bin(l, 0);
-    Int bin = first_ring, begin = low, end = choose(high > low, high, Int(grid.columns)), tried = 0;
+    const Int first_ring = grid.ring(window.low), last_ring = grid.ring(window.high);
+    Int bin = first_ring, begin = low, end = choose(high > low, high, grid.columns), tried = 0;
     const auto next = [&](LaneWindows& run) {
       wanted = wanted && bin <= last_ring;
       if (!any(wanted)) return false;
@@ -116,21 +137,18 @@ struct IndexInput {
   Input<BarrelPoints> points;
   Input<BarrelBins> bins;
   Input<BarrelGrid> grid;
-  Constants<PointBarrel> geometry;
+  LayoutInput layout;
   Constants<BarrelGaps> gaps;
 
   void declare(Declaration& d) {
     d.input(points, "index");
     d.input(bins, points);
     d.input(grid, points);
-    d.constants(geometry);
+    layout.declare(d);
     d.constants(gaps);
   }
   [[nodiscard]] SLUICE_DEVICE PointIndex read(const Block& block) const {
-    return {block.read(points),
-            block.read(bins).first,
-            {block.read(grid).slices[0], block.read(grid).columns[0]},
-            block.read(geometry),
+    return {block.read(points), block.read(bins).first, block.read(grid), layout.read(block),
             block.read(gaps).extra_holes};
   }
 };

@@ -53,6 +53,7 @@ struct Automaton {
   // The point c, dz / dr from b to it, and the cell that begins with those two.
   enum Word : uint8_t { cx, cy, cr, slope, nx, ny, nz, curvature, words, carried = words };
   using Layer = Paths<words>;
+  static constexpr bool may_skip = false;
 
   const IndexTable& index;
   const RoadCuts& cuts;

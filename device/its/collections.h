@@ -26,7 +26,8 @@ SLUICE_COLLECTION(
      "0 for a good fit, and 1 for one that left a cluster out. 2 for a failed one, whose values are all 0."),
     (int32_t, outlier, "", "The layer that was left out, or -1."),
     (float, chi2, "",
-     "The chi2 of the fit, with 9 degrees of freedom, or 7 if a cluster was left out. The vertex is not part "
+     "The chi2 of the fit, with 9 degrees of freedom, less 2 for a hole and 2 if a cluster was left out. The "
+     "vertex is not part "
      "of it."),
     (int32_t, charge, "", "1 or -1."), (float, pt, "MeV", "The momentum at the vertex."), (float, px, "MeV"),
     (float, py, "MeV"), (float, pz, "MeV"),
@@ -35,6 +36,7 @@ SLUICE_COLLECTION(
     (float, var_phi, "rad^2", "The variance of its azimuth."),
     (float, var_tan_lambda, "", "The variance of pz over pT."),
     (float, var_q_over_pt, "1/MeV^2", "The variance of its charge over pT."),
-    (Range, hits, "", "The rows of its clusters, from the inside out."));
+    (Range, hits, "", "The rows of its clusters, from the inside out."),
+    (int32_t, hole, "", "The layer in which it has no cluster, or -1."));
 
 }  // namespace sluice

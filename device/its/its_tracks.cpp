@@ -1,17 +1,20 @@
-// Tracks of seven clusters that share none. In each round every free cluster of the outermost layer proposes
+// Tracks that share no cluster. In each round every free cluster of the outermost layer proposes
 // its best track, and a track is kept if no better one wants any of its clusters. Passes go from stiff tracks
-// to soft ones, whose wide windows then have few free clusters left in them.
+// to soft ones, whose wide windows then have few free clusters left in them. The last takes tracks that lack
+// a layer.
 #include "device/common/claims.h"
 #include "device/common/event_scan.h"
-#include "device/common/helix_fit.h"
+#include "device/common/fit_steps.h"
 #include "device/its/collections.h"
+#include "device/its/track_fit.h"
 #include "device/its/track_search.h"
 #include "stream/kernel.h"
 
 namespace sluice {
 
-// By cluster, and one more. `ends` is 1 where a track ends, and later that track's number.
-SLUICE_COLLECTION(ItsClaims, "its_claims", (int32_t, used), (int32_t, ends));
+// By cluster, and one more. `ends` is 1 where a track ends, and later that track's number. `sizes` is the
+// number of its clusters, and later the first of them among the hits.
+SLUICE_COLLECTION(ItsClaims, "its_claims", (int32_t, used), (int32_t, ends), (int32_t, sizes));
 
 struct ItsTracking {
   struct Reserve {};
@@ -23,19 +26,27 @@ struct ItsTracking {
   struct Scan {};
   struct ReserveTracks {};
   struct List {};
-  struct Fit {};
 
-  // One for each view of the outermost layer.
+  // Each view of the two outer layers has a state and a Proposal. Most are never more than the first.
+  enum State : uint8_t { none, taken, kept, open, lost };
   struct Proposal {
-    enum State : int32_t { none, open, lost, kept };  // NOLINT(performance-enum-size): stored as words
-    State state;
     float cost;
-    int clusters[its::layers];
+    int clusters[its::layers];  // -1 for a hole
+
+    template <class Body>
+    SLUICE_DEVICE void for_clusters(Body body) const {
+      for (const int cluster : clusters) {
+        if (cluster >= 0) body(cluster);
+      }
+    }
+    [[nodiscard]] SLUICE_DEVICE int last() const {
+      return clusters[its::layers - 1] >= 0 ? clusters[its::layers - 1] : clusters[its::layers - 2];
+    }
 
     // Equal costs are settled by the clusters' numbers, since the order of the search is left to chance.
-    SLUICE_DEVICE void offer(const int* other, float other_cost) {
-      bool is_better = state == none || other_cost < cost;
-      for (int l = 0; l < its::layers && state != none && other_cost == cost; ++l) {
+    SLUICE_DEVICE void offer(int& state, const int* other, float other_cost) {
+      bool is_better = state != open || other_cost < cost;
+      for (int l = 0; l < its::layers && state == open && other_cost == cost; ++l) {
         if (other[l] != clusters[l]) is_better = other[l] < clusters[l];
       }
       if (!is_better) return;
@@ -55,16 +66,19 @@ struct ItsTracking {
   Output<TrackHits> hits;
   Output<ItsClaims> claims;
   Output<Integers> bids;  // two words for each cluster
-  Output<Integers> proposals;
-  Output<Integers> sums;  // one per block for the scan, then the budget
+  Output<Integers> states, proposals;
+  Output<Integers> sums;  // for each of the two scans one per block, then the budget, and the tracks kept
   Search::Memory paths;
   its::FollowCuts cuts;
-  float mass, energy_loss, max_hit_chi2, heavy_scattering, heavy_min_pt, first_min_pt;
-  int rounds;
+  FitSteps fit;
+  float heavy_scattering, heavy_min_pt, first_min_pt;
+  int rounds, max_holes;
   Allowance allowance;
   // Of the launch.
   float scattering;
   bool is_first_round;
+  its::Holes holes;
+  static constexpr int spent_word = 2 * its::blocks_per_event, kept_word = spent_word + 1;
 
   void declare(Declaration& d) {
     int max_tracks = 0;
@@ -87,11 +101,13 @@ struct ItsTracking {
                 "The lowest transverse momentum of that pass.");
     d.parameter(rounds, "rounds", 2, {1, 4},
                 "How often in a pass a track that lost a cluster may propose again.");
-    d.parameter(mass, "mass", 139.57, {0, 1e4}, "MeV", "Every particle is taken to have this mass.");
-    d.parameter(energy_loss, "energy_loss", 50, {0, 1000}, "MeV",
-                "Lost in a radiation length, at the speed of light.");
-    d.parameter(max_hit_chi2, "max_hit_chi2", 25, {0, 1e9}, "",
-                "The fit leaves out its worst cluster if the others put that farther off.");
+    d.parameter(
+        cuts.min_score, "min_score", -6, {-100, 100}, "",
+        "A candidate is given up if the logarithm of its likelihood over that of chance falls below this.");
+    d.parameter(max_holes, "max_holes", 1, {0, 1}, "How many layers a track may lack.");
+    d.parameter(cuts.min_holed_score, "min_holed_score", 7, {-100, 100}, "",
+                "The least such logarithm of a track that lacks one.");
+    fit.declare(d, {its::layers, its::layers});
     d.parameter(max_tracks, "max_tracks", 100000, {1, 1e6}, "An event with more tracks is flagged.");
     its::Budget::declare(d, allowance, 5e7, 800);
     index.declare(d);
@@ -105,9 +121,10 @@ struct ItsTracking {
     d.output(hits, "hits", found * its::layers);
     d.auxiliary(claims, "claims", clusters.size + index.grid.size);
     d.auxiliary(bids, "bids", clusters.size * 2);
+    d.auxiliary(states, "states", {index.views.size.typical / 2, index.views.size.limit});
     d.auxiliary(proposals, "proposals",
                 Size{index.views.size.typical / 2, index.views.size.limit} * proposal_words);
-    d.auxiliary(sums, "sums", index.grid.size * (its::blocks_per_event + 1));
+    d.auxiliary(sums, "sums", index.grid.size * (kept_word + 1));
     Search::declare(d, paths, index.views.size, scratch_of<Stage>(its::layers));
   }
 
@@ -127,13 +144,26 @@ struct ItsTracking {
       pass(std::ldexp(first_min_pt, -halvings), 1);
     pass(cuts.min_pt, 1);
     if (heavy_scattering > 1) pass(heavy_min_pt > cuts.min_pt ? heavy_min_pt : cuts.min_pt, heavy_scattering);
+    if (max_holes > 0) {
+      ItsTracking round = *this;
+      round.scattering = 1, round.is_first_round = true;
+      for (const its::Holes where : {its::Holes::outer, its::Holes::inner}) {
+        round.holes = where;
+        launcher.launch<Propose>(round, its::blocks_per_event);
+      }
+      launcher.launch<Settle>(round, its::blocks_per_event);
+    }
     launcher.launch_each<AddUp, Scan>(*this, its::blocks_per_event);
     launcher.launch<ReserveTracks>(*this);
-    launcher.launch_each<List, Fit>(*this, its::blocks_per_event);
+    launcher.launch<List>(*this, its::blocks_per_event);
+    FitSteps::enqueue(launcher, *this, launcher.filling(its::blocks_per_event));
   }
 
-  [[nodiscard]] SLUICE_DEVICE EventScan scan(const Block& block) const {
-    return {block.reopen(claims).ends, block.reopen(claims).size, block.reopen(sums).value};
+  template <class Body>
+  SLUICE_DEVICE void for_scans(const Block& block, Body body) const {
+    const auto all = block.reopen(claims);
+    body(EventScan{all.ends, all.size, block.reopen(sums).value});
+    body(EventScan{all.sizes, all.size, block.reopen(sums).value + its::blocks_per_event});
   }
 
   using Owners = Claims<uint64_t>;
@@ -142,169 +172,158 @@ struct ItsTracking {
   }
   // A view's source is its cluster and its vertex, which no other proposal has.
   [[nodiscard]] SLUICE_DEVICE uint64_t bid_of(const Block& block, const Proposal& proposal, int view) const {
-    return Owners::bid(to_int(proposal.cost * 16.F, 0, 2046), block.read(index.views).source[view]);
+    return Owners::bid(to_int(proposal.cost * 64.F, 0, 32000), block.read(index.views).source[view]);
   }
 
-  // Calls body(proposal, view) for this block's share of them.
+  // Calls body(proposal, state, view) for this block's share of those in a state.
   template <class Body>
-  SLUICE_DEVICE void for_proposals(const Block& block, Body body) const {
-    const Range layer = index.read(block).layer(its::layers - 1);
+  SLUICE_DEVICE void for_proposals(const Block& block, State wanted, Body body) const {
+    const int first = Search::seeds_of(index.read(block), its::Holes::outer).begin;
     auto* all = reinterpret_cast<Proposal*>(block.reopen(proposals).value);
-    block.for_share(layer.size(), [&](int i) { body(all[i], layer.begin + i); });
+    const auto by_seed = block.reopen(states);
+    block.for_share_of_lanes(by_seed.size, [&](Lanes at) {
+      for_passed(at.valid() && at.load(by_seed.value) == int{wanted}, [&](int lane) {
+        const int i = at.first() + lane;
+        body(all[i], by_seed.value[i], first + i);
+      });
+    });
   }
 
   SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
     const its::IndexTable table = index.read(block);
     block.reserve(claims, table.grid.clusters + 1);
     block.reserve(bids, 2 * table.grid.clusters);
-    block.reserve(proposals, table.layer(its::layers - 1).size() * proposal_words);
-    Search::reserve(block, paths, table);
-    const auto totals = block.reserve(sums, its::blocks_per_event + 1);
+    block.reserve(states, Search::seeds_of(table, its::Holes::outer).size());
+    block.reserve(proposals, Search::seeds_of(table, its::Holes::outer).size() * proposal_words);
+    Search::reserve(block, paths, table, its::Holes::outer);
+    const auto totals = block.reserve(sums, kept_word + 1);
     if (!block.failed()) block.fill(totals.value, totals.size, 0);
   }
 
   SLUICE_DEVICE void run(Block& block, Clear /*step*/) const {
     const auto all = block.reopen(claims);
-    block.for_share(all.size, [&](int i) { all.used[i] = all.ends[i] = 0; });
+    block.for_share(all.size, [&](int i) { all.used[i] = all.ends[i] = all.sizes[i] = 0; });
     block.for_share(all.size - 1, [&, claimed = owners(block)](int i) { claimed.best[i] = Owners::none; });
-    for_proposals(block, [](Proposal& proposal, int /*view*/) { proposal.state = Proposal::none; });
+    block.for_share(block.reopen(states).size,
+                    [by_seed = block.reopen(states).value](int i) { by_seed[i] = none; });
   }
 
   SLUICE_DEVICE void run(Block& block, Propose /*step*/) const {
     const its::IndexTable table = index.read(block);
     const auto all = block.reopen(claims);
-    const its::Budget budget{block.reopen(sums).value[its::blocks_per_event],
-                             allowance.for_hits(table.grid.clusters)};
-    if (Search::share(block, table).size() == 0) return;
+    const its::Budget budget{block.reopen(sums).value[spent_word], allowance.for_hits(table.grid.clusters)};
+    if (Search::share(block, table, holes).size() == 0) return;
     Stage* stages = block.scratch<Stage>(its::layers);
     if (block.failed()) return;
     block.for_each(its::layers, [&](int l) {
       const auto from = block.read(index.origins);
       float off_axis2 = 0;
       for (int v = 0; v < from.size; ++v) off_axis2 = max(off_axis2, norm2(from.x[v], from.y[v]));
-      stages[l] = its::TrackModel::stage(block.read(barrel), cuts, sqrt(off_axis2), l);
+      const int free = table.layer(l).size() / table.grid.vertices - block.reopen(sums).value[kept_word];
+      stages[l] = its::TrackModel::stage(block.read(barrel), sqrt(off_axis2), max(free, 0), l);
     });
-    const its::TrackModel model(table, block.read(barrel), stages, cuts, mass, scattering, all.used);
+    const its::TrackModel model(table, block.read(barrel), stages, cuts, fit.mass, scattering, all.used,
+                                holes);
     auto* by_seed = reinterpret_cast<Proposal*>(block.reopen(proposals).value);
-    const int first_seed = table.layer(its::layers - 1).begin;
+    const int first_seed = Search::seeds_of(table, its::Holes::outer).begin;
+    int* state_of = block.reopen(states).value;
+    // The outermost layer's seeds have two launches in the pass for holes, and bid after the second.
+    const auto is_done = [&, outermost = table.layer(its::layers - 1).begin](int view) {
+      return holes != its::Holes::outer || view < outermost;
+    };
     const auto is_seed = [&](int view) {
-      Proposal& proposal = by_seed[view - first_seed];
-      if (proposal.state == Proposal::kept || (proposal.state == Proposal::none && !is_first_round))
-        return false;
-      proposal.state = Proposal::none;
-      return all.used[table.views.source[view] % table.grid.clusters] == 0;
+      int& state = state_of[view - first_seed];
+      if (state < open && (state != none || !is_first_round)) return false;
+      if (state == lost) state = none;
+      if (all.used[table.views.source[view] % table.grid.clusters] != 0) state = taken;
+      return state != taken;
     };
     const auto offer = [&](int view, const int* found, const Search::Layer& ends, int p) {
-      by_seed[view - first_seed].offer(found, model.cost(ends, p));
+      by_seed[view - first_seed].offer(state_of[view - first_seed], found, model.cost(ends, p));
       return 0;
     };
     const auto claim = [&](int view) {
       const Proposal& proposal = by_seed[view - first_seed];
-      if (proposal.state != Proposal::open) return;
+      if (state_of[view - first_seed] != open || !is_done(view)) return;
       const uint64_t bid = bid_of(block, proposal, view);
-      for (const int cluster : proposal.clusters) owners(block).claim(cluster, bid);
+      proposal.for_clusters([&](int cluster) { owners(block).claim(cluster, bid); });
     };
-    Search::run(block, paths, table, model, &budget, is_seed, offer, claim);
+    Search::run(block, paths, table, model, &budget, is_seed, offer, claim, holes);
   }
 
   SLUICE_DEVICE void run(Block& block, Settle /*step*/) const {
     const auto all = block.reopen(claims);
-    for_proposals(block, [&](Proposal& proposal, int view) {
-      if (proposal.state != Proposal::open) return;
-      proposal.state = Proposal::lost;
+    int winners = 0;
+    for_proposals(block, open, [&](const Proposal& proposal, int& state, int view) {
       const uint64_t bid = bid_of(block, proposal, view);
-      for (const int cluster : proposal.clusters) {
-        if (!owners(block).holds(cluster, bid)) return;
-      }
-      proposal.state = Proposal::kept;
-      for (const int cluster : proposal.clusters) Block::atomic_store(all.used[cluster], 1);
-      all.ends[proposal.clusters[its::layers - 1]] = 1;
+      int size = 0, held = 0;
+      proposal.for_clusters([&](int cluster) { ++size, held += ones(owners(block).holds(cluster, bid)); });
+      state = held == size ? kept : lost;
+      if (held < size) return;
+      proposal.for_clusters([&](int cluster) { Block::atomic_store(all.used[cluster], 1); });
+      all.ends[proposal.last()] = 1;
+      all.sizes[proposal.last()] = size;
+      ++winners;
     });
+    if (winners > 0) Block::atomic_add(block.reopen(sums).value[kept_word], winners);
   }
 
   SLUICE_DEVICE void run(Block& block, Release /*step*/) const {
-    for_proposals(block, [&](const Proposal& proposal, int /*view*/) {
-      if (proposal.state != Proposal::lost) return;
-      for (const int cluster : proposal.clusters) owners(block).release(cluster);
+    for_proposals(block, lost, [&](const Proposal& proposal, int& /*state*/, int /*view*/) {
+      proposal.for_clusters([&](int cluster) { owners(block).release(cluster); });
     });
   }
 
-  SLUICE_DEVICE void run(Block& block, AddUp /*step*/) const { scan(block).add_up(block); }
-  SLUICE_DEVICE void run(Block& block, Scan /*step*/) const { scan(block).finish(block); }
+  SLUICE_DEVICE void run(Block& block, AddUp /*step*/) const {
+    for_scans(block, [&](const EventScan& scan) { scan.add_up(block); });
+  }
+  SLUICE_DEVICE void run(Block& block, Scan /*step*/) const {
+    for_scans(block, [&](const EventScan& scan) { scan.finish(block); });
+  }
 
   SLUICE_DEVICE void run(Block& block, ReserveTracks /*step*/) const {
     const auto all = block.reopen(claims);
-    block.reserve(hits, its::layers * block.reserve(tracks, all.ends[all.size - 1]).size);
+    block.reserve(tracks, all.ends[all.size - 1]);
+    block.reserve(hits, all.sizes[all.size - 1]);
   }
 
   SLUICE_DEVICE void run(Block& block, List /*step*/) const {
     const its::IndexTable table = index.read(block);
-    const int* numbers = block.reopen(claims).ends;
+    const auto places = block.reopen(claims);
     const auto out = block.reopen(tracks);
     int* ids = block.reopen(hits).id;
-    for_proposals(block, [&](const Proposal& proposal, int view) {
-      if (proposal.state != Proposal::kept) return;
-      const int t = numbers[proposal.clusters[its::layers - 1]];
+    for_proposals(block, kept, [&](const Proposal& proposal, int& /*state*/, int view) {
+      const int t = places.ends[proposal.last()], first = places.sizes[proposal.last()];
+      int end = first;
+      proposal.for_clusters([&](int cluster) { ids[end++] = cluster; });
       out.vertex[t] = table.views.source[view] / table.grid.clusters;
-      out.hits[t] = {t * its::layers, (t + 1) * its::layers};
-      for (int l = 0; l < its::layers; ++l) ids[out.hits[t].begin + l] = proposal.clusters[l];
-    });
-  }
-
-  SLUICE_DEVICE void run(Block& block, Fit /*step*/) const {
-    const auto in = block.read(clusters);
-    const auto from = block.read(index.origins);
-    const auto out = block.reopen(tracks);
-    const int* ids = block.reopen(hits).id;
-    block.for_share_of_lanes(out.size, [&](Lanes at) {
-      PlaneHit<Float> measured[its::layers];
+      out.hits[t] = {first, end};
+      out.hole[t] = -1;
       for (int l = 0; l < its::layers; ++l) {
-        const Int cluster = at.gather(ids + l, at.index() * its::layers);
-        const Direction<Float> normal = direction_of(at.gather(in.alpha, cluster));
-        const Float x = at.gather(in.x, cluster), y = at.gather(in.y, cluster);
-        measured[l] = {{normal, x * normal.cosine + y * normal.sine},
-                       y * normal.cosine - x * normal.sine,
-                       at.gather(in.z, cluster),
-                       at.gather(in.var_u, cluster),
-                       at.gather(in.var_z, cluster),
-                       at.gather(in.cov_uz, cluster)};
+        if (proposal.clusters[l] < 0) out.hole[t] = l;
       }
-      const auto vertex = [&](const float* column) { return at.gather(column, at.load(out.vertex)); };
-      const HelixFit<its::layers> fit(block.read(barrel), {block.read(barrel).tesla, mass, energy_loss},
-                                      max_hit_chi2, vertex(from.x), vertex(from.y),
-                                      [&](int l) -> const PlaneHit<Float>& { return measured[l]; });
-      write(at, out, fit, vertex(from.x), vertex(from.y), vertex(from.z));
     });
   }
 
-  // A failed fit gives zeros, so that no NaN reaches a selection.
-  SLUICE_DEVICE static void write(Lanes at, const ItsTracks::MutableView& out,
-                                  const HelixFit<its::layers>& fit, Float x, Float y, Float z) {
-    using Filter = HelixFilter<Float>;
-    const auto& state = fit.result.state;
-    const Direction<Float> normal = fit.result.plane.normal;
-    const Mask is_sound = fit.status != int{fit_failed};
-    const auto put = [&](float* column, Float value) {
-      at.store(column, choose(is_sound, value, Float(0.F)));
+  [[nodiscard]] SLUICE_DEVICE auto stops_of(const Block& block) const {
+    return [&](Lanes at, Int track) {
+      return its::TrackStops(Lanes::full(at.first()), block.read(barrel), block.read(clusters),
+                             block.reopen(tracks), block.reopen(hits).id, track);
     };
-    const Float pt = 1.F / max(abs(state.x[Filter::q_over_pt]), Float(1e-7F));
-    const Float sine = state.x[Filter::sine];
-    const Float cosine = sqrt(1.F - square(sine));
-    at.store(out.status, fit.status);
-    at.store(out.outlier, choose(is_sound, fit.outlier, Int(-1)));
-    at.store(out.charge, choose(is_sound, choose(state.x[Filter::q_over_pt] < 0.F, -1, 1), Int(0)));
-    put(out.chi2, fit.result.chi2);
-    put(out.pt, pt);
-    put(out.px, pt * (cosine * normal.cosine - sine * normal.sine));
-    put(out.py, pt * (cosine * normal.sine + sine * normal.cosine));
-    put(out.pz, pt * state.x[Filter::tan_lambda]);
-    put(out.dca_xy, state.x[Filter::u] - (y * normal.cosine - x * normal.sine));
-    put(out.dca_z, state.x[Filter::z] - z);
-    put(out.var_xy, state.variance(Filter::u));
-    put(out.var_z, state.variance(Filter::z));
-    put(out.var_phi, state.variance(Filter::sine) / square(cosine));
-    put(out.var_tan_lambda, state.variance(Filter::tan_lambda));
-    put(out.var_q_over_pt, state.variance(Filter::q_over_pt));
+  }
+
+  SLUICE_DEVICE void run(Block& block, FitSteps::Fit /*step*/) const {
+    const auto out = block.reopen(tracks);
+    fit.fit(block, {fit.mass, fit.energy_loss}, out.size, out.outlier, stops_of(block),
+            [&](Lanes at, its::TrackFit& helix, Int left_out) {
+              const auto vertex = at.gather(block.read(index.origins), at.load(out.vertex));
+              its::write_track(at, block.read(barrel), helix, left_out, vertex.x, vertex.y, vertex.z, out);
+            });
+  }
+
+  SLUICE_DEVICE void run(Block& block, FitSteps::Smooth /*step*/) const {
+    const auto out = block.reopen(tracks);
+    fit.smooth(block, {fit.mass, fit.energy_loss}, out.size, out.outlier, its::layers, stops_of(block));
   }
 };
 

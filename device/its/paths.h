@@ -41,9 +41,18 @@ struct Paths {
 // - aim<is_first>(layer, at, paths) gives the Region to search. It may add to the state.
 // - test<is_first>(layer, paths, p) gives a function of Lanes, which says whether those views may continue p.
 // - extend<is_first>(layer, at, paths, step, state) decides on a step, and sets the first `carried` words.
+// A model whose `may_skip` is true also has skip(layer, at, paths, state), which does that for a step that
+// takes no cluster.
 struct Step {
   Int parent, view, vertex;
   Points to;
+};
+
+// Which layers a search's paths have.
+enum class Holes : uint8_t {
+  none,
+  inner,  // all but one of the five inner ones
+  outer   // all but one of the two outer ones
 };
 
 template <class Model>
@@ -77,37 +86,42 @@ class PathSearch {
     const Size each = scratch_of<Desk>(1) + other_scratch;
     d.scratch({each.typical, each.limit * blocks_per_event});
   }
-  SLUICE_DEVICE static void reserve(Block& block, const Memory& memory, const IndexTable& index) {
-    memory.reserve(block, min((index.layer(outermost).size() + min_seeds - 1) / min_seeds, blocks_per_event));
+  SLUICE_DEVICE static void reserve(Block& block, const Memory& memory, const IndexTable& index,
+                                    Holes holes = Holes::none) {
+    memory.reserve(block, min((seeds_of(index, holes).size() + min_seeds - 1) / min_seeds, blocks_per_event));
   }
 
+  SLUICE_DEVICE static Range seeds_of(const IndexTable& index, Holes holes) {
+    return {index.layer(holes == Holes::outer ? outermost - 1 : outermost).begin, index.layer(outermost).end};
+  }
   // Waves fill better from many seeds.
-  SLUICE_DEVICE static Range share(const Block& block, const IndexTable& index) {
-    const Range all = index.layer(outermost), mine = block.bulk_share(all.size(), min_seeds);
+  SLUICE_DEVICE static Range share(const Block& block, const IndexTable& index, Holes holes) {
+    const Range all = seeds_of(index, holes), mine = block.bulk_share(all.size(), min_seeds);
     return {all.begin + mine.begin, all.begin + mine.end};
   }
 
   // Searches from the views of the outermost layer that pass is_seed(view). One thread at a time calls
-  // found(view, clusters, paths, p) for each full path of a seed, which returns what that cost in views
-  // tried, and at last finish(view). The event is flagged if its `budget`, which may be null, runs out.
+  // found(view, clusters, paths, p) for each full path of a seed, with -1 for a hole, which returns what that
+  // cost in views tried, and at last finish(view). The event is flagged if its `budget`, which may be null,
+  // runs out.
   template <class IsSeed, class Found, class Finish>
   SLUICE_DEVICE static void run(Block& block, const Memory& memory, const IndexTable& index,
                                 const Model& model, const Budget* budget, IsSeed is_seed, Found found,
-                                Finish finish) {
-    const Range mine = share(block, index);
+                                Finish finish, Holes holes = Holes::none) {
+    const Range mine = share(block, index, holes);
     if (mine.size() == 0) return;
     Desk* desk = block.scratch<Desk>(1);
     if (block.failed()) return;
     memory.use(block, [&](Layers& by_layer) {
       Layer* paths = by_layer.of;
       const PathSearch search(block, index, model, *desk, paths,
-                              budget != nullptr ? budget->most_for_one() : max_tried);
+                              budget != nullptr ? budget->most_for_one() : max_tried, holes);
       for (int next = mine.begin; next < mine.end && !block.vote(budget != nullptr && budget->is_spent());) {
         const int seeds = search.sow(next, mine.end, is_seed);
         search.grow(seeds, found);
         block.for_each(seeds, [&](int s) {
           if (budget != nullptr) budget->pay(block, desk->tried[s]);
-          finish(paths[outermost].view[s]);
+          finish(paths[search.top_].view[s]);
         });
       }
     });
@@ -115,13 +129,20 @@ class PathSearch {
 
  private:
   SLUICE_DEVICE PathSearch(const Block& block, const IndexTable& index, const Model& model, Desk& desk,
-                           Layer* paths, int most)
-      : block_(block), index_(index), model_(model), desk_(desk), paths_(paths), most_(most) {}
+                           Layer* paths, int most, Holes holes)
+      : block_(block),
+        index_(index),
+        model_(model),
+        desk_(desk),
+        paths_(paths),
+        most_(most),
+        top_(holes == Holes::outer ? outermost - 1 : outermost),
+        skips_(holes == Holes::inner) {}
 
   // Takes seeds from `next` on, until there are enough.
   template <class IsSeed>
   SLUICE_DEVICE int sow(int& next, int end, IsSeed is_seed) const {
-    Layer& seeds = paths_[outermost];
+    Layer& seeds = paths_[top_];
     block_.fill(&seeds.size, 1, 0);
     for (; next < end && block_.vote(seeds.size < min_seeds); next += min_seeds) {
       block_.for_each(min(min_seeds, end - next), [&](int i) {
@@ -143,19 +164,26 @@ class PathSearch {
 
   template <class Found>
   SLUICE_DEVICE void grow(int seeds, Found found) const {
-    constexpr int first = outermost - 1;
+    const int first = top_ - 1;
     block_.fill(&desk_.gave_up, 1, 0);
     aim<true>(first);
     int unfinished = 1 << first;  // a bit for each layer being searched
+    int unskipped = 0;            // and for each that the paths have yet to try without
     while (unfinished != 0 && !block_.vote(desk_.gave_up != 0)) {
       const int layer = lowest_bit(unfinished);
-      if (layer == first ? search<true>(layer) : search<false>(layer)) unfinished -= 1 << layer;
-      if ((layer == first ? extend<true>(layer) : extend<false>(layer)) == 0) continue;
+      if ((unskipped >> layer & 1) != 0) {
+        unskipped -= 1 << layer;
+        if (skip(layer) == 0) continue;
+      } else {
+        if (layer == first ? search<true>(layer) : search<false>(layer)) unfinished -= 1 << layer;
+        if ((layer == first ? extend<true>(layer) : extend<false>(layer)) == 0) continue;
+      }
       if (layer == 0) {
         report(seeds, found);
       } else {
         aim<false>(layer - 1);
         unfinished += 1 << (layer - 1);
+        unskipped += ones(Model::may_skip && skips_) << (layer - 1);
       }
     }
   }
@@ -221,27 +249,42 @@ class PathSearch {
   template <bool is_first>
   [[nodiscard]] SLUICE_DEVICE int extend(int layer) const {
     const Layer& from = paths_[layer + 1];
+    return make_paths(layer, min(desk_.steps, wave), [&](Lanes at, Step& step, Float* state) {
+      step.parent = at.load(desk_.parent);
+      step.view = at.load(desk_.view);
+      step.vertex = at.gather(desk_.vertex, at.gather(from.seed, step.parent));
+      step.to = index_.points(at, step.view);
+      return model_.template extend<is_first>(layer, at, from, step, state);
+    });
+  }
+
+  // The same for paths that stay at their last point.
+  [[nodiscard]] SLUICE_DEVICE int skip(int layer) const {
+    if constexpr (Model::may_skip) {
+      const Layer& from = paths_[layer + 1];
+      return make_paths(layer, from.size, [&](Lanes at, Step& step, Float* state) {
+        step = {at.index(), -1, 0, from.points(at)};
+        return model_.skip(layer, at, from, state);
+      });
+    } else {
+      return 0;
+    }
+  }
+
+  template <class Decide>
+  [[nodiscard]] SLUICE_DEVICE int make_paths(int layer, int steps, Decide decide) const {
     Layer& to = paths_[layer];
     Step step;
-    Int seed;
     Float state[Model::carried];
     const int size = block_.compact(
-        min(desk_.steps, wave),
-        [&](Lanes at) {
-          step.parent = at.load(desk_.parent);
-          step.view = at.load(desk_.view);
-          seed = at.gather(from.seed, step.parent);
-          step.vertex = at.gather(desk_.vertex, seed);
-          step.to = index_.points(at, step.view);
-          return model_.template extend<is_first>(layer, at, from, step, state);
-        },
-        [&](Lanes /*at*/, const Keep& keep) {
+        steps, [&](Lanes at) { return decide(at, step, state); },
+        [&](Lanes at, const Keep& keep) {
           keep(to.x, step.to.x);
           keep(to.y, step.to.y);
           keep(to.z, step.to.z);
           keep(to.r, step.to.r);
           keep(to.view, step.view);
-          keep(to.seed, seed);
+          keep(to.seed, at.gather(paths_[layer + 1].seed, step.parent));
           keep(to.parent, step.parent);
           for (int word = 0; word < Model::carried; ++word) keep(to.state[word], state[word]);
         });
@@ -256,10 +299,14 @@ class PathSearch {
       const int first_source = desk_.vertex[ends.seed[p]] * index_.grid.clusters;
       int clusters[layers];
       for (int l = 0, row = p; l < layers; ++l) {
-        clusters[l] = index_.views.source[paths_[l].view[row]] - first_source;
-        if (l < outermost) row = paths_[l].parent[row];
+        const int view = l <= top_ ? paths_[l].view[row] : -1;
+        clusters[l] = view < 0 ? -1 : index_.views.source[view] - first_source;
+        if (l < top_) row = paths_[l].parent[row];
       }
-      desk_.tried[ends.seed[p]] += found(paths_[outermost].view[ends.seed[p]], clusters, ends, p);
+      const int seed = paths_[top_].view[ends.seed[p]];
+      if (top_ < outermost && seed >= index_.layer(outermost).begin)
+        clusters[outermost] = clusters[outermost - 1], clusters[outermost - 1] = -1;
+      desk_.tried[ends.seed[p]] += found(seed, clusters, ends, p);
     };
     block_.for_each_by_owner(ends.size, seeds, [&](int p) { return ends.seed[p]; }, hand_over);
   }
@@ -270,6 +317,8 @@ class PathSearch {
   Desk& desk_;
   Layer* paths_;  // by layer
   int most_;      // a seed that tries more flags the event, so its wave is given up
+  int top_;       // the paths that the seeds are
+  bool skips_;
 };
 
 }  // namespace sluice::its

@@ -57,6 +57,12 @@ struct ScoreCommand {
   std::vector<std::filesystem::path> events;  // hits or truth files
 };
 
+struct DescribeCommand {
+  std::vector<std::filesystem::path> files;  // a table of modules, or hits
+  std::filesystem::path output;              // none: the standard output
+  std::optional<double> tesla, error, momentum;
+};
+
 // What bench and compare share.
 struct SuiteChoice {
   std::filesystem::path suite;     // none: the shipped one
@@ -90,6 +96,7 @@ int list(const ListCommand& command);
 int plan(const Setup& setup);
 int inspect(const InspectCommand& command);
 int score(const ScoreCommand& command);
+int describe(const DescribeCommand& command);
 int bench(const BenchCommand& command);
 int compare(const CompareCommand& command);
 int trends(const TrendsCommand& command);

@@ -11,7 +11,6 @@
 #include "stream/json_file.h"
 
 namespace sluice {
-namespace {
 
 int whole_number_at(const nlohmann::json& json, const std::filesystem::path& file, const std::string& path,
                     int least, int most) {
@@ -20,6 +19,8 @@ int whole_number_at(const nlohmann::json& json, const std::filesystem::path& fil
     throw ConfigurationError(fmt::format("{}: {}: expected a whole number", file.string(), path));
   return static_cast<int>(value);
 }
+
+namespace {
 
 // One file may describe pixels and points alike, so the keys of both are valid.
 void check_barrel_keys(const nlohmann::json& json, const std::filesystem::path& file) {
@@ -38,6 +39,8 @@ void check_barrel_keys(const nlohmann::json& json, const std::filesystem::path& 
     check(fmt::format("/layers/{}/sensors", l), {"count", "rows", "columns", "tilt", "stagger"});
   }
 }
+
+}  // namespace
 
 Barrel barrel_in(const nlohmann::json& json, const std::filesystem::path& file) {
   check_barrel_keys(json, file);
@@ -81,54 +84,11 @@ Barrel barrel_in(const nlohmann::json& json, const std::filesystem::path& file) 
   return barrel;
 }
 
-}  // namespace
-
 Barrel read_barrel(const std::filesystem::path& file) {
   return barrel_in(parse_json(read_json_text(file), file), file);
 }
 
-PointBarrel read_point_barrel(const std::filesystem::path& file) {
-  const nlohmann::json json = parse_json(read_json_text(file), file);
-  PointBarrel geometry{};
-  geometry.barrel = barrel_in(json, file);
-  if (geometry.barrel.layer_count < 3)
-    throw ConfigurationError(file.string() + ": /layers: a track needs at least 3");
-  for (int l = 0; l < geometry.barrel.layer_count; ++l) {
-    geometry.error_u[l] = bounded_number(json, file, fmt::format("/layers/{}/error_u", l), 1e-4, 100);
-    geometry.error_z[l] = bounded_number(json, file, fmt::format("/layers/{}/error_z", l), 1e-4, 1000);
-  }
-  geometry.beam_width = bounded_number(json, file, "/beam/width", 0, geometry.barrel.pipe_radius / 5);
-  geometry.beam_length = bounded_number(json, file, "/beam/length", 0, 1e4);
-  geometry.min_pt = bounded_number(json, file, "/min_pt", 10, 1e6);
-  return geometry;
-}
-
-std::vector<LayerName> read_layer_names(const std::filesystem::path& file) {
-  const nlohmann::json json = parse_json(read_json_text(file), file);
-  const int layers = barrel_in(json, file).layer_count;
-  const auto is_named = [](const nlohmann::json& layer) {
-    return layer.contains("volume_id") || layer.contains("layer_id");
-  };
-  std::vector<LayerName> names;
-  if (std::none_of(json["layers"].begin(), json["layers"].end(), is_named)) return names;
-  for (int l = 0; l < layers; ++l) {
-    const std::string path = fmt::format("/layers/{}", l);
-    const LayerName name{whole_number_at(json, file, path + "/volume_id", 0, 999'999),
-                         whole_number_at(json, file, path + "/layer_id", 0, 999'999)};
-    if (std::ranges::count(names, name) > 0)
-      refuse(file, path + ": an earlier layer has the same volume_id and layer_id");
-    names.push_back(name);
-  }
-  return names;
-}
-
 // Every member is four bytes, so there is no padding to hash.
 uint64_t fingerprint(const Barrel& barrel) { return XXH3_64bits(&barrel, sizeof barrel); }
-
-uint64_t fingerprint(const PointBarrel& geometry) {
-  PointBarrel hashed = geometry;
-  hashed.min_pt = 0;  // it steers the search, and changes no hit
-  return XXH3_64bits(&hashed, sizeof hashed);
-}
 
 }  // namespace sluice

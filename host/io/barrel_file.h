@@ -2,25 +2,18 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <vector>
+#include <nlohmann/json_fwd.hpp>
 
-#include "device/hough/geometry.h"
+#include "device/common/barrel.h"
 
 namespace sluice {
 
-// What a TrackML file calls a layer.
-struct LayerName {
-  int64_t volume_id, layer_id;
-  bool operator==(const LayerName&) const = default;
-};
-
 // These throw ConfigurationError, naming the file, the JSON path and the cause.
 Barrel read_barrel(const std::filesystem::path& file);
-PointBarrel read_point_barrel(const std::filesystem::path& file);
-// One for each layer, or none.
-std::vector<LayerName> read_layer_names(const std::filesystem::path& file);
+Barrel barrel_in(const nlohmann::json& json, const std::filesystem::path& file);
+int whole_number_at(const nlohmann::json& json, const std::filesystem::path& file, const std::string& path,
+                    int least, int most);
 
 uint64_t fingerprint(const Barrel& barrel);
-uint64_t fingerprint(const PointBarrel& geometry);
 
 }  // namespace sluice

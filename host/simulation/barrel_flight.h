@@ -49,18 +49,13 @@ struct BarrelFlight {
     return (arc->turn_to_middle - arc->half_angle) * std::abs(pt() / bend);
   }
 
-  // The path to where it next crosses a cylinder on its way in.
-  [[nodiscard]] std::optional<double> path_back_to(double radius) const {
-    const std::optional<Arc> arc = arc_outside(radius);
-    if (!arc) return std::nullopt;
-    return std::fmod(arc->turn_to_middle + arc->half_angle, 2 * std::numbers::pi) * std::abs(pt() / bend);
-  }
-
   // Through a cylinder of this many radiation lengths. False if it stops there.
-  bool pass(double thickness, Random& random) {
+  bool pass(double thickness, Random& random) { return pass(thickness, unit({at.x, at.y, 0}), random); }
+  // The same through a sheet.
+  bool pass(double thickness, const Vector3& normal, Random& random) {
     constexpr double loss_per_length = 50;
     const double p = norm(momentum), energy = std::hypot(p, mass), beta = p / energy;
-    const double incidence = std::abs(dot(unit({at.x, at.y, 0}), momentum)) / p;
+    const double incidence = std::abs(dot(normal, momentum)) / p;
     const double lengths = thickness / std::max(incidence, 0.02);
     if (lengths == 0) return true;
     const double left = energy - loss_per_length * lengths / (beta * beta);

@@ -17,6 +17,7 @@ class Block : public Loops {
 
   // Which of its event's blocks this is.
   [[nodiscard]] SLUICE_DEVICE int part() const { return part_; }
+  [[nodiscard]] SLUICE_DEVICE int parts() const { return launch_.parts; }
   // This block's share of n items, where a launch has several blocks per event.
   [[nodiscard]] SLUICE_DEVICE Range share(int n) const {
     const int each = (n + launch_.parts - 1) / launch_.parts;

@@ -75,6 +75,14 @@ class Lanes {
   SLUICE_DEVICE static Int gather(const uint16_t* array, Int at) { return array[at]; }
   // The same where every `at` is below 8, which is quicker for a vector.
   SLUICE_DEVICE static Int gather_near(const int* array, Int at) { return array[at]; }
+  // The eight words from array[at] on, which is aligned to 16 bytes. It costs about as much as two gathers.
+  SLUICE_DEVICE static void gather_eight(const float* array, Int at, Float (&words)[8]) {
+    struct alignas(16) Eight {
+      float words[8];
+    };
+    const auto eight = *reinterpret_cast<const Eight*>(array + at);
+    for (int i = 0; i < 8; ++i) words[i] = eight.words[i];
+  }
   SLUICE_DEVICE Ranges load(const Range* array) const { return array[first_]; }
   SLUICE_DEVICE static Ranges gather(const Range* array, Int at) { return array[at]; }
   SLUICE_DEVICE void store(Range* array, Ranges value) const { array[first_] = value; }

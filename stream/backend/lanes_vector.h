@@ -244,6 +244,27 @@ class Lanes {
   static Int gather_near(const int* array, Int at) {
     return hn::TableLookupLanes(hn::LoadU(Tag<int>(), array), hn::IndicesFromVec(Tag<int>(), at.raw));
   }
+  // Each lane's row is one load, and the eight are then transposed.
+  void gather_eight(const float* array, Int at, Float (&words)[8]) const {
+    const Tag<float> tag;
+    const hn::Half<Tag<float>> half;
+    const auto pairs = std::bit_cast<Native<int64_t>::Type>(masked(at).raw);
+    const auto row = [&](int lane) {
+      return array + (lane % 2 == 0 ? static_cast<int>(pairs[lane / 2]) : pairs[lane / 2] >> 32);
+    };
+    for (int first = 0; first < 8; first += 4) {
+      const auto two = [&](int lane) {
+        return hn::Combine(tag, hn::LoadU(half, row(lane + 4) + first), hn::LoadU(half, row(lane) + first));
+      };
+      const auto a = two(0), b = two(1), c = two(2), d = two(3);
+      const auto low_ac = hn::InterleaveLower(tag, a, c), high_ac = hn::InterleaveUpper(tag, a, c);
+      const auto low_bd = hn::InterleaveLower(tag, b, d), high_bd = hn::InterleaveUpper(tag, b, d);
+      words[first] = hn::InterleaveLower(tag, low_ac, low_bd);
+      words[first + 1] = hn::InterleaveUpper(tag, low_ac, low_bd);
+      words[first + 2] = hn::InterleaveLower(tag, high_ac, high_bd);
+      words[first + 3] = hn::InterleaveUpper(tag, high_ac, high_bd);
+    }
+  }
   Ranges load(const Range* array) const {
     const Ranges ranges = gather(array + first_, index() - first_);
     return {masked(ranges.begin), masked(ranges.end)};

@@ -14,6 +14,8 @@ struct Workspace {
   Output<Words> memory;
 
   void declare(Declaration& d, const char* name, Size blocks) { d.auxiliary(memory, name, blocks * words); }
+  // How many blocks of each event have room.
+  [[nodiscard]] int room(int events) const { return static_cast<int>(memory.capacity / words / events); }
   // In a launch with one block per event, for the first so many blocks of later ones.
   SLUICE_DEVICE void reserve(Block& block, int blocks) const {
     block.reserve(memory, Block::is_serial ? 0 : blocks * words);

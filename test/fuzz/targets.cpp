@@ -190,13 +190,12 @@ void tables(std::string_view input) {
   if (has_truth && put_part(folder, input, "submission.csv"))
     may_refuse<DamagedFile>([&] { score_submission(folder); });
   if (!put_part(folder, input, "event1-hits.csv")) return;
-  static const std::filesystem::path barrel = shipped_file("configuration/trackml.json");
-  static const PointBarrel geometry = read_point_barrel(barrel);
-  static const std::vector<LayerName> names = read_layer_names(barrel);
+  static const std::filesystem::path barrel = shipped_file("configuration/trackml_whole.json");
+  static const hough::Description geometry = hough::read_description(barrel);
   const bool with_truth = has_truth && put_part(folder, input, "event1-particles.csv");
   const std::vector files{folder / "event1-hits.csv"};
   read_twice([&](const Complaints& to) {
-    return std::make_unique<trackml::Events>(files, geometry, names, with_truth, to.damage);
+    return std::make_unique<trackml::Events>(files, geometry, with_truth, to.damage);
   });
 }
 
@@ -298,9 +297,8 @@ void geometry(std::string_view input) {
   if (put_part(folder, input, "its.json")) run("its", its_chain);
   if (put_part(folder, input, "calorimeter.json")) run("calorimeter", calorimeter_chain);
   if (put_lhcb_geometry(folder, input)) run("lhcb", long_chain);
-  if (!put_part(folder, input, "barrel.json")) return;
-  may_refuse([&] { read_layer_names(folder / "barrel.json"); });
-  run("barrel12", barrel_chain);
+  if (put_part(folder, input, "barrel.json") || put_part(folder, input, "detector.json"))
+    run("barrel12", barrel_chain);
 }
 
 // A run of four checkpoints is damaged. What is resumed must be a start of what it wrote.

@@ -335,7 +335,7 @@ TEST_F(BarrelCommandLine, ASubmissionListsEveryHitOnce) {
   EXPECT_FALSE(exists(folder / "s.csv"));
   for (const char* flagging : {"", "--set barrel_decode.max_hits=1"}) {
     EXPECT_EQ(sluice(fmt::format("run hough event7-hits.csv --submission - {}", flagging)), 0) << err;
-    EXPECT_EQ(out, "event_id,hit_id,track_id\n7,4,0\n7,6,0\n7,5,0\n");
+    EXPECT_EQ(out, "event_id,hit_id,track_id\n7,4,0\n7,5,0\n7,6,0\n");
   }
 
   const Json summary = summary_of("hough -n 2 --validate --submission s.csv -o made.mdf");

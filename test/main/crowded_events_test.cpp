@@ -74,7 +74,7 @@ TEST_F(CrowdedEvents, ItsTracksOfEqualCostShareNoCluster) {
     for (const char* backend : {"simt", "cpu"}) {
       ASSERT_EQ(sluice(fmt::format("run its a.txt --set its_vertices.source=input --backend {}", backend)), 0)
           << err;
-      EXPECT_CONTAINS(out, " 1 tracks, 7 hits") << apart;
+      EXPECT_CONTAINS(out, " 2 tracks, 13 hits") << apart;  // the loser goes without
     }
   }
 }

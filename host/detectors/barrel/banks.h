@@ -22,9 +22,6 @@ struct TrueParticle {
   int32_t charge;
 };
 
-// The int32 ids of a TrackML event's hits outside the barrel, which a submission must list too.
-inline constexpr uint8_t other_hit_bank = 213;
-
 // One int64: the number in the name of a TrackML file.
 inline constexpr uint8_t event_number_bank = 214;
 

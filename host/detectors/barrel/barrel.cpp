@@ -4,6 +4,7 @@
 #include "host/detectors/barrel/trackml/events.h"
 #include "host/detectors/barrel/trackml/names.h"
 #include "host/detectors/barrel/trackml/submission.h"
+#include "host/detectors/barrel/transport.h"
 #include "host/detectors/geometry_guard.h"
 #include "host/detectors/part_constants.h"
 #include "host/io/shipped_files.h"
@@ -23,19 +24,30 @@ std::optional<std::filesystem::path> built_in_barrel_of(const std::vector<std::f
     return std::nullopt;
   std::optional<RawEvent> event = events.next();
   while (event && (event->damage != Damage::none || event->banks.empty())) event = events.next();
-  for (const char* name : {"barrel12", "trackml"}) {
-    PointBarrel one = read_point_barrel(built_in_barrel(name)), reversed = one;
-    reversed.barrel.tesla *= -1;
+  for (const char* name : {"barrel12", "trackml_whole", "trackml"}) {
+    hough::Description one = hough::read_description(built_in_barrel(name)), reversed = one;
+    reversed.tracker.tesla *= -1;
     const std::optional<uint64_t> named = event ? simulated_geometry(event->banks) : std::nullopt;
     if (named == fingerprint(one) || named == fingerprint(reversed)) return built_in_barrel(name);
   }
   return std::nullopt;
 }
 
+// How far a move can take a hit out of its surface.
+float depth_of_move(const Surface& on, const Displacement& by) {
+  const double tilt = std::hypot(by.rx, by.ry);
+  if (on.shape == Surface::cylinder)
+    return static_cast<float>(std::hypot(by.x, by.y) + tilt * std::max(-on.low, on.high));
+  const double reach = on.shape == Surface::disc
+                           ? on.high
+                           : std::hypot(std::max(-on.left, on.right), std::max(-on.bottom, on.top));
+  return static_cast<float>(std::abs(by.z) + tilt * (reach + tilt * std::abs(on.position)));
+}
+
 class PointBarrelDetector final : public Detector {
  public:
   PointBarrelDetector(std::filesystem::path file, bool is_built_in)
-      : file_(std::move(file)), is_built_in_(is_built_in), geometry_(read_point_barrel(file_)) {}
+      : file_(std::move(file)), is_built_in_(is_built_in), geometry_(hough::read_description(file_)) {}
 
   [[nodiscard]] Conditions conditions() const override {
     Conditions conditions;
@@ -47,7 +59,9 @@ class PointBarrelDetector final : public Detector {
   }
 
   [[nodiscard]] Adjustable adjustable() const override {
-    return {{barrel_part(geometry_)}, true, geometry_.barrel.pipe_radius / 4};
+    return {{barrel_part(geometry_)},
+            geometry_.tracker.tesla != 0,
+            geometry_.tracker.is_telescope != 0 ? 0 : geometry_.tracker.pipe_radius / 4};
   }
 
   [[nodiscard]] std::unique_ptr<Detector> adjusted(const Adjustments& adjustments) const override {
@@ -74,19 +88,18 @@ class PointBarrelDetector final : public Detector {
                                                   const Complaints& complaints) const override {
     csv_files_.clear();
     if (are_all_mdf(files, "CSV")) {
-      if (is_built_in_) geometry_ = read_point_barrel(built_in_barrel_of(files).value_or(file_));
+      if (is_built_in_) geometry_ = hough::read_description(built_in_barrel_of(files).value_or(file_));
       return std::make_unique<GeometryGuard>(files, complaints, reading, fingerprint(geometry_), is_built_in_,
                                              std::vector{hough::hit_bank});
     }
-    const std::filesystem::path file = is_built_in_ ? built_in_barrel("trackml") : file_;
-    geometry_ = read_point_barrel(file);
+    geometry_ = hough::read_description(is_built_in_ ? built_in_barrel("trackml_whole") : file_);
     csv_files_ = files;
-    return std::make_unique<trackml::Events>(files, geometry_, read_layer_names(file), reading.with_truth,
-                                             complaints.damage, text_options(complaints), reading.truth);
+    return std::make_unique<trackml::Events>(files, geometry_, reading.with_truth, complaints.damage,
+                                             text_options(complaints), reading.truth);
   }
 
   [[nodiscard]] std::unique_ptr<EventSource> simulate(const SimulationOptions& options) const override {
-    geometry_ = with_polarity(read_point_barrel(file_));
+    geometry_ = with_polarity(hough::read_description(file_));
     return with_generator<hough::Simulation>(options, geometry_,
                                              hough::Beams{.seed = options.seed,
                                                           .events = options.events,
@@ -112,8 +125,8 @@ class PointBarrelDetector final : public Detector {
   }
 
  private:
-  [[nodiscard]] PointBarrel with_polarity(PointBarrel geometry) const {
-    float& tesla = geometry.barrel.tesla;
+  [[nodiscard]] hough::Description with_polarity(hough::Description geometry) const {
+    float& tesla = geometry.tracker.tesla;
     tesla = std::copysign(tesla, adjustments_.polarity.value_or(tesla));
     return geometry;
   }
@@ -122,16 +135,24 @@ class PointBarrelDetector final : public Detector {
   bool is_built_in_;
   Adjustments adjustments_;
   // These go with the source that was last made. Its input chooses among the built-in barrels.
-  mutable PointBarrel geometry_;
+  mutable hough::Description geometry_;
   mutable std::vector<std::filesystem::path> csv_files_;
 };
 
-// `name` is the built-in barrel to simulate. `geometry` is empty, a folder with barrel.json, or that file.
+// `name` is the built-in detector to simulate. `geometry` is empty, a description, or the folder of one.
 std::unique_ptr<Detector> make_point_barrel(const std::string& name, const std::filesystem::path& geometry) {
-  if (geometry.empty()) return std::make_unique<PointBarrelDetector>(built_in_barrel(name), true);
+  if (geometry.empty())
+    return std::make_unique<PointBarrelDetector>(built_in_barrel(name == "trackml" ? "trackml_whole" : name),
+                                                 true);
   std::error_code missing;
-  return std::make_unique<PointBarrelDetector>(
-      is_directory(geometry, missing) ? geometry / "barrel.json" : geometry, false);
+  if (!is_directory(geometry, missing)) return std::make_unique<PointBarrelDetector>(geometry, false);
+  const bool has_barrel = exists(geometry / "barrel.json", missing);
+  if (has_barrel && exists(geometry / "detector.json", missing))
+    throw ConfigurationError(
+        geometry.string() +
+        ": it has both detector.json and barrel.json; give --geometry the one that you mean");
+  return std::make_unique<PointBarrelDetector>(geometry / (has_barrel ? "barrel.json" : "detector.json"),
+                                               false);
 }
 
 DetectorType point_barrel_type(const std::string& name) {
@@ -140,13 +161,14 @@ DetectorType point_barrel_type(const std::string& name) {
           .banks = {{hough::hit_bank, "barrel hits"},
                     {hough::label_bank, "barrel hit labels"},
                     {hough::particle_bank, "barrel true particles"},
-                    {hough::other_hit_bank, "hits outside the barrel"},
+                    {hough::other_hit_bank, "hits on no surface"},
                     {hough::event_number_bank, "TrackML event number"}},
           .reads_csv = true,
           .reads_truth_files = true,
           .usual_events = 100,
           .options = GeneratorInput::with_options(
-              {{"--pile-up", "the number of collisions in an event (default: 1)"}})};
+              {{"--pile-up",
+                "the number of collisions in an event, or of particles in a telescope (default: 1)"}})};
 }
 
 [[maybe_unused]] const bool registered_barrels =
@@ -154,8 +176,8 @@ DetectorType point_barrel_type(const std::string& name) {
 
 }  // namespace
 
-Adjustable::Part barrel_part(const PointBarrel& geometry) {
-  const int layers = geometry.barrel.layer_count;
+Adjustable::Part barrel_part(const hough::Description& geometry) {
+  const int layers = geometry.tracker.count;
   return {.name = "barrel",
           .bank_types = {hough::hit_bank},
           .numberings = {sources_below(layers)},
@@ -164,15 +186,20 @@ Adjustable::Part barrel_part(const PointBarrel& geometry) {
           .algorithms = {"barrel_decode", "barrel_index"}};
 }
 
-void set_barrel_constants(Conditions& conditions, PointBarrel geometry, const Adjustments& adjustments) {
-  Adjustments::Part state = adjustments.part("barrel");
+void set_barrel_constants(Conditions& conditions, const hough::Description& geometry,
+                          const Adjustments& adjustments) {
+  Tracker tracker = geometry.tracker;
+  Adjustments::Part state = hough::about_origin(adjustments.part("barrel"), tracker);
   const auto [x, y] = adjustments.beam_or(0, 0);
-  for (int l = 0; (x != 0 || y != 0) && l < geometry.barrel.layer_count; ++l)
+  for (int l = 0; (x != 0 || y != 0) && l < tracker.count; ++l)
     state.modules[l].x -= x, state.modules[l].y -= y;
-  geometry.barrel = widened(geometry.barrel, state);
-  conditions.set(geometry);
+  for (const auto& [l, by] : state.modules)
+    tracker.slack = std::max(tracker.slack, depth_of_move(tracker.surfaces[l], by));
+  conditions.set(tracker);
+  conditions.set(*geometry.routes);
+  if (geometry.map) conditions.set(*geometry.map);
   const Faulty masked = state.masked();
-  const std::vector<int> channels = sources_below(geometry.barrel.layer_count * hough::channels_per_layer);
+  const std::vector<int> channels = sources_below(tracker.count * hough::channels_per_layer);
   const auto lost = std::ranges::count_if(channels, [&](int channel) { return masked.has_channel(channel); });
   conditions.set(BarrelGaps{50 * lost > std::ssize(channels) ? 1 : 0});
   set_mask(conditions, "barrel", masked);

@@ -3,10 +3,9 @@
 #include <numeric>
 
 #include "host/detectors/barrel/banks.h"
-#include "host/io/barrel_file.h"
+#include "host/detectors/barrel/transport.h"
 #include "host/io/mdf/bank_arrays.h"
 #include "host/io/mdf/bank_types.h"
-#include "host/simulation/barrel_flight.h"
 #include "host/simulation/noisy_channels.h"
 #include "host/simulation/soft_hadrons.h"
 #include "stream/error.h"
@@ -28,37 +27,67 @@ double momentum_weight(double pt) {
   return pt < 50 ? 0 : std::lerp(0.2, 1., std::clamp((pt - 500) / 2500, 0., 1.));
 }
 
-// A little beyond the straight tracks from the origin that cross every layer.
-double widest_eta(const Barrel& barrel) {
-  double slope = std::numeric_limits<double>::infinity();
-  for (const Barrel::Layer& layer : std::span(barrel.layers, barrel.layer_count))
-    slope = std::min(slope, double{layer.half_length} / layer.radius);
-  return std::asinh(slope) + 0.3;
+// In a barrel, a little beyond the straight tracks from the origin that cross every layer. With discs, as far
+// as such tracks cross four surfaces.
+double widest_eta(const Description& detector) {
+  double barrel_slope = std::numeric_limits<double>::infinity();
+  std::array<std::vector<double>, 2> disc_slopes;  // by side
+  for (const Surface& on : detector.surfaces()) {
+    if (on.shape == Surface::cylinder) {
+      barrel_slope = std::min<double>(barrel_slope, std::max(-on.low, on.high) / on.position);
+    } else {
+      disc_slopes[on.position > 0 ? 1 : 0].push_back(std::abs(on.position) /
+                                                     std::max(on.low, 0.05F * on.high));
+    }
+  }
+  double eta = std::isfinite(barrel_slope) ? std::asinh(barrel_slope) + 0.3 : 0;
+  for (std::vector<double>& slopes : disc_slopes) {
+    std::ranges::sort(slopes, std::greater());
+    if (!slopes.empty()) eta = std::max(eta, std::asinh(slopes[std::min<size_t>(slopes.size() - 1, 3)]));
+  }
+  return eta;
 }
 
 class PointMaker {
  public:
-  PointMaker(const PointBarrel& geometry, Random& random, const Adjustments::Part& state)
-      : geometry_(geometry), barrel_(geometry.barrel), random_(random), state_(state) {}
+  PointMaker(const Description& detector, Random& random, const Adjustments::Part& state)
+      : detector_(detector),
+        tracker_(detector.tracker),
+        random_(random),
+        state_(about_origin(state, tracker_)),
+        transport_(detector, state_) {}
 
   Vector3 draw_vertex() {
     const auto [x, y] = random_.normal_pair();
-    return {geometry_.beam_width * x, geometry_.beam_width * y, random_.normal(0, geometry_.beam_length)};
+    return {tracker_.beam_width * x, tracker_.beam_width * y, random_.normal(0, tracker_.beam_length)};
   }
 
   void add_collision(const Vector3& vertex) {
-    const double max_eta = widest_eta(barrel_);
+    const double max_eta = widest_eta(detector_);
     const double mean = random_.erlang(12, 100);
-    for (int n = std::min(random_.poisson(mean), max_multiplicity); n > 0; --n)
-      add_particle(draw_soft_hadron(vertex, pp_hardness, max_eta, random_));
+    for (int n = std::min(random_.poisson(mean), max_multiplicity); n > 0; --n) {
+      Particle particle = draw_soft_hadron(vertex, pp_hardness, max_eta, random_);
+      // Nothing could measure another momentum, so all have the one that the description gives.
+      if (tracker_.tesla == 0) particle.momentum = double{tracker_.momentum} * unit(particle.momentum);
+      add_particle(particle);
+    }
+  }
+
+  // A pion, about the middle of the first plane.
+  void add_beam_particle() {
+    const Surface& first = *std::ranges::min_element(detector_.surfaces(), {}, &Surface::position);
+    const auto [x, y] = random_.normal_pair();
+    const auto [tx, ty] = random_.normal_pair();
+    add_particle(
+        {pdg::pion,
+         {(first.left + first.right) / 2 + tracker_.beam_width * x,
+          (first.bottom + first.top) / 2 + tracker_.beam_width * y, first.position - first.half_depth - 1},
+         double{tracker_.momentum} * unit({tracker_.divergence * tx, tracker_.divergence * ty, 1})});
   }
 
   void add_particle(const Particle& particle) {
-    // Flights start inside the first layer.
-    if (std::sqrt(perp2(particle.position)) >= barrel_.layers[0].radius - barrel_.layers[0].half_depth)
-      return;
     true_z_.clear();
-    follow(BarrelFlight::of(particle, barrel_.tesla));
+    transport_.follow(particle, random_, [&](int surface, const Vector3& at) { measure(surface, at); });
     if (true_z_.empty()) return;
     weigh(particle);
     const auto single = [](double value) { return static_cast<float>(value); };
@@ -67,25 +96,24 @@ class PointMaker {
                           charge_of(particle.pdg)});
   }
 
-  // Enough to bring the event's average collision up to a random occupancy.
   void add_noise(int collisions) {
-    const auto wanted = static_cast<int>(random_.uniform(min_occupancy, max_occupancy) * barrel_.layer_count);
-    for (auto n = wanted - std::ssize(hits_) / std::max(collisions, 1); n > 0; --n) {
-      const int layer = random_.below(barrel_.layer_count);
-      const double radius = draw_radius(layer), phi = random_.azimuth();
-      add_hit(layer, radius, phi, barrel_.layers[layer].half_length * random_.uniform(-1, 1), -1);
+    if (detector_.barrel) {
+      // Enough to bring the event's average collision up to a random occupancy.
+      const auto wanted = static_cast<int>(random_.uniform(min_occupancy, max_occupancy) * tracker_.count);
+      for (auto n = wanted - std::ssize(hits_) / std::max(collisions, 1); n > 0; --n)
+        add_noise_hit(random_.below(tracker_.count), std::nullopt);
+    }
+    for (int s = 0; s < tracker_.count; ++s) {
+      for (int n = random_.poisson(detector_.responses[s].noise); n > 0; --n) add_noise_hit(s, std::nullopt);
     }
     std::vector<int32_t> channels = draw_noisy_channels(state_.noisy, random_);
     for (const int layer : state_.noisy.sources) {
       for (int n = hits_of_noisy_layer; n > 0; --n)
         channels.push_back(channels_per_layer * layer + random_.below(channels_per_layer));
     }
-    for (const int32_t channel : channels) {
-      const int layer = channel / channels_per_layer;
-      const double along = 2 * (channel % channels_per_layer + random_.uniform()) / channels_per_layer - 1;
-      const double radius = draw_radius(layer);
-      add_hit(layer, radius, random_.azimuth(), along * barrel_.layers[layer].half_length, -1);
-    }
+    for (const int32_t channel : channels)
+      add_noise_hit(channel / channels_per_layer,
+                    (channel % channels_per_layer + random_.uniform()) / channels_per_layer);
   }
 
   void read_out(std::vector<std::byte>& banks) {
@@ -108,59 +136,49 @@ class PointMaker {
   // In hits per layer. A particle crosses a layer twice at most, so no collision exceeds the upper one.
   static constexpr double min_occupancy = 1500. / 12, max_occupancy = 5000. / 12;
   static constexpr int max_multiplicity = 208, hits_of_noisy_layer = 3000;
-  static constexpr double hit_efficiency = 0.99;
 
-  // Outwards, and back in if it turns inside the last layer.
-  void follow(BarrelFlight flight) {
-    if (const auto path = flight.path_to(barrel_.pipe_radius)) {
-      flight = flight.after(*path);
-      if (!flight.pass(barrel_.pipe_thickness, random_)) return;
-    }
-    int layer = 0;
-    for (; layer < barrel_.layer_count; ++layer) {
-      flight.enter(state_, layer);
-      const auto path = flight.path_to(draw_radius(layer));
-      if (path) flight = flight.after(*path);
-      if (path && !cross_layer(layer, flight)) return;
-      flight.leave(state_, layer);
-      if (!path) break;
-    }
-    if (layer == barrel_.layer_count) return;
-    while (--layer >= 0) {
-      flight.enter(state_, layer);
-      const auto path = flight.path_back_to(draw_radius(layer));
-      if (path) flight = flight.after(*path);
-      if (path && !cross_layer(layer, flight)) return;
-      flight.leave(state_, layer);
+  void measure(int surface, const Vector3& at) {
+    if (!random_.chance(detector_.responses[surface].efficiency)) return;
+    const Surface& on = tracker_.surfaces[surface];
+    const auto [a, b] = random_.normal_pair();
+    const double u = on.error_u * a, v = on.error_v * b, r = std::sqrt(perp2(at));
+    const Vector3 seen = on.shape == Surface::plane ? at + Vector3{u, v, 0}
+                         : on.shape == Surface::cylinder
+                             ? from_polar(r, std::atan2(at.y, at.x) + u / r, at.z + v)
+                             : from_polar(r + v, std::atan2(at.y, at.x) + u / r, at.z);
+    if (add_hit(surface, seen, static_cast<int32_t>(particles_.size()))) true_z_.push_back(at.z);
+  }
+
+  static Vector3 from_polar(double r, double phi, double z) {
+    return {r * std::cos(phi), r * std::sin(phi), z};
+  }
+
+  // Anywhere on a surface, or at a place along it from 0 to 1.
+  void add_noise_hit(int surface, std::optional<double> place) {
+    const Surface& on = tracker_.surfaces[surface];
+    const double depth = on.position + on.half_depth * random_.uniform(-1, 1), phi = random_.azimuth(),
+                 share = random_.uniform();
+    const double along = std::lerp(on.low, on.high, place.value_or(share));
+    if (on.shape == Surface::cylinder) {
+      add_hit(surface, from_polar(depth, phi, along), -1);
+    } else if (on.shape == Surface::plane && (!place || tracker_.is_telescope != 0)) {
+      add_hit(
+          surface,
+          {random_.uniform(on.left, on.right), std::lerp(on.bottom, on.top, place.value_or(share)), depth},
+          -1);
+    } else {
+      add_hit(surface,
+              from_polar(place ? along : std::sqrt(std::lerp(on.low * on.low, on.high * on.high, share)), phi,
+                         depth),
+              -1);
     }
   }
 
-  // False if the particle stops there.
-  bool cross_layer(int layer, BarrelFlight& flight) {
-    const Vector3 at = flight.at;
-    if (std::abs(at.z) > barrel_.layers[layer].half_length) return true;
-    if (random_.chance(hit_efficiency)) {
-      const auto [u, v] = random_.normal_pair();
-      const double radius = std::sqrt(perp2(at));
-      if (add_hit(layer, radius, std::atan2(at.y, at.x) + geometry_.error_u[layer] * u / radius,
-                  at.z + geometry_.error_z[layer] * v, static_cast<int32_t>(particles_.size()))) {
-        true_z_.push_back(at.z);
-      }
-    }
-    return flight.pass(barrel_.layers[layer].thickness, random_);
-  }
-
-  // Stands for the tilt and stagger of the modules.
-  double draw_radius(int layer) {
-    return barrel_.layers[layer].radius + barrel_.layers[layer].half_depth * random_.uniform(-1, 1);
-  }
-
-  // False if its error took it off the layer's end, or its channel is dead.
-  bool add_hit(int layer, double radius, double phi, double z, int32_t particle) {
-    const Hit hit{0, layer, static_cast<float>(radius * std::cos(phi)),
-                  static_cast<float>(radius * std::sin(phi)), static_cast<float>(z)};
-    if (!is_on_its_layer(hit, barrel_) || state_.dead.has_source(layer) ||
-        state_.dead.has_channel(channel_of(hit, barrel_)))
+  // False if its error took it off the surface, or its channel is dead.
+  bool add_hit(int surface, const Vector3& at, int32_t particle) {
+    const Hit hit{0, surface, static_cast<float>(at.x), static_cast<float>(at.y), static_cast<float>(at.z)};
+    if (!is_on_its_layer(hit, tracker_) || state_.dead.has_source(surface) ||
+        state_.dead.has_channel(channel_of(hit, tracker_)))
       return false;
     hits_.push_back(hit);
     labels_.push_back({particle, 0});
@@ -176,17 +194,19 @@ class PointMaker {
     std::ranges::stable_sort(order, {}, [&](int i) { return std::abs(true_z_[i] - particle.position.z); });
     double sum = 0;
     for (int rank = 0; rank < count; ++rank) sum += order_weight(rank, count);
-    const double weight = momentum_weight(std::sqrt(perp2(particle.momentum)));
+    const double weight =
+        tracker_.is_telescope != 0 ? 1 : momentum_weight(std::sqrt(perp2(particle.momentum)));
     const std::span<Label> labels = std::span(labels_).last(count);
     for (int rank = 0; rank < count; ++rank)
       labels[order[rank]].weight = static_cast<float>(weight * order_weight(rank, count) / sum);
     total_weight_ += weight;
   }
 
-  const PointBarrel& geometry_;
-  const Barrel& barrel_;
+  const Description& detector_;
+  const Tracker& tracker_;
   Random& random_;
-  const Adjustments::Part& state_;
+  Adjustments::Part state_;
+  Transport transport_;
   std::vector<Hit> hits_;
   std::vector<Label> labels_;
   std::vector<TrueParticle> particles_;
@@ -196,7 +216,7 @@ class PointMaker {
 
 }  // namespace
 
-void append_event(std::vector<std::byte>& banks, const PointBarrel& geometry,
+void append_event(std::vector<std::byte>& banks, const Description& geometry,
                   std::span<const Collision> collisions, Random& random, const Adjustments::Part& state) {
   PointMaker maker(geometry, random, state);
   for (const Collision& collision : collisions) {
@@ -206,7 +226,7 @@ void append_event(std::vector<std::byte>& banks, const PointBarrel& geometry,
   maker.read_out(banks);
 }
 
-Simulation::Simulation(const PointBarrel& geometry, const Beams& beams)
+Simulation::Simulation(const Description& geometry, const Beams& beams)
     : SimulatedEvents(beams.events), geometry_(geometry), beams_(beams) {
   if (!(beams.pile_up >= 0 && beams.pile_up <= Beams::max_pile_up) ||
       beams.pile_up != std::floor(beams.pile_up)) {
@@ -221,6 +241,10 @@ RawEvent Simulation::event(uint64_t index) {
   const auto [beam_x, beam_y] = beams_.adjustments.beam_or(0, 0);
   const auto collisions = generator.collisions(beams_.pile_up);
   for (int i = 0; i < collisions; ++i) {
+    if (geometry_.tracker.is_telescope != 0) {
+      maker.add_beam_particle();
+      continue;
+    }
     const Vector3 vertex = maker.draw_vertex() + Vector3{beam_x, beam_y, 0};
     const std::optional<Collision> generated = generator.collision(index, collisions, i, vertex, random);
     if (!generated) maker.add_collision(vertex);

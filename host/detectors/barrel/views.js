@@ -1,5 +1,5 @@
 // What the report's event display shows of this detector. See host/report/page/views.js.
-// Columns: x y z id hits a b status
+// Columns: x y z id hits a b tx
 
 // The centres (A, B) of the circles through the beam line and a hit lie on a line: 2 x A + 2 y B = x² + y².
 function houghPlane(points, hits, tracks) {
@@ -42,16 +42,26 @@ function houghPlane(points, hits, tracks) {
   };
 }
 
+function telescopeViews(points, paths) {
+  const view = (side, axis) => {
+    const project = (hit) => [hit.z, hit[axis]];
+    const layers = [hitLayer('hits', points, project), trackLayer('tracks', colours.blue, paths, project)];
+    return {title: `Telescope from ${side}`, x: 'z (mm)', y: `${axis} (mm)`, layers};
+  };
+  return [view('above', 'x'), view('the side', 'y')];
+}
+
 function houghViews(event) {
   const points = event.rows('barrel_hits');
   if (!points) return [];
   const hits = byKey(points, 'id');
   const tracks = event.rows('hough_tracks');
-  const fitFailed = 2;
-  return [
-    ...barrelViews('Barrel', points, tracks?.map((track) => hitsOf(track, hits))),
-    tracks && houghPlane(points, hits, tracks.filter((track) => track.status !== fitFailed)),
-  ];
+  const paths = tracks?.map((track) => hitsOf(track, hits));
+  if (event.rows('straight_tracks')?.length) return telescopeViews(points, paths);
+  // Neither a failed fit nor a track without a field has a circle.
+  const circles = tracks?.filter((track) => track.a !== 0 || track.b !== 0);
+  const hasCircles = tracks && (circles.length > 0 || tracks.length === 0);
+  return [...barrelViews('Barrel', points, paths), hasCircles && houghPlane(points, hits, circles)];
 }
 
 detectorViews.push({place: 4, views: houghViews});

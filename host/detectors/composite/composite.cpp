@@ -146,7 +146,7 @@ class CompositeDetector final : public Detector {
  private:
   std::filesystem::path its_file_ = shipped_file("configuration") / "its.json";
   std::filesystem::path points_file_ = shipped_file("configuration") / "barrel12.json";
-  CompositeGeometry geometry_{nominal_lhcb(), read_barrel(its_file_), read_point_barrel(points_file_),
+  CompositeGeometry geometry_{nominal_lhcb(), read_barrel(its_file_), hough::read_description(points_file_),
                               nominal_straws()};
   Adjustments adjustments_;
 };

@@ -1,7 +1,7 @@
 // One set of collisions, seen by LHCb, the ITS, a barrel of space points and the straw tubes.
 #pragma once
 
-#include "device/hough/geometry.h"
+#include "host/detectors/barrel/description.h"
 #include "host/detectors/lhcb/simulation/simulation.h"
 #include "host/detectors/stt/simulation/simulation.h"
 
@@ -10,7 +10,7 @@ namespace sluice {
 struct CompositeGeometry {
   LhcbGeometry lhcb;
   Barrel its;
-  PointBarrel points;
+  hough::Description points;
   std::shared_ptr<const Straws> straws;
 };
 
@@ -30,7 +30,7 @@ class CompositeSimulation final : public SimulatedEvents {
   uint64_t seed_, fingerprint_;
   LhcbSimulation lhcb_;
   Barrel its_;
-  PointBarrel points_;
+  hough::Description points_;
   stt::Simulation straws_;
   std::vector<std::byte> banks_;
 };

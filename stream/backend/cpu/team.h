@@ -36,6 +36,7 @@ class Team {
       : fast_memory_(launch.arena + launch.scratch.offset), fast_bytes_(launch.scratch.capacity) {}
 
   static constexpr bool is_serial = true;
+  static constexpr int filling_blocks = 1;
   static constexpr int thread() { return 0; }
   static constexpr int threads() { return 1; }
   static Warp warp() { return {}; }

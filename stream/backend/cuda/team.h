@@ -21,6 +21,8 @@ class Team {
 
   // Whether a loop takes its items in rising order.
   static constexpr bool is_serial = false;
+  // Eight blocks for each SM of an H100.
+  static constexpr int filling_blocks = 1056;
   SLUICE_DEVICE int thread() const {
     __builtin_assume(threadIdx.x < threads_);
     return static_cast<int>(threadIdx.x);

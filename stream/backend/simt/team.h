@@ -71,6 +71,7 @@ class Team {
         thread_(thread) {}
 
   static constexpr bool is_serial = false;
+  static constexpr int filling_blocks = 4;
   [[nodiscard]] int thread() const { return thread_; }
   [[nodiscard]] int threads() const { return block_->threads(); }
   [[nodiscard]] Warp warp() const { return {*warp_, thread_ % warp_->threads()}; }

@@ -9,21 +9,46 @@
 namespace sluice::test::helix_fit_test {
 namespace {
 
-using Fit = HelixFit<its::layers>;
+struct ToyStops {
+  const BarrelToy& toy;
+  const ToyHits& hits;
+  int hole;
+  int size = its::layers - (hole == its::layers - 1 ? 1 : 0);
+
+  [[nodiscard]] bool is_hole(int l) const { return l == hole; }
+  [[nodiscard]] BarrelPoint<float> position(int l) const {
+    return {hits[l].x, hits[l].y, hits[l].z, std::hypot(hits[l].x, hits[l].y)};
+  }
+  [[nodiscard]] Stop stop(int l) const {
+    const its::Cluster& c = hits[l];
+    const Direction<float> n = direction_of(c.alpha);
+    return {
+        {{n, c.x * n.cosine + c.y * n.sine}, c.y * n.cosine - c.x * n.sine, c.z, c.var_u, c.var_z, c.cov_uz},
+        is_hole(l),
+        {toy.barrel.layers[l].thickness},
+        {toy.barrel.tesla, 0}};
+  }
+};
+
+struct Fit {
+  using Filter = HelixFilter<float>;
+  Filter result;
+  int status, outlier;
+};
 
 // Also checks what a fit that has not failed promises.
-Fit checked_fit(const BarrelToy& toy, const ToyHits& hits, float energy_loss = BarrelToy::energy_loss) {
-  const Fit fit(toy.barrel, {toy.barrel.tesla, BarrelToy::mass, energy_loss}, 25, BarrelToy::vertex.x,
-                BarrelToy::vertex.y, [&](int l) {
-                  const its::Cluster& c = hits[l];
-                  const Direction<float> n = direction_of(c.alpha);
-                  return PlaneHit<float>{{n, c.x * n.cosine + c.y * n.sine},
-                                         c.y * n.cosine - c.x * n.sine,
-                                         c.z,
-                                         c.var_u,
-                                         c.var_z,
-                                         c.cov_uz};
-                });
+Fit checked_fit(const BarrelToy& toy, const ToyHits& hits, float energy_loss = BarrelToy::energy_loss,
+                int hole = -1) {
+  const ToyStops stops{toy, hits, hole};
+  const HelixModel model{BarrelToy::mass, energy_loss};
+  float states[its::layers * HelixFit<ToyStops>::state_words];
+  const int outlier = HelixFit(stops, model).find_outlier(25, Lanes::full(0), states, 1);
+  HelixFit helix(stops, model);
+  helix.filter(outlier);
+  helix.go_to_beam(BarrelToy::vertex.x, BarrelToy::vertex.y, toy.barrel.pipe_radius,
+                   toy.barrel.pipe_thickness);
+  const Fit fit{helix.result, helix.is_sound() ? (outlier < 0 ? fit_good : fit_dropped_a_hit) : fit_failed,
+                outlier};
   if (fit.status == fit_failed) return fit;
   EXPECT_TRUE(std::isfinite(fit.result.chi2) && fit.result.chi2 >= 0) << fit.result.chi2;
   for (int i = 0; i < Fit::Filter::parameters; ++i) {
@@ -44,6 +69,26 @@ TEST(HelixFit, RecoversHelicesFrom50MevToStraight) {
       EXPECT_NEAR(fit.result.state.x[Fit::Filter::q_over_pt], q_over_pt, 2e-8 + 1e-4 * std::abs(q_over_pt));
       EXPECT_NEAR(fit.result.state.x[Fit::Filter::tan_lambda], 0.7, 1e-4) << q_over_pt;
     }
+  }
+}
+
+TEST(HelixFit, AHoleHasNoSayAndKeepsItsMaterial) {
+  BarrelToy toy(4);
+  for (int hole = 0; hole < its::layers; ++hole) {
+    constexpr int tracks = 400;
+    double chi2 = 0, pulls2 = 0;
+    for (int t = 0; t < tracks; ++t) {
+      const Helix truth = toy.draw(300, 3000);
+      ToyHits hits = toy.shoot(truth);
+      hits[hole].z += 1;
+      const Fit fit = checked_fit(toy, hits, BarrelToy::energy_loss, hole);
+      ASSERT_NE(fit.status, fit_failed);
+      chi2 += fit.result.chi2;
+      pulls2 += square(fit.result.state.x[Fit::Filter::tan_lambda] - truth[3]) /
+                fit.result.state.variance(Fit::Filter::tan_lambda);
+    }
+    EXPECT_NEAR(chi2 / tracks, 7, 0.7) << hole;
+    EXPECT_NEAR(std::sqrt(pulls2 / tracks), 1, 0.12) << hole;
   }
 }
 
@@ -84,8 +129,8 @@ TEST(HelixFit, CoincidentHitsGiveAStatus) {
     for (int to = 0; to < its::layers; ++to) {
       ToyHits twice = hits;
       twice[to] = hits[from];
-      // The first guess is the circle through layers 0, 3 and 6.
-      const bool has_no_circle = from != to && from % 3 == 0 && to % 3 == 0;
+      // The first guess is a circle through the first and the last layer.
+      const bool has_no_circle = from != to && from % 6 == 0 && to % 6 == 0;
       const int status = checked_fit(toy, twice).status;
       EXPECT_TRUE(status == fit_failed || !has_no_circle) << from << ' ' << to;
     }

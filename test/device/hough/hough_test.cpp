@@ -265,7 +265,7 @@ TEST_P(HoughFinder, NoResultDependsOnBackEndBatchArenaOrOrder) {
 TEST_P(HoughFinder, ASecondHitInALayerIsLeftFree) {
   Hits hits;
   const Ids track = add_track(hits, 700, 1, 0.2);
-  for (const int l : {1, 4}) hits.push_back(hits[l]), hits.back().id += 100;
+  for (const int l : {1, 4}) hits.push_back(hits[l]), hits.back().id += 100, hits.back().z += 0.1F;
   EXPECT_EQ(tracks_of(job.run_one(event_of(hits))), std::multiset{track});
 }
 

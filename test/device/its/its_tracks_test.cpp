@@ -1,6 +1,7 @@
 // The ITS vertex finder and tracker: physics floors on the shared samples, and hard inputs.
 #include <set>
 
+#include "device/common/fit_status.h"
 #include "device/its/collections.h"
 #include "host/detectors/detector.h"
 #include "test/support/its_events.h"
@@ -39,6 +40,16 @@ TEST(ItsPhysics, PileUpIsAsGoodAsRequired) {
   EXPECT_LE(tracks.at("fake_rate"), 0.12);
 }
 
+TEST(ItsPhysics, DeadChipsCostLittle) {
+  Adjustments dead;
+  dead.parts["its"].dead.share = static_cast<uint32_t>(0.03 * 0x1p32);
+  // The finder is not told which they are.
+  const auto tracks = validated(drain(
+      std::move(*make_detector("its", {}, "test")->adjusted(dead)->simulate({.events = 1, .seed = 31}))));
+  EXPECT_GE(tracks.at("efficiency").at("six_or_more"), 0.90);
+  EXPECT_LE(tracks.at("fake_rate"), 0.05);
+}
+
 TEST(ItsPhysics, EveryPbPbVertexIsFoundWithin50Micrometres) {
   SLUICE_REQUIRE_REFERENCE_DATA();
   Trial job{.sequence = load_sequence("its")};
@@ -70,9 +81,10 @@ class ItsTracker : public OnBackend {
     const auto ids = outcome.read<TrackHits>();
     EXPECT_EQ(std::set(ids.id, ids.id + ids.size).size(), ids.size) << "tracks share a cluster";
     std::set<std::vector<float>> tracks;
-    for (int first = 0; first < ids.size; first += its::layers) {
+    const auto found = outcome.read<ItsTracks>();
+    for (int t = 0; t < found.size; ++t) {
       std::vector<float> places;
-      for (int h = first; h < first + its::layers; ++h)
+      for (int h = found.hits[t].begin; h < found.hits[t].end; ++h)
         places.insert(places.end(), {clusters.x[ids.id[h]], clusters.z[ids.id[h]]});
       tracks.insert(places);
     }
@@ -99,9 +111,29 @@ TEST_P(ItsTracker, FindsItsOwnVerticesAndTheirTracksInAnyOrder) {
   EXPECT_EQ(result.events[0], (Trial{"cpu", job.sequence, job.engine}.run_one(event)));
 }
 
-TEST_P(ItsTracker, EmptyEventsAndEmptyLayersGiveNoTracks) {
+TEST_P(ItsTracker, ATrackMayLackAnyOneLayer) {
+  job.sequence.set("its_vertices.source=input");
+  ItsHits clusters;
+  for (int t = 0; t < its::layers; ++t) {
+    add_helix(clusters, 0.8 * t, 0.1 * t - 0.3, t % 2 == 0 ? 4000 : -2000);
+    clusters.erase(clusters.end() - its::layers + t);
+  }
+  const Outcome outcome = job.run_one(its_event(clusters));
+  const auto tracks = outcome.read<ItsTracks>();
+  ASSERT_EQ(tracks.size, its::layers);
+  for (int t = 0; t < tracks.size; ++t) {
+    EXPECT_EQ(tracks.hole[t], t);
+    EXPECT_EQ(tracks.hits[t].size(), its::layers - 1);
+    EXPECT_EQ(tracks.status[t], fit_good);
+    EXPECT_NEAR(tracks.pt[t] / (0.5 * 0.299792458 * (t % 2 == 0 ? 4000 : 2000)), 1, 0.02);
+  }
+  job.sequence.set("its_tracks.max_holes=0");
+  EXPECT_TRUE(tracks_of(job.run_one(its_event(clusters))).empty());
+}
+
+TEST_P(ItsTracker, EmptyEventsAndTwoEmptyLayersGiveNoTracks) {
   ItsHits gap = two_collisions();
-  std::erase_if(gap, [](const its::Cluster& cluster) { return cluster.layer == 4; });
+  std::erase_if(gap, [](const its::Cluster& cluster) { return cluster.layer == 4 || cluster.layer == 5; });
   for (const Outcome& outcome : job.run({{}, its_event(gap), its_event({gap[0]})}).events)
     EXPECT_TRUE(tracks_of(outcome).empty());
 }
@@ -110,6 +142,7 @@ TEST_P(ItsTracker, CoincidentTracksGiveOneOrAFlag) {
   job.sequence.set("its_vertices.source=input");
   job.sequence.set("its_tracks.rounds=1");
   job.sequence.set("its_tracks.heavy_scattering=1");
+  job.sequence.set("its_tracks.max_holes=0");
   job.sequence.set("its_tracks.max_combinations=" + std::to_string(few_on_simt(500000000, 5000)));
   const auto copies = [](int n) {
     ItsHits clusters;

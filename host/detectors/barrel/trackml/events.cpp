@@ -12,25 +12,33 @@ namespace sluice::trackml {
 
 std::array<std::filesystem::path, 2> truth_files_of(const std::filesystem::path& hits,
                                                     const std::filesystem::path& given) {
+  if (given.empty() && holds_its_truth(hits)) {
+    for (const char* kind : {"particles_initial", "particles_simulated", "particles"}) {
+      for (const char* ending : {"", ".gz"}) {
+        std::error_code missing;
+        if (const auto particles = name_beside(hits, kind) += ending; exists(particles, missing))
+          return {hits, particles};
+      }
+    }
+    return {hits, ""};
+  }
   if (given.empty())
     return {find_beside(hits, "truth", "--validate"), find_beside(hits, "particles", "--validate")};
   return {given, find_beside(kind_of(given) == "truth" ? given : hits, "particles", "--validate")};
 }
 
-Events::Events(std::vector<std::filesystem::path> paths, const PointBarrel& geometry,
-               std::vector<LayerName> names, bool with_truth,
+Events::Events(std::vector<std::filesystem::path> paths, hough::Description geometry, bool with_truth,
                std::function<void(const std::string&)> on_damage, TextOptions options,
                std::vector<std::filesystem::path> truth_files)
     : paths_(std::move(paths)),
-      geometry_(geometry),
-      names_(std::move(names)),
+      geometry_(std::move(geometry)),
       with_truth_(with_truth),
       on_damage_(std::move(on_damage)),
       options_(std::move(options)),
       truth_files_(std::move(truth_files)) {
   for (size_t f = 0; f < paths_.size(); ++f) {
     const std::string_view kind = kind_of(paths_[f]);
-    if (kind.empty() || kind == "hits") continue;
+    if (kind.empty() || kind == "hits" || kind.starts_with("spacepoint")) continue;
     throw ConfigurationError(fmt::format(
         "{}: this is a {} file; give only hits files, such as {}, and --validate finds the truth beside them",
         paths_[f].string(), kind, name_beside(paths_[f], "hits").filename().string()));
@@ -50,7 +58,7 @@ std::optional<RawEvent> Events::next() {
 }
 
 void Events::append_event(const std::filesystem::path& file) {
-  const hough::EventHits hits = read_hits(file, geometry_.barrel, names_, options_);
+  const hough::EventHits hits = read_hits(file, geometry_, options_);
   // So that the event, once written as MDF, names its geometry.
   const uint64_t geometry = fingerprint(geometry_);
   append_bank(banks_, {bank::simulation, 1, 0, std::as_bytes(std::span(&geometry, 1))});
@@ -70,7 +78,9 @@ void Events::append_truth(const std::filesystem::path& file, const hough::EventH
     const TruthTable truth = read_truth(truth_file, options_);
     labels = labels_of(hits, truth, truth_file);
     append_bank_array(banks_, hough::particle_bank, hough::bank_version,
-                      read_particles(particles_file, truth, options_));
+                      particles_file.empty()
+                          ? std::vector<hough::TrueParticle>(truth.number_of_particle.size())
+                          : read_particles(particles_file, truth, options_));
   } catch (const DamagedFile& error) {
     on_damage_(error.what());
   }

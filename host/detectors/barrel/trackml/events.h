@@ -5,15 +5,15 @@
 #include <memory>
 #include <string>
 
-#include "host/detectors/barrel/hits.h"
-#include "host/io/barrel_file.h"
+#include "host/detectors/barrel/description.h"
+#include "host/detectors/barrel/trackml/hits.h"
 #include "host/io/input_paths.h"
 #include "host/io/text/text_lines.h"
 
 namespace sluice::trackml {
 
 // The truth and particles files of an event. `given` is the first, or empty for the one beside the hits.
-// Throws ConfigurationError if one is missing.
+// Throws ConfigurationError if one is missing. ACTS's hits hold their truth, and may lack the particles.
 std::array<std::filesystem::path, 2> truth_files_of(const std::filesystem::path& hits,
                                                     const std::filesystem::path& given);
 
@@ -23,8 +23,8 @@ class Events final : public EventSource {
   // `on_damage` gets "FILE: line N: cause" for an event's first fault. That event comes out damaged and
   // without banks. The truth is opened only `with_truth`, and a fault in it spares the hits.
   // Throws ConfigurationError if a path is missing, unreadable, a folder, or named as another kind of file.
-  Events(std::vector<std::filesystem::path> paths, const PointBarrel& geometry, std::vector<LayerName> names,
-         bool with_truth, std::function<void(const std::string&)> on_damage, TextOptions options = {},
+  Events(std::vector<std::filesystem::path> paths, hough::Description geometry, bool with_truth,
+         std::function<void(const std::string&)> on_damage, TextOptions options = {},
          std::vector<std::filesystem::path> truth_files = {});
 
   std::optional<RawEvent> next() override;
@@ -40,8 +40,7 @@ class Events final : public EventSource {
   void append_truth(const std::filesystem::path& file, const hough::EventHits& hits);
 
   InputPaths paths_;
-  PointBarrel geometry_;
-  std::vector<LayerName> names_;
+  hough::Description geometry_;
   bool with_truth_;
   std::function<void(const std::string&)> on_damage_;
   TextOptions options_;

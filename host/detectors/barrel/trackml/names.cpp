@@ -16,7 +16,7 @@ std::string bare_name(const std::filesystem::path& file) {
 
 std::string_view kind_of(const std::filesystem::path& file) {
   const std::string name = bare_name(file);
-  for (const std::string_view kind : {"hits", "truth", "particles", "cells"})
+  for (const std::string_view kind : {"hits", "truth", "particles", "cells", "spacepoint", "spacepoints"})
     if (name == kind || name.ends_with(fmt::format("-{}", kind))) return kind;
   return {};
 }

@@ -8,7 +8,8 @@
 
 namespace sluice::trackml {
 
-// "hits", "truth", "particles" or "cells", if the name ends so before its extensions. Otherwise empty.
+// "hits", "truth", "particles", "cells", "spacepoint" or "spacepoints", if the name ends so before its
+// extensions. Otherwise empty.
 std::string_view kind_of(const std::filesystem::path& file);
 
 // The same event's file of another kind, as plain CSV.

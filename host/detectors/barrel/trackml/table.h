@@ -11,13 +11,21 @@ namespace sluice::trackml {
 
 using sluice::DamagedFile;
 
+inline constexpr auto known_columns = std::to_array<std::string_view>(
+    {"hit_id", "x",   "y",   "z",        "volume_id", "layer_id",    "particle_id",
+     "weight", "vx",  "vy",  "vz",       "px",        "py",          "pz",
+     "q",      "ch0", "ch1", "event_id", "track_id",  "geometry_id", "measurement_id",
+     "tx",     "ty",  "tz",  "cx",       "cy",        "cz"});
+
 template <class FindColumns, class ReadRow>
 void read_table(const std::filesystem::path& file, FindColumns find_columns, ReadRow read_row,
                 const TextOptions& options = {}) {
-  static constexpr auto known = std::to_array<std::string_view>(
-      {"hit_id", "x", "y", "z", "volume_id", "layer_id", "particle_id", "weight", "vx", "vy", "vz", "px",
-       "py", "pz", "q", "ch0", "ch1", "event_id", "track_id"});
-  sluice::read_table(file, known, find_columns, read_row, options);
+  sluice::read_table(file, known_columns, find_columns, read_row, options);
+}
+
+// The simulated hits of ACTS and traccc.
+inline bool is_of_acts_hits(const CsvTable& table) {
+  return table.find({"geometry_id"}) && table.find({"tx"}) && !table.find({"hit_id"});
 }
 
 inline int32_t hit_id_in(const CsvTable& table, size_t column) {

@@ -1,5 +1,6 @@
 #include "host/detectors/barrel/trackml/truth.h"
 
+#include <cmath>
 #include <unordered_set>
 
 #include "host/detectors/barrel/trackml/table.h"
@@ -7,10 +8,11 @@
 namespace sluice::trackml {
 
 TruthTable read_truth(const std::filesystem::path& file, const TextOptions& options) {
-  size_t hit = 0, particle = 0;
+  size_t particle = 0;
+  std::optional<size_t> hit;     // ACTS's hits are named by their rows
   std::optional<size_t> weight;  // only the score needs it
   const auto find_columns = [&](const CsvTable& table) {
-    hit = table.require({"hit_id"});
+    if (!is_of_acts_hits(table)) hit = table.require({"hit_id"});
     particle = table.require({"particle_id"});
     weight = table.find({"weight"});
   };
@@ -20,7 +22,7 @@ TruthTable read_truth(const std::filesystem::path& file, const TextOptions& opti
       [&](const CsvTable& table) {
         if (truth.labels.size() == hough::max_hits)
           throw MalformedLine(fmt::format("the event has more than {} hits", hough::max_hits));
-        const int32_t id = hit_id_in(table, hit);
+        const int32_t id = hit ? hit_id_in(table, *hit) : static_cast<int32_t>(truth.labels.size());
         if (!truth.row_of_hit.emplace(id, truth.labels.size()).second)
           throw MalformedLine(fmt::format("hit_id {} is repeated", id));
         const int64_t name = particle_id_in(table, particle);
@@ -79,7 +81,7 @@ std::vector<hough::TrueParticle> read_particles(const std::filesystem::path& fil
                                            mev(0),
                                            mev(1),
                                            mev(2),
-                                           static_cast<int32_t>(table.integer(charge, -100, 100))};
+                                           static_cast<int32_t>(std::lround(table.real(charge, -100, 100)))};
         const auto found = truth.number_of_particle.find(name);
         if (found == truth.number_of_particle.end()) return;
         if (!seen.insert(name).second) throw MalformedLine(fmt::format("particle_id {} is repeated", name));

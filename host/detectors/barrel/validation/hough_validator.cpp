@@ -18,7 +18,7 @@ struct ParticleTally {
   std::optional<size_t> found_by;
 };
 
-std::vector<ParticleTally> tally_particles(const HoughValidator::Truth& truth, const PointBarrel& geometry) {
+std::vector<ParticleTally> tally_particles(const HoughValidator::Truth& truth, const Tracker& tracker) {
   std::vector<ParticleTally> tallies(truth.particles.size());
   for (size_t row = 0; row < truth.labels.size(); ++row) {
     const hough::Label& label = truth.labels[row];
@@ -27,9 +27,9 @@ std::vector<ParticleTally> tally_particles(const HoughValidator::Truth& truth, c
     if (label.particle < 0) continue;
     ParticleTally& tally = tallies[label.particle];
     ++tally.hits;
-    if (row >= truth.hits.size() || !hough::is_on_its_layer(truth.hits[row], geometry.barrel)) continue;
+    if (row >= truth.hits.size() || !hough::is_on_its_layer(truth.hits[row], tracker)) continue;
     const hough::Hit& hit = truth.hits[row];
-    tally.barrel_points.push_back({hit.x, hit.y, geometry.error_u[hit.layer]});
+    tally.barrel_points.push_back({hit.x, hit.y, tracker.surfaces[hit.layer].error_u});
   }
   return tallies;
 }
@@ -45,17 +45,28 @@ std::pair<int32_t, size_t> majority_particle(const std::vector<hough::Label>& la
   return {-1, 0};
 }
 
-bool is_selected_particle(const hough::TrueParticle& particle, const ParticleTally& tally, int least_hits) {
-  return particle.charge != 0 && std::ssize(tally.barrel_points) >= least_hits &&
-         std::hypot(particle.x, particle.y) <= 1;
-}
-
 }  // namespace
+
+HoughValidator::HoughValidator(const hough::Description& geometry)
+    : tracker_(geometry.tracker),
+      least_hits_(
+          std::min(7, is_telescope() ? std::max(geometry.routes->deepest - 1, 3) : geometry.routes->deepest)),
+      pulls_(tracker_) {
+  const bool is_wide = geometry.routes->has_discs != 0;
+  if (is_wide) efficiency_ = fake_rate_ = BinnedShare(-4, 4);
+  for (int from = 0; from < (is_wide ? 4 : 2) && !is_telescope(); ++from) {
+    const bool is_last = from == (is_wide ? 3 : 1);
+    etas_.push_back(
+        {is_last ? fmt::format("eta_above_{}", from) : fmt::format("eta_{}_to_{}", from, from + 1),
+         is_last ? fmt::format("|eta| {} and above", from) : fmt::format("|eta| {} to {}", from, from + 1),
+         1. * from, is_last ? HUGE_VAL : from + 1});
+  }
+}
 
 void HoughValidator::add(const Truth& truth, const std::vector<std::vector<uint32_t>>& tracks,
                          const std::vector<std::optional<ReferenceCircle>>& circles,
-                         const std::vector<Kinematics>& measured) {
-  std::vector<ParticleTally> tallies = tally_particles(truth, geometry_);
+                         const std::vector<Kinematics>& measured, const std::vector<hough::Fitted>& fits) {
+  std::vector<ParticleTally> tallies = tally_particles(truth, tracker_);
   tracks_ += tracks.size();
   for (size_t t = 0; t < tracks.size(); ++t) {
     const auto [particle, shared] = majority_particle(truth.labels, tracks[t]);
@@ -70,9 +81,14 @@ void HoughValidator::add(const Truth& truth, const std::vector<std::vector<uint3
   }
   for (size_t p = 0; p < tallies.size(); ++p) {
     const ParticleTally& tally = tallies[p];
-    if (!is_selected_particle(truth.particles[p], tally, least_hits())) continue;
-    count(truth.particles[p], tally.found_by.has_value());
-    if (tally.found_by) compare(truth.particles[p], tally.barrel_points, circles[*tally.found_by]);
+    const hough::TrueParticle& particle = truth.particles[p];
+    if (particle.charge == 0 || std::ssize(tally.barrel_points) < least_hits_ ||
+        !(is_telescope() || std::hypot(particle.x, particle.y) <= 1))
+      continue;
+    count(particle, tally.found_by.has_value());
+    if (tally.found_by && tracker_.tesla != 0)
+      compare(particle, tally.barrel_points, circles[*tally.found_by]);
+    if (tally.found_by && !fits.empty()) pulls_.add(fits[*tally.found_by], particle);
   }
   const Figure score = trackml::score(truth.labels, trackml::track_of_each_hit(truth.labels.size(), tracks));
   if (score) score_.add(*score);
@@ -80,17 +96,20 @@ void HoughValidator::add(const Truth& truth, const std::vector<std::vector<uint3
 
 void HoughValidator::count(const hough::TrueParticle& particle, bool is_found) {
   const double pt = std::hypot(particle.px, particle.py);
-  efficiency_.add({pt, std::asinh(particle.pz / pt), std::atan2(particle.py, particle.px)}, is_found);
-  for (Category& category : categories_) {
-    if (pt < category.from_pt || pt >= category.below_pt) continue;
+  const double eta = std::asinh(particle.pz / pt);
+  efficiency_.add({pt, eta, std::atan2(particle.py, particle.px)}, is_found);
+  const auto enter = [&](Category& category, double value) {
+    if (!(value >= category.from && value < category.below)) return;
     ++category.particles;
     if (is_found) ++category.found;
-  }
+  };
+  for (Category& category : categories_) enter(category, pt);
+  for (Category& category : etas_) enter(category, std::abs(eta));
 }
 
 void HoughValidator::compare(const hough::TrueParticle& particle, std::span<const MeasuredPoint> points,
                              const std::optional<ReferenceCircle>& fitted) {
-  const double px = particle.px, py = particle.py, tesla = geometry_.barrel.tesla;
+  const double px = particle.px, py = particle.py, tesla = tracker_.tesla;
   const double radius = std::hypot(px, py) / std::abs(curvature_per_tesla * tesla * particle.charge);
   const std::array circles{fitted, fit_reference_circle(points, false), fit_reference_circle(points, true)};
   // All three or none, so that they are of the same particles.
@@ -111,10 +130,13 @@ std::string HoughValidator::table() const {
   std::string text = fmt::format("tracks: {}, of which {} clones ({}) and {} fakes ({}); TrackML score {}\n",
                                  tracks_, clones_, as_percent(ratio(clones_, tracks_)), fakes_,
                                  as_percent(ratio(fakes_, tracks_)), as_decimal(score_.mean(), 6));
-  text += efficiency_heading(fmt::format("{}+ hits, from the beam line", least_hits()));
-  for (const Category& category : categories_) {
+  text += efficiency_heading(
+      fmt::format("{}+ hits{}", least_hits_, is_telescope() ? "" : ", from the beam line"));
+  for (const Category& category : std::span(categories_).first(is_telescope() ? 1 : categories_.size()))
     text += efficiency_row(category.label, category.found, category.particles);
-  }
+  for (const Category& category : etas_)
+    text += efficiency_row(category.label, category.found, category.particles);
+  text += pulls_.table();
   if (compared_ == 0) return text;
   constexpr std::string_view spreads = "  {:<32} {:>11} {:>7} {:>15} {:>7}\n";
   const auto mrad = [](Figure angle) { return as_decimal(1000 * *angle, 3); };
@@ -133,11 +155,13 @@ nlohmann::ordered_json HoughValidator::summary() const {
                                 {"fake_rate", as_json(ratio(fakes_, tracks_))},
                                 {"clone_rate", as_json(ratio(clones_, tracks_))},
                                 {"score", as_json(score_.mean())}};
-  for (const Category& category : categories_) {
-    const std::string key(category.key);
-    result["efficiency"][key] = as_json(ratio(category.found, category.particles));
-    result["categories"][key] = {{"particles", category.particles}, {"found", category.found}};
-  }
+  const auto enter = [&](const Category& category) {
+    result["efficiency"][category.key] = as_json(ratio(category.found, category.particles));
+    result["categories"][category.key] = {{"particles", category.particles}, {"found", category.found}};
+  };
+  std::ranges::for_each(categories_, enter);
+  std::ranges::for_each(etas_, enter);
+  result["fit"] = pulls_.summary();
   result["binned"]["efficiency"] = efficiency_.summary();
   result["binned"]["fake_rate"] = fake_rate_.summary();
   result["histograms"]["residual"] = {{"radius", radius_bins_.summary()}, {"phi", phi_bins_.summary()}};

@@ -4,8 +4,9 @@
 #include <string_view>
 #include <vector>
 
-#include "device/hough/geometry.h"
 #include "host/detectors/barrel/banks.h"
+#include "host/detectors/barrel/description.h"
+#include "host/detectors/barrel/validation/pulls.h"
 #include "host/validation/binned_share.h"
 #include "host/validation/reference_circle.h"
 #include "host/validation/residual_histogram.h"
@@ -13,11 +14,11 @@
 
 namespace sluice {
 
-// Scores tracks in a barrel of space points by TrackML's rules. A track belongs to the particle that holds
+// Scores tracks of space points by TrackML's rules. A track belongs to the particle that holds
 // more than half of its hits: it is fake without one, and a clone if an earlier track has the same. The
 // particle is found if the track also holds more than half of the particle's hits. Efficiency and resolution
-// are of the selected particles, which have 7 hits in the barrel, or as many as it has layers, and were made
-// within 1 mm of the beam line.
+// are of the selected particles, which have 7 hits, or as many as a track can cross surfaces, and were made
+// within 1 mm of the beam line. In a telescope they need a hit in all planes but one.
 class HoughValidator {
  public:
   struct Truth {
@@ -26,14 +27,14 @@ class HoughValidator {
     std::vector<hough::TrueParticle> particles;
   };
 
-  explicit HoughValidator(const PointBarrel& geometry) : geometry_(geometry) {}
+  explicit HoughValidator(const hough::Description& geometry);
 
   // One event. A track lists rows of the hits, and has an entry in `circles`: nothing if its fit failed.
   // Throws std::runtime_error, and counts nothing, if the labels do not go with the particles.
-  // `measured` is empty, or has an entry for each track.
+  // `measured` and `fits` are empty, or have an entry for each track.
   void add(const Truth& truth, const std::vector<std::vector<uint32_t>>& tracks,
            const std::vector<std::optional<ReferenceCircle>>& circles,
-           const std::vector<Kinematics>& measured = {});
+           const std::vector<Kinematics>& measured = {}, const std::vector<hough::Fitted>& fits = {});
   // It scores 0, and counts nowhere else.
   void add_flagged() { score_.add(0); }
 
@@ -42,8 +43,8 @@ class HoughValidator {
 
  private:
   struct Category {
-    std::string_view key, label;
-    double from_pt, below_pt;
+    std::string key, label;
+    double from, below;
     uint64_t particles = 0, found = 0;
   };
   struct Resolution {
@@ -55,9 +56,12 @@ class HoughValidator {
   void compare(const hough::TrueParticle& particle, std::span<const MeasuredPoint> points,
                const std::optional<ReferenceCircle>& fitted);
 
-  [[nodiscard]] int least_hits() const { return std::min(7, geometry_.barrel.layer_count); }
+  [[nodiscard]] bool is_telescope() const { return tracker_.is_telescope != 0; }
 
-  PointBarrel geometry_;
+  Tracker tracker_;
+  int least_hits_;
+  hough::Pulls pulls_;
+  std::vector<Category> etas_;  // whose bounds are of |eta|
   uint64_t tracks_ = 0, fakes_ = 0, clones_ = 0, compared_ = 0;
   Moments score_;
   BinnedShare efficiency_, fake_rate_;

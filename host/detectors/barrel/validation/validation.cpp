@@ -31,10 +31,30 @@ std::vector<Kinematics> hough_kinematics_in(const EventResult& result, int slot)
   return measured;
 }
 
+std::vector<hough::Fitted> hough_fits_in(const EventResult& result, int slot, int lines_slot) {
+  const auto tracks = result.read<HoughTracks>(slot);
+  const auto lines = result.read<StraightTracks>(lines_slot);
+  std::vector<hough::Fitted> fits(tracks.size);
+  for (int t = 0; t < tracks.size; ++t) {
+    if (tracks.status[t] == fit_failed) continue;
+    if (lines.size > 0) {
+      const auto line = lines[t];
+      fits[t] = {
+          {line.x, line.y, line.tx, line.ty}, {line.var_x, line.var_y, line.var_tx, line.var_ty}, line.z};
+    } else {
+      const auto track = tracks[t];
+      fits[t] = {{track.d0, track.z0, track.phi, track.tan_lambda, track.charge / double{track.pt}},
+                 {track.var_d0, track.var_z0, track.var_phi, track.var_tan_lambda, track.var_q_over_pt}};
+    }
+  }
+  return fits;
+}
+
 class PointBarrelValidation final : public LabelledValidation<hough::Label, TrackSlots, HoughValidator> {
  public:
-  PointBarrelValidation(const Sequence& sequence, const PointBarrel& geometry, const Complaints& complaints)
-      : LabelledValidation(hough::label_bank, hough::bank_version, complaints) {
+  PointBarrelValidation(const Sequence& sequence, const hough::Description& geometry,
+                        const Complaints& complaints)
+      : LabelledValidation(hough::label_bank, hough::bank_version, complaints), sequence_(sequence) {
     for (const TrackSlots& slots : track_slots<HoughTracks>(sequence))
       checks_.push_back({slots, HoughValidator(geometry)});
   }
@@ -59,15 +79,19 @@ class PointBarrelValidation final : public LabelledValidation<hough::Label, Trac
     const HoughValidator::Truth truth{hits.barrel, std::move(labels), std::move(*particles)};
     for (auto& [slots, validator] : checks_) {
       validator.add(truth, hits.as_rows(hit_lists<HoughTracks>(result, slots.tracks, slots.hits)),
-                    hough_circles_in(result, slots.tracks), hough_kinematics_in(result, slots.tracks));
+                    hough_circles_in(result, slots.tracks), hough_kinematics_in(result, slots.tracks),
+                    hough_fits_in(result, slots.tracks,
+                                  sequence_.find_output(sequence_.slots[slots.tracks].producer, "lines")));
     }
   }
+
+  const Sequence& sequence_;
 };
 
 }  // namespace
 
 std::unique_ptr<Validation> make_point_barrel_validation(const Sequence& sequence,
-                                                         const PointBarrel& geometry,
+                                                         const hough::Description& geometry,
                                                          const Complaints& complaints) {
   return std::make_unique<PointBarrelValidation>(sequence, geometry, complaints);
 }

@@ -50,7 +50,10 @@ void BarrelValidator::add(const its::Truth& truth, const std::vector<std::vector
     if (is_correct && particles.contains(label)) compare(*fits[t], *particles[label]);
   }
   for (const its::TrueParticle& particle : truth.particles) {
-    if (particle.primary != 1 || particle.layers != its::layers) continue;
+    if (particle.primary != 1 || particle.layers < its::layers - 1) continue;
+    ++six_or_more_.particles;
+    six_or_more_.found += seen.count(particle.id);
+    if (particle.layers != its::layers) continue;
     efficiency_.add({particle.pt, particle.eta, particle.phi}, found.contains(particle.id));
     for (Bin& bin : bins_) {
       if (particle.pt < bin.from_pt || particle.pt >= bin.below_pt) continue;
@@ -73,17 +76,20 @@ std::string BarrelValidator::table() const {
                                  fakes_, as_percent(ratio(fakes_, tracks())));
   text += efficiency_heading("primaries in all layers");
   for (const Bin& bin : bins_) text += efficiency_row(bin.label, bin.found, bin.particles);
+  text += efficiency_row(six_or_more_.label, six_or_more_.found, six_or_more_.particles);
   return all_species_.empty() ? text : text + all_species_.table();
 }
 
 nlohmann::ordered_json BarrelValidator::summary() const {
   nlohmann::ordered_json efficiency;
   nlohmann::ordered_json counts;
-  for (const Bin& bin : bins_) {
+  const auto enter = [&](const Bin& bin) {
     const std::string key(bin.key);
     efficiency[key] = as_json(ratio(bin.found, bin.particles));
     counts[key] = {{"particles", bin.particles}, {"found", bin.found}};
-  }
+  };
+  std::ranges::for_each(bins_, enter);
+  enter(six_or_more_);
   nlohmann::ordered_json result{{"tracks", tracks()},
                                 {"correct", correct_},
                                 {"duplicates", duplicates_},

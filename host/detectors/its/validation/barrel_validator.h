@@ -39,6 +39,7 @@ class BarrelValidator {
   BinnedShare efficiency_;              // by the true momentum
   BinnedShare fake_rate_, clone_rate_;  // by the fitted one
   HelixResiduals all_species_, pions_;  // the fit takes every particle for a pion
+  Bin six_or_more_{"six_or_more", "six layers or more, any track", 0, INFINITY};
   std::array<Bin, 6> bins_{{{"all", "all", 0, INFINITY},
                             {"pt_below_100", "pT < 100 MeV", 0, 100},
                             {"pt_100_200", "100 to 200 MeV", 100, 200},

@@ -114,12 +114,12 @@ TEST(ResidualSpreadTest, TheCoreIgnoresTails) {
 class HoughValidatorTest : public testing::Test {
  protected:
   HoughValidatorTest() {
-    geometry.barrel.tesla = 2;
-    geometry.barrel.layer_count = 8;
-    for (int l = 0; l < 8; ++l) {
-      geometry.barrel.layers[l] = {static_cast<float>(50 * (l + 1)), 0, 1000, 0.01F};
-      geometry.error_u[l] = 0.02F;
-    }
+    geometry.tracker.tesla = 2;
+    geometry.tracker.count = 8;
+    for (int l = 0; l < 8; ++l)
+      geometry.tracker.surfaces[l] = {
+          Surface::cylinder, static_cast<float>(50 * (l + 1)), -1000, 1000, 0, 0.01F, 0.02F, 0.02F};
+    geometry.routes = hough::find_routes(geometry);
   }
   static double radius_at(double pt) { return pt / (2 * curvature_per_tesla); }
   // It leaves along -x, where phi wraps. Returns the rows of its hits.
@@ -127,7 +127,7 @@ class HoughValidatorTest : public testing::Test {
     const double k = 1 / radius_at(pt);
     Rows rows;
     for (int l = 0; l < hits; ++l) {
-      const double s = 2 * std::asin(k * geometry.barrel.layers[l].radius / 2) / k;
+      const double s = 2 * std::asin(k * geometry.tracker.surfaces[l].position / 2) / k;
       const MeasuredPoint point = on_circle(k, std::numbers::pi, 0, s);
       rows.push_back(truth.hits.size());
       truth.hits.push_back({0, l, static_cast<float>(point.x), static_cast<float>(point.y), 0});
@@ -137,7 +137,7 @@ class HoughValidatorTest : public testing::Test {
     return rows;
   }
 
-  PointBarrel geometry{};
+  hough::Description geometry;
   HoughValidator::Truth truth;
 };
 
@@ -163,7 +163,9 @@ TEST_F(HoughValidatorTest, CountsFoundFakeAndCloneTracks) {
                                                            {"above_300_mev", 0.5},
                                                            {"below_500_mev", 0.},
                                                            {"500_mev_to_1_gev", nullptr},
-                                                           {"above_1_gev", 1.}}));
+                                                           {"above_1_gev", 1.},
+                                                           {"eta_0_to_1", 1. / 3},
+                                                           {"eta_above_1", nullptr}}));
   EXPECT_EQ(summary["fake_rate"], 2. / 6);
   EXPECT_EQ(summary["clone_rate"], 1. / 6);
   // The leftovers are a track too, in which the displaced particle has the majority.

@@ -7,6 +7,7 @@
 #include "host/detectors/barrel/trackml/names.h"
 #include "host/detectors/barrel/trackml/submitted_tracks.h"
 #include "host/detectors/barrel/trackml/table.h"
+#include "host/io/barrel_file.h"
 #include "host/io/mdf/bank_arrays.h"
 #include "host/io/scratch_folder.h"
 #include "test/support/reference.h"
@@ -40,8 +41,10 @@ class TrackmlTest : public testing::Test {
   // A damaged event is empty.
   Events read(const std::vector<std::filesystem::path>& files, bool with_truth = false) {
     faults.clear();
-    return drain(trackml::Events(files, read_point_barrel(barrel), read_layer_names(barrel), with_truth,
-                                 [this](const std::string& fault) { faults.push_back(fault); }));
+    warnings.clear();
+    return drain(trackml::Events(files, hough::read_description(barrel), with_truth,
+                                 [this](const std::string& fault) { faults.push_back(fault); },
+                                 {.warning = [this](const std::string& text) { warnings.push_back(text); }}));
   }
   template <class Row>
   static std::optional<std::vector<Row>> bank(const Event& event, uint8_t type) {
@@ -50,7 +53,7 @@ class TrackmlTest : public testing::Test {
 
   ScratchFolder folder;
   std::filesystem::path barrel = source_folder / "configuration/trackml.json";
-  std::vector<std::string> faults;
+  std::vector<std::string> faults, warnings;
 };
 
 TEST_F(TrackmlTest, NamesGiveTheEventAndItsOtherFiles) {
@@ -84,11 +87,9 @@ TEST_F(TrackmlTest, ABadRowCostsItsEventAndNamesItsLine) {
              {hits_text + "1,0,0,inf,7,2,1", "line 5: z is 'inf'"},
              {hits_text + "3,32,0,0,8,2,1", "line 5: hit_id 3 is repeated"},
              {hits_text + "-1,32,0,0,8,2,1", "line 5: hit_id is '-1'"},
-             {hits_text + "1,3.2,0,0,8,2,1", "line 5: hit 1 at r = 3.2 mm and z = 0 mm is off its layer"},
-             {hits_text + "1,32,0,900,8,2,1", "line 5: hit 1 at r = 32 mm and z = 900 mm is off its layer"},
-             {hits_text + "1,32,0,0,8,3,1", "line 5: the barrel's volume 8 has no layer 3"},
              {hits_text + "1,32,0,0,8", "line 5: too few fields"},
-             {"hit_id,x,y,z\n1,32,0,0", "line 1: the header has no column volume_id"},
+             {"measurement_id,geometry_id,local0,local1\n", "line 1: these are measurements within modules"},
+             {"geometry_id,tx,ty,tz\n5.7E+17,32,0,0", "line 2: geometry_id is not a whole number"},
              {"1,32,0,0,8,2,1", "line 1: expected a header"},
              {truth_text, "line 1: this is a truth file"},
              {particles_text, "line 1: this is a particles file"},
@@ -116,7 +117,48 @@ TEST_F(TrackmlTest, LayersWithoutNamesTakeHitsByRadius) {
   for (const hough::Hit& hit : hits.barrel) ASSERT_EQ(hit.layer, hit.id % 12);
   EXPECT_EQ(split(event).back().payload.size(), sizeof(hough::Hit));
   read({save("a.csv", "hit_id,x,y,z\n1,0,0,0\n")});
-  EXPECT_THAT(faults, ElementsAre(HasSubstr("line 2: hit 1 at r = 0 mm")));
+  EXPECT_THAT(faults, ElementsAre(HasSubstr("not their geometry: hit 1 (line 2, r = 0 mm")));
+}
+
+TEST_F(TrackmlTest, AFewHitsOffEverySurfaceCostOnlyThemselvesAndManyAreRefused) {
+  const auto with_strays = [&](int strays) {
+    std::string text = hits_header;
+    for (int h = 0; h < 200; ++h) text += fmt::format("{},{},0,{},8,2,1\n", h, h < strays ? 50 : 32, h);
+    return read({save("a.csv", text)}).at(0);
+  };
+  const hough::EventHits hits = hough::read_event_hits(with_strays(2));
+  EXPECT_EQ(hits.barrel.size(), 198);
+  EXPECT_THAT(hits.other_ids, ElementsAre(0, 1));
+  EXPECT_THAT(faults, IsEmpty());
+  EXPECT_THAT(warnings, ElementsAre(testing::AllOf(HasSubstr("a.csv: 2 of 200 hits are off every surface"),
+                                                   HasSubstr("hit 1 (line 3, r = 50 mm, z = 1 mm)"))));
+  EXPECT_THAT(with_strays(11), IsEmpty());
+  EXPECT_THAT(faults,
+              ElementsAre(HasSubstr("11 of 200 hits are off every surface, so this is not their geometry")));
+}
+
+TEST_F(TrackmlTest, ReadsTheHitsAndSpacePointsOfActs) {
+  barrel = source_folder / "configuration/trackml_whole.json";
+  const std::string in_8_2 = std::to_string(8ULL << 56 | 2ULL << 36 | 7),
+                    elsewhere = std::to_string(200ULL << 56);
+  const auto simulated = save("event000000003-hits.csv",
+                              "particle_id,geometry_id,tx,ty,tz,tt,tpx,index\n4503599644147712," + in_8_2 +
+                                  ",32,0,5,0,1,0\n4503599644147712," + elsewhere + ",0,100,600,0,1,1\n");
+  const auto points =
+      save("event000000003-spacepoint.csv", "measurement_id,geometry_id,x,y,z,var_r,var_z\n0," + in_8_2 +
+                                                ",32,0,5,0.1,0.1\n1," + elsewhere + ",0,100,600,0.1,0.1\n");
+  const Events events = read({simulated, points});
+  EXPECT_THAT(hough::read_event_hits(events.at(0)).barrel,
+              ElementsAre(FieldsAre(0, 0, 32, 0, 5), FieldsAre(1, 17, 0, 100, 600)));
+  EXPECT_EQ(events.at(1), events[0]);
+  EXPECT_THAT(bank<hough::Label>(read({simulated}, true).at(0), hough::label_bank).value(),
+              ElementsAre(FieldsAre(0, 0), FieldsAre(0, 0)));
+  save("event000000003-particles_initial.csv",
+       "particle_id,particle_type,process,vx,vy,vz,vt,px,py,pz,m,q\n4503599644147712,13,0,0,0,1,0,1,2,3,0.1,-"
+       "1.0\n");
+  EXPECT_THAT(bank<hough::TrueParticle>(read({simulated}, true).at(0), hough::particle_bank).value(),
+              ElementsAre(FieldsAre(0, 0, 1, 1000, 2000, 3000, -1)));
+  EXPECT_THAT(faults, IsEmpty());
 }
 
 TEST_F(TrackmlTest, TruthFollowsTheOrderOfTheHits) {
@@ -175,13 +217,15 @@ TEST_F(TrackmlTest, AWrongBarrelIsRefusedWithItsPath) {
   };
   for (const char* path :
        {"/layers/3/error_u", "/layers/0/error_z", "/beam/width", "/beam/length", "/min_pt"})
-    EXPECT_CONTAINS(refusal([&] { read_point_barrel(changed(path, -1)); }), path);
-  EXPECT_CONTAINS(refusal([&] { read_layer_names(changed("/layers/1/layer_id", nullptr)); }),
+    EXPECT_CONTAINS(refusal([&] { hough::read_description(changed(path, -1)); }), path);
+  EXPECT_CONTAINS(refusal([&] { hough::read_description(changed("/layers/1/layer_id", nullptr)); }),
                   "/layers/1/layer_id");
-  EXPECT_CONTAINS(refusal([&] { read_layer_names(changed("/layers/1/layer_id", 2)); }), "an earlier layer");
-  const uint64_t original = fingerprint(read_point_barrel(barrel));
-  EXPECT_EQ(fingerprint(read_point_barrel(changed("/min_pt", 123))), original);
-  EXPECT_NE(fingerprint(read_point_barrel(changed("/layers/9/error_z", 0.123))), original);
+  EXPECT_CONTAINS(refusal([&] { hough::read_description(changed("/layers/1/layer_id", 2)); }),
+                  "an earlier layer");
+  const uint64_t original = fingerprint(hough::read_description(barrel));
+  EXPECT_EQ(original, 0x773165471beda76) << "stored events carry it";
+  EXPECT_EQ(fingerprint(hough::read_description(changed("/min_pt", 123))), original);
+  EXPECT_NE(fingerprint(hough::read_description(changed("/layers/9/error_z", 0.123))), original);
 }
 
 TEST_F(TrackmlTest, ReadsTheChallengesEvents) {
@@ -193,6 +237,10 @@ TEST_F(TrackmlTest, ReadsTheChallengesEvents) {
   for (const hough::Hit& hit : hough::read_event_hits(events.at(0)).barrel) ++in_layer.at(hit.layer);
   EXPECT_THAT(in_layer, ElementsAre(6538, 6075, 5433, 4959, 5792, 5513, 5095, 4764, 4585, 4555));
   EXPECT_EQ(hough::read_event_hits(events.at(1)).size(), 125'576);
+  barrel = source_folder / "configuration/trackml_whole.json";
+  EXPECT_EQ(hough::read_event_hits(read({reference_data() / "trackml/full/event000021000-hits.csv.gz"}).at(0))
+                .barrel.size(),
+            125'576);
 }
 
 }  // namespace sluice::test::trackml_test

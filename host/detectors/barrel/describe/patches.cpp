@@ -1,0 +1,77 @@
+#include "host/detectors/barrel/describe/patches.h"
+
+#include <map>
+
+#include "host/detectors/barrel/trackml/hits.h"
+#include "host/detectors/barrel/trackml/table.h"
+
+namespace sluice::hough {
+namespace {
+
+using NamedPatches = std::map<LayerName, Patch>;
+
+bool is_table_of_modules(const std::filesystem::path& file) {
+  std::error_code missing;
+  if (!is_regular_file(file, missing)) return false;  // a pipe cannot be read twice
+  CsvTable table;
+  table.open(file, trackml::known_columns);
+  try {
+    return table.has_header() && table.find({"cx"}) && table.find({"rot_xu"});
+  } catch (const MalformedLine&) {
+    return false;  // reading it as hits reports that
+  }
+}
+
+// A module's corners, and its points nearest to the beam, bound its surface.
+void add_modules(const std::filesystem::path& file, NamedPatches& patches) {
+  std::map<std::string_view, size_t> columns;
+  const auto find_columns = [&](const CsvTable& table) {
+    for (const char* name :
+         {"volume_id", "layer_id", "cx", "cy", "cz", "rot_xu", "rot_yu", "rot_zu", "rot_xv", "rot_yv",
+          "rot_zv", "module_minhu", "module_maxhu", "module_hv", "pitch_u", "pitch_v"})
+      columns[name] = table.require({name});
+  };
+  trackml::read_table(file, find_columns, [&](const CsvTable& table) {
+    const auto real = [&](const char* name) -> double { return table.real(columns[name], -1e5, 1e5); };
+    const Vector3 centre{real("cx"), real("cy"), real("cz")},
+        u{real("rot_xu"), real("rot_yu"), real("rot_zu")}, v{real("rot_xv"), real("rot_yv"), real("rot_zv")};
+    Patch& patch = patches[{table.integer(columns["volume_id"], 0, 999'999),
+                            table.integer(columns["layer_id"], 0, 999'999)}];
+    const double half_u = std::max(real("module_minhu"), real("module_maxhu"));
+    const double nearest =
+        std::clamp(-(centre.x * u.x + centre.y * u.y), -std::abs(half_u), std::abs(half_u));
+    for (const double along : {-real("module_hv"), real("module_hv")}) {
+      for (const double across : {-half_u, nearest, half_u}) patch.add(centre + across * u + along * v);
+    }
+    const auto before = patch.pitch.value_or(std::array<double, 2>{});
+    patch.pitch = {std::max(before[0], real("pitch_u")), std::max(before[1], real("pitch_v"))};
+  });
+}
+
+}  // namespace
+
+std::vector<Patch> read_patches(const std::vector<std::filesystem::path>& files) {
+  constexpr size_t enough_points = 2'000'000;
+  NamedPatches named;
+  std::vector<Vector3> points;
+  bool are_all_named = true;
+  for (const std::filesystem::path& file : files) {
+    if (is_table_of_modules(file)) {
+      add_modules(file, named);
+      continue;
+    }
+    trackml::for_hit_rows(file, {}, [&](const trackml::HitRow& row) {
+      const Vector3 at{row.hit.x, row.hit.y, row.hit.z};
+      if (points.size() < enough_points) points.push_back(at);
+      if (row.name && named.size() <= Tracker::max_surfaces) named[*row.name].add(at);
+      are_all_named = are_all_named && row.name;
+    });
+  }
+  // Ids that do not tell the surfaces apart are of no use.
+  if (!points.empty() && (!are_all_named || named.size() < 3)) return group_points(points);
+  std::vector<Patch> patches;
+  for (const auto& [name, patch] : named) patches.emplace_back(patch).name = name;
+  return patches;
+}
+
+}  // namespace sluice::hough

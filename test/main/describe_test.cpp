@@ -1,0 +1,88 @@
+// Drafts of a detector, and the files of other programs, as a user runs them.
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "host/detectors/barrel/description.h"
+#include "host/detectors/barrel/hits.h"
+#include "host/detectors/detector.h"
+#include "test/support/program.h"
+#include "test/support/reference.h"
+
+namespace sluice::test::describe_test {
+namespace {
+
+class Describe : public Program {
+ protected:
+  nlohmann::json summary_of(const std::string& arguments) {
+    EXPECT_EQ(sluice("run hough " + arguments + " --json summary.json"), 0) << err;
+    return nlohmann::json::parse(text("summary.json"));
+  }
+};
+
+TEST_F(Describe, BareHitsGiveTheSurfacesThatMadeThem) {
+  for (const auto& [name, pile_up] :
+       {std::pair{"telescope", 200}, {"barrel12", 3}, {"barrel_with_discs", 20}, {"trackml_whole", 60}}) {
+    const std::filesystem::path file = source_folder / fmt::format("configuration/{}.json", name);
+    const auto detector = make_detector("barrel12", file, "test");
+    const Events events = drain(std::move(
+        *detector->simulate({.events = 1, .seed = 5, .given = {{"--pile-up", std::to_string(pile_up)}}})));
+    std::ofstream hits(folder / "hits.csv");
+    hits << "hit_id,x,y,z\n";
+    for (const hough::Hit& hit : hough::read_event_hits(events.at(0)).barrel)
+      hits << fmt::format("{},{},{},{}\n", hit.id, hit.x, hit.y, hit.z);
+    hits.close();
+    ASSERT_EQ(sluice("describe hits.csv -o detector.json"), 0) << err;
+
+    const hough::Description truth = hough::read_description(file),
+                             draft = hough::read_description(folder / "detector.json");
+    // TrackML has twelve pairs of discs in which one ring nearly touches the other.
+    EXPECT_EQ(draft.tracker.count, truth.tracker.count - (truth.tracker.count == 48 ? 12 : 0)) << name;
+    EXPECT_EQ(draft.tracker.is_telescope, truth.tracker.is_telescope) << name;
+    for (const Surface& surface : truth.surfaces()) {
+      EXPECT_TRUE(std::ranges::any_of(draft.surfaces(),
+                                      [&](const Surface& other) {
+                                        return other.shape == surface.shape &&
+                                               std::abs(other.position - surface.position) < 1.5 &&
+                                               other.high >
+                                                   surface.high - 0.15 * (surface.high - surface.low) &&
+                                               other.low < surface.low + 0.15 * (surface.high - surface.low);
+                                      }))
+          << name << " at " << surface.position;
+    }
+    EXPECT_EQ(summary_of("hits.csv --geometry .").at("events").at("accepted"), 1) << name;
+  }
+}
+
+TEST_F(Describe, TrackMlsModulesGiveADetectorThatHoldsItsHits) {
+  SLUICE_REQUIRE_REFERENCE_DATA();
+  const std::string data = reference_data() / "trackml";
+  ASSERT_EQ(sluice("describe " + data + "/detectors.csv.gz -o detector.json"), 0) << err;
+  EXPECT_EQ(hough::read_description(folder / "detector.json").names.size(), 48);
+  const auto summary = summary_of(data + "/resimulated/event900021069-hits.csv.gz --geometry . --validate");
+  EXPECT_EQ(err.find("off every surface"), std::string::npos) << err;
+  EXPECT_GE(summary.at("validation").at("hough_tracks").at("efficiency").at("above_1_gev"), 0.98);
+}
+
+TEST_F(Describe, SaysWhatItLacks) {
+  std::ofstream(folder / "few.csv") << "hit_id,x,y,z\n1,1,2,3\n";
+  EXPECT_EQ(sluice("describe few.csv"), 1);
+  EXPECT_CONTAINS(err, "few.csv: it shows 0 surfaces");
+  expect_refusal("describe few.csv -o few.csv", "is an input");
+}
+
+TEST_F(Describe, ActsHitsAreTracked) {
+  SLUICE_REQUIRE_REFERENCE_DATA();
+  const std::filesystem::path acts = reference_data() / "../cases/acts-csv";
+  if (!exists(acts)) GTEST_SKIP() << "needs the case acts-csv";
+  const auto tracks =
+      summary_of(
+          fmt::format("{0}/event000000003-hits.csv --geometry {0}/barrel.json --validate", acts.string()))
+          .at("validation")
+          .at("hough_tracks");
+  EXPECT_EQ(tracks.at("tracks"), 6);
+  EXPECT_EQ(tracks.at("fakes"), 0);
+}
+
+}  // namespace
+}  // namespace sluice::test::describe_test
