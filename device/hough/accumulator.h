@@ -14,16 +14,15 @@ struct Binning {
   int curvature_bins, z0_bins;  // a bit for each of the first, and a word for each of the second
   int min_votes;                // surfaces, the pivot's among them
 
-  [[nodiscard]] SLUICE_ANYWHERE int words() const { return (min_votes > 3 ? 2 : 1) * z0_bins; }
+  [[nodiscard]] SLUICE_ANYWHERE int words() const { return (min_votes > 3 ? 2 : 1) * z0_bins + 1; }
 };
 
-// One pivot per CUDA thread or vector lane.
+// One pivot per GPU thread or vector lane. All threads of a sub-group make each call together.
 class Accumulator {
  public:
-  // `own` counts from 0. A lane's words begin at `words + lane`, and are `stride` apart. Hits that are `used`
-  // do not vote.
+  // A lane's words begin at `words + lane`, and are `stride` apart. Hits that are `used` do not vote.
   SLUICE_DEVICE Accumulator(const PointIndex& index, const Pass& pass, const Binning& binning,
-                            const uint16_t* used, int* words, int stride, Lanes own, Int pivot)
+                            const uint16_t* used, int* words, int stride, const SubGroup& group, Int pivot)
       : index_(index),
         layout_(index.layout),
         pass_(pass),
@@ -31,9 +30,9 @@ class Accumulator {
         used_(used),
         words_(words),
         stride_(stride),
-        own_(own),
-        pivot_(index.point(own, pivot)),
-        sheet_(index.sheet_of(own, pivot)),
+        group_(group),
+        pivot_(index.point(own_, pivot)),
+        sheet_(index.sheet_of(own_, pivot)),
         secant_(layout_.is_telescope() ? Float(1.F) : sqrt(1.F + square(pivot_.z / pivot_.r))) {
     band_ = sheet_.band(pivot_);
     material_ =
@@ -48,49 +47,54 @@ class Accumulator {
   // The hits just inside the pivot vote first. Calls take(lane, point) for each hit just outside it whose
   // vote meets theirs.
   template <class Take>
-  SLUICE_DEVICE void find_seeds(Take take) {
+  SLUICE_DEVICE void find_seeds(Mask is_open, Take take) {
     const int rows = binning_.z0_bins;
     for (int row = 0; row < binning_.words(); ++row) own_.store(&word(0, row), Int(0));
-    Mask is_open = own_.valid();
+    group_.sync();
     // For a stub, the overlapping modules of the pivot's own surface take the place of the inner one.
     // A fourth vote comes from the second surface outside, and a fifth from the second inside.
     const int turns = pass_.kind == Pass::stubs ? 2 : binning_.min_votes - 1;
-    for (int turn = 0; turn < turns && any(is_open); ++turn) {
+    for (int turn = 0; turn < turns && group_.has_any(is_open); ++turn) {
       const bool is_last = turn == turns - 1, is_own = pass_.kind == Pass::stubs && !is_last;
       const int first_row = turn > 0 && !is_last ? rows : 0;
-      const Mask has_voters = poll(
-          is_open, is_last || is_own || turn == 1 ? Routes::outwards : Routes::inwards, ones(first_row > 0),
-          is_own, [&, words = words_ + first_row * stride_, stride = stride_](int lane, int point, Box box) {
-            const auto cells = [&](int row) -> int& { return words[row * stride + lane]; };
-            if (is_last) {
-              int met = cells(box.first_row) | cells(box.last_row);
-              for (int row = box.first_row + 1; row < box.last_row; ++row) met |= cells(row);
-              ++doublets_[lane];
-              if ((met & box.cells) != 0) take(lane, point);
-            } else {
-              cells(box.first_row) |= box.cells;
-              cells(box.last_row) |= box.cells;
-              for (int row = box.first_row + 1; row < box.last_row; ++row) cells(row) |= box.cells;
-            }
-          });
+      const Mask has_voters =
+          poll(is_open, is_last || is_own || turn == 1 ? Routes::outwards : Routes::inwards,
+               ones(first_row > 0), is_own,
+               [&, words = words_ + first_row * stride_, stride = stride_, votes = votes()](
+                   int lane, int point, Box box) {
+                 const auto cells = [&](int row) -> int& { return words[row * stride + lane]; };
+                 Team::atomic_add(votes[lane], 1);
+                 if (is_last) {
+                   int met = cells(box.first_row) | cells(box.last_row);
+                   SLUICE_SHORT_LOOP
+                   for (int row = box.first_row + 1; row < box.last_row; ++row) met |= cells(row);
+                   if ((met & box.cells) != 0) take(lane, point);
+                 } else {
+                   Team::atomic_or(cells(box.first_row), box.cells);
+                   Team::atomic_or(cells(box.last_row), box.cells);
+                   SLUICE_SHORT_LOOP
+                   for (int row = box.first_row + 1; row < box.last_row; ++row)
+                     Team::atomic_or(cells(row), box.cells);
+                 }
+               });
       if (is_last) break;
-      Int left = 0;
-      for (int row = 0; row < rows; ++row) {
+      Int left = unless(Mask(first_row > 0), own_.load(votes()));
+      own_.store(votes(), Int(0));
+      for (int row = 0; row < first_row; ++row) {
         Int cells = own_.load(&word(0, row));
-        if (first_row > 0) {
-          cells = choose(has_voters, cells & own_.load(&word(0, rows + row)), cells);
-          own_.store(&word(0, row), cells);
-          own_.store(&word(0, rows + row), Int(0));
-        }
+        cells = choose(has_voters, cells & own_.load(&word(0, rows + row)), cells);
+        own_.store(&word(0, row), cells);
+        own_.store(&word(0, rows + row), Int(0));
         left = left | cells;
       }
       is_open = left != 0;
+      group_.sync();
     }
   }
 
   [[nodiscard]] SLUICE_DEVICE Int tried() const { return tried_; }
   // How many hits outside the pivot could be on a track with it.
-  [[nodiscard]] SLUICE_DEVICE Int doublets() const { return doublets_.all(); }
+  [[nodiscard]] SLUICE_DEVICE Int doublets() const { return own_.load(votes()); }
 
  private:
   struct Box {
@@ -113,6 +117,8 @@ class Accumulator {
   };
 
   [[nodiscard]] SLUICE_DEVICE int& word(int lane, int row) const { return words_[row * stride_ + lane]; }
+  // By lane, how many the present surface has cast.
+  [[nodiscard]] SLUICE_DEVICE int* votes() const { return &word(0, binning_.words() - 1); }
 
   // The angle in the azimuth that a vote allows for: for a unit of curvature if there is a field.
   [[nodiscard]] SLUICE_DEVICE Float scattering(Float material) const {
@@ -127,11 +133,11 @@ class Accumulator {
   template <class Take>
   SLUICE_DEVICE Mask poll(Mask wanted, Routes::Way way, int first_level, bool is_own, Take take) {
     Mask has_voters = false;
-    for (int level = first_level; level < Routes::levels && any(wanted); ++level) {
+    for (int level = first_level; level < Routes::levels && group_.has_any(wanted); ++level) {
       Choices choices = layout_.choices(own_, wanted, level, way, band_);
       if (is_own) choices = {unless(!wanted || sheet_.half_depth == 0.F, sheet_.number + 1), 0};
       Mask meets_dead = false;
-      while (any(choices.has_more())) {
+      while (group_.has_any(choices.has_more())) {
         const Mask is_listed = choices.has_more();
         const Sheet voter = layout_.sheet(own_, choices.take());
         const Grid grid(own_, index_.grids, voter);
@@ -141,11 +147,11 @@ class Accumulator {
                     0.6F * voter.half_depth * choose(voter.is_disc, pivot_.r / abs(pivot_.z), Float(1.F));
         const Mask is_met = is_listed && reach.is_met;
         meets_dead = meets_dead || (is_met && !grid.is_live());
-        if (!any(is_met && grid.is_live())) continue;
+        if (!group_.has_any(is_met && grid.is_live())) continue;
         has_voters = has_voters || (is_met && grid.is_live());
         const Mask votes =
             is_met && grid.is_live() && index_.expected(own_, grid, reach.window) <= pass_.most_voters;
-        if (any(votes))
+        if (group_.has_any(votes))
           list_votes(votes, voter, grid, reach, way == Routes::outwards ? 1.F : -1.F, is_own, take);
       }
       wanted = wanted && (Mask(level < first_level + index_.extra_holes) || (meets_dead && !has_voters));
@@ -230,17 +236,20 @@ class Accumulator {
     const Float k_errors = 2.F * pass_.vote_width * sqrt(sheet_.errors.u + voter.errors.u) * per_gap;
     const Float z_errors = 2.F * pass_.vote_width * sqrt(z_variance(sheet_) + z_variance(voter)) * per_gap;
     // A track that misses the beam line has another curvature by each hit.
-    const Float k_miss = is_telescope ? Float(0.F) : 4.F * cells * pass_.d0 / (p.r * reach.r);
+    const Float k_miss =
+        is_telescope ? Float(0.F)
+                     : (pass_.kind == Pass::displaced ? 6.F : 4.F) * cells * pass_.d0 / (p.r * reach.r);
     const Float bends = has_field ? angle / cells : Float(0.F), always = has_field ? Float(0.F) : angle;
-    const EachLane k_per_k(bends * to_k),
-        k_fixed((k_errors + always) * to_k + k_miss / (per_gap * p.r + 1e-20F));
-    const EachLane z_per_k(bends * secant_ * to_z), z_fixed((z_errors + always * secant_) * to_z);
-    const EachLane last_cell(half_cells + k_miss), half_rows(half_rows_),
-        twin_r(p.r + 0.1F * (reach.r - p.r));
+    const auto each = [&](Float value) { return GroupValue(group_, value); };
+    const GroupValue k_per_k = each(bends * to_k), z_per_k = each(bends * secant_ * to_z);
+    const GroupValue k_fixed = each((k_errors + always) * to_k + k_miss / (per_gap * p.r + 1e-20F));
+    const GroupValue z_fixed = each((z_errors + always * secant_) * to_z), half_rows = each(half_rows_);
+    const GroupValue last_cell = each(half_cells + k_miss), twin_r = each(p.r + 0.1F * (reach.r - p.r));
 
+    const GroupValue px = each(p.x), py = each(p.y), pz = each(p.z), r2 = each(square(p.r));
     const Float per_area = 2.F * way * cells / p.r;
-    const EachLane px(p.x), py(p.y), pz(p.z), across_x(-p.y * per_area), across_y(p.x * per_area);
-    const EachLane own_z(p.z * rows), lever(is_telescope ? rows : -way * p.r * rows), r2(square(p.r));
+    const GroupValue across_x = each(-p.y * per_area), across_y = each(p.x * per_area);
+    const GroupValue own_z = each(p.z * rows), lever = each(is_telescope ? rows : -way * p.r * rows);
     const Float sagging = 1.F / (24.F * square(cells));
     struct Vote {
       Float k, z0;
@@ -265,17 +274,19 @@ class Accumulator {
       const Float k = min(abs(vote.k), Float(half_cells));
       const Float k_width = fma(k, k_per_k[lane], k_fixed[lane]),
                   z_width = fma(k, z_per_k[lane], z_fixed[lane]);
-      Mask is_inside = at.load(used) == 0 && abs(vote.k) - k_width < last_cell[lane] &&
-                       abs(vote.z0) - z_width < half_rows[lane];
-      if (is_own) is_inside = is_inside && at.load(index_.points.r) > twin_r[lane];
+      const Float widest = last_cell[lane], half = half_rows[lane],
+                  least_r = is_own ? twin_r[lane] : Float(0.F);
+      Mask is_inside = at.load(used) == 0 && abs(vote.k) - k_width < widest && abs(vote.z0) - z_width < half;
+      if (is_own) is_inside = is_inside && at.load(index_.points.r) > least_r;
       const auto row = [&](Float value) { return to_int(value, 0, last_row); };
       const auto cell = [&](Float value) { return to_int(value, 0, 2 * half_cells - 1); };
-      const Float middle_cell = vote.k + half_cells, middle_row = vote.z0 + half_rows[lane];
+      const Float middle_cell = vote.k + half_cells, middle_row = vote.z0 + half;
       return Verdict{is_inside, Box::pack(row(middle_row - z_width), row(middle_row + z_width),
                                           cell(middle_cell - k_width), cell(middle_cell + k_width))};
     };
-    tried_ = tried_ + index_.search(wanted, grid, reach.window, measure, judge,
-                                    [&](int lane, int point, int packed) { take(lane, point, Box(packed)); });
+    tried_ = tried_ + index_.search<Taker::any_thread>(
+                          group_, wanted, grid, reach.window, measure, judge,
+                          [&](int lane, int point, int packed) { take(lane, point, Box(packed)); });
   }
 
   const PointIndex& index_;
@@ -285,12 +296,12 @@ class Accumulator {
   const uint16_t* used_;
   int* words_;
   int stride_;
-  Lanes own_;
+  SubGroup group_;
+  Lanes own_ = Lanes::full(0);
   Points pivot_;
   Sheet sheet_;
   Int band_, tried_ = 0;
   Float secant_, material_, half_rows_;
-  PerLane<int> doublets_{Int(0)};
 };
 
 }  // namespace sluice::hough

@@ -92,14 +92,14 @@ class Follower {
     const Seeds seeds = seeds_of(at, lead.seed);
     const Int from = is_out ? seeds.inner : seeds.outer, to = is_out ? seeds.outer : seeds.inner;
     const Points a = index_.point(at, from), b = index_.point(at, to);
-    const Sheet a_sheet = index_.sheet_of(at, from), b_sheet = index_.sheet_of(at, to);
-    if (!is_out) {
-      lead.score = seeds.score;
-      if (!layout.is_telescope()) aim_at_beam(at, filter, lead, b, b_sheet, a);
-    }
     // The way out begins by meeting the seed's hits again, if they may have twins.
     const bool meets_again = is_out && layout.routes.has_overlaps != 0;
-    filter.start(lead, a, a_sheet, b, b_sheet, meets_again ? -1.F : 1.F);
+    const Sheet sheet = index_.sheet_of(at, meets_again ? from : to);
+    if (!is_out) {
+      lead.score = seeds.score;
+      if (!layout.is_telescope()) aim_at_beam(at, filter, lead, b, sheet, a);
+    }
+    filter.start(lead, a, b, sheet, index_.sheet_of(at, meets_again ? to : from), meets_again ? -1.F : 1.F);
     if (meets_again) lead.forced = from, lead.material = 0.F;
     if (is_out && !meets_again) {
       note(at, lead, at.valid(), from, 0.F);
@@ -163,8 +163,10 @@ class Follower {
       const Table<Lead> now = steps % 2 == 0 ? memory_.one : memory_.other,
                         next = steps % 2 == 0 ? memory_.other : memory_.one;
       block_.fill(&counts_.leads, 1, 0);
-      block_.for_lanes_once(leads,
-                            [&](Lanes at) { take_step(at, now, next, way, seeds_of, min_score, tried); });
+      // Threads without a candidate of their own help to search the others' windows.
+      for (int i = block_.first_lane(); i - block_.sub_group().lane() < leads; i += block_.lanes())
+        take_step(Lanes(min(i, leads - 1), leads), i < leads, now, next, way, seeds_of, min_score, tried);
+      block_.sync();
       leads = counts_.leads;
       if (block_.vote(counts_.is_full != 0) || steps > 2 * Tracker::max_surfaces) return false;
     }
@@ -174,14 +176,16 @@ class Follower {
   }
 
   template <class SeedsOf>
-  SLUICE_DEVICE void take_step(Lanes at, const Table<Lead>& now, const Table<Lead>& next, Routes::Way way,
-                               SeedsOf seeds_of, float min_score, uint64_t& tried) const {
+  SLUICE_DEVICE void take_step(Lanes at, bool is_own, const Table<Lead>& now, const Table<Lead>& next,
+                               Routes::Way way, SeedsOf seeds_of, float min_score, uint64_t& tried) const {
     const bool is_out = way == Routes::outwards;
     Step step(index_, cuts_, used_, pass_.free_share, at, way);
     Leads lead = at.load(now);
-    Mask goes_on = step.advance(lead) && at.valid();
+    const SubGroup group = block_.sub_group();
+    const Mask is_valid = at.valid() && Mask(is_own);
+    Mask goes_on = step.advance(group, lead) && is_valid;
+    if (group.has_any(goes_on)) tried += total(step.search(group, goes_on, lead));
     if (any(goes_on)) {
-      tried += total(step.search(goes_on, lead));
       Mask is_given = false;
       Int forced = its_best_hit;
       if (is_out && any(lead.forced >= 0)) {
@@ -208,10 +212,11 @@ class Follower {
       append(at, counts_.leads, Memory::most_leads, goes_on, next, lead);
     }
 
-    const Mask ends = at.valid() && !goes_on && lead.crossings >= (pass_.kind == Pass::stubs ? 2 : 3);
+    const Mask ends = is_valid && !goes_on && lead.crossings >= (pass_.kind == Pass::stubs ? 2 : 3);
     if (!any(ends)) return;
     Float score = lead.score -
                   min(cuts_.hole_cost * to_float(lead.holes), Float(is_out ? odds::stop : odds::late_start));
+    if (!is_out) score = score - where(lead.holes > 0, odds::any_late_start);
     const Leads last = at.load(now);
     if (!is_out && !index_.layout.is_telescope()) {
       const Float chi2 =

@@ -3,6 +3,7 @@
 #include "device/common/event_scan.h"
 #include "device/common/fit_steps.h"
 #include "device/hough/found_tracks.h"
+#include "device/hough/pivots.h"
 #include "device/hough/readout.h"
 #include "device/hough/schedule.h"
 #include "device/hough/settlement.h"
@@ -14,8 +15,12 @@ namespace sluice {
 struct HoughTracking {
   struct Reserve {};
   struct Clear {};
+  struct Choose {
+    static constexpr LaunchShape shape{
+        .threads = LaunchShape::one_sub_group, .shared_bytes = 0, .registers = 64};
+  };
   struct Search {
-    static constexpr LaunchShape shape{.threads = hough::SectorSearch::max_threads, .shared_bytes = 10 << 10};
+    static constexpr LaunchShape shape{.threads = LaunchShape::one_sub_group, .shared_bytes = 13 << 10};
   };
   struct Settle {
     static constexpr LaunchShape shape{.threads = 256, .shared_bytes = 0};
@@ -28,7 +33,7 @@ struct HoughTracking {
   struct SearchBytes {
     alignas(16) std::byte bytes[160 << 10];
   };
-  static constexpr int most_blocks = 264, hits_per_block = 800, last_place = 240;
+  static constexpr int most_blocks = 264, hits_per_block = 400, last_place = 240;
 
   hough::IndexInput index;
   Input<BarrelHits> barrel_hits;
@@ -89,11 +94,13 @@ struct HoughTracking {
     d.auxiliary(rows, "rows", hits.size);
     d.auxiliary(sectors, "sectors", (hough::Sector::words(n) + 2) * searched());
     d.shared_output(found, "found", Found::words_for(n));
-    if (scratch_of<hough::SectorSearch::Memory>().limit > int64_t{sizeof(SearchBytes)})
+    if (scratch_of<hough::SectorSearch::Memory>().limit > int64_t{sizeof(SearchBytes)} ||
+        scratch_of<int>(binning.words() * hough::SectorSearch::most_lanes).limit >
+            scratch_of<hough::Follower::Memory>().limit)
       throw std::logic_error("the search has outgrown its workspace");
     workspace.declare(d, "workspace", {searched(), most_blocks});
     d.scratch<int>(n), d.scratch<int>(most), d.scratch<int>(most + 1);
-    const Size shared = scratch_of<hough::SectorSearch::Shared>(binning.words());
+    const Size shared = scratch_of<hough::SectorSearch::Shared>();
     d.scratch({0, shared.limit * most_blocks});
   }
 
@@ -122,9 +129,10 @@ struct HoughTracking {
         std::min(launcher.filling(most_blocks), workspace.room(launcher.events())) / std::max(count, 1), 1);
     launcher.launch<Reserve>(round);
     if (count == 0) return;
-    launcher.launch<Clear>(round, count * round.blocks_per_sector);
+    launcher.launch<Clear>(round, launcher.filling(most_blocks / 8));
     schedule.for_turns([&](const hough::Turn& next) {
       round.turn = next;
+      launcher.launch<Choose>(round, launcher.filling(most_blocks / 2));
       launcher.launch<Search>(round, count * round.blocks_per_sector);
       launcher.launch<Settle>(round, count);
     });
@@ -164,21 +172,33 @@ struct HoughTracking {
     }
   }
 
+  SLUICE_DEVICE void run(Block& block, Choose /*step*/) const {
+    const hough::PointIndex table = index.read(block);
+    hough::Round round;
+    if (block.part() * hough::PivotChoice::run >= table.points.size ||
+        !schedule.plan(turn, table, settings.sectors, round))
+      return;
+    const hough::PivotChoice choice{block, table, round};
+    choice.for_runs([&](Range points) {
+      choice.add(points, {first_sector, first_sector + sector_count}, settings.sectors,
+                 [&](int number) { return sector(block, number - first_sector); });
+    });
+  }
+
   SLUICE_DEVICE void run(Block& block, Search /*step*/) const {
     using hough::SectorSearch;
     const int number = block.part() % sector_count, part = block.part() / sector_count;
     const int parts = blocks_for(block.read(index.points).size);
-    if (part >= parts) return;
+    const hough::Sector own = sector(block, number);
+    if (part >= parts || part * SectorSearch::chunk_of(own.head().pivots, parts) >= own.head().pivots) return;
     const hough::PointIndex table = index.read(block);
     hough::Round round;
-    const hough::Sector own = sector(block, number);
     if (!schedule.plan(turn, table, settings.sectors, round) || block.vote(own.has_given_up())) return;
-    const auto shared = block.scratch<SectorSearch::Shared>(settings.binning.words());
+    const auto shared = block.scratch<SectorSearch::Shared>();
     if (block.failed()) return;
     workspace.use(block, [&](SearchBytes& room) {
       const SectorSearch::Memory memory{{{.is_measuring = false, .slow = room.bytes}}};
-      SectorSearch(block, table, settings, round, first_sector + number, own, memory, shared)
-          .run(part, parts);
+      SectorSearch(block, table, settings, round, own, memory, shared).run(part, parts);
     });
   }
 
@@ -186,6 +206,7 @@ struct HoughTracking {
     const hough::PointIndex table = index.read(block);
     const hough::Sector own = sector(block, block.part());
     const Found all{block.reopen(found).value, table.points.size};
+    if (block.thread() == 0) own.head().pivots = 0;
     if (own.has_given_up()) return Block::atomic_store(all.head().has_given_up, 1);
     if (own.proposals(turn.number) == 0) return;
     const hough::Settlement settlement{

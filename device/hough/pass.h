@@ -20,6 +20,14 @@ struct Pass {
   float free_share;             // of the hits, which earlier passes are expected to leave
 };
 
+struct Round {
+  int number;
+  Pass pass;
+  int depth;             // of its pivots
+  bool takes_cylinders;  // or only discs
+  float allowed;         // the hits that the sector may try in all its rounds
+};
+
 // A score is the logarithm of how much likelier a track's hits are on a helix than by chance at the local
 // density of hits. So one threshold serves a sparse event and a crowded one, a short track and a long one.
 // These parts of it were tuned on simulated TrackML events.
@@ -29,7 +37,9 @@ inline constexpr float seed = 4, stub = 6;  // at the start, less the logarithm 
 inline constexpr float hopeless = -1;
 inline constexpr float disc_twin = 3, cylinder_twin = 5;  // at most. A cylinder's says more of the direction
 // The most that it costs to end early, to start late, to start far along the beam, and to miss the beam line.
-inline constexpr float stop = 3, late_start = 4.5F, far_z0 = 4, miss = 5, expected_miss = 1;
+inline constexpr float stop = 1.75F, late_start = 4.5F, far_z0 = 4, miss = 5, expected_miss = 1;
+// On top of that, since the innermost surfaces have the most chance hits and few gaps.
+inline constexpr float any_late_start = 2;
 // A hit that a better track takes costs its gain, but no less than the first, and the second on top.
 inline constexpr float least_lost = 3, lost = 1;
 

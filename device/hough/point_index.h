@@ -108,9 +108,9 @@ struct PointIndex {
   }
 
   // search_windows() over the points in the bins of each wanted lane's window. Returns how many those are.
-  template <class Measure, class Judge, class Take>
-  SLUICE_DEVICE Int search(Mask wanted, const Grid& grid, const Window& window, Measure measure, Judge judge,
-                           Take take) const {
+  template <Taker taker, class Measure, class Judge, class Take>
+  SLUICE_DEVICE Int search(const SubGroup& group, Mask wanted, const Grid& grid, const Window& window,
+                           Measure measure, Judge judge, Take take) const {
     const Int low = grid.column(window.low_azimuth), high = grid.column(window.high_azimuth) + 1;
     const Int first_ring = grid.ring(window.low), last_ring = grid.ring(window.high);
     Int bin = first_ring, begin = low, end = choose(high > low, high, grid.columns), tried = 0;
@@ -127,7 +127,7 @@ struct PointIndex {
       end = choose(wraps, high, end);
       return true;
     };
-    search_windows(next, measure, judge, take);
+    search_windows<taker>(group, next, measure, judge, take);
     return tried;
   }
 };

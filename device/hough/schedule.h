@@ -89,7 +89,7 @@ struct Schedule {
       round.depth = 0;
     } else if (turn.kind == Pass::displaced) {
       is_needed = is_needed && far > max_d0 && tracker.is_telescope == 0;
-      round.takes_cylinders = softness > 0 || displaced_d0 > 0 || depth == max(main - 1, 1);
+      round.takes_cylinders = softness > 0 || displaced_d0 > 0 || depth == min(main + 1, routes.deepest - 2);
     } else if (turn.softness > 0) {
       is_needed = is_needed && softness > 0 && (softness == 1 || softer > 2.6F);
       round.takes_cylinders = turn.place < soft_pivot_layers + index.extra_holes;

@@ -31,19 +31,19 @@ class Sector {
   struct Head {
     uint64_t spent;  // the hits tried
     int proposals[2];
-    int has_given_up, unused;
+    int has_given_up, pivots;
   };
 
   // For an event of n hits.
   template <class Count>
   SLUICE_ANYWHERE static Count words(Count n) {
-    return n * (2 + 1 + 2 * pool_words_per_hit) + (head_words + spare_used + 2 * spare_pool_words);
+    return n * (2 + 1 + 1 + 2 * pool_words_per_hit) + (head_words + 2 * spare + 2 * spare_pool_words);
   }
 
   // The memory of an event's sectors need only be aligned to a word.
   SLUICE_DEVICE Sector(int* memory, int number, int hits, const Routes& routes)
       : first_(memory + (reinterpret_cast<uintptr_t>(memory) / sizeof(int) & 1) +
-               ptrdiff_t{number} * (words(hits) + (hits & 1))),
+               ptrdiff_t{number} * words(hits)),
         hits_(hits),
         stride_(int{sizeof(Proposal) / sizeof(int)} + routes.most_hits()) {}
 
@@ -55,12 +55,14 @@ class Sector {
   [[nodiscard]] SLUICE_DEVICE uint16_t* used() const {
     return reinterpret_cast<uint16_t*>(owners().best + hits_);
   }
+  // Of the present round.
+  [[nodiscard]] SLUICE_DEVICE int* pivots() const { return first_ + (head_words + 3 * hits_ + spare); }
 
   // Each round has one of two lists, and hands what it leaves undecided to the other.
   [[nodiscard]] SLUICE_DEVICE int room() const { return pool_words() / stride_; }
   [[nodiscard]] SLUICE_DEVICE int& proposals(int round) const { return head().proposals[round & 1]; }
   [[nodiscard]] SLUICE_DEVICE Proposal& proposal(int round, int i) const {
-    const int place = head_words + 3 * hits_ + spare_used + (round & 1) * pool_words() + i * stride_;
+    const int place = head_words + 4 * hits_ + 2 * spare + (round & 1) * pool_words() + i * stride_;
     return *reinterpret_cast<Proposal*>(first_ + place);
   }
 
@@ -71,7 +73,7 @@ class Sector {
   }
 
  private:
-  static constexpr int head_words = sizeof(Head) / sizeof(int), spare_used = 8;
+  static constexpr int head_words = sizeof(Head) / sizeof(int), spare = 8;
   static constexpr int pool_words_per_hit = 5, spare_pool_words = 1024;
 
   [[nodiscard]] SLUICE_DEVICE int pool_words() const { return pool_words_per_hit * hits_ + spare_pool_words; }

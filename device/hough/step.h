@@ -45,7 +45,7 @@ class Nearest {
   Entry entries_[most];
 };
 
-// One candidate per CUDA thread or vector lane.
+// One candidate per GPU thread or vector lane.
 class Step {
  public:
   SLUICE_DEVICE Step(const PointIndex& index, const FollowCuts& cuts, const uint16_t* used, float free,
@@ -60,7 +60,7 @@ class Step {
         filter_(index.layout, at, cuts.mass, cuts.energy_loss, way == Routes::outwards ? 1.F : -1.F) {}
 
   // Moves on to the next surface. Returns false where there is none, and such lanes are then undefined.
-  SLUICE_DEVICE Mask advance(Leads& lead) {
+  SLUICE_DEVICE Mask advance(const SubGroup& group, Leads& lead) {
     const Points p = filter_.point(lead);
     Choices choices = layout_.choices(at_, at_.valid(), 0, way_, lead.band);
     const Mask is_forced = lead.forced >= 0;
@@ -84,7 +84,7 @@ class Step {
       is_found = is_found || is_met;
       choices.now = unless(is_met, choices.now), choices.later = unless(is_met, choices.later);
     }
-    if (!any(is_found)) return false;
+    if (!group.has_any(is_found)) return false;
     filter_.scatter(lead, lead.material + layout_.between(at_, surface_of(lead), next));
     sheet_ = layout_.sheet(at_, next);
     place_ = filter_.move(lead, t, arc);
@@ -96,8 +96,8 @@ class Step {
                                          choose(sheet_.is_disc, 0.F, 0.25F));
   }
 
-  // Lists the hits about the candidate. Returns how many it tried.
-  SLUICE_DEVICE Int search(Mask wanted, const Leads& lead) {
+  // Lists the hits about the candidate. Returns how many it tried. All of the sub-group call it.
+  SLUICE_DEVICE Int search(const SubGroup& group, Mask wanted, const Leads& lead) {
     errors_ = LeadFilter::seen(sheet_, angle_, lead.slope);
     // A particle that has scattered more than a pion so far is likely heavier, and will go on doing so.
     scale_ = (4.F + lead.chi2) / (2.F * to_float(lead.crossings));
@@ -138,8 +138,11 @@ class Step {
     }
     per_u_ = 1.F / var_u, per_v_ = 1.F / var_v;
 
-    const EachLane px(lead.x), py(lead.y), pz(lead.z), ux(lead.ux), uy(lead.uy), dip(lead.slope);
-    const EachLane half_k(0.5F * lead.bend * lead.turning), per_u(per_u_), per_v(per_v_), most(most_chi2);
+    const auto each = [&](Float value) { return GroupValue(group, value); };
+    const GroupValue px = each(lead.x), py = each(lead.y), pz = each(lead.z), ux = each(lead.ux),
+                     uy = each(lead.uy);
+    const GroupValue dip = each(lead.slope), half_k = each(0.5F * lead.bend * lead.turning);
+    const GroupValue per_u = each(per_u_), per_v = each(per_v_), most = each(most_chi2);
     const auto points = index_.points;
     const auto measure = [&](int lane, Lanes at) {
       const Miss miss =
@@ -148,12 +151,12 @@ class Step {
       return square(miss.u) * per_u[lane] + square(miss.v) * per_v[lane];
     };
     const auto judge = [&, used = used_](int lane, Lanes at, Float cost) {
-      return Verdict{at.load(used) == 0 && cost < most[lane], as_int(cost)};
+      return Verdict{cost < most[lane] && at.load(used) == 0, as_int(cost)};
     };
-    return ones(wanted) * 16 + index_.search(wanted && lead.forced != int{no_hit} && most_chi2 > 0.F, grid,
-                                             window, measure, judge, [&](int lane, int p, int cost) {
-                                               nearest_.offer(lane, p, cost, points.row);
-                                             });
+    return ones(wanted) * 16 +
+           index_.search<Taker::own_thread>(
+               group, wanted && lead.forced != int{no_hit} && most_chi2 > 0.F, grid, window, measure, judge,
+               [&](int lane, int p, int cost) { nearest_.offer(lane, p, cost, points.row); });
   }
 
   // What became of a candidate on a surface.
@@ -181,6 +184,7 @@ class Step {
     Float gains = gain, rival_chi2 = 0.F;
     Int rival = no_hit;
     const Float least_gap = 0.05F * sheet_.half_depth;
+    SLUICE_UNROLLED
     for (int rank = 0; rank < Nearest::most; ++rank) {
       const Int other = nearest_.point(rank);
       const Mask is_other = is_taken && other >= 0 && other != point;

@@ -80,12 +80,12 @@ class LeadFilter {
     lead.dipping = angle.sine * field.radial;
   }
 
-  // On the helix from one hit to another, at the first if `end` is -1 and at the second if it is 1. The bend
-  // and its variance must be set.
-  SLUICE_DEVICE void start(Leads& lead, const Points& from, const Sheet& from_sheet, const Points& to,
-                           const Sheet& to_sheet, float end) const {
-    const Points& p = end > 0 ? to : from;
-    const Sheet& sheet = end > 0 ? to_sheet : from_sheet;
+  // On the helix from one hit to another, at the first if `end` is -1 and at the second if it is 1. `sheet`
+  // is that hit's. The bend and its variance must be set.
+  SLUICE_DEVICE void start(Leads& lead, const Points& from, const Points& to, const Sheet& sheet,
+                           const Sheet& other_sheet, float end) const {
+    Points p = from;
+    if (end > 0) p = to;
     lead.band = sheet.band(p);
     const Float dx = to.x - from.x, dy = to.y - from.y, chord = sqrt(norm2(dx, dy));
     lead.x = p.x, lead.y = p.y, lead.z = p.z;
@@ -98,8 +98,7 @@ class LeadFilter {
     lead.slope = (to.z - from.z) / arc;
 
     const Direction<Float> angle = incidence(lead, p);
-    const Errors here = seen(sheet, angle, lead.slope),
-                 there = seen(end > 0 ? from_sheet : to_sheet, angle, lead.slope);
+    const Errors here = seen(sheet, angle, lead.slope), there = seen(other_sheet, angle, lead.slope);
     const Float per_arc = end / arc;
     lead.uu = here.u, lead.ua = here.u * per_arc, lead.ub = 0.F, lead.ab = lever * lead.bb;
     lead.aa = fma(lever, lead.ab, (here.u + there.u) * square(per_arc));

@@ -1,4 +1,4 @@
-// One thread's searches with a seed in each lane, or for the few items that pass a test.
+// Searches with a seed in each lane, or for the few items that pass a test.
 #pragma once
 
 #include "stream/backend/loops.h"
@@ -42,14 +42,21 @@ struct Verdict {
   Int value;
 };
 
-// One thread's search of the windows that next(LaneWindows&) sets, until that returns false. For their items,
-// which are below 2^24, judge(lane, Lanes, measure(lane, Lanes)) gives a Verdict. take(lane, item, value) is
-// called for those that pass, in any order. A vector's idle lanes see the items after the window.
+// Whose thread takes an item that has passed. Its own lane's is slower where many pass.
+enum class Taker : uint8_t { any_thread, own_thread };
+
+// A sub-group's search of the windows that next(LaneWindows&) sets, until that returns false. For their
+// items, which are below 2^24, judge(lane, Lanes, measure(lane, Lanes)) gives a Verdict. take(lane, item,
+// value) is called for those that pass, in any order. A vector's idle lanes see the items after the window.
+//
+// A GPU gives each item a thread, so `lane` counts from the calling thread's first, and may be another's.
+// Read its values from a GroupValue, in `measure` and `judge` and under no condition.
 //
 // A CPU makes each of these steps a long loop over a list. A loop for each short window would be
 // mispredicted, and one long chain of arithmetic would keep the next vector from starting.
-template <class Next, class Measure, class Judge, class Take>
-SLUICE_DEVICE void search_windows(Next next, Measure measure, Judge judge, Take take) {
+template <Taker taker, class Next, class Measure, class Judge, class Take>
+SLUICE_DEVICE void search_windows([[maybe_unused]] const SubGroup& group, Next next, Measure measure,
+                                  Judge judge, Take take) {
   LaneWindows left{0, 0};
 #ifdef SLUICE_VECTORS
   constexpr int width = Lanes::width, usual = 64, most = usual + width, item_bits = 24,
@@ -84,13 +91,41 @@ SLUICE_DEVICE void search_windows(Next next, Measure measure, Judge judge, Take 
     for (int i = 0; i < passed; ++i) take(items[i] >> item_bits, items[i] & item_mask, values[i]);
   }
 #else
-  while (next(left)) {
-    for (int item = left.begin; item < left.end; ++item) {
-      const Verdict verdict = judge(0, Lanes::full(item), measure(0, Lanes::full(item)));
-      if (verdict.passed) take(0, item, verdict.value);
+  for (; group.has_any(next(left)); left = {0, 0}) {
+    const JoinedRuns runs(group, {left.begin, left.end});
+    SLUICE_SHORT_LOOP
+    for (int base = 0; base < runs.size; base += group.width()) {
+      const JoinedRuns::Item item = runs.at(min(base + group.lane(), runs.size - 1));
+      const int lane = item.lane - group.lane();
+      const Verdict verdict = judge(lane, Lanes::full(item.index), measure(lane, Lanes::full(item.index)));
+      const bool has_passed = base + group.lane() < runs.size && verdict.passed;
+      if constexpr (taker == Taker::any_thread) {
+        if (has_passed) take(lane, item.index, verdict.value);
+      } else {
+        const int first = runs.start - base;
+        auto mine = group.ballot(has_passed) & group.first_lanes(max(first + left.end - left.begin, 0)) &
+                    ~group.first_lanes(max(first, 0));
+        for (; group.has_any(mine != 0); mine &= mine - 1) {
+          const int from = mine != 0 ? count_bits(~mine & (mine - 1)) : 0,
+                    value = group.shuffle(verdict.value, from);
+          if (mine != 0) take(0, left.begin + from - first, value);
+        }
+      }
     }
   }
+  group.sync();
 #endif
 }
+
+// A value of each lane of a sub-group, for that search.
+class GroupValue {
+ public:
+  SLUICE_DEVICE GroupValue(const SubGroup& group, Float value) : group_(group), own_(value) {}
+  SLUICE_DEVICE Float operator[](int lane) const { return group_.shuffle(own_[lane], group_.lane() + lane); }
+
+ private:
+  [[no_unique_address]] SubGroup group_;
+  EachLane own_;
+};
 
 }  // namespace sluice

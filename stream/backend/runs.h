@@ -21,6 +21,9 @@ class SubGroup : public Warp {
     return count_bits(lanes & first_lanes(lane()));
   }
 
+  // Whether it is set in any lane of any of its threads.
+  [[nodiscard]] SLUICE_DEVICE bool has_any(Mask mask) const { return ballot(any(mask)) != 0; }
+
   // A loop over n items, after which each lane sees what the others wrote.
   template <class Body>
   SLUICE_DEVICE void for_each(int n, Body body) const {

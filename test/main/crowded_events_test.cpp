@@ -52,7 +52,7 @@ TEST_F(CrowdedEvents, ASmallEventHasASmallBudget) {
         [](int i) { return fmt::format("{} {} 0 0 1e-6 1e-6 0 0 -1", i % 7, its_radii[i % 7]); });
   EXPECT_TRUE(is_flagged("its a.txt"));
   const Json layers = Json::parse(read_text(source_folder / "configuration/barrel12.json")).at("layers");
-  write("a.csv", "hit_id,x,y,z", 600,
+  write("a.csv", "hit_id,x,y,z", 240,
         [&](int i) { return fmt::format("{},{},0,0", i, layers[i % 12]["radius"].get<double>()); });
   EXPECT_TRUE(
       is_flagged("hough a.csv --geometry " + (source_folder / "configuration/barrel12.json").string()));

@@ -112,8 +112,8 @@ class DescriptionReader {
   }
 
   void read_surface(const std::string& path, Surface& surface) {
-    const std::string shape =
-        has(path + "/shape") && at(path + "/shape").is_string() ? at(path + "/shape") : "";
+    std::string shape = has(path + "/shape") && at(path + "/shape").is_string() ? at(path + "/shape") : "";
+    for (char& letter : shape) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
     const auto expect = [&](std::vector<std::string> keys) {
       keys.insert(keys.end(), {"shape", "half_depth", "thickness", "efficiency", "overlap", "noise",
                                "volume_id", "layer_id"});

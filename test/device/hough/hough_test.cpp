@@ -123,9 +123,9 @@ TEST(HoughPhysics, TheDenseTransformFindsTheSameCircles) {
 TEST(Threads, DevicesThatSplitEventsOrTakeTurnsGiveTheDigestOfOne) {
   Events events = barrel12(3);
   Hits bundle;
-  for (int t = 0; t < 60; ++t) add_track(bundle, 5000, 3 + 1e-6 * t, 0.2);
+  for (int t = 0; t < 20; ++t) add_track(bundle, 5000, 3 + 1e-6 * t, 0.2);
   events.insert(events.begin() + 1, {event_of({}), event_of(bundle)});  // flagged in the last sector alone
-  const SequenceFile sequence = load_sequence("hough", {"hough_tracks.max_combinations=300000"});
+  const SequenceFile sequence = load_sequence("hough", {"hough_tracks.max_combinations=20000"});
   const auto run = [&](const BackendChoice& choice, const EngineOptions& options) {
     const Backend backend(choice);
     MemorySource source(events);
@@ -271,7 +271,7 @@ TEST_P(HoughFinder, ASecondHitInALayerIsLeftFree) {
 
 TEST_P(HoughFinder, PivotsWithMoreCandidatesThanTheEventHasHitsFindTheirTracks) {
   Hits hits;
-  for (int t = 0; t < 20; ++t) add_track(hits, 5000, 1 + 1e-6 * t, 0.2);
+  for (int t = 0; t < few_on_simt(20, 8); ++t) add_track(hits, 5000, 1 + 1e-6 * t, 0.2);
   const Ids before = add_track(hits, 700, 0.3, 0.2), after = add_track(hits, 700, 1.5, 0.2);
   job.sequence.set("hough_tracks.max_combinations_per_hit=1e5");
   const auto tracks = tracks_of(job.run_one(event_of(hits)));
@@ -288,11 +288,12 @@ TEST_P(HoughFinder, ATrackAfter70000HitsIsFound) {
 }
 
 TEST_P(HoughFinder, EventsPastALimitAreFlaggedAndTheirNeighboursUnchanged) {
-  set({"barrel_decode.max_hits=2400", "hough_tracks.max_combinations=1000000"});
-  Hits one, bundle;
+  set({"barrel_decode.max_hits=2400", "hough_tracks.max_combinations=20000"});
+  Hits one, bundle, too_many;
   const Ids track = add_track(one, 700, -1, 0.2);
-  for (int t = 0; t < 200; ++t) add_track(bundle, 5000, 1 + 1e-6 * t, 0.2);
-  Hits too_many = bundle, stray = one, unknown = one;
+  for (int t = 0; t < 200; ++t) add_track(too_many, 5000, 1 + 1e-6 * t, 0.2);
+  for (int t = 0; t < 20; ++t) add_track(bundle, 5000, 1 + 1e-6 * t, 0.2);
+  Hits stray = one, unknown = one;
   add_hit(too_many, 0, 0, 0);
   stray[3].x = NAN;
   unknown[3].layer = 12;
