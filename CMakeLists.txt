@@ -75,6 +75,11 @@ foreach(target IN LISTS targets)
   set_source_files_properties(${device} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endforeach()
 
+# Some of Intel's cards have no doubles.
+if(TARGET sluice_cuda)
+  target_compile_options(sluice_cuda PRIVATE -Xptxas=--warn-on-double-precision-use)
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS stream/*.cpp stream/lines/*.cpp)
 sluice_add_library(sluice_engine ${sources})
 add_library(sluice::sluice ALIAS sluice_engine)

@@ -26,7 +26,10 @@ function(sluice_add_modules name)
     set_target_properties(${name}_${target} PROPERTIES
       PREFIX "" OUTPUT_NAME ${name}.${target} LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/sluice
       CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
-    if(target STREQUAL cuda)
+    get_target_property(compile sluice::target_${target} SLUICE_COMPILE)
+    if(compile)
+      set_target_properties(${name}_${target} PROPERTIES LINKER_LANGUAGE CXX)
+    elseif(target STREQUAL cuda)
       set_target_properties(${name}_${target} PROPERTIES UNITY_BUILD OFF)
     elseif(SLUICE_UNITY_KERNELS)
       set_target_properties(${name}_${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)
@@ -64,10 +67,11 @@ function(sluice_add_program name)
   endif()
 endfunction()
 
-# CMake gives a file one language, so CUDA compiles sources through a wrapper. CMake has no unity build for CUDA
-# before 3.31, so there the wrapper includes several.
+# CMake gives a file one language, so a GPU's compiler takes the sources through a wrapper. CMake has no unity build
+# for CUDA before 3.31, so the wrapper may include several.
 function(sluice_module_sources module target)
-  if(NOT target STREQUAL cuda)
+  get_target_property(compile sluice::target_${target} SLUICE_COMPILE)
+  if(NOT compile AND NOT target STREQUAL cuda)
     target_sources(${module} PRIVATE ${ARGN})
     return()
   endif()
@@ -86,21 +90,52 @@ function(sluice_module_sources module target)
       file(RELATIVE_PATH wrapper ${CMAKE_SOURCE_DIR} ${source})
     endforeach()
     string(MAKE_C_IDENTIFIER ${wrapper} wrapper)
-    set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/cuda/${module}/${wrapper}.cu)
-    file(CONFIGURE OUTPUT ${wrapper} CONTENT "${includes}")
-    target_sources(${module} PRIVATE ${wrapper})
+    set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/${target}/${module}/${wrapper})
+    if(compile)
+      file(CONFIGURE OUTPUT ${wrapper}.cpp CONTENT "${includes}")
+      sluice_compile_apart(${module} ${target} ${wrapper})
+    else()
+      file(CONFIGURE OUTPUT ${wrapper}.cu CONTENT "${includes}")
+      target_sources(${module} PRIVATE ${wrapper}.cu)
+    endif()
   endforeach()
 endfunction()
 
-# Declares a target: the back end that it belongs to, and how its kernels are compiled.
+# CMake has one C++ compiler, so a target with another has commands of its own. Their objects link as any do.
+function(sluice_compile_apart module target stem)
+  get_target_property(compile sluice::target_${target} SLUICE_COMPILE)
+  get_target_property(device_link sluice::target_${target} SLUICE_DEVICE_LINK)
+  get_target_property(definitions sluice::target_${target} INTERFACE_COMPILE_DEFINITIONS)
+  get_property(include GLOBAL PROPERTY SLUICE_INCLUDE_DIR)
+  list(TRANSFORM definitions PREPEND -D)
+  set(objects ${stem}.o)
+  set(then "")
+  if(device_link)
+    list(APPEND objects ${stem}.device.o)
+    set(then COMMAND ${device_link} ${stem}.o -o ${stem}.device.o)
+  endif()
+  add_custom_command(OUTPUT ${objects} DEPENDS ${stem}.cpp DEPFILE ${stem}.d VERBATIM
+    COMMAND ${compile} -std=c++20 -fPIC -fvisibility=hidden ${definitions} -I${include}
+      -MD -MF ${stem}.d -MT ${stem}.o -c ${stem}.cpp -o ${stem}.o ${then})
+  target_sources(${module} PRIVATE ${objects})
+endfunction()
+
+# Declares a target: the back end that it belongs to, and how its kernels are compiled. COMPILE is the command of a
+# compiler that CMake does not drive, and DEVICE_LINK one that makes another object of the first's kernels.
 function(sluice_target target backend)
-  cmake_parse_arguments(arg "" "" "OPTIONS;DEFINITIONS;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(arg "" "" "OPTIONS;DEFINITIONS;LIBRARIES;COMPILE;DEVICE_LINK" ${ARGN})
   string(TOUPPER ${backend} upper)
   add_library(sluice_target_${target} INTERFACE)
   add_library(sluice::target_${target} ALIAS sluice_target_${target})
+  set_target_properties(sluice_target_${target} PROPERTIES SLUICE_COMPILE "${arg_COMPILE}"
+    SLUICE_DEVICE_LINK "${arg_DEVICE_LINK}" EXPORT_PROPERTIES "SLUICE_COMPILE;SLUICE_DEVICE_LINK")
   target_compile_features(sluice_target_${target} INTERFACE cxx_std_20)
   target_include_directories(sluice_target_${target} INTERFACE $<BUILD_INTERFACE:${sluice_SOURCE_DIR}>)
-  target_compile_definitions(sluice_target_${target} INTERFACE SLUICE_${upper} SLUICE_TARGET="${target}" ${arg_DEFINITIONS})
+  if(EXISTS ${sluice_SOURCE_DIR}/stream/backend/${backend}/dialect.h)
+    list(APPEND arg_DEFINITIONS SLUICE_DIALECT="stream/backend/${backend}/dialect.h")
+  endif()
+  target_compile_definitions(sluice_target_${target} INTERFACE SLUICE_${upper} SLUICE_TARGET="${target}"
+    SLUICE_TEAM="stream/backend/${backend}/team.h" ${arg_DEFINITIONS})
   # No contraction into fused multiply-adds: targets would differ in where they do it.
   target_compile_options(sluice_target_${target} INTERFACE
     "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-fno-trapping-math>" ${arg_OPTIONS})

@@ -80,3 +80,19 @@ if(with_cuda)
   sluice_target(cuda cuda OPTIONS -std=c++20 --fmad=false --expt-relaxed-constexpr --resource-usage -lineinfo
     -Xcompiler=-ffp-contract=off)
 endif()
+
+# What a lambda needs of its captures may depend on its template's arguments.
+set(warnings -Wall -Wextra -Wno-unused-lambda-capture)
+if(SLUICE_WERROR)
+  list(APPEND warnings -Werror)
+endif()
+# Their compilers must take the standard library that the rest is built with.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-libgcc-file-name OUTPUT_VARIABLE gcc OUTPUT_STRIP_TRAILING_WHITESPACE)
+get_filename_component(gcc "${gcc}" DIRECTORY)
+foreach(backend hip sycl)
+  string(TOUPPER ${backend} upper)
+  option(SLUICE_${upper} "Build the ${backend} back end" OFF)
+  if(SLUICE_${upper})
+    include(${PROJECT_SOURCE_DIR}/stream/backend/${backend}/target.cmake)
+  endif()
+endforeach()

@@ -249,6 +249,8 @@ int dispatch(int argc, char** argv) {
   const CLI::App* surveying = add_survey(app, to_survey);
   const CLI::App* converting = add_convert(app, to_convert);
   const CLI::App* listing = add_list(app, to_list);
+  const CLI::App* enumerating =
+      app.add_subcommand("devices", "Show each back end's devices, or why it has none");
   const CLI::App* planning = add_plan(app, to_plan);
   const CLI::App* inspecting = add_inspect(app, to_inspect);
   const CLI::App* scoring = add_score(app, to_score);
@@ -273,6 +275,7 @@ int dispatch(int argc, char** argv) {
   if (surveying->parsed()) return conditions(to_survey);
   if (converting->parsed()) return convert(to_convert);
   if (listing->parsed()) return list(to_list);
+  if (enumerating->parsed()) return devices();
   if (planning->parsed()) return plan(to_plan);
   if (inspecting->parsed()) return inspect(to_inspect);
   if (scoring->parsed()) return score(to_score);

@@ -1,6 +1,6 @@
 #include "main/options.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 
@@ -53,7 +53,7 @@ void add_setup(CLI::App& app, Setup& setup) {
       ->allow_extra_args(false);
   app.add_option("--backend", setup.backend.name,
                  "auto takes a GPU if there is one, and cpu the best instruction set")
-      ->check(CLI::IsMember({"auto", "cuda", "cpu", "simt", "portable", "avx2", "avx512"}));
+      ->type_name(fmt::format("TEXT:{{auto,cpu,{}}}", fmt::join(built_targets(), ",")));
   const auto choose_devices = [&](const std::vector<std::string>& names) {
     setup.backend.all_devices = names == std::vector<std::string>{"all"};
     if (setup.backend.all_devices) return;
@@ -72,7 +72,7 @@ void add_setup(CLI::App& app, Setup& setup) {
   app.add_flag("!--no-binding", setup.engine.binds_threads,
                "Leave the streams' threads where the system puts them");
   app.add_flag("!--no-graph", setup.engine.replays_graphs,
-               "Launch each kernel by itself, not as part of a CUDA graph");
+               "Launch each kernel by itself, not as part of a graph");
   app.add_option("--streams", setup.engine.streams,
                  "Batches in flight on each device (CPU: one per core; GPU: up to 4)")
       ->transform(whole_number(1, 1024));

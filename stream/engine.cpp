@@ -17,7 +17,7 @@ Sizing size_for(const Backend& backend, Sequence& sequence, const EngineOptions&
     one.streams = std::max(options.streams, 1);
     return size_for_gpu(sequence, one, SIZE_MAX);
   }
-  if (backend.name() == "simt") return size_for_host(sequence, options, 1, 8);
+  if (backend.device().kind() == Device::Kind::emulation) return size_for_host(sequence, options, 1, 8);
   if (!backend.device().free_bytes()) return size_for_host(sequence, options, granted_cpus(), 16);
   size_t free_bytes = SIZE_MAX;
   for (const Device* device : backend.devices()) free_bytes = std::min(*device->free_bytes(), free_bytes);
@@ -94,7 +94,7 @@ RunSummary Engine::run(EventSource& source, const Conditions& conditions, const 
       options.expected.empty() ? std::vector{&usual} : options.expected;
   const int takers = streams() / streams_;  // the devices that batches are dealt to
   const Placement placement(devices, options_.binds_threads ? streams_ : 0,
-                            backend_.name() != "simt" && !options_.feeds_only);
+                            backend_.device().kind() != Device::Kind::emulation && !options_.feeds_only);
 
   // Per stream, one batch runs and one waits; the reader and the writer each hold another.
   // A job of a few events cannot fill them all. Each further reader may be filling one.

@@ -61,7 +61,7 @@ struct EngineOptions {
   // All devices work on each batch, sharing the Hough sectors of its events, rather than taking turns.
   bool splits_events = false;
   bool binds_threads = true;
-  // On a GPU, a full batch's kernels are one CUDA graph.
+  // On a GPU, a full batch's kernels are one graph.
   bool replays_graphs = true;
   JobSize job{};
   int readers = 0;  // 0: as many as the devices need and the cores allow

@@ -1,7 +1,7 @@
 #include "stream/modules.h"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <link.h>
 #include <sys/auxv.h>
 
@@ -36,6 +36,8 @@ std::string first_built(const std::filesystem::path& stem, const std::vector<std
   return built == targets.end() ? targets.front() : *built;
 }
 
+bool is_cpu_target(const std::string& target) { return target.starts_with("avx") || target == "portable"; }
+
 // The back end's target, and then the lower ones. All CPU targets lay out memory alike, so a plugin may have
 // been built for any of these.
 std::vector<std::string> targets_of(const std::string& backend, const std::filesystem::path& core) {
@@ -43,7 +45,7 @@ std::vector<std::string> targets_of(const std::string& backend, const std::files
   const std::string target = backend == "cpu" ? first_built(core, runnable) : backend;
   if (const auto own = std::ranges::find(runnable, target); own != runnable.end())
     return {own, runnable.end()};
-  if (target.starts_with("avx"))
+  if (is_cpu_target(target))
     throw ConfigurationError(fmt::format("this processor lacks the instructions of {}", target));
   return {target};
 }
@@ -92,18 +94,24 @@ std::filesystem::path detector_module(const std::string& plugin, const std::file
   return module_file(plugin_stem(plugin, folder), "host");
 }
 
+std::vector<std::string> built_targets(const std::filesystem::path& folder) {
+  std::vector<std::string> targets;
+  std::error_code missing;
+  for (const std::filesystem::path& file : std::filesystem::directory_iterator(folder, missing)) {
+    if (file.extension() == ".so" && file.stem().stem() == "sluice" && file.stem().has_extension())
+      targets.push_back(file.stem().extension().string().substr(1));
+  }
+  std::ranges::sort(targets);
+  return targets;
+}
+
 Backend::Backend(const BackendChoice& choice) {
   if (choice.name != "auto") {
     open(choice.name, choice);
-  } else if (choice.device != 0 || !choice.more_devices.empty() || choice.all_devices) {
-    open("cuda", choice);
-  } else {
-    try {
-      open("cuda", choice);
-    } catch (const ConfigurationError& error) {
-      fallback_reason_ = error.what();
-      open("cpu", choice);
-    }
+  } else if (!open_gpu(choice)) {
+    if (choice.device != 0 || !choice.more_devices.empty() || choice.all_devices)
+      throw ConfigurationError(fmt::format("--device needs a GPU: {}", fallback_reason_));
+    open("cpu", choice);
   }
   add_algorithms(*core_);
   for (const std::string& plugin : choice.plugins) {
@@ -116,7 +124,24 @@ Backend::Backend(const BackendChoice& choice) {
   std::ranges::sort(algorithms_, {}, [](const AlgorithmType* type) { return std::string_view(type->name); });
 }
 
+bool Backend::open_gpu(const BackendChoice& choice) {
+  std::vector<std::string> reasons;
+  for (const std::string& target : built_targets(choice.folder)) {
+    if (is_cpu_target(target)) continue;
+    try {
+      open(target, choice);
+      if (device().kind() == Device::Kind::gpu) return true;
+    } catch (const ConfigurationError& error) {
+      reasons.emplace_back(error.what());
+    }
+  }
+  fallback_reason_ = reasons.empty() ? "no module of this build has a GPU here"
+                                     : fmt::format("{}", fmt::join(reasons, "; "));
+  return false;
+}
+
 void Backend::open(const std::string& name, const BackendChoice& choice) {
+  devices_.clear();
   name_ = name;
   targets_ = targets_of(name, choice.folder / "sluice");
   const auto file = module_file(choice.folder / "sluice", targets_.front());
@@ -126,7 +151,9 @@ void Backend::open(const std::string& name, const BackendChoice& choice) {
     if (std::ranges::count(indices, index) > 1)
       throw ConfigurationError(fmt::format("device {} is named twice", index));
     try {
-      if (!exists(file)) throw std::runtime_error("this build does not include it");
+      if (!exists(file))
+        throw std::runtime_error(fmt::format("this build does not include it, but only {}",
+                                             fmt::join(built_targets(choice.folder), ", ")));
       core_ = &load(file);
       devices_.push_back(core_->open(index));
     } catch (const std::runtime_error& error) {

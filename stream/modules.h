@@ -16,7 +16,7 @@ const std::filesystem::path& own_file();
 std::filesystem::path default_module_folder();
 
 struct BackendChoice {
-  // auto, cuda, cpu or simt. cpu is the best of avx512, avx2 and portable, which may be named too.
+  // auto, cpu, or a module's target. cpu is the best of avx512, avx2 and portable.
   std::string name = "auto";
   int device = 0;
   // Built by sluice_add_algorithms: a name in `folder`, or a path without the ".TARGET.so".
@@ -29,6 +29,9 @@ struct BackendChoice {
 
 // The module in which a plugin has its detectors, if it has any.
 std::filesystem::path detector_module(const std::string& plugin, const std::filesystem::path& folder);
+
+// The targets for which the folder has a module sluice.TARGET.so, in alphabetical order.
+std::vector<std::string> built_targets(const std::filesystem::path& folder = default_module_folder());
 
 class Backend {
  public:
@@ -45,6 +48,7 @@ class Backend {
   [[nodiscard]] const std::vector<const AlgorithmType*>& algorithms() const { return algorithms_; }
 
  private:
+  bool open_gpu(const BackendChoice& choice);
   void open(const std::string& name, const BackendChoice& choice);
   void add_algorithms(const Module& module);
 

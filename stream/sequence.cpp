@@ -309,7 +309,7 @@ Sequence resolve(const SequenceFile& file, const Backend& backend) {
     sequence.lines.push_back({entry.name, stage, *fires, sequence.find_output(stage, "candidates"),
                               checked_prescale(entry.prescale, *fires)});
   }
-  sequence.hashes_at_end = !backend.device().launches_are_free();
+  sequence.hashes_at_end = backend.device().kind() != Device::Kind::processor;
   for (Slot& slot : sequence.slots) {
     if (slot.physics && sequence.hashes_at_end)
       slot.last_reader = static_cast<int>(sequence.stages.size()) - 1;

@@ -6,7 +6,7 @@ set(threaded "/simt$|^Threads[.]")
 set(slow_for_tsan "HardInputs[.]EveryChannelFired" "NoHitNumberWrapsAt16Bits" "HoughFinder[.](Any|Recovers)" EveryChain
   AllocatesNothing TheSameTogetherAndAlone StopsAfterMaxEvents)
 set(slow_for_asan Physics ClueSamples OccupancyIsLike PullsAreStandard TheSameTogetherAndAlone
-  "EveryChain[.](NoResultDepends|AnOversized|NoHitNumber)" "/(portable|cuda)$")
+  "EveryChain[.](NoResultDepends|AnOversized|NoHitNumber)" "/(portable|cuda|hip|sycl|simt[0-9]+)$")
 list(JOIN slow_for_tsan | slow_for_tsan)
 list(JOIN slow_for_asan | slow_for_asan)
 

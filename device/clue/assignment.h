@@ -26,7 +26,7 @@ SLUICE_DEVICE void follow_links(const Block& block, int* link, int n, int* scrat
 template <int dimensions>
 struct Moments {
   // Leaves room for the 2^24 points of the largest event.
-  static constexpr double one = static_cast<double>(int64_t{1} << 38);
+  static constexpr float one = 0x1p38F;
 
   uint64_t weight;
   uint64_t moment[dimensions];
@@ -39,16 +39,14 @@ struct Moments {
 
   // Neither the share nor an offset exceeds one.
   SLUICE_DEVICE void add(float share, const float (&offset)[dimensions]) {
-    const double scaled = share * one;
+    const float scaled = share * one;
     Block::atomic_add(points, 1);
     Block::atomic_add(weight, static_cast<uint64_t>(static_cast<int64_t>(scaled)));
     for (int d = 0; d < dimensions; ++d)
       Block::atomic_add(moment[d], static_cast<uint64_t>(static_cast<int64_t>(scaled * offset[d])));
   }
 
-  [[nodiscard]] SLUICE_DEVICE float total() const {
-    return static_cast<float>(static_cast<double>(weight) / one);
-  }
+  [[nodiscard]] SLUICE_DEVICE float total() const { return static_cast<float>(weight) / one; }
   [[nodiscard]] SLUICE_DEVICE float mean(int d) const {
     return weight == 0 ? 0.F
                        : static_cast<float>(static_cast<int64_t>(moment[d])) / static_cast<float>(weight);

@@ -8,7 +8,7 @@ namespace sluice::clue {
 struct Axis {
   float period;  // or 0
   int strips;    // in one period, or 0
-  double per_strip;
+  float per_strip;
 
   [[nodiscard]] SLUICE_DEVICE float wrapped(float value) const {
     return strips == 0 ? value : wrap(value, period);
@@ -16,22 +16,29 @@ struct Axis {
   // An offset, the short way round.
   [[nodiscard]] SLUICE_DEVICE float shortest(float offset) const { return shortest(offset, period); }
   [[nodiscard]] SLUICE_DEVICE int strip_of(float wrapped_value) const {
-    const int far = count_from(wrapped_value * per_strip);
+    const int far = count_from(wrapped_value, per_strip);
     return strips == 0 ? far : min(max(far - middle, 0), strips - 1);
   }
 
   SLUICE_DEVICE static float wrap(float value, float turn) {
-    return static_cast<float>(value - turn * ::floor(double{value} / turn));
+    // Each round is exact, and takes some twenty bits off a value of very many turns.
+    for (int round = 0; round < 12 && abs(value) >= turn; ++round) {
+      const float turns = min(max(value / turn, -1e38F), 1e38F);
+      value = fma(abs(turns) < 0x1p23F ? to_float(static_cast<int>(turns)) : turns, -turn, value);
+    }
+    return value < 0 ? value + turn : value;
   }
   SLUICE_DEVICE static float shortest(float offset, float turn) {
     if (turn == 0 || abs(offset) <= turn / 2) return offset;
     return offset > 0 ? offset - turn : offset + turn;
   }
-  // Tiles counted from far away. In double precision, or distant neighbours might land tiles apart.
-  SLUICE_DEVICE static int count_from(double tiles) {
-    constexpr double most = middle - (1 << 20);
-    const double low = tiles < most ? tiles : most;
-    return static_cast<int>((low > -most ? low : -most) + middle);
+  // Tiles counted from far away. What the product loses to rounding counts too, or distant neighbours might
+  // land tiles apart.
+  SLUICE_DEVICE static int count_from(float value, float per_tile) {
+    constexpr float most = middle - (1 << 20), spare = 64;
+    const int whole = to_int(value * per_tile, -most, most);
+    return whole + to_int(fma(value, per_tile, -to_float(whole)) + spare, 0, 2 * spare) +
+           (middle - static_cast<int>(spare));
   }
 
   static constexpr int middle = 1 << 30;

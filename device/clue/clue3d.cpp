@@ -1,5 +1,6 @@
 // CLUE3D: links layer clusters across layers into showers.
 #include "device/clue/assignment.h"
+#include "device/clue/axis.h"
 #include "device/clue/collections.h"
 #include "device/clue/readout.h"
 #include "device/clue/tile_ring.h"
@@ -30,8 +31,7 @@ struct Clue3d {
   static constexpr int stride = 128, bins = 128 * stride;
   static constexpr int row_bits = 24;
   static constexpr float pi = 3.14159265F;
-  static constexpr double half_turn = 3.141592653589793;
-  static constexpr auto per_radian = static_cast<float>(phi_bins / (2 * half_turn));
+  static constexpr auto per_radian = static_cast<float>(phi_bins / (2 * 3.141592653589793));
 
   struct Places : Scratch {
     int points;
@@ -99,7 +99,8 @@ struct Clue3d {
   }
 
   SLUICE_DEVICE static int bin_of(float eta, float phi, bool is_forward) {
-    const int strip = (static_cast<int>(::floor((phi + half_turn) * per_radian)) + phi_bins) % phi_bins;
+    const int strip =
+        (clue::Axis::count_from(phi, per_radian) - clue::Axis::middle + 3 * phi_bins / 2) % phi_bins;
     return strip * stride + ones(is_forward) * (stride / 2) +
            to_int((abs(eta) - 1.5F) * (eta_bins / (3.2F - 1.5F)), 0, eta_bins - 1);
   }

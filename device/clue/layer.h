@@ -20,9 +20,9 @@ struct Settings : Axis {
   int kernel;
   float covered;  // a strip is at least this wide, and a tile half as long
   int density_tiles;
-  double per_tile;
+  float per_tile;
 
-  [[nodiscard]] SLUICE_DEVICE int tile_of(float along) const { return count_from(along * per_tile); }
+  [[nodiscard]] SLUICE_DEVICE int tile_of(float along) const { return count_from(along, per_tile); }
   [[nodiscard]] SLUICE_DEVICE Float falloff(Float distance2) const {
     if (kernel == flat) return 1.F;
     return exp_of_minus(kernel == gaussian ? distance2 / (2 * square(sigma)) : sqrt(distance2) * decay);

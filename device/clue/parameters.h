@@ -56,19 +56,20 @@ inline Settings declare_settings(Declaration& d, int& is_x_across) {
   const double width = 1.001 * s.covered + 1e-6 * s.period;
   s.density_tiles = reach >= 2 * dc ? 1 : 2;
   s.strips = periodic == 0 ? 0 : std::max(1, static_cast<int>(s.period / width));
-  s.per_strip = periodic == 0 ? 1 / width : s.strips / double{s.period};
-  s.per_tile = 2 / width;
+  s.per_strip = static_cast<float>(periodic == 0 ? 1 / width : s.strips / double{s.period});
+  s.per_tile = static_cast<float>(2 / width);
   return s;
 }
 
 // Tiles for the first coordinates. In three, a narrow strip saves more pairs than a second look costs.
 inline Grid grid_for(const SpaceSettings& space, int coordinates, float covered, int density_tiles) {
-  Grid grid{-1, -1, -1, {}, {}, 2 / (1.001 * covered), covered, density_tiles};
+  Grid grid{-1, -1, -1, {}, {}, 2 / (1.001F * covered), covered, density_tiles};
   for (int d = 0; d < coordinates; ++d) {
     const float period = space.period[d];
     const double width = 1.001 * covered + 1e-6 * period;
     const int strips = static_cast<int>(std::clamp<double>(period / width, 1, Grid::most_strips));
-    const Axis axis = period == 0 ? Axis{0, 0, 1 / width} : Axis{period, strips, strips / double{period}};
+    const Axis axis = period == 0 ? Axis{0, 0, static_cast<float>(1 / width)}
+                                  : Axis{period, strips, static_cast<float>(strips) / period};
     if (period == 0 && grid.along < 0) {
       grid.along = d;
     } else if (grid.across < 0) {

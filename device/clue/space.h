@@ -15,7 +15,7 @@ struct Grid {
 
   int along, across, deep;  // coordinates, or -1. The first is never periodic
   Axis across_axis, deep_axis;
-  double per_tile;
+  float per_tile;
   float covered;  // a strip is at least this wide, and a tile half as long
   int density_tiles;
 };
@@ -197,7 +197,7 @@ class SortedSpace {
     const auto pick = [&](int d) { return d == 0 ? x : (d == 1 ? y : (d == 2 ? z : 0.F)); };
     const int strip = grid_.across_axis.strip_of(grid_.across_axis.wrapped(pick(grid_.across)));
     const int slab = grid_.deep < 0 ? 0 : grid_.deep_axis.strip_of(grid_.deep_axis.wrapped(pick(grid_.deep)));
-    const int tile = Axis::count_from(pick(grid_.along) * grid_.per_tile) & (bins_ - 1);
+    const int tile = Axis::count_from(pick(grid_.along), grid_.per_tile) & (bins_ - 1);
     return {strip, slab, (tile + shift(strip, slab, layer)) & (bins_ - 1)};
   }
 };

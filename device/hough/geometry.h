@@ -91,7 +91,7 @@ struct BarrelGaps {
   static constexpr const char* name = "barrel_gaps";
   static constexpr bool is_optional = true;
 
-  int extra_holes;  // that the search allows for: 1 if many channels are masked
+  int extra_holes;  // that the search allows for: 1 if many channels are masked, or planes are few
 };
 
 }  // namespace sluice

@@ -122,6 +122,8 @@ struct Schedule {
     // A user who asks for softer tracks, or for fewer and so larger sectors, asks for more work.
     Allowance scaled = allowance;
     scaled.per_hit *= softer * softer * max(4.F / to_float(sectors), 1.F);
+    // Nothing like a beam line narrows a telescope's windows, so a pivot may meet all of a plane's hits.
+    if (tracker.is_telescope != 0) scaled.per_hit *= 40.F;
     round.allowed = scaled.for_hits(index.points.size);
     return true;
   }

@@ -116,10 +116,12 @@ void Measurement::prepare(const BenchCase& one, size_t first) {
   const std::string input = hash_of_files(suite_.folder, inputs);
   static const std::string host = host_processor();
   std::vector<Json> measured, hardware;
+  bool is_on_gpu = false;
   for (size_t e = first; e < executables_.size(); ++e) {
     const Json summary =
         summary_of(e, arguments, std::vector<std::string>(one.validate ? 1 : 0, "--validate"));
     if (summary.at("events").at("read") == 0) refuse(one.name, "this case has no events");
+    is_on_gpu = is_on_gpu || summary.value("on_gpu", false);
     hardware.push_back({{"backend", summary.at("backend")},
                         {"device", summary.at("device")},
                         {"host", host},
@@ -138,7 +140,7 @@ void Measurement::prepare(const BenchCase& one, size_t first) {
   }
 
   const auto sets_streams = [](const std::string& option) { return option.starts_with("--streams"); };
-  if (hardware.front()["backend"] != "cuda" && std::ranges::none_of(one.options, sets_streams))
+  if (!is_on_gpu && std::ranges::none_of(one.options, sets_streams))
     arguments.insert(arguments.end(), {"--streams", "1"});
   // A short run is slow for its length, on a GPU very much so. Hence several steps.
   double passes = 1;

@@ -93,6 +93,7 @@ int simulate(const SimulateCommand& command);
 int conditions(const ConditionsCommand& command);
 int convert(const ConvertCommand& command);
 int list(const ListCommand& command);
+int devices();
 int plan(const Setup& setup);
 int inspect(const InspectCommand& command);
 int score(const ScoreCommand& command);

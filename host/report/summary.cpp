@@ -148,6 +148,7 @@ std::string RunReport::json() const {
   Json json{{"version", summary_format_version},
             {"backend", backend.name()},
             {"device", backend.device().name()},
+            {"on_gpu", backend.device().kind() == Device::Kind::gpu},
             {"ranks", ranks},
             {"devices", backend.devices().size()},
             {"streams", engine.streams()},

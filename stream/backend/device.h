@@ -81,7 +81,14 @@ inline constexpr size_t max_kernel_bytes = 3584;
 
 class Device {
  public:
+  enum class Kind : uint8_t {
+    processor,  // each stream's own thread does its work
+    emulation,  // of a GPU, by threads of the device's own on the host's processors
+    gpu
+  };
+
   virtual ~Device() = default;
+  [[nodiscard]] virtual Kind kind() const = 0;
   [[nodiscard]] virtual std::string name() const = 0;
   virtual Memory allocate(size_t bytes) = 0;
   // Host memory that copies use without staging, and that kernels can write to.
@@ -89,8 +96,6 @@ class Device {
   // For set-up: returns when done.
   virtual void fill(std::byte* device, size_t bytes, uint8_t value) = 0;
   virtual std::unique_ptr<Queue> make_queue(int marks) = 0;
-  // Whether a launch is only a call.
-  [[nodiscard]] virtual bool launches_are_free() const { return false; }
   // What is left of its own memory, if it has any.
   [[nodiscard]] virtual std::optional<size_t> free_bytes() const { return std::nullopt; }
   // How many devices of its kind there are.
@@ -166,7 +171,7 @@ struct Unpacking {
 
 struct Module {
   // Raised whenever a type that crosses this boundary changes.
-  static constexpr int current_interface = 6;
+  static constexpr int current_interface = 7;
   int interface = current_interface;
   const AlgorithmType* algorithms = nullptr;
   // A plugin has algorithms only.

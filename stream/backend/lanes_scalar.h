@@ -3,13 +3,7 @@
 
 #include "stream/backend/scalar.h"
 
-#if defined(SLUICE_CUDA)
-#include "stream/backend/cuda/team.h"
-#elif defined(SLUICE_SIMT)
-#include "stream/backend/simt/team.h"
-#else
-#include "stream/backend/cpu/team.h"
-#endif
+#include SLUICE_TEAM
 
 namespace sluice {
 

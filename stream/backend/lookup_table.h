@@ -1,11 +1,6 @@
 // Tables that each device derives from other constants, before the first event.
 #pragma once
 
-#ifdef SLUICE_CUDA
-#include <thrust/execution_policy.h>
-#include <thrust/tabulate.h>
-#endif
-
 #include "stream/backend/block.h"
 
 namespace sluice {
@@ -18,7 +13,7 @@ struct LookupTable : Constants<Data> {
   using Entry = std::remove_extent_t<decltype(Data::entries)>;
 
   void declare(Declaration& d, const Constants<Source>& source) {
-    d.table(this->offset, sizeof(Data), source.offset, build);
+    d.table(this->offset, sizeof(Data), source.offset, build<>);
   }
 
   struct EntryOf {
@@ -26,17 +21,33 @@ struct LookupTable : Constants<Data> {
     SLUICE_DEVICE Entry operator()(ptrdiff_t i) const { return Data::entry(*source, static_cast<int>(i)); }
   };
 
+  // For a back end without a library that does this.
+  struct Tabulate {
+    static constexpr LaunchShape shape{.shared_bytes = 0};
+    static constexpr int blocks = 64;
+
+    Entry* entries;
+    EntryOf entry_of;
+
+    SLUICE_DEVICE void operator()(const Team& team, const Launch& /*launch*/, int /*event*/, int part) const {
+      for (int i = part * team.threads() + team.thread(); i < size; i += blocks * team.threads())
+        entries[i] = entry_of(i);
+    }
+  };
+
  private:
+  static constexpr int size = std::extent_v<decltype(Data::entries)>;
+
+  template <class Own = Team>
   static void build(Queue& queue, std::byte* table, const std::byte* source) {
-    auto& entries = reinterpret_cast<Data*>(table)->entries;
-    const EntryOf entry_of{reinterpret_cast<const Source*>(source)};
-#ifdef SLUICE_CUDA
-    const cudaStream_t stream = static_cast<const CudaStream*>(queue.native())->current();
-    thrust::tabulate(thrust::cuda::par.on(stream), std::begin(entries), std::end(entries), entry_of);
-#else
-    queue.wait();
-    for (ptrdiff_t i = 0; i < std::ssize(entries); ++i) entries[i] = entry_of(i);
-#endif
+    const Tabulate work{reinterpret_cast<Data*>(table)->entries, {reinterpret_cast<const Source*>(source)}};
+    if constexpr (requires { Own::tabulate(queue, work.entries, size, work.entry_of); }) {
+      Own::tabulate(queue, work.entries, size, work.entry_of);
+    } else {
+      Launch launch;
+      launch.events = 1, launch.parts = Tabulate::blocks;
+      launch_blocks(queue, launch, work);
+    }
   }
 };
 

@@ -7,7 +7,7 @@
 namespace sluice {
 
 // The threads of a block that run in step: 32 on NVIDIA's cards, 64 on AMD's and one on a CPU.
-// cuda/warp.h has the calls that all its lanes make together. No result may depend on the width.
+// cuda/team.h has the calls that all its lanes make together. No result may depend on the width.
 class SubGroup : public Warp {
  public:
   SLUICE_DEVICE explicit SubGroup(const Warp& warp) : Warp(warp) {}

@@ -24,19 +24,6 @@ SLUICE_DEVICE float max(float a, float b) { return a > b ? a : b; }
 SLUICE_DEVICE int min(int a, int b) { return a < b ? a : b; }
 SLUICE_DEVICE int max(int a, int b) { return a > b ? a : b; }
 
-// One instruction, where there is one for it.
-template <int kept>
-SLUICE_DEVICE int and_or(int a, int added) {
-#ifdef __CUDACC__
-  // An instruction holds one constant. Given two, the compiler makes two instructions of it.
-  int result;
-  asm("lop3.b32 %0, %1, %2, %3, 0xEA;" : "=r"(result) : "r"(a), "n"(kept), "r"(added));
-  return result;
-#else
-  return (a & kept) | added;
-#endif
-}
-
 SLUICE_DEVICE float abs(float a) { return ::fabsf(a); }
 SLUICE_DEVICE float sqrt(float a) { return ::sqrtf(a); }
 SLUICE_DEVICE float fma(float a, float b, float c) { return ::fmaf(a, b, c); }
@@ -45,13 +32,11 @@ SLUICE_DEVICE float to_float(int a) { return static_cast<float>(a); }
 // Truncates. The bounds are not optional: out of range, x86 and CUDA disagree. NaN gives `low`.
 SLUICE_DEVICE int to_int(float a, float low, float high) { return static_cast<int>(min(max(a, low), high)); }
 
-#ifdef __CUDACC__
-SLUICE_DEVICE int lowest_bit(int a) { return __ffs(a) - 1; }
-SLUICE_DEVICE int count_bits(int a) { return __popc(a); }
-SLUICE_DEVICE int count_bits(uint32_t a) { return __popc(a); }
-SLUICE_DEVICE int as_int(float a) { return __float_as_int(a); }
-SLUICE_DEVICE float as_float(int a) { return __int_as_float(a); }
-#else
+#ifndef SLUICE_OWN_BITS
+template <int kept>
+SLUICE_DEVICE int and_or(int a, int added) {
+  return (a & kept) | added;
+}
 SLUICE_DEVICE int lowest_bit(int a) { return std::countr_zero(static_cast<unsigned>(a)); }
 SLUICE_DEVICE int count_bits(int a) { return std::popcount(static_cast<unsigned>(a)); }
 SLUICE_DEVICE int count_bits(std::unsigned_integral auto a) { return std::popcount(a); }

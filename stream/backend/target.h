@@ -1,10 +1,10 @@
 #pragma once
 
-// A module is compiled with one of SLUICE_CUDA, SLUICE_SIMT or SLUICE_CPU, the last also with SLUICE_VECTORS
-// where it has an instruction set for them. Host code has none of these.
-#ifdef __CUDACC__
-#define SLUICE_DEVICE __device__ __forceinline__
-#define SLUICE_ANYWHERE __host__ __device__ __forceinline__
+// A module is compiled with SLUICE_TEAM, which names its back end's header, and a GPU's also with
+// SLUICE_DIALECT. A CPU's has SLUICE_CPU, and SLUICE_VECTORS where it has an instruction set for them. Host
+// code has none of these.
+#ifdef SLUICE_DIALECT
+#include SLUICE_DIALECT
 // Before a loop that a thread takes a few times only. Unrolled, it would spend longer on counting its turns.
 #define SLUICE_SHORT_LOOP _Pragma("unroll 1")
 // Before a loop over a small array, which then stays in registers.
@@ -14,6 +14,10 @@
 #define SLUICE_ANYWHERE inline
 #define SLUICE_SHORT_LOOP
 #define SLUICE_UNROLLED
+#endif
+
+#ifndef SLUICE_TEAM
+#define SLUICE_TEAM "stream/backend/cpu/team.h"
 #endif
 
 // In place of SLUICE_DEVICE, for a search. Inlined in a long kernel, a CPU's innermost loop would fetch its

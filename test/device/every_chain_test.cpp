@@ -262,6 +262,17 @@ class EveryChain : public OnBackend {
 };
 SLUICE_ON_EVERY_BACKEND(EveryChain);
 
+class EveryKernel : public EveryChain {};
+SLUICE_AT_EVERY_WIDTH(EveryKernel);
+
+TEST_P(EveryKernel, GivesTheCpusResults) {
+  for (const Chain& chain : chains()) {
+    SCOPED_TRACE(chain.sequence + " on bank " + std::to_string(chain.bank));
+    job = {.backend = job.backend, .sequence = load_sequence(chain.sequence, chain.settings)};
+    EXPECT_EQ(run({chain.busy}).at(0).cause, Cause::none);
+  }
+}
+
 TEST(EveryShippedSequence, IsAmongTheChains) {
   for (const std::string& name : shipped_sequences())
     EXPECT_GT(std::ranges::count(chains(), name, &Chain::sequence), 0) << name;

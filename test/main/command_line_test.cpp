@@ -199,12 +199,34 @@ TEST_F(CommandLine, RunsLhcbsSampleOnlyWithItsGeometry) {
 }
 
 TEST_F(CommandLine, AMissingGpuIsAnnouncedOrRefused) {
-  expect_refusal("run velo_ut in.mdf --device 99", "no cuda device 99");
+  expect_refusal("run velo_ut in.mdf --device 99", "--device needs a GPU");
   expect_refusal("run velo_ut in.mdf --backend cpu --device 99", "no cpu device 99");
-  if (Backend({}).name() == "cuda") GTEST_SKIP() << "the rest needs a machine without a GPU";
+  if (Backend({}).device().kind() == Device::Kind::gpu)
+    GTEST_SKIP() << "the rest needs a machine without a GPU";
   expect_refusal("run velo_ut in.mdf --backend cuda", "no cuda device 0");
   EXPECT_EQ(summary_of("velo_ut in.mdf").at("backend"), "cpu");
   EXPECT_CONTAINS(err, "running on the CPU");
+}
+
+TEST_F(CommandLine, BackEndsAreFoundByTheirModules) {
+  ASSERT_EQ(sluice("devices"), 0) << err;
+  EXPECT_CONTAINS(out, "simt           3  emulated GPU");
+  EXPECT_CONTAINS(out, "auto takes " + Backend({}).name());
+  expect_refusal("run velo_ut in.mdf --backend metal", "this build does not include it");
+
+  const std::filesystem::path modules = folder / "modules";
+  create_directory(modules);
+  for (const std::string& target : built_targets()) {
+    const std::string name = "sluice." + target + ".so";
+    if (target == "simt") create_symlink(default_module_folder() / name, modules / "sluice.another.so");
+    if (target == "portable" || target.starts_with("avx"))
+      create_symlink(default_module_folder() / name, modules / name);
+  }
+  std::ofstream(modules / "sluice.broken.so") << "no library";
+  EXPECT_EQ(Backend({.name = "another", .folder = modules}).device().name(), "emulated GPU");
+  const Backend chosen({.folder = modules});
+  EXPECT_EQ(chosen.name(), "cpu");
+  EXPECT_CONTAINS(chosen.fallback_reason(), "sluice.broken.so");
 }
 
 TEST_F(CommandLine, OutputsNeverOverwriteInputs) {

@@ -54,6 +54,50 @@ TEST_F(Describe, BareHitsGiveTheSurfacesThatMadeThem) {
   }
 }
 
+TEST_F(Describe, ADraftFindsTheTracksOfAnyTestBeam) {
+  struct Beam {
+    std::vector<double> planes;
+    int tracks;
+    double width, slope;
+    int holes_every = 0;
+  };
+  const std::vector<double> six{0, 150, 300, 450, 600, 750};
+  for (const auto& [planes, tracks, width, slope, holes_every] :
+       {Beam{six, 20, 0.5, 0.01}, Beam{six, 500, 10, 0}, Beam{six, 3, 0.2, 0},
+        Beam{{0, 2, 300, 302, 1000, 1002}, 60, 10, 0}, Beam{{0, 25, 50, 10000, 10025, 10050}, 20, 20, 0},
+        Beam{{0, 100, 200, 300}, 20, 10, 0, 7}}) {
+    std::ofstream hits(folder / "hits.csv");
+    hits << "hit_id,x,y,z\n";
+    for (int t = 0, id = 0; t < tracks; ++t) {
+      // Evenly over a square.
+      const double x = width * std::fmod(0.7548777 * t, 1), y = width * std::fmod(0.5698403 * t, 1);
+      for (const double z : planes) {
+        if (++id; holes_every == 0 || id % holes_every != 0)
+          hits << fmt::format("{},{},{},{}\n", id, x + slope * z, y, z);
+      }
+    }
+    hits.close();
+    ASSERT_EQ(sluice("describe hits.csv -o detector.json"), 0) << err;
+    EXPECT_EQ(hough::read_description(folder / "detector.json").tracker.count, planes.size());
+    ASSERT_EQ(sluice("run hough hits.csv --geometry ."), 0) << err;
+    EXPECT_CONTAINS(out, fmt::format(" {} tracks,", tracks));
+  }
+}
+
+TEST_F(Describe, AStrayHitMovesNoSurface) {
+  std::ofstream hits(folder / "hits.csv");
+  hits << "hit_id,x,y,z,volume_id,layer_id\n0,250,0,10,1,0\n";
+  for (int id = 1; id <= 300; ++id) {
+    const double r = 50 * (1 + id % 3);
+    hits << fmt::format("{},{},{},{},1,{}\n", id, r * std::cos(id), r * std::sin(id), id - 150, id % 3);
+  }
+  hits.close();
+  ASSERT_EQ(sluice("describe hits.csv -o detector.json"), 0) << err;
+  const Surface first = hough::read_description(folder / "detector.json").tracker.surfaces[0];
+  EXPECT_NEAR(first.position, 50, 1e-3);
+  EXPECT_EQ(first.half_depth, 0);
+}
+
 TEST_F(Describe, TrackMlsModulesGiveADetectorThatHoldsItsHits) {
   SLUICE_REQUIRE_REFERENCE_DATA();
   const std::string data = reference_data() / "trackml";

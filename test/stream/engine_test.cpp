@@ -339,7 +339,8 @@ TEST_P(EventLoop, AllocatesNothingOnceEventsFlow) {
 #ifdef SLUICE_SANITIZED
   GTEST_SKIP() << "a sanitizer replaces the allocator that this test counts in";
 #endif
-  if (job.backend == "cuda") GTEST_SKIP() << "the driver's own allocations would count";
+  if (job.backend == "cuda" || job.backend == "hip" || job.backend == "sycl")
+    GTEST_SKIP() << "the driver's own allocations would count";
   const uint64_t before = allocations();
   const ScratchFolder folder;
   ASSERT_GT(allocations(), before) << "nothing is being counted";
@@ -401,6 +402,7 @@ class CountingDevice final : public Device {
   static inline int calls;  // each of these would make a GPU's host wait
 
   [[nodiscard]] std::string name() const override { return real->name(); }
+  [[nodiscard]] Kind kind() const override { return real->kind(); }
   Memory allocate(size_t bytes) override { return counted().allocate(bytes); }
   Memory allocate_pinned(size_t bytes) override { return counted().allocate_pinned(bytes); }
   void fill(std::byte* device, size_t bytes, uint8_t value) override { counted().fill(device, bytes, value); }
@@ -435,7 +437,8 @@ TEST_P(EventLoop, WaitsOncePerBatch) {
   const auto [waits, calls] = count(simulated({.events = 10, .pile_up = 1}));
   EXPECT_EQ(waits - waits_to_start, 4);
   EXPECT_EQ(calls, calls_to_start);
-  EXPECT_EQ(CountingQueue::replays, job.backend == "cuda" || job.backend == "simt" ? 3 : 0);
+  EXPECT_EQ(CountingQueue::replays,
+            job.backend == "cuda" || job.backend == "hip" || job.backend == "simt" ? 3 : 0);
 }
 
 // Enough batches for each stream's recording to meet several of the ring's result buffers.

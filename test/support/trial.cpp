@@ -10,6 +10,12 @@
 namespace sluice::test {
 namespace {
 
+BackendChoice choice_of(const std::string& name) {
+  if (name.starts_with("simt") && name != "simt")
+    return {.name = "simt", .device = std::stoi(name.substr(4)), .plugins = {"test_algorithms"}};
+  return {.name = name, .plugins = {"test_algorithms"}};
+}
+
 class Recorder final : public Sink {
  public:
   explicit Recorder(const Sequence& sequence) : sequence_(sequence) {}
@@ -68,7 +74,7 @@ class TrialDetector final : public Detector {
 template <class Use>
 auto with_job(const Trial& trial, const Events& events, bool validates, Use use) {
   JobOptions options;
-  options.setup.backend = {.name = trial.backend, .plugins = {"test_algorithms"}};
+  options.setup.backend = choice_of(trial.backend);
   options.setup.engine = trial.engine;
   options.events = std::min<uint64_t>(events.size(), trial.options.max_events);
   options.repeat = trial.options.repeat;
@@ -85,9 +91,7 @@ auto with_job(const Trial& trial, const Events& events, bool validates, Use use)
 
 }  // namespace
 
-Backend open_backend(const std::string& name) {
-  return Backend({.name = name, .plugins = {"test_algorithms"}});
-}
+Backend open_backend(const std::string& name) { return Backend(choice_of(name)); }
 
 SequenceFile sequence_of(const std::vector<std::string>& types) {
   SequenceFile file{"test", "lhcb", {}};
@@ -177,8 +181,8 @@ nlohmann::ordered_json Trial::validate(const Events& events) const {
 }
 
 void OnBackend::SetUp() {
-  if (job.backend == "cpu" || job.backend == "simt") return;
-  if (std::string_view(SLUICE_BUILT_TARGETS).find(job.backend) == std::string_view::npos)
+  if (job.backend == "cpu" || job.backend.starts_with("simt")) return;
+  if (std::ranges::count(built_targets(), job.backend) == 0)
     GTEST_SKIP() << "this build has no " << job.backend << " back end";
   try {
     const Backend probe({.name = job.backend, .plugins = {"test_algorithms"}});
@@ -186,7 +190,7 @@ void OnBackend::SetUp() {
     // The module must load even where there is no card for it.
     const bool lacks_card =
         std::string_view(error.what()).find("could not find a GPU") != std::string_view::npos &&
-        !std::filesystem::exists("/dev/nvidia0");
+        !std::filesystem::exists(job.backend == "hip" ? "/dev/kfd" : "/dev/nvidia0");
     if (lacks_card) GTEST_SKIP() << error.what();
     FAIL() << error.what();
   }

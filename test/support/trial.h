@@ -14,8 +14,13 @@
 #define EXPECT_CONTAINS(text, part) EXPECT_PRED_FORMAT2(::testing::IsSubstring, part, text)
 
 // Runs a suite derived from OnBackend once per back end. The names end in /cpu, /simt and so on.
-#define SLUICE_ON_EVERY_BACKEND(Suite)                                                    \
-  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::Values("cpu", "portable", "simt", "cuda"), \
+#define SLUICE_ON_EVERY_BACKEND(Suite)                                                                   \
+  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::Values("cpu", "portable", "simt", "cuda", "hip", "sycl"), \
+                           [](const auto& test) { return std::string(test.param); })
+
+// The same with sub-groups as wide as those of Intel's, NVIDIA's and AMD's cards.
+#define SLUICE_AT_EVERY_WIDTH(Suite)                                                     \
+  INSTANTIATE_TEST_SUITE_P(Wide, Suite, ::testing::Values("simt16", "simt32", "simt64"), \
                            [](const auto& test) { return std::string(test.param); })
 
 namespace sluice::test {
@@ -26,7 +31,7 @@ inline const std::filesystem::path source_folder = [] {
   return std::filesystem::absolute(folder != nullptr ? folder : SLUICE_SOURCE_DIR);
 }();
 
-// With the test plugin.
+// With the test plugin. "simt64" is the device of simt with sub-groups of 64, and so on.
 Backend open_backend(const std::string& name);
 
 // A sequence of these algorithms with their defaults.
@@ -111,7 +116,7 @@ struct Trial {
   [[nodiscard]] nlohmann::ordered_json validate(const Events& events) const;
 };
 
-// Skips a back end that this build leaves out, and cuda without a card. One that fails to load fails the
+// Skips a back end that this build leaves out, and one without its card. One that fails to load fails the
 // test.
 class OnBackend : public testing::TestWithParam<const char*> {
  protected:

@@ -119,8 +119,12 @@ class PointBarrelDetector final : public Detector {
 
   [[nodiscard]] std::unique_ptr<Validation> validation(const Sequence& sequence,
                                                        const Complaints& complaints) const override {
-    for (size_t f = 0; f < csv_files_.size(); ++f)
-      trackml::truth_files_of(csv_files_[f], reading.truth.empty() ? "" : reading.truth[f]);
+    for (size_t f = 0; f < csv_files_.size(); ++f) {
+      if (trackml::truth_files_of(csv_files_[f], reading.truth.empty() ? "" : reading.truth[f])[1].empty())
+        complaints.warning(csv_files_[f].string() +
+                           ": without a -particles_initial.csv beside it, its particles count for fakes and "
+                           "clones but in no efficiency");
+    }
     return make_point_barrel_validation(sequence, geometry_, complaints);
   }
 
@@ -201,7 +205,9 @@ void set_barrel_constants(Conditions& conditions, const hough::Description& geom
   const Faulty masked = state.masked();
   const std::vector<int> channels = sources_below(tracker.count * hough::channels_per_layer);
   const auto lost = std::ranges::count_if(channels, [&](int channel) { return masked.has_channel(channel); });
-  conditions.set(BarrelGaps{50 * lost > std::ssize(channels) ? 1 : 0});
+  // In a short telescope, one hole may leave no three planes in a row.
+  const bool is_short = tracker.is_telescope != 0 && tracker.count <= 5;
+  conditions.set(BarrelGaps{is_short || 50 * lost > std::ssize(channels) ? 1 : 0});
   set_mask(conditions, "barrel", masked);
   set_alignment(conditions, "barrel", state);
 }

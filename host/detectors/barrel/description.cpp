@@ -23,6 +23,9 @@ class DescriptionReader {
     made_.routes = find_routes(made_);
     if (made_.routes->deepest < 3)
       fail(list_, "no track from the beam crosses 3 of them, which is the least that it needs");
+    if (has("/min_hits") &&
+        tracker_.min_hits > made_.routes->most_hits() - (made_.routes->has_overlaps != 0 ? 4 : 2))
+      fail("/min_hits", fmt::format("no track crosses more than {} surfaces", made_.routes->deepest));
     return made_;
   }
 
@@ -39,6 +42,7 @@ class DescriptionReader {
     return json_[nlohmann::json::json_pointer(path)];
   }
   [[nodiscard]] float number(const std::string& path, double least, double most) const {
+    if (!has(path)) fail(path, fmt::format("it is missing; give a number from {:g} to {:g}", least, most));
     return bounded_number(json_, file_, path, least, most);
   }
   [[nodiscard]] float number_or(float usual, const std::string& path, double least, double most) const {
@@ -167,6 +171,7 @@ class DescriptionReader {
     tracker_.beam_width = number("/beam/width", 0, far);
     tracker_.divergence = number("/beam/divergence", 0, 0.25);
     tracker_.momentum = tracker_.min_pt = number("/beam/momentum", 10, 1e7);
+    if (!has("/min_hits") && tracker_.count <= 4) tracker_.min_hits = 3;
     for (Surface& plane : std::span(tracker_.surfaces, tracker_.count))
       plane.low = plane.bottom, plane.high = plane.top;
   }

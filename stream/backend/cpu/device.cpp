@@ -40,7 +40,7 @@ class CpuDevice final : public Device {
     }
     return "CPU (" SLUICE_TARGET ")";
   }
-  [[nodiscard]] bool launches_are_free() const override { return true; }
+  [[nodiscard]] Kind kind() const override { return Kind::processor; }
   Memory allocate(size_t bytes) override { return allocate_on_host(bytes); }
   Memory allocate_pinned(size_t bytes) override { return allocate_on_host(bytes); }
   void fill(std::byte* device, size_t bytes, uint8_t value) override { std::memset(device, value, bytes); }

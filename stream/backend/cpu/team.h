@@ -5,7 +5,7 @@
 
 namespace sluice {
 
-// A single lane. cuda/warp.h says what each member means.
+// A single lane. cuda/team.h says what each member means.
 struct Warp {
   using Bits = uint64_t;
 

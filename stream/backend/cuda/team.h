@@ -1,15 +1,61 @@
-// The cuda back end's block. With warp.h, this is all the kernels' code that simt does not also run.
+// The cuda back end's sub-group and block. With dialect.h, this is all the kernels' code that simt does not
+// also run.
 #pragma once
+
+#include <thrust/execution_policy.h>
+#include <thrust/tabulate.h>
 
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
+#include <cub/warp/warp_reduce.cuh>
+#include <cub/warp/warp_scan.cuh>
 #include <cuda/atomic>
 
-#include "stream/backend/cuda/check.h"
-#include "stream/backend/cuda/warp.h"
-#include "stream/backend/device.h"
+#include "stream/backend/gpu/stream.h"
 
 namespace sluice {
+
+// The threads that run in step. All of them must reach each call.
+struct Warp {
+  using Bits = uint32_t;  // one for each lane
+
+  // A power of two.
+  SLUICE_ANYWHERE static constexpr int width() { return 32; }
+  SLUICE_DEVICE static int lane() { return static_cast<int>(threadIdx.x % width()); }
+  // The first n lanes, or all of them.
+  SLUICE_DEVICE static Bits first_lanes(int n) { return __funnelshift_lc(all, 0, n); }
+  // Only this call lets a lane see what the others have written.
+  SLUICE_DEVICE static void sync() { __syncwarp(); }
+  // The lanes that say yes.
+  SLUICE_DEVICE static Bits ballot(bool yes) { return __ballot_sync(all, yes); }
+  // The lanes that have the same value as this one.
+  SLUICE_DEVICE static Bits match(int value) { return __match_any_sync(all, value); }
+  // The value of lane `from`.
+  template <class T>
+  SLUICE_DEVICE static T shuffle(T value, int from) {
+    return __shfl_sync(all, value, from);
+  }
+  // The sum over the lower lanes.
+  SLUICE_DEVICE static int scan(int value, int& total) {
+    cub::WarpScan<int>::TempStorage unused;
+    int before = 0;
+    cub::WarpScan<int>(unused).ExclusiveSum(value, before, total);
+    return before;
+  }
+  SLUICE_DEVICE static int sum(int value) {
+    cub::WarpReduce<int>::TempStorage unused;
+    return shuffle(cub::WarpReduce<int>(unused).Sum(value), 0);
+  }
+  // Every lane gets the answer. `combine` must not care about order, as sums and minima of integers do not.
+  template <class T, class Combine>
+  SLUICE_DEVICE static T reduce(T value, Combine combine) {
+    typename cub::WarpReduce<T>::TempStorage unused;
+    return shuffle(cub::WarpReduce<T>(unused).Reduce(value, combine), 0);
+  }
+
+ private:
+  static constexpr Bits all = ~Bits{0};
+};
 
 // The threads of one block. All of them must reach sync, vote, broadcast, scan, count and sum, each a
 // barrier.
@@ -105,6 +151,12 @@ class Team {
     Atomic<T>(target).store(value, cuda::memory_order_relaxed);
   }
 
+  // From the host: sets each element to entry_of(its number).
+  template <class Entry, class EntryOf>
+  static void tabulate(Queue& queue, Entry* entries, int n, EntryOf entry_of) {
+    thrust::tabulate(thrust::cuda::par.on(GpuStream::of(queue)), entries, entries + n, entry_of);
+  }
+
  protected:
   // Where scratch arrays go for as long as they fit.
   std::byte* fast_memory_;
@@ -168,7 +220,7 @@ __global__ void __launch_bounds__(CudaShape<Kernel>::threads, CudaShape<Kernel>:
 
 template <class Kernel>
 void launch_blocks(Queue& queue, const Launch& launch, const Kernel& kernel) {
-  const cudaStream_t stream = static_cast<const CudaStream*>(queue.native())->current();
+  const cudaStream_t stream = GpuStream::of(queue);
   const size_t bytes = launch.scratch.size.limit > 0 ? Kernel::shape.shared_bytes : 0;
   run_blocks<<<dim3(launch.events, launch.parts), CudaShape<Kernel>::threads, bytes, stream>>>(kernel,
                                                                                                launch);

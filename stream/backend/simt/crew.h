@@ -1,4 +1,4 @@
-// Real threads that wait for each other and exchange values: a block of the simt back end, or a sub-group.
+// Threads that wait for each other and exchange values: a block of the simt back end, or a sub-group.
 #pragma once
 
 #include <pthread.h>
@@ -9,25 +9,45 @@
 
 namespace sluice {
 
+// Threads that take turns on a real one.
+class Turns {
+ public:
+  virtual void give_way() = 0;
+
+ protected:
+  ~Turns() = default;
+};
+
 // std::barrier yields before it sleeps, which makes it a hundred times slower when the cores are busy.
 class Barrier {
  public:
-  explicit Barrier(int threads) { pthread_barrier_init(&barrier_, nullptr, threads); }
+  explicit Barrier(int threads, Turns* turns = nullptr) : turns_(turns), threads_(threads) {
+    pthread_barrier_init(&barrier_, nullptr, threads);
+  }
   Barrier(const Barrier&) = delete;
   Barrier& operator=(const Barrier&) = delete;
   ~Barrier() { pthread_barrier_destroy(&barrier_); }
 
-  void arrive_and_wait() { pthread_barrier_wait(&barrier_); }
+  void arrive_and_wait() {
+    if (turns_ == nullptr) {
+      pthread_barrier_wait(&barrier_);
+      return;
+    }
+    for (const int64_t all = (arrivals_++ / threads_ + 1) * threads_; arrivals_ < all;) turns_->give_way();
+  }
 
  private:
   pthread_barrier_t barrier_{};
+  Turns* turns_;
+  int64_t threads_, arrivals_ = 0;
 };
 
 class Crew {
  public:
-  static constexpr int max_threads = 8;
+  static constexpr int max_threads = 128;
 
-  explicit Crew(int threads) : threads_(threads), barriers_{Barrier(threads), Barrier(threads)} {}
+  explicit Crew(int threads, Turns* turns = nullptr)
+      : threads_(threads), barriers_{Barrier(threads, turns), Barrier(threads, turns)} {}
 
   [[nodiscard]] int threads() const { return threads_; }
   void sync(int thread) { barriers_[turn_[thread] ^= 1].arrive_and_wait(); }

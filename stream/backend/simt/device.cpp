@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "stream/backend/host_memory.h"
+#include "stream/backend/simt/fibers.h"
 #include "stream/backend/simt/team.h"
 
 namespace sluice {
@@ -19,6 +20,9 @@ namespace {
 // As a float this is huge, and as an index far out of bounds.
 constexpr int poison = 0x7B;
 constexpr int simt_devices = 4;
+
+// Further devices have the number of their sub-groups' width, which is a card's.
+bool is_wide(int device) { return device == 16 || device == 32 || device == 64; }
 
 Memory allocate_poisoned(size_t bytes) {
   Memory memory = allocate_on_host(bytes);
@@ -39,6 +43,8 @@ class SimtQueue final : public Queue, public SimtLauncher {
     pending_.reserve(max_pending);
     for (int thread = 0; thread < threads; ++thread) threads_.emplace_back([this, thread] { serve(thread); });
   }
+  SimtQueue(int marks, int width)
+      : marks_(marks), block_(1), lone_warp_(width), gate_(1), fibers_(std::in_place) {}
   ~SimtQueue() override {
     running_ = nullptr;
     gate_.arrive_and_wait();
@@ -108,26 +114,40 @@ class SimtQueue final : public Queue, public SimtLauncher {
     stride_ = random_();
     while (std::gcd(stride_, blocks) != 1) ++stride_;
     running_ = &work;
+    if (fibers_) return serve_in_turns(*fibers_);
     gate_.arrive_and_wait();
     gate_.arrive_and_wait();
   }
 
   void serve(int thread) {
     for (gate_.arrive_and_wait(); running_ != nullptr; gate_.arrive_and_wait()) {
-      const Launch& launch = running_->launch;
-      const uint64_t blocks = static_cast<uint64_t>(launch.events) * launch.parts;
       const bool is_one_warp = running_->shape.threads == LaunchShape::one_sub_group;
-      const auto memory = std::span(memory_).first(running_->shape.shared_bytes);
-      const Team team(is_one_warp ? lone_warp_ : block_,
-                      is_one_warp ? lone_warp_ : warps_[thread / warps_[0].threads()], thread, memory);
-      for (uint64_t turn = 0; turn < blocks && thread < team.threads(); ++turn) {
-        if (thread == 0) std::memset(memory.data(), poison, memory.size());
-        team.sync();
-        const auto block = static_cast<int>((first_block_ + turn * stride_) % blocks);
-        running_->run(running_->kernel.data(), team, launch, block / launch.parts, block % launch.parts);
-        team.sync();
-      }
+      run_blocks(is_one_warp ? lone_warp_ : block_,
+                 is_one_warp ? lone_warp_ : warps_[thread / warps_[0].threads()], thread);
       gate_.arrive_and_wait();
+    }
+  }
+
+  void serve_in_turns(Fibers& fibers) {
+    const int width = lone_warp_.threads(),
+              threads = std::clamp(running_->shape.threads, width, Crew::max_threads);
+    Crew block(threads, &fibers);
+    std::deque<Crew> warps;
+    for (int first = 0; first < threads; first += width) warps.emplace_back(width, &fibers);
+    fibers.run(threads, [&](int thread) { run_blocks(block, warps[thread / width], thread); });
+  }
+
+  void run_blocks(Crew& crew, Crew& warp, int thread) {
+    const Launch& launch = running_->launch;
+    const uint64_t blocks = static_cast<uint64_t>(launch.events) * launch.parts;
+    const auto memory = std::span(memory_).first(running_->shape.shared_bytes);
+    const Team team(crew, warp, thread, memory);
+    for (uint64_t turn = 0; turn < blocks && thread < team.threads(); ++turn) {
+      if (thread == 0) std::memset(memory.data(), poison, memory.size());
+      team.sync();
+      const auto block = static_cast<int>((first_block_ + turn * stride_) % blocks);
+      running_->run(running_->kernel.data(), team, launch, block / launch.parts, block % launch.parts);
+      team.sync();
     }
   }
 
@@ -143,33 +163,39 @@ class SimtQueue final : public Queue, public SimtLauncher {
   std::deque<Crew> warps_;
   Crew lone_warp_;  // for a block that is one sub-group
   alignas(64) std::array<std::byte, LaunchShape::max_shared_bytes> memory_{};
-  Barrier gate_;  // between the block's threads and the stream's
+  Barrier gate_;                  // between the block's threads and the stream's
+  std::optional<Fibers> fibers_;  // in place of those threads, on a wide device
   std::vector<std::jthread> threads_;
 };
 
 class SimtDevice final : public Device {
  public:
+  explicit SimtDevice(int index) : index_(index) {}
+
   [[nodiscard]] std::string name() const override { return "emulated GPU"; }
+  [[nodiscard]] Kind kind() const override { return Kind::emulation; }
   [[nodiscard]] int siblings() const override { return simt_devices; }
   Memory allocate(size_t bytes) override { return allocate_poisoned(bytes); }
   Memory allocate_pinned(size_t bytes) override { return allocate_poisoned(bytes); }
   void fill(std::byte* device, size_t bytes, uint8_t value) override { std::memset(device, value, bytes); }
   // Streams differ in the sizes of their blocks and sub-groups, on which no result may depend.
   std::unique_ptr<Queue> make_queue(int marks) override {
+    if (is_wide(index_)) return std::make_unique<SimtQueue>(marks, index_);
     // The first queue only uploads constants.
-    constexpr std::array<std::array<int, 2>, 4> sizes{{{2, 2}, {4, 2}, {3, 1}, {Crew::max_threads, 4}}};
+    constexpr std::array<std::array<int, 2>, 4> sizes{{{2, 2}, {4, 2}, {3, 1}, {8, 4}}};
     const auto [threads, width] = sizes[queues_++ % sizes.size()];
     return std::make_unique<SimtQueue>(marks, threads, width);
   }
 
  private:
+  int index_;
   size_t queues_ = 0;
 };
 
 [[maybe_unused]] const auto registered = this_module().open = [](int index) -> std::unique_ptr<Device> {
-  if (index < 0 || index >= simt_devices)
-    throw std::runtime_error("simt has " + std::to_string(simt_devices) + " devices");
-  return std::make_unique<SimtDevice>();
+  if ((index < 0 || index >= simt_devices) && !is_wide(index))
+    throw std::runtime_error("simt has the devices 0 to 3, and 16, 32 and 64 with sub-groups so wide");
+  return std::make_unique<SimtDevice>(index);
 };
 
 }  // namespace

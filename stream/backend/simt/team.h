@@ -10,7 +10,7 @@
 
 namespace sluice {
 
-// cuda/warp.h says what each member means.
+// cuda/team.h says what each member means.
 class Warp {
  public:
   using Bits = uint64_t;
@@ -19,7 +19,7 @@ class Warp {
 
   [[nodiscard]] int width() const { return crew_->threads(); }
   [[nodiscard]] int lane() const { return lane_; }
-  [[nodiscard]] Bits first_lanes(int n) const { return (Bits{1} << std::min(n, width())) - 1; }
+  [[nodiscard]] Bits first_lanes(int n) const { return n > 0 ? ~Bits{0} >> (64 - std::min(n, width())) : 0; }
   void sync() const { crew_->sync(lane_); }
   [[nodiscard]] Bits ballot(bool yes) const { return lanes_with(1, yes ? 1 : 0); }
   [[nodiscard]] Bits match(int value) const { return lanes_with(value, value); }

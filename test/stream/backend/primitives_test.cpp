@@ -74,6 +74,7 @@ class Primitives : public OnBackend {
   std::mt19937 random{1};
 };
 SLUICE_ON_EVERY_BACKEND(Primitives);
+SLUICE_AT_EVERY_WIDTH(Primitives);
 
 TEST_P(Primitives, ForLanesVisitsEachItemAndNoMore) {
   expect("probe_lanes", inputs(), [](Words words) {

@@ -32,12 +32,13 @@ DraftJson draft_surface(const hough::Patch& patch, bool is_telescope, const Desc
   };
   DraftJson surface;
   if (is_telescope) {
+    constexpr double least_half = 5;  // a narrow beam says little of a plane's size
     surface = {{"shape", "plane"},
                {"z", to_microns(across.middle())},
                {"x", to_microns(patch.x.middle())},
                {"y", to_microns(patch.y.middle())},
-               {"half_x", half(patch.x)},
-               {"half_y", half(patch.y)},
+               {"half_x", std::max(half(patch.x), least_half)},
+               {"half_y", std::max(half(patch.y), least_half)},
                {"error_x", error(0)},
                {"error_y", error(1)}};
   } else if (patch.is_cylinder()) {
@@ -79,10 +80,12 @@ DraftJson draft_of(std::vector<hough::Patch> patches, const DescribeCommand& com
     // Any track that crosses all planes is sought.
     const hough::Patch &first = patches.front(), &last = patches.back();
     const double size = std::max({first.x.length(), first.y.length(), last.x.length(), last.y.length()});
+    const double shift =
+        std::max(std::abs(last.x.middle() - first.x.middle()), std::abs(last.y.middle() - first.y.middle()));
     draft["beam"] = {
         {"width", to_microns(size / 6)},
         {"divergence",
-         std::min(std::ceil(1e4 * size / 4 / (last.z.middle() - first.z.middle())) / 1e4, 0.25)}};
+         std::min(std::ceil(1e4 * (size + shift) / 4 / (last.z.middle() - first.z.middle())) / 1e4, 0.25)}};
   } else {
     draft["beam"] = {{"width", 0.015}, {"length", 55}};
   }
@@ -123,7 +126,13 @@ int describe(const DescribeCommand& command) {
                     Tracker::max_surfaces));
   }
   const DraftJson draft = draft_of(patches, command);
-  hough::description_in(draft, "the draft");  // so that it is known to load
+  try {
+    hough::description_in(draft, "their draft");
+  } catch (const ConfigurationError& error) {
+    throw std::runtime_error(
+        fmt::format("{}: these points do not lie on cylinders about the z axis, discs or planes ({})",
+                    command.files.front().string(), error.what()));
+  }
   if (command.output.empty()) {
     fmt::print("{}", draft_as_text(draft));
   } else {

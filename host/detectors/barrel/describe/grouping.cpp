@@ -69,9 +69,30 @@ Patch patch_of(std::span<const Vector3> points) {
   return patch;
 }
 
+// Strays that happen to lie together make no surface.
+void drop_sparse(std::vector<Patch>& patches) {
+  if (patches.empty()) return;
+  const size_t most = std::ranges::max(patches, {}, &Patch::points).points;
+  std::erase_if(patches, [&](const Patch& patch) { return 30 * patch.points < most; });
+}
+
+// A telescope's hits have their plane's very z, however near the next one is. None if these do not.
+std::vector<Patch> exact_planes(std::vector<Vector3> points) {
+  std::vector<Patch> planes;
+  for (const auto run : runs_of(points, 1e-3, [](const Vector3& point) { return point.z; })) {
+    if (run.size() > 1) planes.push_back(patch_of(run));
+  }
+  drop_sparse(planes);
+  size_t held = 0;
+  for (const Patch& plane : planes) held += plane.points;
+  if (planes.size() > Tracker::max_surfaces || 10 * held < 9 * points.size()) planes.clear();
+  return planes;
+}
+
 }  // namespace
 
 std::vector<Patch> group_points(const std::vector<Vector3>& points) {
+  if (std::vector<Patch> planes = exact_planes(points); !planes.empty()) return planes;
   const Patch all = patch_of(points);
   PointCounts counts(points, all);
   std::vector<Vector3> round, flat;
@@ -82,8 +103,10 @@ std::vector<Patch> group_points(const std::vector<Vector3>& points) {
   std::vector<Patch> patches;
   std::vector<Vector3> left;
   const auto add = [&](std::span<const Vector3> some, bool is_cylinder) {
-    if (const Patch patch = patch_of(some); some.size() >= least && patch.is_cylinder() == is_cylinder)
-      return patches.push_back(patch);
+    if (some.size() >= least) {
+      if (const Patch patch = patch_without_strays(some); patch.is_cylinder() == is_cylinder)
+        return patches.push_back(patch);
+    }
     left.insert(left.end(), some.begin(), some.end());
   };
   for (const auto run : runs_of(flat, 0.003 * all.z.length(), [](const Vector3& point) { return point.z; })) {
@@ -105,6 +128,7 @@ std::vector<Patch> group_points(const std::vector<Vector3>& points) {
   };
   std::erase_if(round, joins);
   for (const auto run : runs_of(round, 0.006 * all.r.high, radius_of)) add(run, true);
+  drop_sparse(patches);
   std::erase_if(left, joins);
   return patches;
 }

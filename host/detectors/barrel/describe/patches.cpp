@@ -1,5 +1,6 @@
 #include "host/detectors/barrel/describe/patches.h"
 
+#include <algorithm>
 #include <map>
 
 #include "host/detectors/barrel/trackml/hits.h"
@@ -50,9 +51,34 @@ void add_modules(const std::filesystem::path& file, NamedPatches& patches) {
 
 }  // namespace
 
+Patch patch_without_strays(std::span<const Vector3> points) {
+  const auto bulk_of = [&](auto coordinate) {
+    std::vector<double> values;
+    for (const Vector3& point : points) values.push_back(coordinate(point));
+    std::ranges::sort(values);
+    // Strays may all bear one surface's name, but they are not most of its hits.
+    return Interval{values[values.size() / 4], values[values.size() - 1 - values.size() / 4]};
+  };
+  const Interval r = bulk_of([](const Vector3& point) { return std::sqrt(perp2(point)); }),
+                 z = bulk_of([](const Vector3& point) { return point.z; });
+  const bool is_round = r.length() < z.length();
+  const Interval& bulk = is_round ? r : z;
+  // Modules may be at a few depths, of which one has most of the hits.
+  const double reach = 6 * bulk.length() + (is_round ? 0.03 : 1e-4) * std::abs(bulk.middle()) + 1e-3;
+  Patch all, near;
+  for (const Vector3& point : points) {
+    all.add(point);
+    if (std::abs((is_round ? std::sqrt(perp2(point)) : point.z) - bulk.middle()) <= reach) near.add(point);
+  }
+  const bool is_thin =
+      (is_round ? all.r : all.z).length() < 0.1 * (is_round ? all.r.middle() : all.r.length());
+  return is_thin && 20 * (all.points - near.points) > all.points ? all : near;
+}
+
 std::vector<Patch> read_patches(const std::vector<std::filesystem::path>& files) {
   constexpr size_t enough_points = 2'000'000;
   NamedPatches named;
+  std::map<LayerName, std::vector<Vector3>> hits;
   std::vector<Vector3> points;
   bool are_all_named = true;
   for (const std::filesystem::path& file : files) {
@@ -62,11 +88,13 @@ std::vector<Patch> read_patches(const std::vector<std::filesystem::path>& files)
     }
     trackml::for_hit_rows(file, {}, [&](const trackml::HitRow& row) {
       const Vector3 at{row.hit.x, row.hit.y, row.hit.z};
-      if (points.size() < enough_points) points.push_back(at);
-      if (row.name && named.size() <= Tracker::max_surfaces) named[*row.name].add(at);
+      if (points.size() == enough_points) return;
+      points.push_back(at);
+      if (row.name && hits.size() <= Tracker::max_surfaces) hits[*row.name].push_back(at);
       are_all_named = are_all_named && row.name;
     });
   }
+  for (const auto& [name, own] : hits) named.try_emplace(name, patch_without_strays(own));
   // Ids that do not tell the surfaces apart are of no use.
   if (!points.empty() && (!are_all_named || named.size() < 3)) return group_points(points);
   std::vector<Patch> patches;

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "host/detectors/barrel/description.h"
@@ -31,6 +32,9 @@ struct Patch {
   }
   [[nodiscard]] bool is_cylinder() const { return r.length() < z.length(); }
 };
+
+// Leaves out the few points that are far off the surface that the others lie on.
+Patch patch_without_strays(std::span<const Vector3> points);
 
 // From one table of modules, or from files of hits. Throws DamagedFile.
 std::vector<Patch> read_patches(const std::vector<std::filesystem::path>& files);

@@ -45,13 +45,19 @@ std::pair<int32_t, size_t> majority_particle(const std::vector<hough::Label>& la
   return {-1, 0};
 }
 
+// Seven, unless a track through the middle of the detector has fewer.
+int hits_to_select(const hough::Description& geometry) {
+  const int deepest = geometry.routes->deepest;
+  if (geometry.tracker.is_telescope != 0) return std::clamp(deepest - 1, 3, 7);
+  const auto cylinders =
+      static_cast<int>(std::ranges::count(geometry.surfaces(), Surface::cylinder, &Surface::shape));
+  return std::min({7, deepest, cylinders >= 3 ? cylinders : deepest});
+}
+
 }  // namespace
 
 HoughValidator::HoughValidator(const hough::Description& geometry)
-    : tracker_(geometry.tracker),
-      least_hits_(
-          std::min(7, is_telescope() ? std::max(geometry.routes->deepest - 1, 3) : geometry.routes->deepest)),
-      pulls_(tracker_) {
+    : tracker_(geometry.tracker), least_hits_(hits_to_select(geometry)), pulls_(tracker_) {
   const bool is_wide = geometry.routes->has_discs != 0;
   if (is_wide) efficiency_ = fake_rate_ = BinnedShare(-4, 4);
   for (int from = 0; from < (is_wide ? 4 : 2) && !is_telescope(); ++from) {
