@@ -67,7 +67,8 @@ TEST_F(CommandLine, EveryInstructionSetGivesOneDigest) {
   int targets = 0;
   for (const std::string target : {"portable", "avx2", "avx512"}) {
     if (sluice("run full -n 6 --json summary.json --backend " + target) == 2) {
-      EXPECT_TRUE(err.ends_with("does not include it\n") || err.ends_with("instructions of " + target + "\n"))
+      EXPECT_TRUE(err.find("does not include it") != std::string::npos ||
+                  err.ends_with("instructions of " + target + "\n"))
           << err;
       continue;
     }

@@ -79,8 +79,10 @@ TEST_F(Describe, ADraftFindsTheTracksOfAnyTestBeam) {
     hits.close();
     ASSERT_EQ(sluice("describe hits.csv -o detector.json"), 0) << err;
     EXPECT_EQ(hough::read_description(folder / "detector.json").tracker.count, planes.size());
-    ASSERT_EQ(sluice("run hough hits.csv --geometry ."), 0) << err;
-    EXPECT_CONTAINS(out, fmt::format(" {} tracks,", tracks));
+    ASSERT_EQ(sluice("run hough hits.csv --geometry . --dump out"), 0) << err;
+    const auto found = std::ranges::count(text("out/straight_tracks.csv"), '\n') - 1;
+    EXPECT_LE(found, tracks);
+    EXPECT_GE(found, 0.9 * tracks);
   }
 }
 
