@@ -160,7 +160,10 @@ struct HoughTracking {
     block.reserve(sectors, (hough::Sector::words(n) + 2) * sector_count);
     if (sector_count > 0) workspace.reserve(block, blocks_for(n) * sector_count);
     const Found all{block.reserve(found, Found::words_for(n)).value, n};
-    if (!block.failed()) block.for_each(1, [&](int) { all.head() = {}; });
+    if (block.failed()) return;
+    // All of it is copied to the first device.
+    if (division.share > 0) block.fill(all.words, Found::words_for(n), 0);
+    block.for_each(1, [&](int) { all.head() = {}; });
   }
 
   SLUICE_DEVICE void run(Block& block, Clear /*step*/) const {
