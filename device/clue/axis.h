@@ -35,7 +35,7 @@ struct Axis {
   // Tiles counted from far away. What the product loses to rounding counts too, or distant neighbours might
   // land tiles apart.
   SLUICE_DEVICE static int count_from(float value, float per_tile) {
-    constexpr float most = middle - (1 << 20), spare = 64;
+    constexpr float most = static_cast<float>(middle - (1 << 20)), spare = 64;
     const int whole = to_int(value * per_tile, -most, most);
     return whole + to_int(fma(value, per_tile, -to_float(whole)) + spare, 0, 2 * spare) +
            (middle - static_cast<int>(spare));

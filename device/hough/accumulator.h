@@ -57,26 +57,25 @@ class Accumulator {
     for (int turn = 0; turn < turns && group_.has_any(is_open); ++turn) {
       const bool is_last = turn == turns - 1, is_own = pass_.kind == Pass::stubs && !is_last;
       const int first_row = turn > 0 && !is_last ? rows : 0;
-      const Mask has_voters =
-          poll(is_open, is_last || is_own || turn == 1 ? Routes::outwards : Routes::inwards,
-               ones(first_row > 0), is_own,
-               [&, words = words_ + first_row * stride_, stride = stride_, votes = votes()](
-                   int lane, int point, Box box) {
-                 const auto cells = [&](int row) -> int& { return words[row * stride + lane]; };
-                 Team::atomic_add(votes[lane], 1);
-                 if (is_last) {
-                   int met = cells(box.first_row) | cells(box.last_row);
-                   SLUICE_SHORT_LOOP
-                   for (int row = box.first_row + 1; row < box.last_row; ++row) met |= cells(row);
-                   if ((met & box.cells) != 0) take(lane, point);
-                 } else {
-                   Team::atomic_or(cells(box.first_row), box.cells);
-                   Team::atomic_or(cells(box.last_row), box.cells);
-                   SLUICE_SHORT_LOOP
-                   for (int row = box.first_row + 1; row < box.last_row; ++row)
-                     Team::atomic_or(cells(row), box.cells);
-                 }
-               });
+      const Mask has_voters = poll(
+          is_open, is_last || is_own || turn == 1 ? Routes::outwards : Routes::inwards, ones(first_row > 0),
+          is_own,
+          [&, words = &word(0, first_row), stride = stride_, votes = votes()](int lane, int point, Box box) {
+            const auto cells = [&](int row) -> int& { return words[row * stride + lane]; };
+            Team::atomic_add(votes[lane], 1);
+            if (is_last) {
+              int met = cells(box.first_row) | cells(box.last_row);
+              SLUICE_SHORT_LOOP
+              for (int row = box.first_row + 1; row < box.last_row; ++row) met |= cells(row);
+              if ((met & box.cells) != 0) take(lane, point);
+            } else {
+              Team::atomic_or(cells(box.first_row), box.cells);
+              Team::atomic_or(cells(box.last_row), box.cells);
+              SLUICE_SHORT_LOOP
+              for (int row = box.first_row + 1; row < box.last_row; ++row)
+                Team::atomic_or(cells(row), box.cells);
+            }
+          });
       if (is_last) break;
       Int left = unless(Mask(first_row > 0), own_.load(votes()));
       own_.store(votes(), Int(0));

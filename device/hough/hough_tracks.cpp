@@ -133,7 +133,7 @@ struct HoughTracking {
     schedule.for_turns([&](const hough::Turn& next) {
       round.turn = next;
       launcher.launch<Choose>(round, launcher.filling(most_blocks / 2));
-      launcher.launch<Search>(round, count * round.blocks_per_sector);
+      launcher.launch<Search>(round, int64_t{count} * round.blocks_per_sector);
       launcher.launch<Settle>(round, count);
     });
     ++round.turn.number;

@@ -61,6 +61,7 @@ class RouteFinder {
   void follow_beam() {
     for (int band = 0; band < Routes::bands; ++band) {
       std::vector<Meeting> route;
+      route.reserve(n_);
       for (int s = 0; s < n_; ++s)
         route.push_back({surfaces_[s].position, s, band, surfaces_[s].position, surfaces_[s].thickness});
       std::ranges::stable_sort(route, {}, &Meeting::arc);

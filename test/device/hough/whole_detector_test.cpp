@@ -165,7 +165,7 @@ TEST(WholeDetector, AWrongDescriptionIsRefusedWithItsPath) {
     Json description = shipped("trackml_whole");
     description[Json::json_pointer(object)][key] = 1;
     const std::string message = refusal([&] { const Tracked refused(description); });
-    EXPECT_CONTAINS(message, "detector.json: " + object + "/" + key);
+    EXPECT_CONTAINS(message, fmt::format("detector.json: {}/{}", object, key));
   }
 }
 

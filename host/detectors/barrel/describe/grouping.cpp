@@ -12,7 +12,7 @@ double radius_of(const Vector3& point) { return std::sqrt(perp2(point)); }
 class PointCounts {
  public:
   PointCounts(const std::vector<Vector3>& points, const Patch& all)
-      : all_(all), sums_((size + 1) * (size + 1)) {
+      : all_(all), sums_(size_t{size + 1} * (size + 1)) {
     for (const Vector3& point : points) ++at(row_of(point) + 1, column_of(point) + 1);
     for (int row = 1; row <= size; ++row) {
       for (int column = 1; column <= size; ++column)
