@@ -5,7 +5,8 @@ set(threaded "/simt$|^Threads[.]")
 # Under a sanitizer these are slow, and add little.
 set(slow_for_tsan "HardInputs[.]EveryChannelFired" "NoHitNumberWrapsAt16Bits" "HoughFinder[.](Any|Recovers)" EveryChain
   AllocatesNothing TheSameTogetherAndAlone StopsAfterMaxEvents)
-set(slow_for_asan Physics ClueSamples OccupancyIsLike PullsAreStandard TheSameTogetherAndAlone
+# It cannot follow the fibers of SharedCollectives and the wide simt.
+set(slow_for_asan SharedCollectives Physics ClueSamples OccupancyIsLike PullsAreStandard TheSameTogetherAndAlone
   "EveryChain[.](NoResultDepends|AnOversized|NoHitNumber)" "/(portable|cuda|hip|sycl|simt[0-9]+)$")
 list(JOIN slow_for_tsan | slow_for_tsan)
 list(JOIN slow_for_asan | slow_for_asan)

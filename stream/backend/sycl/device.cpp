@@ -153,11 +153,12 @@ class SyclDevice final : public Device {
   [[nodiscard]] int siblings() const override {
     return static_cast<int>(shared_context().get_devices().size());
   }
-  // The standard tells only the whole, and the most for one allocation.
+  // The standard tells only the whole, and the most for one allocation, of which each of four streams has
+  // one.
   [[nodiscard]] std::optional<size_t> free_bytes() const override {
     if (!device_->is_gpu()) return std::nullopt;
     return std::min(device_->get_info<sycl::info::device::global_mem_size>(),
-                    device_->get_info<sycl::info::device::max_mem_alloc_size>() / 3 * 4);
+                    device_->get_info<sycl::info::device::max_mem_alloc_size>() * 4);
   }
   Memory allocate(size_t bytes) override {
     return allocate_with([&] {

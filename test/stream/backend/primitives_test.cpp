@@ -1,9 +1,12 @@
 // The block's primitives against plain serial versions, and the faults that simt is there to catch.
 #include <cmath>
+#include <deque>
 #include <numbers>
 #include <numeric>
 #include <random>
 
+#include "stream/backend/gpu/collectives.h"
+#include "stream/backend/simt/fibers.h"
 #include "test/plugin/probes.h"
 #include "test/support/trial.h"
 
@@ -156,6 +159,65 @@ TEST_P(Primitives, SubGroupsVoteShuffleScanAndReduce) {
     return result;
   };
   expect_in_every_shape("probe_sub_groups", plain, few_on_simt(129, 17));
+}
+
+// What HIP and SYCL give to the collectives that they share.
+struct EmulatedWave {
+  Crew* crew;
+  int own;
+
+  [[nodiscard]] int width() const { return crew->threads(); }
+  [[nodiscard]] int lane() const { return own; }
+  [[nodiscard]] uint64_t ballot(bool yes) const {
+    const auto votes = crew->exchange(own, yes ? uint64_t{1} << own : 0);
+    return std::accumulate(votes.begin(), votes.end(), uint64_t{0});
+  }
+  template <class T>
+  [[nodiscard]] T shuffle(T value, int from) const {
+    return static_cast<T>(crew->exchange(own, value)[from]);
+  }
+};
+struct EmulatedThreads {
+  Crew *block, *wave;
+  uint64_t* shared;
+  int number;
+
+  [[nodiscard]] int thread() const { return number; }
+  [[nodiscard]] int threads() const { return block->threads(); }
+  [[nodiscard]] WarpOf<EmulatedWave> warp() const { return {{wave, number % wave->threads()}}; }
+  void sync() const { block->sync(number); }
+  [[nodiscard]] uint64_t* exchange() const { return shared; }
+};
+
+TEST(SharedCollectives, HoldAtEveryWidth) {
+  const auto value_of = [](int thread) { return thread * 37 % 11 - 3; };
+  for (const auto& [threads, width] : {std::pair{32, 8}, {128, 16}, {32, 32}, {64, 64}, {128, 64}}) {
+    Fibers fibers;
+    Crew block(threads, &fibers);
+    std::deque<Crew> waves;
+    for (int first = 0; first < threads; first += width) waves.emplace_back(width, &fibers);
+    std::array<uint64_t, 8> words{};
+    fibers.run(threads, [&, n = threads, w = width](int own) {
+      const TeamOf<EmulatedThreads> team({&block, &waves[own / w], words.data(), own}, nullptr, 0);
+      int before = 0, all = 0, positive_before = 0, positive = 0, total = 0;
+      uint64_t mates = 0;
+      for (int t = 0; t < n; ++t) {
+        if (t == own) before = all, positive_before = positive;
+        all += value_of(t), positive += value_of(t) > 0 ? 1 : 0;
+        if (t / w == own / w && value_of(t) == value_of(own)) mates |= uint64_t{1} << t % w;
+      }
+      EXPECT_EQ(team.scan(value_of(own), total), before);
+      EXPECT_EQ(total, all);
+      EXPECT_EQ(team.count_before(value_of(own) > 0, total), positive_before);
+      EXPECT_EQ(total, positive);
+      EXPECT_EQ(team.total_of(value_of(own)), all);
+      EXPECT_EQ(team.sum(uint64_t{1} << 40), static_cast<uint64_t>(n) << 40);
+      EXPECT_EQ(team.broadcast(77 + own), 77);
+      EXPECT_TRUE(team.vote(own == n - 1));
+      EXPECT_FALSE(team.vote(false));
+      EXPECT_EQ(team.warp().match(value_of(own)), mates);
+    });
+  }
 }
 
 TEST_P(Primitives, RowsAreCollectedInPlaceAndGathered) {
