@@ -12,5 +12,7 @@ endif()
 # those that run.
 set(icpx ${root}/bin/icpx --no-default-config --gcc-install-dir=${gcc} -fsycl -O2 -fPIC -no-intel-lib
   -fp-model=precise -ffp-contract=off -Wno-overriding-option -fno-math-errno -foffload-fp32-prec-div -foffload-fp32-prec-sqrt)
-sluice_target(sycl sycl LIBRARIES ${root}/lib/libsycl.so COMPILE ${icpx} ${warnings}
+# An installed module must find the runtime too, though that may be within the checkout.
+sluice_target(sycl sycl LIBRARIES -L${root}/lib -lsycl -Wl,-rpath,${root}/lib
+  COMPILE ${icpx} ${warnings}
   DEVICE_LINK ${icpx} -fsycl-link -fsycl-device-code-split=per_kernel)
