@@ -111,8 +111,8 @@ class SyclQueue final : public Queue, public SyclLauncher {
 
   std::exception_ptr error_;
   sycl::queue queue_;
-  // Intel's runtime for CPUs gets the barriers of some long kernels wrong, so there a block is one thread.
-  // The variable is for tests of short ones.
+  // With several threads, some long kernels go wrong on Intel's runtime for CPUs, for a cause that is not
+  // known. So there a block is one thread, and the variable is for tests of short ones.
   bool is_like_gpu_;
   std::optional<sycl::event> last_;
   std::vector<sycl::event> marks_;
