@@ -105,6 +105,15 @@ std::vector<std::string> built_targets(const std::filesystem::path& folder) {
   return targets;
 }
 
+int count_devices(const std::string& target) {
+  try {
+    return load(module_file(default_module_folder() / "sluice", targets_of(target, {}).front()))
+        .count_devices();
+  } catch (const std::runtime_error&) {
+    return 0;
+  }
+}
+
 Backend::Backend(const BackendChoice& choice) {
   if (choice.name != "auto") {
     open(choice.name, choice);
@@ -127,10 +136,12 @@ Backend::Backend(const BackendChoice& choice) {
 bool Backend::open_gpu(const BackendChoice& choice) {
   std::vector<std::string> reasons;
   for (const std::string& target : built_targets(choice.folder)) {
-    if (is_cpu_target(target)) continue;
+    if (is_cpu_target(target) || target == "simt") continue;
     try {
       open(target, choice);
       if (device().kind() == Device::Kind::gpu) return true;
+      reasons.push_back(
+          fmt::format("{} device {} is no GPU, but {}", target, choice.device, device().name()));
     } catch (const ConfigurationError& error) {
       reasons.emplace_back(error.what());
     }
@@ -147,7 +158,8 @@ void Backend::open(const std::string& name, const BackendChoice& choice) {
   const auto file = module_file(choice.folder / "sluice", targets_.front());
   std::vector<int> indices{choice.device};
   indices.insert(indices.end(), choice.more_devices.begin(), choice.more_devices.end());
-  for (const int index : indices) {
+  for (size_t i = 0; i < indices.size(); ++i) {
+    const int index = indices[i];
     if (std::ranges::count(indices, index) > 1)
       throw ConfigurationError(fmt::format("device {} is named twice", index));
     try {
@@ -156,12 +168,11 @@ void Backend::open(const std::string& name, const BackendChoice& choice) {
                                              fmt::join(built_targets(choice.folder), ", ")));
       core_ = &load(file);
       devices_.push_back(core_->open(index));
+      if (choice.all_devices && index + 1 < core_->count_devices()) indices.push_back(index + 1);
     } catch (const std::runtime_error& error) {
       throw ConfigurationError(fmt::format("no {} device {}: {}", name, index, error.what()));
     }
   }
-  for (int index = 1; choice.all_devices && index < devices_.front()->siblings(); ++index)
-    devices_.push_back(core_->open(index));
 }
 
 std::vector<Device*> Backend::devices() const {

@@ -33,6 +33,9 @@ std::filesystem::path detector_module(const std::string& plugin, const std::file
 // The targets for which the folder has a module sluice.TARGET.so, in alphabetical order.
 std::vector<std::string> built_targets(const std::filesystem::path& folder = default_module_folder());
 
+// How many devices a target has, whether they open or not. It has none if its module or its driver fails.
+int count_devices(const std::string& target);
+
 class Backend {
  public:
   // Throws ConfigurationError if the choice cannot run here.

@@ -12,11 +12,11 @@ int devices() {
   constexpr std::string_view row = "{:<9} {:>6}  {}\n";
   fmt::print(row, "back end", "device", "what it is");
   for (const std::string& target : built_targets()) {
-    for (int index = 0, count = 1; index < count; ++index) {
+    // Device 0 tells why there is none.
+    for (int index = 0; index < std::max(count_devices(target), 1); ++index) {
       try {
         const Backend backend({.name = target, .device = index});
         const Device& device = backend.device();
-        count = device.siblings();
         const bool is_gpu = device.kind() == Device::Kind::gpu;
         fmt::print(
             row, target, index,

@@ -98,8 +98,6 @@ class Device {
   virtual std::unique_ptr<Queue> make_queue(int marks) = 0;
   // What is left of its own memory, if it has any.
   [[nodiscard]] virtual std::optional<size_t> free_bytes() const { return std::nullopt; }
-  // How many devices of its kind there are.
-  [[nodiscard]] virtual int siblings() const { return 1; }
   // Its place on the PCI bus, if it has one.
   [[nodiscard]] virtual std::string bus_id() const { return {}; }
 };
@@ -171,10 +169,11 @@ struct Unpacking {
 
 struct Module {
   // Raised whenever a type that crosses this boundary changes.
-  static constexpr int current_interface = 7;
+  static constexpr int current_interface = 8;
   int interface = current_interface;
   const AlgorithmType* algorithms = nullptr;
   // A plugin has algorithms only.
+  int (*count_devices)() = [] { return 1; };
   std::unique_ptr<Device> (*open)(int index) = nullptr;
   void (*publish)(Queue& queue, Launch& launch, const Publication& publication) = nullptr;
   void (*enter_columns)(Queue& queue, Launch& launch, const ColumnHistograms& what) = nullptr;

@@ -11,6 +11,8 @@ namespace {
 struct Nvidia {
   using Properties = cudaDeviceProp;
 
+  // Kernels are otherwise loaded at their first launch, which would allocate and take time within the run.
+  static void before_start() { setenv("CUDA_MODULE_LOADING", "EAGER", 0); }
   // With one address space, a kernel can use a pinned buffer's host pointer.
   static void accept(const Properties& card) {
     if (card.unifiedAddressing == 0) throw std::runtime_error("the GPU lacks unified addressing");
@@ -33,13 +35,7 @@ struct Nvidia {
   static void end_range() { nvtxRangePop(); }
 };
 
-std::unique_ptr<Device> open_gpu(int index) {
-  // Kernels are otherwise loaded at their first launch, which would allocate and take time within the run.
-  setenv("CUDA_MODULE_LOADING", "EAGER", 0);
-  return std::make_unique<GpuDevice<Nvidia>>(index);
-}
-
-[[maybe_unused]] const bool registered = (this_module().open = open_gpu) != nullptr;
+[[maybe_unused]] const bool registered = GpuDevice<Nvidia>::add();
 
 }  // namespace
 }  // namespace sluice

@@ -98,9 +98,17 @@ static __global__ void probe() {}
 template <class Vendor>
 class GpuDevice final : public Device {
  public:
+  // Makes it the module's kind of device.
+  static bool add() {
+    this_module().count_devices = count;
+    this_module().open = [](int index) -> std::unique_ptr<Device> {
+      return std::make_unique<GpuDevice>(index);
+    };
+    return true;
+  }
+
   explicit GpuDevice(int index) : index_(index) {
-    check(SLUICE_GPU(GetDeviceCount)(&count_), "find a GPU");
-    if (index >= count_) throw std::runtime_error("this machine has " + std::to_string(count_) + " GPUs");
+    if (index >= count()) throw std::runtime_error("this machine has " + std::to_string(count()) + " GPUs");
     select();
     check(SLUICE_GPU(GetDeviceProperties)(&properties_, index), "describe the device");
     SLUICE_GPU(FuncAttributes) attributes{};
@@ -111,7 +119,6 @@ class GpuDevice final : public Device {
 
   [[nodiscard]] std::string name() const override { return properties_.name; }
   [[nodiscard]] Kind kind() const override { return Kind::gpu; }
-  [[nodiscard]] int siblings() const override { return count_; }
   [[nodiscard]] std::string bus_id() const override {
     char id[32];
     check(SLUICE_GPU(DeviceGetPCIBusId)(id, sizeof id, index_), "locate the device");
@@ -146,9 +153,15 @@ class GpuDevice final : public Device {
   }
 
  private:
+  static int count() {
+    Vendor::before_start();
+    int gpus = 0;
+    check(SLUICE_GPU(GetDeviceCount)(&gpus), "find a GPU");
+    return gpus;
+  }
   void select() const { check(SLUICE_GPU(SetDevice)(index_), "select the device"); }
 
-  int index_, count_ = 0;
+  int index_;
   typename Vendor::Properties properties_{};
 };
 

@@ -7,6 +7,7 @@ namespace {
 struct Amd {
   using Properties = hipDeviceProp_t;
 
+  static void before_start() {}
   static void accept(const Properties& card) {
     if (card.warpSize != 64) throw std::runtime_error("the GPU's wavefronts are not 64 wide");
   }
@@ -36,9 +37,7 @@ struct Amd {
   static void end_range() {}
 };
 
-std::unique_ptr<Device> open_gpu(int index) { return std::make_unique<GpuDevice<Amd>>(index); }
-
-[[maybe_unused]] const bool registered = (this_module().open = open_gpu) != nullptr;
+[[maybe_unused]] const bool registered = GpuDevice<Amd>::add();
 
 }  // namespace
 }  // namespace sluice

@@ -1,7 +1,6 @@
 // The simt back end: as asynchronous and as careless about order as a GPU may be.
 #include "stream/backend/device.h"
 
-#include <bit>
 #include <chrono>
 #include <deque>
 #include <numeric>
@@ -32,23 +31,9 @@ Memory allocate_poisoned(size_t bytes) {
 
 // Work is put off for as long as the rules allow, which is until the host waits. So a host that reads a
 // result early, or reuses an input early, fails every time.
-class SimtQueue final : public Queue, public SimtLauncher {
+class SimtQueue : public Queue, public SimtLauncher {
  public:
-  SimtQueue(int marks, int threads, int width)
-      : marks_(marks),
-        block_(threads),
-        lone_warp_(static_cast<int>(std::bit_floor(static_cast<unsigned>(threads)))),
-        gate_(threads + 1) {
-    for (int first = 0; first < threads; first += width) warps_.emplace_back(width);
-    pending_.reserve(max_pending);
-    for (int thread = 0; thread < threads; ++thread) threads_.emplace_back([this, thread] { serve(thread); });
-  }
-  SimtQueue(int marks, int width)
-      : marks_(marks), block_(1), lone_warp_(width), gate_(1), fibers_(std::in_place) {}
-  ~SimtQueue() override {
-    running_ = nullptr;
-    gate_.arrive_and_wait();
-  }
+  explicit SimtQueue(int marks) : marks_(marks) { pending_.reserve(max_pending); }
 
   void copy_in(std::byte* device, const std::byte* host, size_t bytes) override {
     add(Copy{device, host, bytes});
@@ -80,6 +65,24 @@ class SimtQueue final : public Queue, public SimtLauncher {
   void end_recording() override { recording_ = nullptr; }
   void replay(int number) override {
     for (const Work& work : recorded_[number]) add(work);
+  }
+
+ protected:
+  // Has every thread of a block of that shape call run_blocks().
+  virtual void run_threads(const LaunchShape& shape) = 0;
+
+  void run_blocks(Crew& crew, Crew& warp, int thread) {
+    const Launch& launch = running_->launch;
+    const uint64_t blocks = static_cast<uint64_t>(launch.events) * launch.parts;
+    const auto memory = std::span(memory_).first(running_->shape.shared_bytes);
+    const Team team(crew, warp, thread, memory);
+    for (uint64_t turn = 0; turn < blocks && thread < team.threads(); ++turn) {
+      if (thread == 0) std::memset(memory.data(), poison, memory.size());
+      team.sync();
+      const auto block = static_cast<int>((first_block_ + turn * stride_) % blocks);
+      running_->run(running_->kernel.data(), team, launch, block / launch.parts, block % launch.parts);
+      team.sync();
+    }
   }
 
  private:
@@ -114,41 +117,7 @@ class SimtQueue final : public Queue, public SimtLauncher {
     stride_ = random_();
     while (std::gcd(stride_, blocks) != 1) ++stride_;
     running_ = &work;
-    if (fibers_) return serve_in_turns(*fibers_);
-    gate_.arrive_and_wait();
-    gate_.arrive_and_wait();
-  }
-
-  void serve(int thread) {
-    for (gate_.arrive_and_wait(); running_ != nullptr; gate_.arrive_and_wait()) {
-      const bool is_one_warp = running_->shape.threads == LaunchShape::one_sub_group;
-      run_blocks(is_one_warp ? lone_warp_ : block_,
-                 is_one_warp ? lone_warp_ : warps_[thread / warps_[0].threads()], thread);
-      gate_.arrive_and_wait();
-    }
-  }
-
-  void serve_in_turns(Fibers& fibers) {
-    const int width = lone_warp_.threads(),
-              threads = std::clamp(running_->shape.threads, width, Crew::max_threads);
-    Crew block(threads, &fibers);
-    std::deque<Crew> warps;
-    for (int first = 0; first < threads; first += width) warps.emplace_back(width, &fibers);
-    fibers.run(threads, [&](int thread) { run_blocks(block, warps[thread / width], thread); });
-  }
-
-  void run_blocks(Crew& crew, Crew& warp, int thread) {
-    const Launch& launch = running_->launch;
-    const uint64_t blocks = static_cast<uint64_t>(launch.events) * launch.parts;
-    const auto memory = std::span(memory_).first(running_->shape.shared_bytes);
-    const Team team(crew, warp, thread, memory);
-    for (uint64_t turn = 0; turn < blocks && thread < team.threads(); ++turn) {
-      if (thread == 0) std::memset(memory.data(), poison, memory.size());
-      team.sync();
-      const auto block = static_cast<int>((first_block_ + turn * stride_) % blocks);
-      running_->run(running_->kernel.data(), team, launch, block / launch.parts, block % launch.parts);
-      team.sync();
-    }
+    run_threads(work.shape);
   }
 
   std::vector<std::chrono::steady_clock::time_point> marks_;
@@ -159,13 +128,75 @@ class SimtQueue final : public Queue, public SimtLauncher {
   uint64_t first_block_ = 0;
   uint64_t stride_ = 1;
   const SimtLaunch* running_ = nullptr;
-  Crew block_;
-  std::deque<Crew> warps_;
-  Crew lone_warp_;  // for a block that is one sub-group
   alignas(64) std::array<std::byte, LaunchShape::max_shared_bytes> memory_{};
-  Barrier gate_;                  // between the block's threads and the stream's
-  std::optional<Fibers> fibers_;  // in place of those threads, on a wide device
+};
+
+// A block's threads, in sub-groups.
+struct Crews {
+  Crews(int threads, int width, Turns* turns = nullptr) : block(threads, turns) {
+    for (int first = 0; first < threads; first += width) warps.emplace_back(width, turns);
+  }
+  Crew& warp_of(int thread) { return warps[thread / warps[0].threads() % warps.size()]; }
+
+  Crew block;
+  std::deque<Crew> warps;
+};
+
+// A few real threads, whose races ThreadSanitizer sees.
+class ThreadedQueue final : public SimtQueue {
+ public:
+  struct Sizes {
+    int threads, width;
+    int small_threads, small_width;  // for a block that asks to be one sub-group
+  };
+
+  ThreadedQueue(int marks, Sizes sizes)
+      : SimtQueue(marks),
+        usual_(sizes.threads, sizes.width),
+        small_(sizes.small_threads, sizes.small_width),
+        gate_(sizes.threads + 1) {
+    for (int thread = 0; thread < sizes.threads; ++thread) {
+      threads_.emplace_back([this, thread] {
+        for (gate_.arrive_and_wait(); working_ != nullptr; gate_.arrive_and_wait()) {
+          run_blocks(working_->block, working_->warp_of(thread), thread);
+          gate_.arrive_and_wait();
+        }
+      });
+    }
+  }
+  ~ThreadedQueue() override {
+    working_ = nullptr;
+    gate_.arrive_and_wait();
+  }
+
+ private:
+  void run_threads(const LaunchShape& shape) override {
+    working_ = shape.threads == LaunchShape::one_sub_group ? &small_ : &usual_;
+    gate_.arrive_and_wait();
+    gate_.arrive_and_wait();
+  }
+
+  Crews usual_, small_;
+  Crews* working_ = nullptr;
+  Barrier gate_;  // between the block's threads and the stream's
   std::vector<std::jthread> threads_;
+};
+
+// As many threads as on a card, which take turns.
+class WideQueue final : public SimtQueue {
+ public:
+  WideQueue(int marks, int width) : SimtQueue(marks), width_(width) {}
+
+ private:
+  void run_threads(const LaunchShape& shape) override {
+    // As in SYCL, where the device chooses the width after the block has got its 32 threads.
+    const int threads = std::clamp(shape.threads, std::max(width_, 32), Crew::max_threads);
+    Crews crews(threads, width_, &fibers_);
+    fibers_.run(threads, [&](int thread) { run_blocks(crews.block, crews.warp_of(thread), thread); });
+  }
+
+  int width_;
+  Fibers fibers_;
 };
 
 class SimtDevice final : public Device {
@@ -174,17 +205,16 @@ class SimtDevice final : public Device {
 
   [[nodiscard]] std::string name() const override { return "emulated GPU"; }
   [[nodiscard]] Kind kind() const override { return Kind::emulation; }
-  [[nodiscard]] int siblings() const override { return simt_devices; }
   Memory allocate(size_t bytes) override { return allocate_poisoned(bytes); }
   Memory allocate_pinned(size_t bytes) override { return allocate_poisoned(bytes); }
   void fill(std::byte* device, size_t bytes, uint8_t value) override { std::memset(device, value, bytes); }
   // Streams differ in the sizes of their blocks and sub-groups, on which no result may depend.
   std::unique_ptr<Queue> make_queue(int marks) override {
-    if (is_wide(index_)) return std::make_unique<SimtQueue>(marks, index_);
+    if (is_wide(index_)) return std::make_unique<WideQueue>(marks, index_);
     // The first queue only uploads constants.
-    constexpr std::array<std::array<int, 2>, 4> sizes{{{2, 2}, {4, 2}, {3, 1}, {8, 4}}};
-    const auto [threads, width] = sizes[queues_++ % sizes.size()];
-    return std::make_unique<SimtQueue>(marks, threads, width);
+    constexpr std::array<ThreadedQueue::Sizes, 4> sizes{
+        {{2, 2, 2, 2}, {4, 2, 4, 4}, {3, 1, 2, 1}, {8, 4, 8, 8}}};
+    return std::make_unique<ThreadedQueue>(marks, sizes[queues_++ % sizes.size()]);
   }
 
  private:
@@ -192,6 +222,7 @@ class SimtDevice final : public Device {
   size_t queues_ = 0;
 };
 
+[[maybe_unused]] const auto counted = this_module().count_devices = [] { return simt_devices; };
 [[maybe_unused]] const auto registered = this_module().open = [](int index) -> std::unique_ptr<Device> {
   if ((index < 0 || index >= simt_devices) && !is_wide(index))
     throw std::runtime_error("simt has the devices 0 to 3, and 16, 32 and 64 with sub-groups so wide");

@@ -17,14 +17,7 @@ class Fibers final : public Turns {
   void run(int threads, const std::function<void(int)>& body) {
     body_ = &body;
     running = this;
-    for (int t = 0; t < threads; ++t) {
-      Fiber& fiber = fibers_[t];
-      getcontext(&fiber.context);
-      fiber.context.uc_stack = {.ss_sp = &stacks_[t * stack_bytes], .ss_flags = 0, .ss_size = stack_bytes};
-      fiber.context.uc_link = &caller_;
-      makecontext(&fiber.context, enter, 0);
-      fiber.next = (t + 1) % threads;
-    }
+    for (int t = 0; t < threads; ++t) prepare(t, (t + 1) % threads);
     previous_ = threads - 1;
     for (int left = threads; left > 0; --left) {
       swapcontext(&caller_, &fibers_[current()].context);
@@ -46,6 +39,15 @@ class Fibers final : public Turns {
   static constexpr size_t stack_bytes = 256 << 10;
   static inline thread_local Fibers* running = nullptr;
 
+  // Apart from the loops, since getcontext() may return twice for all that the compiler knows.
+  void prepare(int thread, int next) {
+    Fiber& fiber = fibers_[thread];
+    getcontext(&fiber.context);
+    fiber.context.uc_stack = {.ss_sp = &stacks_[thread * stack_bytes], .ss_flags = 0, .ss_size = stack_bytes};
+    fiber.context.uc_link = &caller_;
+    makecontext(&fiber.context, enter, 0);
+    fiber.next = next;
+  }
   static void enter() { (*running->body_)(running->current()); }
   [[nodiscard]] int current() const { return fibers_[previous_].next; }
 

@@ -33,6 +33,8 @@ const sycl::context& shared_context() {
   return *context;
 }
 
+int count_devices() { return static_cast<int>(shared_context().get_devices().size()); }
+
 template <class Allocate>
 Memory allocate_with(Allocate allocate) {
   void* memory = attempt("allocate memory", allocate);
@@ -101,10 +103,7 @@ class SyclQueue final : public Queue, public SyclLauncher {
     copy_in(device_stage_.get() + place, host_stage_.get() + place, bytes);
     return device_stage_.get() + place;
   }
-  [[nodiscard]] int threads_for(const LaunchShape& shape) const override {
-    return is_like_gpu_ ? std::max(shape.threads, SyclGroup::widest) : 1;
-  }
-  [[nodiscard]] bool uses_sub_groups() const override { return is_like_gpu_; }
+  [[nodiscard]] bool is_like_gpu() const override { return is_like_gpu_; }
 
  private:
   static constexpr size_t stage_bytes = 2 << 20;  // enough for any shipped sequence's batch
@@ -123,7 +122,8 @@ class SyclQueue final : public Queue, public SyclLauncher {
 class SyclDevice final : public Device {
  public:
   explicit SyclDevice(int index) {
-    if (index >= siblings()) throw std::runtime_error("SYCL has " + std::to_string(siblings()) + " here");
+    if (index >= count_devices())
+      throw std::runtime_error("SYCL has " + std::to_string(count_devices()) + " here");
     device_ = shared_context().get_devices()[index];
     const auto require = [&](bool has, const char* what) {
       if (!has) throw std::runtime_error(name() + " lacks " + what);
@@ -150,9 +150,6 @@ class SyclDevice final : public Device {
     return padded.substr(0, padded.find_last_not_of(' ') + 1);
   }
   [[nodiscard]] Kind kind() const override { return device_->is_gpu() ? Kind::gpu : Kind::emulation; }
-  [[nodiscard]] int siblings() const override {
-    return static_cast<int>(shared_context().get_devices().size());
-  }
   // The standard tells only the whole, and the most for one allocation, of which each of four streams has
   // one.
   [[nodiscard]] std::optional<size_t> free_bytes() const override {
@@ -187,6 +184,7 @@ std::unique_ptr<Device> open_device(int index) {
   return attempt("describe the device", [&] { return std::make_unique<SyclDevice>(index); });
 }
 
+[[maybe_unused]] const bool counted = (this_module().count_devices = count_devices) != nullptr;
 [[maybe_unused]] const bool registered = (this_module().open = open_device) != nullptr;
 
 }  // namespace

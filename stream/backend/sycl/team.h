@@ -90,8 +90,8 @@ class SyclLauncher {
   virtual void submit(const std::function<void(sycl::handler&)>& commands) = 0;
   // A copy on the device, for the next launch.
   virtual const void* stage(const void* arguments, size_t bytes) = 0;
-  [[nodiscard]] virtual int threads_for(const LaunchShape& shape) const = 0;
-  [[nodiscard]] virtual bool uses_sub_groups() const = 0;
+  // Otherwise a block is one thread.
+  [[nodiscard]] virtual bool is_like_gpu() const = 0;
 
  protected:
   ~SyclLauncher() = default;
@@ -103,7 +103,7 @@ void launch_blocks(Queue& queue, const Launch& launch, const Kernel& kernel) {
     std::byte bytes[64];
   };
   auto& launcher = *static_cast<SyclLauncher*>(queue.native());
-  const size_t threads = launcher.threads_for(Kernel::shape),
+  const size_t threads = launcher.is_like_gpu() ? std::max(Kernel::shape.threads, SyclGroup::widest) : 1,
                blocks = size_t{1} * launch.events * launch.parts;
   const size_t lines = launch.scratch.size.limit > 0 ? Kernel::shape.shared_bytes / sizeof(Line) : 0;
   // Some cards take only 1 kB of arguments.
@@ -119,7 +119,7 @@ void launch_blocks(Queue& queue, const Launch& launch, const Kernel& kernel) {
   launcher.submit([&](sycl::handler& handler) {
     const sycl::local_accessor<Line> memory(lines + 1, handler);
     const sycl::local_accessor<uint64_t> words(threads, handler);
-    handler.set_specialization_constant<has_sub_groups>(launcher.uses_sub_groups());
+    handler.set_specialization_constant<has_sub_groups>(launcher.is_like_gpu());
     handler.parallel_for(sycl::nd_range<1>(blocks * threads, threads), [=](sycl::nd_item<1> item,
                                                                            sycl::kernel_handler constants) {
       const auto block = static_cast<uint32_t>(item.get_group(0)),
