@@ -17,11 +17,16 @@ Sizing size_for(const Backend& backend, Sequence& sequence, const EngineOptions&
     one.streams = std::max(options.streams, 1);
     return size_for_gpu(sequence, one, SIZE_MAX);
   }
-  if (backend.device().kind() == Device::Kind::emulation) return size_for_host(sequence, options, 1, 8);
-  if (!backend.device().free_bytes()) return size_for_host(sequence, options, granted_cpus(), 16);
-  size_t free_bytes = SIZE_MAX;
-  for (const Device* device : backend.devices()) free_bytes = std::min(*device->free_bytes(), free_bytes);
-  return size_for_gpu(sequence, options, free_bytes);
+  size_t free_bytes = SIZE_MAX, largest = SIZE_MAX;
+  for (const Device* device : backend.devices()) {
+    free_bytes = std::min(device->free_bytes().value_or(SIZE_MAX), free_bytes);
+    largest = std::min(device->largest_allocation(), largest);
+  }
+  if (backend.device().kind() == Device::Kind::gpu)
+    return size_for_gpu(sequence, options, free_bytes, largest);
+  return backend.device().kind() == Device::Kind::emulation
+             ? size_for_host(sequence, options, 1, 8, largest)
+             : size_for_host(sequence, options, granted_cpus(), 16);
 }
 
 void make_resident(std::span<std::byte> memory) {

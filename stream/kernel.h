@@ -42,6 +42,15 @@ class Launcher {
 
   // The blocks per event, up to `most`, with which this batch fills the device. No result may depend on it.
   [[nodiscard]] int filling(int most) const { return std::clamp(Team::filling_blocks / events(), 1, most); }
+  // The same for a loop over items, in which a block should have about so many of a typical event's.
+  static constexpr int most_blocks = 128;
+  [[nodiscard]] int blocks_for(Size items, int each = 1024) const {
+    return filling(most_blocks_for(items, each));
+  }
+  // That for a batch of one event, on any device.
+  static constexpr int most_blocks_for(Size items, int each = 1024) {
+    return static_cast<int>(std::min<int64_t>(items.typical / each + 1, most_blocks));
+  }
   [[nodiscard]] int events() const { return std::max(launch_.events, 1); }
 
   // Gives the next launch this place among the algorithm's, counting from 1. A flag names its launch, so this

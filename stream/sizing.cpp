@@ -19,14 +19,17 @@ int parts_of(uint64_t whole, uint64_t part, int most) {
 
 }  // namespace
 
-Sizing size_for_host(Sequence& sequence, const EngineOptions& options, int usual_streams, int usual_batch) {
+Sizing size_for_host(Sequence& sequence, const EngineOptions& options, int usual_streams, int usual_batch,
+                     size_t largest_arena) {
+  const size_t arena = options.arena_bytes > 0 ? options.arena_bytes : largest_arena;
   return {options.streams > 0 ? options.streams : usual_streams,
           options.batch_events > 0
-              ? plan_memory(sequence, options.batch_events, options.arena_bytes)
-              : plan_memory(sequence, usual_batch, options.arena_bytes, usual_batch * usual_event_bytes)};
+              ? plan_memory(sequence, options.batch_events, arena)
+              : plan_memory(sequence, usual_batch, arena, usual_batch * usual_event_bytes)};
 }
 
-Sizing size_for_gpu(Sequence& sequence, const EngineOptions& options, size_t free_bytes) {
+Sizing size_for_gpu(Sequence& sequence, const EngineOptions& options, size_t free_bytes,
+                    size_t largest_arena) {
   const JobSize& job = options.job;
   // The host takes far longer over an event's collections than the card, so large batches would only pin
   // memory.
@@ -51,7 +54,8 @@ Sizing size_for_gpu(Sequence& sequence, const EngineOptions& options, size_t fre
         "limits; free the card, or lower --streams or the limits",
         megabytes(free_bytes), streams, megabytes(least)));
   }
-  const size_t arena = options.arena_bytes > 0 ? options.arena_bytes : std::max(room / streams, least);
+  const size_t arena = options.arena_bytes > 0 ? options.arena_bytes
+                                               : std::min(std::max(room / streams, least), largest_arena);
   return {streams, plan_memory(sequence, events, arena, bytes)};
 }
 

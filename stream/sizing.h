@@ -11,7 +11,9 @@ struct Sizing {
 };
 
 // `free_bytes` is what a GPU has left. Throws ConfigurationError if one event at the limits does not fit.
-Sizing size_for_gpu(Sequence& sequence, const EngineOptions& options, size_t free_bytes);
-Sizing size_for_host(Sequence& sequence, const EngineOptions& options, int usual_streams, int usual_batch);
+Sizing size_for_gpu(Sequence& sequence, const EngineOptions& options, size_t free_bytes,
+                    size_t largest_arena = SIZE_MAX);
+Sizing size_for_host(Sequence& sequence, const EngineOptions& options, int usual_streams, int usual_batch,
+                     size_t largest_arena = SIZE_MAX);
 
 }  // namespace sluice

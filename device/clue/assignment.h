@@ -22,6 +22,23 @@ SLUICE_DEVICE void follow_links(const Block& block, int* link, int n, int* scrat
   }
 }
 
+// The same for one point of many that blocks follow at once, where a chain ends at a negative link. Each
+// shortens the way for the others, whichever come first.
+struct ChainEnd {
+  int point, link;
+
+  SLUICE_DEVICE static ChainEnd of(int* links, int i) {
+    ChainEnd end{i, Block::atomic_load(links[i])};
+    while (end.link >= 0) {
+      const int after = Block::atomic_load(links[end.link]);
+      if (after >= 0) Block::atomic_store(links[end.point], after);
+      end = {end.link, after};
+    }
+    if (end.point != i) Block::atomic_store(links[i], end.point);
+    return end;
+  }
+};
+
 // A cluster's energy and centre of gravity, added up in fixed point so that the order plays no part.
 template <int dimensions>
 struct Moments {

@@ -43,7 +43,7 @@ struct CalorimeterDecode {
 
   void enqueue(Launcher& launcher) const {
     launcher.launch<Reserve>(*this);
-    launcher.launch<Fill>(*this, 128);
+    launcher.launch<Fill>(*this, Launcher::most_blocks_for(hits.size, 2048));
   }
 
   SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {

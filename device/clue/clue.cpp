@@ -18,7 +18,9 @@ struct Clue {
   struct Count {};
   struct Choose {};
   struct Deal {};
-  struct Cluster {};
+  struct Cluster {
+    static constexpr LaunchShape shape{.threads = 128, .registers = 64};
+  };
   enum Task : uint8_t {
     clear,
     count,
@@ -33,7 +35,9 @@ struct Clue {
     sum_up
   };
   template <Task>
-  struct Spread {};
+  struct Spread {
+    static constexpr LaunchShape shape{.shared_bytes = 0};
+  };
   // Profilers show these names.
   struct AllClear : Spread<clear> {};
   struct AllCount : Spread<count> {};
@@ -51,6 +55,8 @@ struct Clue {
   struct Number {};
   struct Label {};
 
+  static constexpr LaunchShape shape{.shared_bytes = 9 << 10};
+
   // Records rather than columns, so that shuffled hits touch one cache line per layer.
   using Dealt = Records<clue::Point>;
   using Verdict = clue::Verdict<Float>;
@@ -63,7 +69,7 @@ struct Clue {
   Output<ClueClusters> clusters;
   Output<Integers> dealt, places, totals;
   Output<ClueDrafts> drafts;
-  Output<Integers> spent;  // two words
+  Output<Integers> spent;  // for a Purse
   Output<Integers> space;  // only for an event that is spread
   clue::Settings settings;
   clue::SpaceSettings space_settings;
@@ -71,9 +77,7 @@ struct Clue {
   int layers;
   Allowance allowance;
 
-  [[nodiscard]] SLUICE_ANYWHERE int parts() const {
-    return hits.size.typical < 128'000 ? static_cast<int>(hits.size.typical / 1000) + 1 : 128;
-  }
+  [[nodiscard]] SLUICE_ANYWHERE int parts() const { return Launcher::most_blocks_for(hits.size, 2048); }
 
   void declare(Declaration& d) {
     settings = clue::declare_settings(d, is_x_across);
@@ -94,7 +98,7 @@ struct Clue {
     d.auxiliary(places, "places", hits.size);
     // A batch may hold many small events in place of one large.
     d.auxiliary(totals, "totals", Size{parts(), 1} * (layers + parts()));
-    d.auxiliary(spent, "spent", Size{parts(), 1} * 2);
+    d.auxiliary(spent, "spent", Size{parts(), 1} * Purse::words);
     d.auxiliary(drafts, "drafts", hits.size);
     d.auxiliary(space, "space",
                 {0, more.is_connected ? clue::Space::most_words(hits.size.limit, more.size.limit) : 0});
@@ -115,7 +119,8 @@ struct Clue {
     launcher.launch<Cluster>(*this, layers);
     if (more.is_connected) {
       launcher.launch_each<AllClear, AllCount, AllAddUp, AllFinish, AllDeal, AllArrange, AllDensity,
-                           AllHigher, AllOpenSums, AllJoin, AllSumUp>(*this, clue::Space::parts);
+                           AllHigher, AllOpenSums, AllJoin, AllSumUp>(*this,
+                                                                      launcher.filling(clue::Space::parts));
     }
     launcher.launch<Collect>(*this, parts());
     launcher.launch<ReserveClusters>(*this);
@@ -132,6 +137,10 @@ struct Clue {
     return hits_by_layer(block) + layers;
   }
 
+  [[nodiscard]] SLUICE_DEVICE Purse purse(const Block& block) const {
+    return {block.reopen(spent).value, allowance.for_hits(block.read(hits).size)};
+  }
+
   SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
     const int n = block.read(hits).size;
     block.reserve(points, n);
@@ -139,7 +148,7 @@ struct Clue {
     block.reserve(places, n);
     block.reserve(drafts, n);
     const auto counts = block.reserve(totals, layers + parts());
-    const auto budget = block.reserve(spent, 2);
+    const auto budget = block.reserve(spent, Purse::words);
     if (block.failed()) return;
     block.fill(counts.value, counts.size, 0);
     block.fill(budget.value, budget.size, 0);
@@ -194,11 +203,7 @@ struct Clue {
     if constexpr (task == finish) all.scan().finish(block);
     if constexpr (task == deal) {
       all.deal(block, in);
-      const uint64_t pairs = all.crowded_pairs(block);
-      uint64_t& so_far = *reinterpret_cast<uint64_t*>(block.reopen(spent).value);
-      if (block.thread() == 0 &&
-          Block::atomic_add(so_far, pairs) + pairs > static_cast<uint64_t>(allowance.for_hits(in.size)))
-        block.flag(Cause::too_many_combinations);
+      purse(block).pay(block, all.crowded_pairs(block));
     }
     if constexpr (task == arrange) all.arrange(block, in, others, settings.amplitude);
     if constexpr (task == density) all.find_density(block, settings);
@@ -243,16 +248,13 @@ struct Clue {
   SLUICE_DEVICE void run(Block& block, Cluster /*step*/) const {
     const int n = hits_by_layer(block)[block.part()];
     if (n == 0 || is_spread(block)) return;
-    const int first = sum_of_first(block.part(), hits_by_layer(block));
+    const int first = sum_of_first(block, block.part(), hits_by_layer(block));
     const auto cells = block.read(sizes);
     block.share_scratch_unevenly();
     const clue::Layer layer(block, settings, n, cells.size > 0 ? cells.fraction : nullptr);
     if (block.failed()) return;
     layer.arrange(block, records(block) + first);
-    const int all = block.read(hits).size;
-    const float allowed = allowance.for_hits(all);
-    layer.pay(block, *reinterpret_cast<uint64_t*>(block.reopen(spent).value), allowed,
-              allowed / to_float(all));
+    layer.pay(block, purse(block), purse(block).allowed / to_float(block.read(hits).size));
     if (block.failed()) return;
     layer.search(block);
     const Trees trees = find_trees(block, layer, n);
@@ -305,21 +307,20 @@ struct Clue {
     block.for_each(trees.size, [&](int c) {
       const int seed = trees.seeds[c];
       energy[c] = clue::Moments<2>::unit(layer.rho[seed]);
-      along[c] = layer.along[seed];
-      across[c] = layer.across[seed];
+      along[c] = layer.sorted[seed].along;
+      across[c] = layer.sorted[seed].across;
       sums[c] = {};
     });
     const float span = sqrt(settings.dense_reach2) * to_float(mine.size()) + 1e-30F;
     const float per_span = 1 / span;
-    int* clustered = layer.earliness;
-    const int members =
-        block.select(mine.size(), clustered, [&](Lanes at) { return at.load(trees.cluster) >= 0; });
-    block.for_each(members, [&](int k) {
-      const int i = clustered[k];
-      const int c = trees.cluster[i];
-      sums[c].add(layer.weight[i] / energy[c], {(layer.along[i] - along[c]) * per_span,
-                                                settings.shortest(layer.across[i] - across[c]) * per_span});
+    Backlog members([&](int i, int c) {
+      const clue::Neighbour<float> point = layer.sorted[i];
+      sums[c].add(layer.weight[i] / energy[c], {(point.along - along[c]) * per_span,
+                                                settings.shortest(point.across - across[c]) * per_span});
     });
+    block.for_lanes(mine.size(),
+                    [&](Lanes at) { members.add(at, at.load(trees.cluster) >= 0, at.load(trees.cluster)); });
+    members.flush();
     block.for_each(trees.size, [&](int c) {
       energy[c] *= sums[c].total();
       along[c] = sums[c].mean(0) * span;
@@ -351,7 +352,7 @@ struct Clue {
   }
 
   SLUICE_DEVICE void run(Block& block, ReserveClusters /*step*/) const {
-    block.reserve(clusters, sum_of_first(parts(), seeds_by_part(block)));
+    block.reserve(clusters, sum_of_first(block, parts(), seeds_by_part(block)));
   }
 
   // Clusters are numbered in the order of their seeds' rows.
@@ -365,7 +366,7 @@ struct Clue {
     if (block.failed()) return;
     const int n = block.select(share.size(), seeds,
                                [&](Lanes at) { return at.load(labels.isSeed + share.begin) != 0; });
-    const int first = sum_of_first(block.part(), seeds_by_part(block));
+    const int first = sum_of_first(block, block.part(), seeds_by_part(block));
     block.for_each(n, [&](int k) {
       const int seed = share.begin + seeds[k];
       const int from = labels.clusterId[seed];

@@ -4,6 +4,7 @@
 #include "device/clue/axis.h"
 #include "device/clue/point.h"
 #include "device/clue/tile_ring.h"
+#include "device/common/budget.h"
 #include "device/common/math.h"
 #include "stream/backend/sort.h"
 
@@ -29,20 +30,22 @@ struct Settings : Axis {
   }
 };
 
-// A layer's points in the order of their bins.
+// What the searches read of another point. `value` is first what it gives to a neighbour's density, and then
+// its own. `earliness` is INT32_MAX less its row.
+SLUICE_ROW(Neighbour, (float, along), (float, across), (float, value), (int32_t, earliness));
+
+// A layer's points in the order of their bins. A GPU has the first arrays in shared memory.
 struct LayerColumns : Scratch {
   int points, bins;
   bool has_sizes;
-  float* along = take(points);
-  float* across = take(points);
+  Table<Neighbour> sorted = take(points);
+  Sort sort = take_list<Sort>(points, bins);
+  int* bin = take(points);
   float* rho = take(points);
-  int* earliness = take(points);  // INT32_MAX less the point's row
   float* weight = take(points);
   float* delta = take(points);
   int* nearest = take(points);  // a row, or -1
   int* strip = take(points);
-  int* bin = take(points);
-  Sort sort = take_list<Sort>(points, bins);
   int* order = take(points);         // the point's place among the records
   int* unsorted_bin = take(points);  // by record
   int* higher = take(points);        // the place of the nearest row in these columns, or the point's own
@@ -56,26 +59,18 @@ class Layer : public LayerColumns {
 
   // `sizes` is by row, or null.
   SLUICE_DEVICE Layer(Block& block, const Settings& settings, int n, const float* sizes)
-      : LayerColumns(block.scratch<LayerColumns>(n, ring_for(n).bins, sizes != nullptr)),
+      : LayerColumns(block.scratch<LayerColumns>(n, TileRing::sized_for(n, spread).bins, sizes != nullptr)),
         settings_(settings),
         sizes_(sizes),
-        ring_(ring_for(n)) {
+        ring_(TileRing::sized_for(n, spread)) {
     ring_.offsets = sort.offsets;
     ring_.bin = bin;
     ring_.strips = settings.strips;
   }
 
   static void declare(Declaration& d, Size hits, int layers) {
-    d.scratch<LayerColumns>(hits, hits * 2, true);
-    d.scratch(scratch_of<LayerColumns>(0, min_bins, true) * layers);
-  }
-
-  // The shape of the ring for n points, without its tables.
-  SLUICE_DEVICE static TileRing ring_for(int n) {
-    int bins = min_bins;
-    while (bins < n) bins *= 2;
-    // By the golden ratio, so that any number of strips spread evenly round the ring.
-    return {nullptr, nullptr, n, bins, to_int(to_float(bins) * 0.618034F, 0, 1e9F) | 1, 0};
+    d.scratch<LayerColumns>(hits, hits * (2 * spread), true);
+    d.scratch(scratch_of<LayerColumns>(0, TileRing::min_bins, true) * layers);
   }
 
   // Fills the first columns in the order of the bins, and within a bin in that of the rows. Where one thread
@@ -92,23 +87,28 @@ class Layer : public LayerColumns {
     block.for_lanes(ring.points, [&](Lanes at) {
       records.prefetch(ring.points, at.first() + ahead);
       const Point<Float> point = at.gather(records, at.load(order));
-      at.store(along, point.along);
-      at.store(across, point.across);
+      at.store(sorted, {point.along, point.across, point.weight * s.amplitude, Int(INT32_MAX) - point.row});
       at.store(weight, point.weight);
-      at.store(earliness, Int(INT32_MAX) - point.row);
       if (sizes_ != nullptr) at.store(size, at.gather(sizes_, point.row));
     });
-    if (s.strips > 0) block.for_each(ring.points, [&](int i) { across[i] = s.wrapped(across[i]); });
+    if (s.strips > 0) {
+      block.for_each(ring.points, [&](int i) {
+        Neighbour<float> point = sorted[i];
+        point.across = s.wrapped(point.across);
+        put(sorted, i, point);
+      });
+    }
     // Computing these again is cheaper than fetching them.
     block.for_each(ring.points, [&](int i) {
-      strip[i] = s.strip_of(across[i]);
-      bin[i] = ring.bin_of(strip[i], s.tile_of(along[i]));
+      const Neighbour<float> point = sorted[i];
+      strip[i] = s.strip_of(point.across);
+      bin[i] = ring.bin_of(strip[i], s.tile_of(point.along));
     });
   }
 
   // Charges the event for the pairs that the searches will compare, unless they are surely within
   // `per_point`. Ask block.failed() afterwards.
-  SLUICE_DEVICE void pay(Block& block, uint64_t& spent, float allowed, float per_point) const {
+  SLUICE_DEVICE void pay(Block& block, const Purse& purse, float per_point) const {
     if (2 * to_float(ring_.points) <= per_point) return;
     constexpr int most_tiles = 2 * 3 * 5;
     Int largest = 0;
@@ -116,10 +116,7 @@ class Layer : public LayerColumns {
       largest = max(largest, at.load(sort.offsets + 1) - at.load(sort.offsets));
     });
     if (!block.vote(any(to_float(largest) * most_tiles > per_point))) return;
-    const uint64_t pairs =
-        ring_.pairs_within(block, 1, settings_.density_tiles) + ring_.pairs_within(block, 1, 2);
-    if (block.thread() == 0 && Block::atomic_add(spent, pairs) + pairs > static_cast<uint64_t>(allowed))
-      block.flag(Cause::too_many_combinations);
+    purse.pay(block, ring_.pairs_within(block, 1, settings_.density_tiles) + ring_.pairs_within(block, 1, 2));
   }
 
   SLUICE_DEVICE void search(const Block& block) const {
@@ -132,26 +129,20 @@ class Layer : public LayerColumns {
     }
   }
 
-  // From one point to another, the short way round.
-  [[nodiscard]] SLUICE_DEVICE float offset_across(int from, int to) const {
-    return settings_.shortest(across[to] - across[from]);
-  }
-
  private:
-  static constexpr int min_bins = 64;
+  // With fewer bins for each point, a search would mostly meet those of distant tiles.
+  static constexpr int spread = 2;
 
   // The square of the distance from each lane's point to point j.
   template <bool is_plain>
   [[nodiscard]] SLUICE_DEVICE auto measure_from(Lanes at) const {
-    const Float u = at.load(along);
-    const Float v = at.load(across);
+    const Neighbour<Float> own = at.load(sorted);
     const Float own_size = is_plain || sizes_ == nullptr ? Float(1.F) : at.load(size);
-    // Copies of the pointers, which the compiler would otherwise read again for every point.
-    return [this, u, v, own_size, along = along, across = across](int j) {
-      Float dv = v - across[j];
+    return [this, u = own.along, v = own.across, own_size](int j, const Neighbour<float>& other) {
+      Float dv = v - other.across;
       if (!is_plain && settings_.strips > 0) dv = min(abs(dv), settings_.period - abs(dv));
       // Not fused, as CLUE's definition has it.
-      const Float distance2 = square(u - along[j]) + square(dv);
+      const Float distance2 = square(u - other.along) + square(dv);
       if (is_plain || sizes_ == nullptr) return distance2;
       return distance2 / square((own_size + size[j]) * 0.5F);
     };
@@ -161,27 +152,31 @@ class Layer : public LayerColumns {
   SLUICE_SEARCH void find_density(const Block& block) const {
     TileRing ring = ring_;
     if (is_plain) ring.strips = 0;
-    // Until the next search, delta holds what a point gives to its neighbours.
-    block.for_lanes(ring.points, [&](Lanes at) { at.store(delta, at.load(weight) * settings_.amplitude); });
+    const Table<Neighbour> others = sorted;
     const Float dc2 = settings_.dc2;
     block.for_lanes(ring.points, [&](Lanes at) {
       const auto measure = measure_from<is_plain>(at);
       const Int own = at.load(strip);
-      const Int me = at.load(earliness);
       Float sum = 0.F;
       // Where the windows of two strips overlap on the ring, a neighbour must still count once.
-      const bool overlaps = !is_plain || ring.span(at, settings_.density_tiles) > 2 * ring.stride - ring.bins;
+      const bool overlaps = !is_plain || (Lanes::width > 1 && ring.span(at, settings_.density_tiles) >
+                                                                  2 * ring.stride - ring.bins);
       ring.for_steps(at, own, 1, [&](int step) {
         ring.for_strip(at, step, settings_.density_tiles, [&](int j) {
-          const Float distance2 = measure(j);
-          const Float term = is_plain ? Float(delta[j]) : settings_.falloff(distance2) * delta[j];
+          const Neighbour<float> other = others[j];
+          const Float distance2 = measure(j, other);
+          const Float term = is_plain ? Float(other.value) : settings_.falloff(distance2) * other.value;
           Mask counts = distance2 <= dc2;
           if (overlaps) counts = counts && own + step == strip[j];
-          if (step == 0) counts = counts && me != earliness[j];
+          if (step == 0) counts = counts && at.index() != j;
           sum = sum + where(counts, term);
         });
       });
       at.store(rho, sum + at.load(weight));
+    });
+    block.for_lanes(ring.points, [&](Lanes at) {
+      const Neighbour<Float> own = at.load(others);
+      at.store(others, {own.along, own.across, at.load(rho), own.earliness});
     });
   }
 
@@ -189,16 +184,18 @@ class Layer : public LayerColumns {
   SLUICE_SEARCH void find_nearest_higher(const Block& block) const {
     TileRing ring = ring_;
     if (is_plain) ring.strips = 0;
+    const Table<Neighbour> others = sorted;
     block.for_lanes(ring.points, [&](Lanes at) {
       const auto measure = measure_from<is_plain>(at);
-      const Int density = as_int(at.load(rho));
-      const Int me = at.load(earliness);
-      Nearest best{as_int(choose(at.load(rho) >= settings_.rhoc, settings_.dense_reach2, settings_.reach2))};
+      const Neighbour<Float> own = at.load(others);
+      const Int density = as_int(own.value), me = own.earliness;
+      Nearest best{as_int(choose(own.value >= settings_.rhoc, settings_.dense_reach2, settings_.reach2))};
       Int place = at.index();
       const auto meet = [&](int j) {
         // Of equal densities the later row is the higher, and of equal distances the earlier is the nearer.
-        const Mask is_higher = density - ones(me > earliness[j]) < as_int(rho[j]);
-        place = choose(best.offer(is_higher, measure(j), earliness[j]), Int(j), place);
+        const Neighbour<float> other = others[j];
+        const Mask is_higher = density - ones(me > other.earliness) < as_int(other.value);
+        place = choose(best.offer(is_higher, measure(j, other), other.earliness), Int(j), place);
       };
       // The window doubles for as long as a closer point might lie outside it.
       for (int reach = 1;; reach *= 2) {

@@ -35,7 +35,7 @@ struct LayerClustering {
   void enqueue(Launcher& launcher) const {
     launcher.launch<Reserve>(*this);
     // Flags keep their place. An event that got no rows gives this launch nothing to do.
-    launcher.at_place(1).launch<Fill>(*this, 64);
+    launcher.at_place(1).launch<Fill>(*this, launcher.blocks_for(clusters.size));
   }
 
   // False for a NaN too.

@@ -38,14 +38,14 @@ class SortedSpace {
         grid_(dimensions > 2 ? settings.volume : settings.plane),
         dimensions_(dimensions),
         n_(n),
-        bins_(Layer::ring_for(n).bins),
+        bins_(TileRing::sized_for(n, 1).bins),
         height_(height_for(n)),
         words_(words),
         places_(places),
         records_(records) {}
 
   SLUICE_DEVICE static int words_for(int n, int dimensions) {
-    return head_words + Layer::ring_for(n).bins + 2 + (first_coordinate + dimensions) * height_for(n);
+    return head_words + TileRing::sized_for(n, 1).bins + 2 + (first_coordinate + dimensions) * height_for(n);
   }
   static int64_t most_words(int64_t n, int64_t more_coordinates) {
     constexpr int all = first_coordinate + calorimeter::max_dimensions;
@@ -82,7 +82,7 @@ class SortedSpace {
     });
   }
 
-  // The pairs that the searches will compare for the points of crowded bins. Thread 0 gets its block's share.
+  // The pairs that the searches will compare for the points of crowded bins. It gives this thread's share.
   [[nodiscard]] SLUICE_DEVICE uint64_t crowded_pairs(const Block& block) const {
     constexpr int crowded = 16;
     const int* begins = offsets();
@@ -91,13 +91,11 @@ class SortedSpace {
     block.for_share(bins_, [&](int b) {
       const int size = begins[b + 1] - begins[b];
       for (int slab = -slabs; size >= crowded && slab <= slabs; ++slab) {
-        for (int strip = -1; strip <= 1; ++strip) {
-          const int from = (b - 2 + shift(strip, slab, 0)) & (bins_ - 1), to = from + 5;
-          pairs += uint64_t{2} * size * (begins[min(to, bins_)] - begins[from] + begins[max(to - bins_, 0)]);
-        }
+        for (int strip = -1; strip <= 1; ++strip)
+          pairs += uint64_t{2} * size * ring().points_near(b, shift(strip, slab, 0), 2);
       }
     });
-    return block.sum(pairs);
+    return pairs;
   }
 
   // Fills the columns in the order of the bins, and within a bin in that of the rows.
@@ -151,6 +149,11 @@ class SortedSpace {
   [[nodiscard]] SLUICE_DEVICE int* column(int c) const { return offsets() + (bins_ + 2 + c * height_); }
   [[nodiscard]] SLUICE_DEVICE float* reals(int c) const { return reinterpret_cast<float*>(column(c)); }
   [[nodiscard]] SLUICE_DEVICE float* coordinate(int d) const { return reals(first_coordinate + d); }
+
+  // With a stride of one, so that its steps are shifts.
+  [[nodiscard]] SLUICE_DEVICE TileRing ring(int strips = 0) const {
+    return {offsets(), column(bin_column), n_, bins_, 1, strips};
+  }
 
   // How far round the ring so many strips, slabs and layers lead.
   [[nodiscard]] SLUICE_DEVICE int shift(int strips, int slabs, int layers) const {

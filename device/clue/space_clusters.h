@@ -25,21 +25,15 @@ class Space : public SortedSpace {
     for_seeds(block, [&](int i) { sums()[i] = {}; });
   }
 
-  // Each point finds the end of its chain, and shortens that for the others, whichever come first.
   SLUICE_DEVICE void join(const Block& block, const Settings& settings) const {
     int* link = column(link_column);
     const float per_span = 1 / span(settings), period_x = space_.period[0], period_y = space_.period[1];
     const float *x = coordinate(0), *y = coordinate(1), *weight = reals(weight_column);
     Moments<2>* all = sums();
     block.for_share(n_, [&](int i) {
-      int end = i, next = Block::atomic_load(link[i]);
-      while (next >= 0) {
-        const int after = Block::atomic_load(link[next]);
-        if (after >= 0) Block::atomic_store(link[end], after);
-        end = next, next = after;
-      }
-      if (end != i) Block::atomic_store(link[i], end);
-      if (next != seed_link) return;
+      const ChainEnd chain = ChainEnd::of(link, i);
+      const int end = chain.point;
+      if (chain.link != seed_link) return;
       if (end != i) {
         Verdict<float> verdict = Verdict<float>::from(records_[i]);
         verdict.label = end << 1;
@@ -112,11 +106,6 @@ class Space : public SortedSpace {
       }
       return sum;
     };
-  }
-
-  // With a stride of one, so that its steps are shifts.
-  [[nodiscard]] SLUICE_DEVICE TileRing ring(int strips = 0) const {
-    return {offsets(), column(bin_column), n_, bins_, 1, strips};
   }
 
   // Calls visit(strips, slabs) once for each step within `reach`.

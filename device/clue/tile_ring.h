@@ -15,6 +15,18 @@ struct TileRing {
   int stride;  // from a tile to its neighbour in the next strip
   int strips;  // in one period of the coordinate across them, or 0
 
+  static constexpr int min_bins = 64;
+  // The shape for n points, without its tables. It has at least `spread` bins for each.
+  SLUICE_DEVICE static TileRing sized_for(int n, int spread) {
+    int size = min_bins;
+    while (size < n * spread) size *= 2;
+    return with_bins(n, size);
+  }
+  SLUICE_DEVICE static TileRing with_bins(int n, int size) {
+    // By the golden ratio, so that any number of strips spread evenly round the ring.
+    return {nullptr, nullptr, n, size, to_int(to_float(size) * 0.618034F, 0, 1e9F) | 1, 0};
+  }
+
   [[nodiscard]] SLUICE_DEVICE int bin_of(int strip, int tile) const {
     return static_cast<int>(static_cast<unsigned>(strip) * stride + tile) & (bins - 1);
   }
@@ -24,49 +36,39 @@ struct TileRing {
     return bin[min(at.last(), points - 1)] - bin[at.first()] + 2 * margin + 1;
   }
 
-  // Calls visit(Range) in rising order for the points `step` strips on from any of the lanes, and at most
-  // `margin` tiles to the side. All lanes meet the same points, so each can add up as a single thread would.
-  template <class Visit>
-  SLUICE_DEVICE void for_ranges(Lanes at, int step, int margin, Visit visit) const {
+  // Calls meet(j) in rising order for the points `step` strips on from any of the lanes, and at most `margin`
+  // tiles to the side. All lanes meet the same points, so each can add up as a single thread would.
+  template <class Meet>
+  SLUICE_DEVICE void for_strip(Lanes at, int step, int margin, Meet meet) const {
     const int length = span(at, margin);
     const int from = length < bins ? bin_of(step, bin[at.first()] - margin) : 0;
     const int to = from + min(length, bins);
-    Range part{0, to > bins ? offsets[to - bins] : 0};
-    const Range last{offsets[from], offsets[min(to, bins)]};
+    // A window across the ring's end begins with its second part.
+    SLUICE_SHORT_LOOP
     for (bool is_last = to <= bins;; is_last = true) {
-      if (is_last) part = last;
-      visit(part);
+      const int end = offsets[is_last ? min(to, bins) : to - bins];
+      SLUICE_SHORT_LOOP
+      for (int j = offsets[is_last ? from : 0]; j < end; ++j) meet(j);
       if (is_last) break;
     }
   }
 
+  // How many points are `step` strips on from a bin, and at most `margin` tiles to the side.
+  [[nodiscard]] SLUICE_DEVICE int points_near(int own, int step, int margin) const {
+    const int from = bin_of(step, own - margin), to = from + min(2 * margin + 1, bins);
+    return offsets[min(to, bins)] - offsets[from] + offsets[max(to - bins, 0)];
+  }
+
   // How many ordered pairs of points are at most so many strips and tiles apart. All threads call it, and
-  // thread 0 gets the answer.
+  // each gets a share of them.
   [[nodiscard]] SLUICE_DEVICE uint64_t pairs_within(const Block& block, int reach, int margin) const {
     uint64_t mine = 0;
     block.for_each(points, [&](int i) {
       if (offsets[bin[i]] != i) return;
-      for (int step = -reach; step <= reach; ++step) {
-        const int from = bin_of(step, bin[i] - margin), to = from + 2 * margin + 1;
-        const int others = offsets[min(to, bins)] - offsets[from] + offsets[max(to - bins, 0)];
-        mine += static_cast<uint64_t>(offsets[bin[i] + 1] - i) * others;
-      }
+      for (int step = -reach; step <= reach; ++step)
+        mine += static_cast<uint64_t>(offsets[bin[i] + 1] - i) * points_near(bin[i], step, margin);
     });
-    return block.sum(mine);
-  }
-
-  // Calls meet(j) for each of those points.
-  template <class Meet>
-  SLUICE_DEVICE void for_strip(Lanes at, int step, int margin, Meet meet) const {
-    for_ranges(at, step, margin, [&](Range part) {
-      for (int j = part.begin; j < part.end; ++j) meet(j);
-    });
-  }
-
-  // The same for only those that pass test(Lanes).
-  template <class Test, class Meet>
-  SLUICE_DEVICE void for_strip_if(Lanes at, int step, int margin, Test test, Meet meet) const {
-    for_ranges(at, step, margin, [&](Range part) { for_window_if(part.begin, part.end, test, meet); });
+    return mine;
   }
 
   // Calls visit(step) for each strip within `reach` of the lanes' own, across the seam too, and once only.

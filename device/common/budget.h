@@ -24,6 +24,24 @@ struct Allowance {
   }
 };
 
+// What an event's blocks have spent together, for a search in which a block pays for all its threads at once.
+struct Purse {
+  static constexpr int words = 2;
+
+  int* spent;  // `words` of them, aligned to their size and 0 at first
+  float allowed;
+
+  // Flags the event and returns false if that is too much. All threads call it.
+  SLUICE_DEVICE bool pay(Block& block, uint64_t mine) const {
+    const uint64_t cost = block.sum(mine);
+    const bool is_over =
+        block.thread() == 0 &&
+        Block::atomic_add(*reinterpret_cast<uint64_t*>(spent), cost) + cost > static_cast<uint64_t>(allowed);
+    if (is_over) block.flag(Cause::too_many_combinations);
+    return !block.vote(is_over);
+  }
+};
+
 // Threads stop at different moments, but only in an event that is flagged whatever their order.
 struct Budget {
   // Far above what the search from one hit of a sound event tries.

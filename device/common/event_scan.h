@@ -8,11 +8,13 @@ namespace sluice {
 // For the sums of a scan, and whatever else an algorithm keeps between its launches.
 SLUICE_COLLECTION(Integers, "integers", (int32_t, value));
 
-// By one thread, for a short array such as one value per block.
-SLUICE_DEVICE int sum_of_first(int n, const int* values) {
+// For a short array such as one value per block. All threads call it.
+SLUICE_DEVICE int sum_of_first(const Block& block, int n, const int* values) {
+  const SubGroup group = block.sub_group();
   int sum = 0;
-  for (int i = 0; i < n; ++i) sum += values[i];
-  return sum;
+  SLUICE_SHORT_LOOP
+  for (int i = group.lane(); i < n; i += group.width()) sum += values[i];
+  return group.reduce(sum, [](int a, int b) { return a + b; });
 }
 
 // It takes two launches with the same number of blocks per event: add_up, then finish.
@@ -34,7 +36,7 @@ struct EventScan {
 
   SLUICE_DEVICE void finish(const Block& block) const {
     const Range mine = block.share(n);
-    block.scan_from(sum_of_first(block.part(), sums), values + mine.begin, mine.size());
+    block.scan_from(sum_of_first(block, block.part(), sums), values + mine.begin, mine.size());
   }
 };
 

@@ -39,12 +39,12 @@ struct BarrelDecode {
     d.constants(mask);
     d.constants(alignment);
     d.output(hits, "hits", n);
-    d.scratch({0, scratch_of<hough::Bounds>(Tracker::max_surfaces).limit * hough::blocks_per_event});
+    d.scratch({0, scratch_of<hough::Bounds>(Tracker::max_surfaces).limit * Launcher::most_blocks});
   }
 
   void enqueue(Launcher& launcher) const {
     launcher.launch<Reserve>(*this);
-    launcher.launch<Unpack>(*this, launcher.filling(hough::blocks_per_event));
+    launcher.launch<Unpack>(*this, launcher.blocks_for(hits.size, 256));
   }
 
   SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {

@@ -41,11 +41,11 @@ struct BarrelIndex {
     d.auxiliary(grid, "grid", {Tracker::max_surfaces, Tracker::max_surfaces});
     d.auxiliary(places, "places", hits.size);
     d.scratch<int>(Size{Tracker::max_surfaces + 1, Tracker::max_surfaces + 1});
-    d.scratch(scratch_of<int>(Tracker::max_surfaces + 1) * hough::blocks_per_event);
+    d.scratch(scratch_of<int>(Tracker::max_surfaces + 1) * Launcher::most_blocks);
   }
 
   void enqueue(Launcher& launcher) const {
-    const int blocks = launcher.filling(hough::blocks_per_event);
+    const int blocks = launcher.blocks_for(hits.size, 256);
     launcher.launch<Reserve>(*this);
     launcher.launch<Tally>(*this, blocks);
     launcher.launch<Plan>(*this);

@@ -18,9 +18,6 @@ inline constexpr int max_hits = 1'000'000;
 // The int32 ids of an event's hits that are on no surface, which a submission must list too.
 inline constexpr uint8_t other_hit_bank = 213;
 
-// The most blocks that share an event's hits, where each hit needs little work.
-inline constexpr int blocks_per_event = 132;
-
 struct Hit {
   int32_t id;     // its name in the input
   int32_t layer;  // its surface

@@ -90,31 +90,32 @@ struct Automaton {
 
   // Whether clusters make a tracklet with b, whose direction suits a cell.
   template <bool is_first>
-  [[nodiscard]] SLUICE_DEVICE auto test(int layer, const Layer& paths, int p) const {
-    return [this, layer, &paths, p, b = paths.point(p)](Lanes at) -> Mask {
-      const Points a = index.points(at);
-      const Mask is_tracklet = abs(a.r * b.z - a.z * b.r) < a.r * cuts.max_dz[layer] &&
-                               fma(a.x, Float(b.x), a.y * b.y) > a.r * (b.r * cuts.cos_azimuth_change);
-      const Float dx = b.x - a.x, dy = b.y - a.y;
-      if constexpr (is_first) {
-        // Most of these tracklets cannot be in any cell. The cut on direction bounds a cell's curvature, and
-        // a circle that is so straight, and passes so near the vertex, leans only so far from the radius.
-        const Float length = sqrt(norm2(dx, dy));
-        const Float most =
-            2.F * cuts.max_direction_change / (length + max(a.r - index.largest_r(layer - 1), Float(0.F)));
-        const float dca = cuts.max_dca_xy[layer - 1];
-        const Float lean = 0.5F * most * (a.r * (a.r + length) + square(dca)) + dca;
-        return is_tracklet && abs(a.x * dy - a.y * dx) < 1.01F * lean * length;
-      } else {
-        const float outer_dx = paths.state[cx][p] - b.x, outer_dy = paths.state[cy][p] - b.y;
-        const Float along = fma(dx, Float(outer_dx), dy * outer_dy);
-        return is_tracklet &&
-               abs((b.z - a.z) / (b.r - a.r) - paths.state[slope][p]) < cuts.max_slope_change &&
-               along * abs(along) >
-                   norm2(dx, dy) * (norm2(outer_dx, outer_dy) * square(cuts.cos_direction_change));
-      }
-    };
+  [[nodiscard]] SLUICE_DEVICE Mask test(int layer, const Layer& paths, int p, Lanes at) const {
+    const Point b = paths.point(p);
+    const Points a = index.points(at);
+    const Mask is_tracklet = abs(a.r * b.z - a.z * b.r) < a.r * cuts.max_dz[layer] &&
+                             fma(a.x, Float(b.x), a.y * b.y) > a.r * (b.r * cuts.cos_azimuth_change);
+    const Float dx = b.x - a.x, dy = b.y - a.y;
+    if constexpr (is_first) {
+      // Most of these tracklets cannot be in any cell. The cut on direction bounds a cell's curvature, and
+      // a circle that is so straight, and passes so near the vertex, leans only so far from the radius.
+      const Float length = sqrt(norm2(dx, dy));
+      const Float most =
+          2.F * cuts.max_direction_change / (length + max(a.r - index.largest_r(layer - 1), Float(0.F)));
+      const float dca = cuts.max_dca_xy[layer - 1];
+      const Float lean = 0.5F * most * (a.r * (a.r + length) + square(dca)) + dca;
+      return is_tracklet && abs(a.x * dy - a.y * dx) < 1.01F * lean * length;
+    } else {
+      const float outer_dx = paths.state[cx][p] - b.x, outer_dy = paths.state[cy][p] - b.y;
+      const Float along = fma(dx, Float(outer_dx), dy * outer_dy);
+      return is_tracklet && abs((b.z - a.z) / (b.r - a.r) - paths.state[slope][p]) < cuts.max_slope_change &&
+             along * abs(along) >
+                 norm2(dx, dy) * (norm2(outer_dx, outer_dy) * square(cuts.cos_direction_change));
+    }
   }
+
+  // Roads share clusters.
+  SLUICE_DEVICE static bool is_free(int /*vertex*/, int /*view*/) { return true; }
 
   template <bool is_first>
   [[nodiscard]] SLUICE_DEVICE Mask extend(int layer, Lanes at, const Layer& paths, const Step& step,

@@ -3,6 +3,7 @@
 
 #include "device/common/barrel.h"
 #include "device/common/beam_fit.h"
+#include "device/common/claims.h"
 #include "device/its/index_table.h"
 
 namespace sluice::its {
@@ -74,20 +75,26 @@ class BeamSearch {
       s < memory_.most ? void(memory_.seeds[s] = layer.begin + i) : block_.flag(Cause::too_many_combinations);
     });
     const int seeds = min(memory_.counts[0], memory_.most);
-    block_.for_each(seeds, [&](int s) {
-      if (!budget_.is_spent()) follow(index_.point(memory_.seeds[s]));
+    const SubGroup group = block_.sub_group();
+    block_.for_each_by_sub_group(seeds, [&](int s) {
+      if (!group.has_any(budget_.is_spent())) follow(group, index_.point(memory_.seeds[s]));
     });
     return memory_.counts[1];
   }
 
-  // Calls body(Lanes) for the clusters of a region. Returns how many there are.
+  // Calls body(Lanes) for the clusters of a region. Returns how many there are. One of several
+  // walkers takes only its own rows.
   template <class Body>
-  SLUICE_DEVICE int walk(int layer, float x, float y, const Region<float>& region, Body body) const {
+  SLUICE_DEVICE int walk(int layer, float x, float y, const Region<float>& region, Body body, int walker = 0,
+                         int walkers = 1) const {
     const Window<int> window = index_.grid.window(layer, 0, x, y, region);
-    int tried = window.rows;
-    for (int r = 0; r < window.rows; ++r) {
-      const int bin = window.first_bin + (window.row + r) % index_.grid.rows * index_.grid.columns;
-      tried += index_.first[bin + window.columns] - index_.first[bin];
+    int tried = 0;
+    SLUICE_SHORT_LOOP
+    for (int r = walker; r < window.rows; r += walkers) {
+      const int row = window.row + r;
+      const int bin =
+          window.first_bin + (row < index_.grid.rows ? row : row - index_.grid.rows) * index_.grid.columns;
+      tried += index_.first[bin + window.columns] - index_.first[bin] + 1;
       for_window(index_.first[bin], index_.first[bin + window.columns], body);
     }
     return tried;
@@ -147,7 +154,8 @@ class BeamSearch {
                     {-turn, turn, middle - spread, middle + spread}, body);
   }
 
-  SLUICE_DEVICE void follow(Point a) const {
+  // All lanes of a sub-group call it.
+  SLUICE_DEVICE void follow(const SubGroup& group, Point a) const {
     constexpr float max_slope = 2;  // steeper tracks scatter too much
     const Barrel::Layer& next = barrel_.layers[1];
     const float turn = min(max_offset_ * (1.F / a.r - 1.F / (next.radius + next.half_depth)), 0.3F) + 0.005F;
@@ -156,18 +164,28 @@ class BeamSearch {
     Backlog pairs([&](int b, int /*unused*/) {
       if (tried <= budget_.most_for_one()) tried += extend(a, b, best);
     });
-    const int seen = walk(1, a.x, a.y, {-abs(turn), abs(turn), -1e6F, 1e6F}, [&](Lanes at) {
-      const Points b = index_.points(at);
-      const Float step = b.r - a.r;
-      pairs.add(at,
-                abs(a.x * b.y - a.y * b.x) < max_offset_ * step && abs(b.z - a.z) < max_slope * step &&
-                    abs(a.z * b.r - b.z * a.r) < max_z_ * step,
-                Int(0));
-    });
+    const int seen = walk(
+        1, a.x, a.y, {-abs(turn), abs(turn), -1e6F, 1e6F},
+        [&](Lanes at) {
+          const Points b = index_.points(at);
+          const Float step = b.r - a.r;
+          pairs.add(at,
+                    abs(a.x * b.y - a.y * b.x) < max_offset_ * step && abs(b.z - a.z) < max_slope * step &&
+                        abs(a.z * b.r - b.z * a.r) < max_z_ * step,
+                    Int(0));
+        },
+        group.lane(), group.width());
     pairs.flush();
+    tried = group.reduce(tried + seen, [](int one, int other) { return one + other; });
+    // One lane goes on, which has the best triplet if there is any.
+    const auto rank = best.first < 0
+                          ? ~uint64_t{0} - group.lane()
+                          : Claims<uint64_t>::bid(as_int(best.cost), index_.views.source[best.first]);
+    if (rank != group.reduce(rank, [](uint64_t one, uint64_t other) { return one < other ? one : other; }))
+      return;
     Best outer{9};
     if (best.first >= 0) tried += reach_out(a, best, outer);
-    budget_.pay(block_, tried + seen);
+    budget_.pay(block_, tried);
     if (best.first < 0) return;
     const Chord line(a, index_.point(best.first));
     // The curvature of a triplet alone is half scattering. Scattering moves a track about half as far as it

@@ -97,6 +97,9 @@ struct IndexTable {
     return {at.gather(views.x, view), at.gather(views.y, view), at.gather(views.z, view),
             at.gather(views.r, view)};
   }
+  [[nodiscard]] SLUICE_DEVICE int vertex_of(int view) const {
+    return grid.vertices > 1 ? views.source[view] / grid.clusters : 0;
+  }
   // For all vertices.
   [[nodiscard]] SLUICE_DEVICE Range layer(int l) const {
     return {first[grid.first_bin(l, 0, 0)], first[grid.first_bin(l + 1, 0, 0)]};
@@ -125,7 +128,6 @@ struct IndexInput {
 };
 
 using sluice::Budget;
-inline constexpr int max_tried = Budget::max_tried;
 
 }  // namespace its
 }  // namespace sluice

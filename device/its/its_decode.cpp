@@ -29,9 +29,6 @@ struct ItsDecode {
   using Pixels = BankRecords<its::Pixel, its::pixels_per_bank>;
   using Collisions = BankRecords<its::Vertex, 1 << 13>;  // more than a bank holds
 
-  // Few, because an event of ready clusters pays for these blocks too.
-  static constexpr int pixel_blocks = 32;
-
   Banks raw_clusters, raw_vertices;
   Constants<Barrel> barrel;
   Constants<ItsMask> mask;
@@ -40,6 +37,9 @@ struct ItsDecode {
   Output<Integers> work;
   Output<ItsClusters> clusters;
   Output<ItsVertices> vertices;
+  // The same for any batch, since a block that meets a fault counts no hits. The pixels have few, because an
+  // event of ready clusters pays for those too.
+  int blocks, pixel_blocks;
 
   void declare(Declaration& d) {
     int max_clusters = 0;
@@ -48,6 +48,7 @@ struct ItsDecode {
     d.parameter(max_vertices, "max_vertices", 100, {1, 5000}, "An event with more vertices is flagged.");
     // A low limit means small events, of which a batch then holds many.
     const Size n{std::min(70000, max_clusters / 7 + 1), max_clusters};
+    blocks = Launcher::most_blocks_for(n), pixel_blocks = std::min(blocks, 16);
     // A batch of small events has many more vertices than one large event.
     const Size collisions{256, max_vertices};
     raw_clusters = {its::cluster_bank, its::pixel_bank, Clusters::bytes(n)};
@@ -72,7 +73,7 @@ struct ItsDecode {
     launcher.launch<AddUp>(*this, pixel_blocks);
     launcher.launch<ReserveClusters>(*this);
     launcher.launch<Place>(*this, pixel_blocks);
-    launcher.launch<Fill>(*this, its::blocks_per_event);
+    launcher.launch<Fill>(*this, blocks);
   }
 
   // False for a NaN too.
@@ -124,7 +125,7 @@ struct ItsDecode {
   }
 
   SLUICE_DEVICE void run(Block& block, ReserveClusters /*step*/) const {
-    if (is_raw(block)) block.reserve(clusters, pixels(block).count(pixel_blocks));
+    if (is_raw(block)) block.reserve(clusters, pixels(block).count(block, pixel_blocks));
   }
 
   SLUICE_DEVICE void run(Block& block, Place /*step*/) const {

@@ -12,7 +12,9 @@ SLUICE_COLLECTION(ItsPlaces, "its_places", (int32_t, bin), (int32_t, place));
 struct ItsIndexing {
   struct Reserve {};
   struct Clear {};
-  struct Count {};
+  struct Count {
+    static constexpr LaunchShape shape{.shared_bytes = 0, .registers = 64};
+  };
   struct AddUp {};
   struct Scan {};
   struct Place {};
@@ -56,12 +58,12 @@ struct ItsIndexing {
     d.auxiliary(extents, "extents", events * its::layers);
     d.auxiliary(grid, "grid", events);
     d.auxiliary(places, "places", seen);
-    d.auxiliary(sums, "sums", events * its::blocks_per_event);
+    d.auxiliary(sums, "sums", events * Launcher::most_blocks);
   }
 
   void enqueue(Launcher& launcher) const {
     launcher.launch<Reserve>(*this);
-    launcher.launch_each<Clear, Count, AddUp, Scan, Place>(*this, its::blocks_per_event);
+    launcher.launch_each<Clear, Count, AddUp, Scan, Place>(*this, launcher.blocks_for(clusters.size));
   }
 
   [[nodiscard]] SLUICE_DEVICE EventScan scan(const Block& block) const {
@@ -99,7 +101,7 @@ struct ItsIndexing {
     if (block.failed()) return;
     block.reserve(places, seen);
     block.reserve(bins, shape.first_bin(its::layers, 0, 0) + 1);
-    block.reserve(sums, its::blocks_per_event);
+    block.reserve(sums, Launcher::most_blocks);
     const auto out = block.reserve(grid, 1);
     const auto radii = block.reserve(extents, its::layers);
     if (block.failed()) return;

@@ -11,26 +11,38 @@ namespace sluice {
 struct ItsRoadFinding {
   struct Reserve {};
   struct Clear {};
-  struct CountRoads {};
-  struct AddUpRoads {};
-  struct ScanRoads {};
+  struct Find {
+    static constexpr LaunchShape shape{
+        .threads = LaunchShape::one_sub_group, .shared_bytes = 2 << 10, .registers = 80};
+  };
   struct ReserveRoads {};
-  struct SearchAgain {};
-  struct WriteRoads {};
+  struct AddUp {};
+  struct Scan {};
+  struct Order {};
+  struct Write {};
 
-  // Nearly all clusters end this many roads or fewer. Only the others are searched a second time.
-  static constexpr int noted_roads = 2;
-  static constexpr int note_words = noted_roads * its::layers;
+  static constexpr LaunchShape shape{.shared_bytes = 0};
 
   using Search = its::PathSearch<its::Automaton>;
+  // A road as it is found, in an order that is left to chance.
+  struct Note {
+    int source;  // of its outermost view
+    int clusters[its::layers];
+  };
+  static constexpr int note_words = sizeof(Note) / sizeof(int);
+  // Each of the two searches has a Purse and then a count of its notes.
+  static constexpr int count_word = Purse::words, search_words = 2 * Purse::words;
 
   its::IndexInput<> index;
   Output<ItsRoads> roads;
   Output<TrackHits> hits;
-  Output<Integers> ends;   // by source: the roads that end in it, and then the first of them
-  Output<Integers> notes;  // by view of the outermost layer: the clusters of its first roads
-  Output<Integers> sums;   // one per block for the scan, then the budget
+  Output<Integers> ends;  // by source: the roads that end in it, then the first of them, and then their end
+  // The first list has room for far more roads than a sound event has. Any other is searched a second time.
+  Output<Integers> notes, all_notes;
+  Output<Integers> order;  // the notes by source
+  Output<Integers> sums, totals;
   Search::Memory paths;
+  bool is_again;  // of the launch
   its::RoadCuts cuts;
   Allowance allowance;
 
@@ -62,7 +74,8 @@ struct ItsRoadFinding {
              "The largest squared difference of two cells' normals");
     by_layer(d, cuts.max_curvature_change, "max_curvature_change", {0.0008, 0.00025, 0.0003, 0.00035}, "1/mm",
              "The largest difference of two cells' curvatures");
-    its::Budget::declare(d, allowance, 1e8, 1000);
+    allowance.declare(d, "combinations", 1e8, 1000,
+                      "An event is flagged if its search tries more hits in all.");
     d.parameter(max_roads, "max_roads", 200000, {1, 1e7}, "An event with more roads is flagged.");
     cuts.cos_azimuth_change = static_cast<float>(std::cos(double{azimuth}));
     cuts.tan_azimuth_change = static_cast<float>(std::tan(double{azimuth}));
@@ -73,112 +86,109 @@ struct ItsRoadFinding {
     d.histogram(roads, {200, 0, 10000});
     d.output(hits, "hits", found * its::layers);
     d.auxiliary(ends, "ends", index.views.size + index.grid.size);
-    d.auxiliary(notes, "notes", Size{index.views.size.typical / 4, index.views.size.limit / 2} * note_words);
-    d.auxiliary(sums, "sums", index.grid.size * (its::blocks_per_event + 1));
+    d.auxiliary(notes, "notes", (index.views.size / 4 + index.grid.size * 8) * note_words);
+    d.auxiliary(all_notes, "all_notes", Size{0, found.limit} * note_words);
+    d.auxiliary(order, "order", found);
+    d.auxiliary(sums, "sums", index.grid.size * Launcher::most_blocks);
+    d.auxiliary(totals, "totals", index.grid.size * (2 * search_words));
     Search::declare(d, paths, index.views.size);
   }
 
   void enqueue(Launcher& launcher) const {
+    const int blocks = launcher.blocks_for(index.views.size);
+    ItsRoadFinding again = *this;
+    again.is_again = true;
     launcher.launch<Reserve>(*this);
-    launcher.launch_each<Clear, CountRoads, AddUpRoads, ScanRoads>(*this, its::blocks_per_event);
+    launcher.launch_each<Clear, Find>(*this, blocks);
     launcher.launch<ReserveRoads>(*this);
-    launcher.launch_each<SearchAgain, WriteRoads>(*this, its::blocks_per_event);
+    launcher.launch<Find>(again, blocks);
+    launcher.launch_each<AddUp, Scan>(*this, blocks);
+    launcher.launch_each<Order, Write>(*this, launcher.blocks_for(roads.size, 256));
   }
 
   [[nodiscard]] SLUICE_DEVICE EventScan road_scan(const Block& block) const {
     return {block.reopen(ends).value, block.reopen(ends).size, block.reopen(sums).value};
   }
-
-  [[nodiscard]] SLUICE_DEVICE int* notes_of(const Block& block, const its::IndexTable& table,
-                                            int view) const {
-    return block.reopen(notes).value + ptrdiff_t{view - table.layer(its::layers - 1).begin} * note_words;
+  [[nodiscard]] SLUICE_DEVICE const Note* whole_list(const Block& block) const {
+    const auto all = block.reopen(all_notes);
+    return reinterpret_cast<const Note*>(all.size > 0 ? all.value : block.reopen(notes).value);
   }
 
   SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
-    block.reserve(ends, block.read(index.views).size + 1);
-    block.reserve(notes, index.read(block).layer(its::layers - 1).size() * note_words);
+    const int views = block.read(index.views).size;
+    block.reserve(ends, views + 1);
+    block.reserve(notes, (views / 4 + 8) * note_words);
+    block.reserve(sums, Launcher::most_blocks);
     Search::reserve(block, paths, index.read(block));
-    const auto totals = block.reserve(sums, its::blocks_per_event + 1);
-    if (!block.failed()) block.fill(totals.value, totals.size, 0);
+    const auto words = block.reserve(totals, 2 * search_words);
+    if (!block.failed()) block.fill(words.value, words.size, 0);
   }
 
   SLUICE_DEVICE void run(Block& block, Clear /*step*/) const { road_scan(block).clear(block); }
 
-  SLUICE_DEVICE void run(Block& block, CountRoads /*step*/) const {
+  SLUICE_DEVICE void run(Block& block, Find /*step*/) const {
+    const auto list = block.reopen(is_again ? all_notes : notes);
+    if (list.size == 0) return;
     const its::IndexTable table = index.read(block);
     int* counts = block.reopen(ends).value;
-    const its::Budget budget{block.reopen(sums).value[its::blocks_per_event],
-                             allowance.for_hits(table.grid.clusters)};
+    int* words = block.reopen(totals).value + (is_again ? search_words : 0);
+    // So that the roads can be counted in an int.
+    const Purse purse{words, min(allowance.for_hits(table.grid.clusters), 2e9F)};
     Search::run(
-        block, paths, table, {table, cuts}, &budget, [](int /*view*/) { return true; },
-        [&](int seed, const int* road, const Search::Layer& /*ends*/, int /*p*/) {
-          const int before = counts[table.views.source[seed]]++;
-          if (before < noted_roads) insert(notes_of(block, table, seed), before, road);
-          return before;  // since roads are put in order by insertion
-        },
-        [](int /*view*/) {});
+        block, paths, table, {table, cuts}, purse, [](int /*view*/) { return true; },
+        [&](const its::Road& road, const Search::Layer& /*ends*/, int /*p*/) {
+          const int source = table.views.source[road.seed], n = Block::atomic_add(words[count_word], 1);
+          if (n < list.size / note_words) {
+            Note& note = reinterpret_cast<Note*>(list.value)[n];
+            note.source = source;
+            for (int l = 0; l < its::layers; ++l) note.clusters[l] = road.clusters[l];
+          }
+          // A seed's roads are put in order by comparing them all.
+          return is_again ? 0 : counts[source]++;
+        });
   }
-
-  SLUICE_DEVICE void run(Block& block, AddUpRoads /*step*/) const { road_scan(block).add_up(block); }
-  SLUICE_DEVICE void run(Block& block, ScanRoads /*step*/) const { road_scan(block).finish(block); }
 
   SLUICE_DEVICE void run(Block& block, ReserveRoads /*step*/) const {
-    const auto first = block.reopen(ends);
-    block.reserve(hits, its::layers * block.reserve(roads, first.value[first.size - 1]).size);
+    const int n = block.reserve(roads, block.reopen(totals).value[count_word]).size;
+    block.reserve(hits, its::layers * n);
+    block.reserve(order, n);
+    if (n * note_words > block.reopen(notes).size) block.reserve(all_notes, n * note_words);
   }
 
-  // Adds a road to the n in a list, keeping it sorted by cluster from the inside out.
-  SLUICE_DEVICE static void insert(int* list, int n, const int* road) {
-    const auto comes_before = [&](const int* other) {
-      for (int l = 0; l < its::layers; ++l) {
-        if (road[l] != other[l]) return road[l] < other[l];
-      }
-      return false;
-    };
-    int* place = list + ptrdiff_t{n} * its::layers;
-    for (; place != list && comes_before(place - its::layers); place -= its::layers) {
-      for (int l = 0; l < its::layers; ++l) place[l] = place[l - its::layers];
+  SLUICE_DEVICE void run(Block& block, AddUp /*step*/) const { road_scan(block).add_up(block); }
+  SLUICE_DEVICE void run(Block& block, Scan /*step*/) const { road_scan(block).finish(block); }
+
+  SLUICE_DEVICE void run(Block& block, Order /*step*/) const {
+    const Note* list = whole_list(block);
+    const auto sorted = block.reopen(order);
+    int* next = block.reopen(ends).value;
+    block.for_share(sorted.size,
+                    [&](int n) { sorted.value[Block::atomic_add(next[list[n].source], 1)] = n; });
+  }
+
+  // By cluster, from the inside out.
+  SLUICE_DEVICE static bool comes_before(const Note& one, const Note& other) {
+    for (int l = 0; l < its::layers; ++l) {
+      if (one.clusters[l] != other.clusters[l]) return one.clusters[l] < other.clusters[l];
     }
-    for (int l = 0; l < its::layers; ++l) place[l] = road[l];
+    return false;
   }
 
-  SLUICE_DEVICE void run(Block& block, SearchAgain /*step*/) const {
-    const its::IndexTable table = index.read(block);
-    const int* first = block.reopen(ends).value;
-    int* ids = block.reopen(hits).id;
-    // A seed's first note now counts the roads that it has listed.
-    Search::run(
-        block, paths, table, {table, cuts}, nullptr,
-        [&](int view) {
-          const int source = table.views.source[view];
-          if (first[source + 1] - first[source] <= noted_roads) return false;
-          *notes_of(block, table, view) = 0;
-          return true;
-        },
-        [&](int seed, const int* road, const Search::Layer& /*ends*/, int /*p*/) {
-          insert(ids + ptrdiff_t{first[table.views.source[seed]]} * its::layers,
-                 (*notes_of(block, table, seed))++, road);
-          return 0;
-        },
-        [](int /*view*/) {});
-  }
-
-  SLUICE_DEVICE void run(Block& block, WriteRoads /*step*/) const {
-    const its::IndexTable table = index.read(block);
-    const int* first = block.reopen(ends).value;
+  SLUICE_DEVICE void run(Block& block, Write /*step*/) const {
+    const Note* list = whole_list(block);
+    const int *sorted = block.reopen(order).value, *end = block.reopen(ends).value;
+    const int clusters = block.read(index.grid).clusters[0];
     const auto out = block.reopen(roads);
     int* ids = block.reopen(hits).id;
-    const Range seeds = table.layer(its::layers - 1);
-    block.for_share(seeds.size(), [&](int i) {
-      const int source = table.views.source[seeds.begin + i];
-      const int begin = first[source], count = first[source + 1] - begin;
-      for (int road = 0; road < count; ++road) {
-        out.vertex[begin + road] = source / table.grid.clusters;
-        out.hits[begin + road] = {(begin + road) * its::layers, (begin + road + 1) * its::layers};
-      }
-      const int* noted = notes_of(block, table, seeds.begin + i);
-      for (int word = 0; word < count * its::layers && count <= noted_roads; ++word)
-        ids[begin * its::layers + word] = noted[word];
+    block.for_share(out.size, [&](int place) {
+      const Note note = list[sorted[place]];
+      const Range mates{note.source > 0 ? end[note.source - 1] : 0, end[note.source]};
+      int road = mates.begin;
+      for (int m = mates.begin; m < mates.end; ++m)
+        road += ones(m != place && comes_before(list[sorted[m]], note));
+      out.vertex[road] = note.source / clusters;
+      out.hits[road] = {road * its::layers, (road + 1) * its::layers};
+      for (int l = 0; l < its::layers; ++l) ids[road * its::layers + l] = note.clusters[l];
     });
   }
 };

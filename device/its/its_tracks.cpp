@@ -19,13 +19,18 @@ SLUICE_COLLECTION(ItsClaims, "its_claims", (int32_t, used), (int32_t, ends), (in
 struct ItsTracking {
   struct Reserve {};
   struct Clear {};
-  struct Propose {};
+  struct Propose {
+    static constexpr LaunchShape shape{
+        .threads = LaunchShape::one_sub_group, .shared_bytes = 2 << 10, .registers = 128};
+  };
   struct Settle {};
   struct Release {};
   struct AddUp {};
   struct Scan {};
   struct ReserveTracks {};
   struct List {};
+
+  static constexpr LaunchShape shape{.shared_bytes = 0};
 
   // Each view of the two outer layers has a state and a Proposal. Most are never more than the first.
   enum State : uint8_t { none, taken, kept, open, lost };
@@ -67,7 +72,7 @@ struct ItsTracking {
   Output<ItsClaims> claims;
   Output<Integers> bids;  // two words for each cluster
   Output<Integers> states, proposals;
-  Output<Integers> sums;  // for each of the two scans one per block, then the budget, and the tracks kept
+  Output<Integers> sums;  // for each of the two scans one per block, then the Purse, and the tracks kept
   Search::Memory paths;
   its::FollowCuts cuts;
   FitSteps fit;
@@ -78,7 +83,8 @@ struct ItsTracking {
   float scattering;
   bool is_first_round;
   its::Holes holes;
-  static constexpr int spent_word = 2 * its::blocks_per_event, kept_word = spent_word + 1;
+  static constexpr int spent_word = 2 * Launcher::most_blocks, kept_word = spent_word + Purse::words,
+                       sum_words = kept_word + Purse::words;
 
   void declare(Declaration& d) {
     int max_tracks = 0;
@@ -109,7 +115,8 @@ struct ItsTracking {
                 "The least such logarithm of a track that lacks one.");
     fit.declare(d, {its::layers, its::layers});
     d.parameter(max_tracks, "max_tracks", 100000, {1, 1e6}, "An event with more tracks is flagged.");
-    its::Budget::declare(d, allowance, 5e7, 800);
+    allowance.declare(d, "combinations", 5e7, 800,
+                      "An event is flagged if its searches try more hits in all.");
     index.declare(d);
     d.input(clusters, "clusters");
     d.made_from(index.views, clusters);
@@ -124,20 +131,23 @@ struct ItsTracking {
     d.auxiliary(states, "states", {index.views.size.typical / 2, index.views.size.limit});
     d.auxiliary(proposals, "proposals",
                 Size{index.views.size.typical / 2, index.views.size.limit} * proposal_words);
-    d.auxiliary(sums, "sums", index.grid.size * (kept_word + 1));
+    d.auxiliary(sums, "sums", index.grid.size * sum_words);
     Search::declare(d, paths, index.views.size, scratch_of<Stage>(its::layers));
   }
 
   void enqueue(Launcher& launcher) const {
+    const int blocks = launcher.blocks_for(index.views.size),
+              few_blocks = launcher.blocks_for(states.size, 2048);
     launcher.launch<Reserve>(*this);
-    launcher.launch<Clear>(*this, its::blocks_per_event);
+    launcher.launch<Clear>(*this, blocks);
     const auto pass = [&](float min_pt, float factor) {
       ItsTracking round = *this;
       round.cuts.min_pt = min_pt;
       round.scattering = factor;
       for (int r = 0; r < rounds; ++r) {
         round.is_first_round = r == 0;
-        launcher.launch_each<Propose, Settle, Release>(round, its::blocks_per_event);
+        launcher.launch<Propose>(round, blocks);
+        launcher.launch_each<Settle, Release>(round, few_blocks);
       }
     };
     for (int halvings = 0; std::ldexp(first_min_pt, -halvings) > 1.3F * cuts.min_pt; ++halvings)
@@ -149,21 +159,21 @@ struct ItsTracking {
       round.scattering = 1, round.is_first_round = true;
       for (const its::Holes where : {its::Holes::outer, its::Holes::inner}) {
         round.holes = where;
-        launcher.launch<Propose>(round, its::blocks_per_event);
+        launcher.launch<Propose>(round, blocks);
       }
-      launcher.launch<Settle>(round, its::blocks_per_event);
+      launcher.launch<Settle>(round, few_blocks);
     }
-    launcher.launch_each<AddUp, Scan>(*this, its::blocks_per_event);
+    launcher.launch_each<AddUp, Scan>(*this, blocks);
     launcher.launch<ReserveTracks>(*this);
-    launcher.launch<List>(*this, its::blocks_per_event);
-    FitSteps::enqueue(launcher, *this, launcher.filling(its::blocks_per_event));
+    launcher.launch<List>(*this, few_blocks);
+    FitSteps::enqueue(launcher, *this, launcher.blocks_for(tracks.size, 64));
   }
 
   template <class Body>
   SLUICE_DEVICE void for_scans(const Block& block, Body body) const {
     const auto all = block.reopen(claims);
     body(EventScan{all.ends, all.size, block.reopen(sums).value});
-    body(EventScan{all.sizes, all.size, block.reopen(sums).value + its::blocks_per_event});
+    body(EventScan{all.sizes, all.size, block.reopen(sums).value + Launcher::most_blocks});
   }
 
   using Owners = Claims<uint64_t>;
@@ -175,18 +185,24 @@ struct ItsTracking {
     return Owners::bid(to_int(proposal.cost * 64.F, 0, 32000), block.read(index.views).source[view]);
   }
 
-  // Calls body(proposal, state, view) for this block's share of those in a state.
+  // Calls body(proposal, state, view) for those of some seeds that are in a state.
   template <class Body>
-  SLUICE_DEVICE void for_proposals(const Block& block, State wanted, Body body) const {
+  SLUICE_DEVICE void for_proposals(const Block& block, Range seeds, State wanted, Body body) const {
     const int first = Search::seeds_of(index.read(block), its::Holes::outer).begin;
     auto* all = reinterpret_cast<Proposal*>(block.reopen(proposals).value);
-    const auto by_seed = block.reopen(states);
-    block.for_share_of_lanes(by_seed.size, [&](Lanes at) {
-      for_passed(at.valid() && at.load(by_seed.value) == int{wanted}, [&](int lane) {
+    int* by_seed = block.reopen(states).value;
+    block.for_lanes_once(max(seeds.size(), 0), [&](Lanes own) {
+      const Lanes at = own.moved_by(seeds.begin);
+      for_passed(at.valid() && at.load(by_seed) == int{wanted}, [&](int lane) {
         const int i = at.first() + lane;
-        body(all[i], by_seed.value[i], first + i);
+        body(all[i], by_seed[i], first + i);
       });
     });
+  }
+  // For this block's share of them all.
+  template <class Body>
+  SLUICE_DEVICE void for_proposals(const Block& block, State wanted, Body body) const {
+    for_proposals(block, block.share(block.reopen(states).size), wanted, body);
   }
 
   SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
@@ -196,7 +212,7 @@ struct ItsTracking {
     block.reserve(states, Search::seeds_of(table, its::Holes::outer).size());
     block.reserve(proposals, Search::seeds_of(table, its::Holes::outer).size() * proposal_words);
     Search::reserve(block, paths, table, its::Holes::outer);
-    const auto totals = block.reserve(sums, kept_word + 1);
+    const auto totals = block.reserve(sums, sum_words);
     if (!block.failed()) block.fill(totals.value, totals.size, 0);
   }
 
@@ -211,8 +227,9 @@ struct ItsTracking {
   SLUICE_DEVICE void run(Block& block, Propose /*step*/) const {
     const its::IndexTable table = index.read(block);
     const auto all = block.reopen(claims);
-    const its::Budget budget{block.reopen(sums).value[spent_word], allowance.for_hits(table.grid.clusters)};
-    if (Search::share(block, table, holes).size() == 0) return;
+    const Purse purse{block.reopen(sums).value + spent_word, allowance.for_hits(table.grid.clusters)};
+    const Range mine = Search::share(block, table, holes);
+    if (mine.size() == 0) return;
     Stage* stages = block.scratch<Stage>(its::layers);
     if (block.failed()) return;
     block.for_each(its::layers, [&](int l) {
@@ -227,37 +244,39 @@ struct ItsTracking {
     auto* by_seed = reinterpret_cast<Proposal*>(block.reopen(proposals).value);
     const int first_seed = Search::seeds_of(table, its::Holes::outer).begin;
     int* state_of = block.reopen(states).value;
-    // The outermost layer's seeds have two launches in the pass for holes, and bid after the second.
-    const auto is_done = [&, outermost = table.layer(its::layers - 1).begin](int view) {
-      return holes != its::Holes::outer || view < outermost;
-    };
     const auto is_seed = [&](int view) {
       int& state = state_of[view - first_seed];
       if (state < open && (state != none || !is_first_round)) return false;
       if (state == lost) state = none;
-      if (all.used[table.views.source[view] % table.grid.clusters] != 0) state = taken;
+      if (all.used[table.views.source[view] - table.vertex_of(view) * table.grid.clusters] != 0)
+        state = taken;
       return state != taken;
     };
-    const auto offer = [&](int view, const int* found, const Search::Layer& ends, int p) {
-      by_seed[view - first_seed].offer(state_of[view - first_seed], found, model.cost(ends, p));
+    const auto offer = [&](const its::Road& road, const Search::Layer& ends, int p) {
+      const int i = road.seed - first_seed;
+      by_seed[i].offer(state_of[i], road.clusters, model.cost(ends, p));
       return 0;
     };
-    const auto claim = [&](int view) {
-      const Proposal& proposal = by_seed[view - first_seed];
-      if (state_of[view - first_seed] != open || !is_done(view)) return;
-      const uint64_t bid = bid_of(block, proposal, view);
-      proposal.for_clusters([&](int cluster) { owners(block).claim(cluster, bid); });
-    };
-    Search::run(block, paths, table, model, &budget, is_seed, offer, claim, holes);
+    Search::run(block, paths, table, model, purse, is_seed, offer, holes);
+    if (block.failed()) return;
+    // The outermost layer's seeds have two launches in the pass for holes, and bid after the second.
+    const int end = holes == its::Holes::outer ? min(mine.end, table.layer(its::layers - 1).begin) : mine.end;
+    for_proposals(
+        block, {mine.begin - first_seed, end - first_seed}, open,
+        [&](const Proposal& proposal, int& /*state*/, int view) {
+          const uint64_t bid = bid_of(block, proposal, view);
+          proposal.for_clusters([&, claimed = owners(block)](int cluster) { claimed.claim(cluster, bid); });
+        });
   }
 
   SLUICE_DEVICE void run(Block& block, Settle /*step*/) const {
     const auto all = block.reopen(claims);
+    const Owners claimed = owners(block);
     int winners = 0;
     for_proposals(block, open, [&](const Proposal& proposal, int& state, int view) {
       const uint64_t bid = bid_of(block, proposal, view);
       int size = 0, held = 0;
-      proposal.for_clusters([&](int cluster) { ++size, held += ones(owners(block).holds(cluster, bid)); });
+      proposal.for_clusters([&](int cluster) { ++size, held += ones(claimed.holds(cluster, bid)); });
       state = held == size ? kept : lost;
       if (held < size) return;
       proposal.for_clusters([&](int cluster) { Block::atomic_store(all.used[cluster], 1); });
@@ -269,8 +288,9 @@ struct ItsTracking {
   }
 
   SLUICE_DEVICE void run(Block& block, Release /*step*/) const {
+    const Owners claimed = owners(block);
     for_proposals(block, lost, [&](const Proposal& proposal, int& /*state*/, int /*view*/) {
-      proposal.for_clusters([&](int cluster) { owners(block).release(cluster); });
+      proposal.for_clusters([&](int cluster) { claimed.release(cluster); });
     });
   }
 
@@ -296,7 +316,7 @@ struct ItsTracking {
       const int t = places.ends[proposal.last()], first = places.sizes[proposal.last()];
       int end = first;
       proposal.for_clusters([&](int cluster) { ids[end++] = cluster; });
-      out.vertex[t] = table.views.source[view] / table.grid.clusters;
+      out.vertex[t] = table.vertex_of(view);
       out.hits[t] = {first, end};
       out.hole[t] = -1;
       for (int l = 0; l < its::layers; ++l) {

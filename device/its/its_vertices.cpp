@@ -14,9 +14,11 @@ SLUICE_COLLECTION(ItsBeam, "its_beam", (float, x), (float, y));
 
 struct ItsVertexFinding {
   struct FindBeam {};
-  struct Vote {};
+  struct Vote {
+    static constexpr LaunchShape shape{.shared_bytes = 0};
+  };
   struct FindPeaks {};
-  struct Centre {};
+  struct Centre : Vote {};
   struct Finish {};
 
   static constexpr float bin_width = 0.1F;
@@ -68,9 +70,9 @@ struct ItsVertexFinding {
   void enqueue(Launcher& launcher) const {
     if (take_given != 0) return launcher.launch(*this);
     launcher.launch<FindBeam>(*this);
-    launcher.launch<Vote>(*this, its::blocks_per_event);
+    launcher.launch<Vote>(*this, launcher.blocks_for(index.views.size));
     launcher.launch<FindPeaks>(*this);
-    launcher.launch<Centre>(*this, its::blocks_per_event);
+    launcher.launch<Centre>(*this, launcher.blocks_for(index.views.size));
     launcher.launch<Finish>(*this);
   }
 

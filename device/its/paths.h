@@ -1,31 +1,34 @@
 // Grows paths from the outermost layer inwards, through every combination of clusters that a model allows.
 //
-// A block takes a wave of seeds through one layer at a time, so that threads or lanes do the same work side
-// by side. Where a layer gives more paths than a wave holds, those are finished first and the search then
-// goes on. So memory is fixed, and nothing is dropped.
+// Each layer has a queue of the paths that have reached it. A block takes a wave of them one layer further,
+// so that its lanes do the same work side by side. The innermost full wave goes first, so no queue ever holds
+// two, and memory is fixed.
 #pragma once
 
 #include "device/common/event_scan.h"
 #include "device/its/index_table.h"
+#include "stream/backend/lane_windows.h"
 #include "stream/backend/workspace.h"
+#include "stream/kernel.h"
 
 namespace sluice::its {
 
-inline constexpr int wave = 128;
+inline constexpr int wave_bits = 6, wave = 1 << wave_bits;
 // With room for a vector's idle lanes.
 template <class T>
-using Column = T[wave + 16];
+using Column = T[2 * wave + 16];
 
 // The paths that have reached one layer, with the point that they have there.
 template <int words>
 struct Paths {
+  // A single path that may go on to more clusters than this flags its event.
+  static constexpr int most_steps = 1024;
+
   Column<float> x, y, z, r;
   Column<float> state[words];  // the model's
-  Column<int> view, seed;
-  Column<int> parent;  // among those of the layer outside
-  // The search of the next layer: its Window, of which `done` views of the first row are behind it.
-  Column<int> first_bin, columns, row, rows, done;
-  int size, unused[15];
+  Column<int> vertex;
+  Column<int> views[layers];   // of this layer and those outside it, with -1 for a hole
+  int steps[most_steps + 16];  // that the last wave may take: a view, and in the low bits a path of the wave
 
   [[nodiscard]] SLUICE_DEVICE Point point(int p) const { return {x[p], y[p], z[p], r[p]}; }
   [[nodiscard]] SLUICE_DEVICE Points points(Lanes at) const {
@@ -36,15 +39,16 @@ struct Paths {
   }
 };
 
-// A model has `words` of state for each path, and three functions of the layer being searched. In that next
+// A model has `words` of state for each path, and these functions of the layer being searched. In that next
 // to the outermost they get is_first, and a path has no state yet.
 // - aim<is_first>(layer, at, paths) gives the Region to search. It may add to the state.
-// - test<is_first>(layer, paths, p) gives a function of Lanes, which says whether those views may continue p.
+// - test<is_first>(layer, paths, p, at) says whether those views may continue path p.
+// - is_free(vertex, view) says whether any path may have that view.
 // - extend<is_first>(layer, at, paths, step, state) decides on a step, and sets the first `carried` words.
 // A model whose `may_skip` is true also has skip(layer, at, paths, state), which does that for a step that
 // takes no cluster.
 struct Step {
-  Int parent, view, vertex;
+  Int parent, view;
   Points to;
 };
 
@@ -53,6 +57,12 @@ enum class Holes : uint8_t {
   none,
   inner,  // all but one of the five inner ones
   outer   // all but one of the two outer ones
+};
+
+// A path through all layers.
+struct Road {
+  int seed;  // its outermost view
+  int clusters[layers];
 };
 
 template <class Model>
@@ -66,258 +76,284 @@ class PathSearch {
 
  private:
   static constexpr int outermost = layers - 1;
-  // Most seeds have one or two continuations, so these about fill a wave.
-  static constexpr int min_seeds = wave / 2;
+  // With fewer in a block, most of its waves would be the last ones, which are not full.
+  static constexpr int min_seeds = 4 * wave;
 
-  // What all threads write to, which a GPU has in shared memory.
+  // What a GPU has in shared memory.
   struct Desk {
-    Column<int> view, parent;   // steps that await the model's decision
-    Column<int> vertex, tried;  // by seed
-    int steps;
-    int gave_up;
+    struct Queue {
+      int size;
+      int taken;  // its last so many paths are the wave,
+      int steps;  // which has yet to take so many steps
+    } queues[layers];
+    int listed;
+    int first_bin[wave + 16], columns[wave + 16], row[wave + 16], rows[wave + 16];  // a wave's windows
   };
 
  public:
   // `other_scratch` is what each block takes beside.
   static void declare(Declaration& d, Memory& memory, Size views, Size other_scratch = {}) {
-    memory.declare(d, "paths",
-                   {views.typical / min_seeds / 6 + 1,
-                    std::min<int64_t>(views.limit / min_seeds + 1, blocks_per_event)});
+    // A batch may hold many small events in place of one large.
+    memory.declare(
+        d, "paths",
+        {views.typical / 384 + 1, std::min<int64_t>(views.limit / min_seeds + 1, Launcher::most_blocks)});
     const Size each = scratch_of<Desk>(1) + other_scratch;
-    d.scratch({each.typical, each.limit * blocks_per_event});
+    d.scratch({each.typical, each.limit * Launcher::most_blocks});
   }
   SLUICE_DEVICE static void reserve(Block& block, const Memory& memory, const IndexTable& index,
                                     Holes holes = Holes::none) {
-    memory.reserve(block, min((seeds_of(index, holes).size() + min_seeds - 1) / min_seeds, blocks_per_event));
+    memory.reserve(block,
+                   min((seeds_of(index, holes).size() + min_seeds - 1) / min_seeds, Launcher::most_blocks));
   }
 
   SLUICE_DEVICE static Range seeds_of(const IndexTable& index, Holes holes) {
     return {index.layer(holes == Holes::outer ? outermost - 1 : outermost).begin, index.layer(outermost).end};
   }
-  // Waves fill better from many seeds.
   SLUICE_DEVICE static Range share(const Block& block, const IndexTable& index, Holes holes) {
     const Range all = seeds_of(index, holes), mine = block.bulk_share(all.size(), min_seeds);
     return {all.begin + mine.begin, all.begin + mine.end};
   }
 
-  // Searches from the views of the outermost layer that pass is_seed(view). One thread at a time calls
-  // found(view, clusters, paths, p) for each full path of a seed, with -1 for a hole, which returns what that
-  // cost in views tried, and at last finish(view). The event is flagged if its `budget`, which may be null,
-  // runs out.
-  template <class IsSeed, class Found, class Finish>
+  // Searches from those views of this block's share that pass is_seed(view). For each full path p it calls
+  // found(Road, paths, p), never for two of one seed at once, which returns what that cost in views tried.
+  // Ask block.failed() afterwards.
+  template <class IsSeed, class Found>
   SLUICE_DEVICE static void run(Block& block, const Memory& memory, const IndexTable& index,
-                                const Model& model, const Budget* budget, IsSeed is_seed, Found found,
-                                Finish finish, Holes holes = Holes::none) {
+                                const Model& model, const Purse& purse, IsSeed is_seed, Found found,
+                                Holes holes = Holes::none) {
     const Range mine = share(block, index, holes);
     if (mine.size() == 0) return;
     Desk* desk = block.scratch<Desk>(1);
     if (block.failed()) return;
     memory.use(block, [&](Layers& by_layer) {
-      Layer* paths = by_layer.of;
-      const PathSearch search(block, index, model, *desk, paths,
-                              budget != nullptr ? budget->most_for_one() : max_tried, holes);
-      for (int next = mine.begin; next < mine.end && !block.vote(budget != nullptr && budget->is_spent());) {
-        const int seeds = search.sow(next, mine.end, is_seed);
-        search.grow(seeds, found);
-        block.for_each(seeds, [&](int s) {
-          if (budget != nullptr) budget->pay(block, desk->tried[s]);
-          finish(paths[search.top_].view[s]);
-        });
-      }
+      PathSearch(block, index, model, purse, *desk, by_layer.of, holes).grow(mine, is_seed, found);
     });
   }
 
  private:
-  SLUICE_DEVICE PathSearch(const Block& block, const IndexTable& index, const Model& model, Desk& desk,
-                           Layer* paths, int most, Holes holes)
+  SLUICE_DEVICE PathSearch(Block& block, const IndexTable& index, const Model& model, const Purse& purse,
+                           Desk& desk, Layer* paths, Holes holes)
       : block_(block),
         index_(index),
         model_(model),
+        purse_(purse),
         desk_(desk),
         paths_(paths),
-        most_(most),
         top_(holes == Holes::outer ? outermost - 1 : outermost),
         skips_(holes == Holes::inner) {}
 
-  // Takes seeds from `next` on, until there are enough.
+  template <class IsSeed, class Found>
+  SLUICE_DEVICE void grow(Range seeds, IsSeed is_seed, Found found) const {
+    block_.fill(desk_.queues, layers, {0, 0, 0});
+    for (bool goes_on = true; goes_on;) {
+      const int layer = next_layer(seeds.size() > 0);
+      if (layer < 0) break;
+      if (layer > top_) {
+        sow(seeds, is_seed);
+      } else if (layer == 0) {
+        goes_on = report(found);
+      } else if (desk_.queues[layer].steps > 0) {
+        layer == top_ ? take_steps<true>(layer) : take_steps<false>(layer);
+      } else {
+        goes_on = layer == top_ ? open_wave<true>(layer) : open_wave<false>(layer);
+      }
+    }
+  }
+
+  // The innermost with a wave that is begun or full. Failing that it is one past the top, for more seeds, and
+  // at last the outermost with any paths. Without those it is -1.
+  [[nodiscard]] SLUICE_DEVICE int next_layer(bool has_seeds) const {
+    int last = -1;
+    SLUICE_SHORT_LOOP
+    for (int layer = 0; layer <= top_; ++layer) {
+      const auto& queue = desk_.queues[layer];
+      if (queue.steps > 0 || queue.size >= wave) return layer;
+      last = queue.size > 0 ? layer : last;
+    }
+    return has_seeds ? top_ + 1 : last;
+  }
+
+  // Takes seeds off the range until they fill a wave.
   template <class IsSeed>
-  SLUICE_DEVICE int sow(int& next, int end, IsSeed is_seed) const {
-    Layer& seeds = paths_[top_];
-    block_.fill(&seeds.size, 1, 0);
-    for (; next < end && block_.vote(seeds.size < min_seeds); next += min_seeds) {
-      block_.for_each(min(min_seeds, end - next), [&](int i) {
-        const int view = next + i;
+  SLUICE_DEVICE void sow(Range& seeds, IsSeed is_seed) const {
+    Layer& to = paths_[top_];
+    int& size = desk_.queues[top_].size;
+    while (seeds.size() > 0 && block_.vote(size < wave)) {
+      block_.for_each(min(wave, seeds.size()), [&](int i) {
+        const int view = seeds.begin + i;
         if (!is_seed(view)) return;
-        const int s = Block::atomic_add(seeds.size, 1);
-        seeds.x[s] = index_.views.x[view];
-        seeds.y[s] = index_.views.y[view];
-        seeds.z[s] = index_.views.z[view];
-        seeds.r[s] = index_.views.r[view];
-        seeds.view[s] = view;
-        seeds.seed[s] = s;
-        desk_.vertex[s] = index_.views.source[view] / index_.grid.clusters;
-        desk_.tried[s] = 0;
+        const int p = Block::atomic_add(size, 1);
+        to.x[p] = index_.views.x[view];
+        to.y[p] = index_.views.y[view];
+        to.z[p] = index_.views.z[view];
+        to.r[p] = index_.views.r[view];
+        to.vertex[p] = index_.vertex_of(view);
+        to.views[top_][p] = view;
       });
-    }
-    return seeds.size;
-  }
-
-  template <class Found>
-  SLUICE_DEVICE void grow(int seeds, Found found) const {
-    const int first = top_ - 1;
-    block_.fill(&desk_.gave_up, 1, 0);
-    aim<true>(first);
-    int unfinished = 1 << first;  // a bit for each layer being searched
-    int unskipped = 0;            // and for each that the paths have yet to try without
-    while (unfinished != 0 && !block_.vote(desk_.gave_up != 0)) {
-      const int layer = lowest_bit(unfinished);
-      if ((unskipped >> layer & 1) != 0) {
-        unskipped -= 1 << layer;
-        if (skip(layer) == 0) continue;
-      } else {
-        if (layer == first ? search<true>(layer) : search<false>(layer)) unfinished -= 1 << layer;
-        if ((layer == first ? extend<true>(layer) : extend<false>(layer)) == 0) continue;
-      }
-      if (layer == 0) {
-        report(seeds, found);
-      } else {
-        aim<false>(layer - 1);
-        unfinished += 1 << (layer - 1);
-        unskipped += ones(Model::may_skip && skips_) << (layer - 1);
-      }
+      seeds.begin = min(seeds.begin + wave, seeds.end);
     }
   }
 
+  // Lists the steps of a queue's last paths into the layer inside. Returns false if the event is flagged.
   template <bool is_first>
-  SLUICE_DEVICE void aim(int layer) const {
-    Layer& from = paths_[layer + 1];
-    block_.for_lanes(from.size, [&](Lanes at) {
-      const Region<Float> region = model_.template aim<is_first>(layer, at, from);
-      const Window<Int> window = index_.grid.window(layer, at.gather(desk_.vertex, at.load(from.seed)),
-                                                    at.load(from.x), at.load(from.y), region);
-      at.store(from.first_bin, window.first_bin);
-      at.store(from.columns, window.columns);
-      at.store(from.row, window.row);
-      at.store(from.rows, window.rows);
-      at.store(from.done, Int(0));
+  [[nodiscard]] SLUICE_DEVICE bool open_wave(int layer) const {
+    const int size = desk_.queues[layer].size;
+    int taken = min(size, wave), tried = 0;
+    for (;; taken /= 2) {
+      if (taken == 0) return block_.flag(Cause::too_many_combinations), false;
+      aim<is_first>(layer, {size - taken, size});
+      tried = list_steps<is_first>(layer, {size - taken, size});
+      if (block_.vote(desk_.listed <= Layer::most_steps)) break;
+    }
+    if constexpr (Model::may_skip && !is_first) {
+      if (skips_) skip(layer, {size - taken, size});
+    }
+    leave(layer, size, taken, desk_.listed);
+    return purse_.pay(block_, tried);
+  }
+
+  // A wave leaves its queue with its last step.
+  SLUICE_DEVICE void leave(int layer, int size, int taken, int steps) const {
+    block_.fill(desk_.queues + layer, 1, {steps > 0 ? size : size - taken, taken, steps});
+  }
+
+  template <bool is_first>
+  SLUICE_DEVICE void aim(int layer, Range some) const {
+    Layer& from = paths_[layer];
+    block_.for_lanes_once(some.size(), [&](Lanes own) {
+      const Lanes at = own.moved_by(some.begin);
+      const Region<Float> region = model_.template aim<is_first>(layer - 1, at, from);
+      const Window<Int> window =
+          index_.grid.window(layer - 1, at.load(from.vertex), at.load(from.x), at.load(from.y), region);
+      own.store(desk_.first_bin, window.first_bin);
+      own.store(desk_.columns, window.columns);
+      own.store(desk_.row, window.row);
+      own.store(desk_.rows, window.rows);
     });
   }
 
-  [[nodiscard]] SLUICE_DEVICE OpenList steps() const { return {desk_.steps, wave}; }
-
-  // Lists steps into the layer until the desk is full. Returns whether it came to the end.
+  // Counts all steps, and keeps those that have room. Returns how many views this thread's paths have tried.
   template <bool is_first>
-  [[nodiscard]] SLUICE_DEVICE bool search(int layer) const {
-    Layer& from = paths_[layer + 1];
-    block_.fill(&desk_.steps, 1, 0);
-    bool is_left = false;
-    block_.for_each(from.size, [&](int p) {
-      int& tried = desk_.tried[from.seed[p]];
-      if (from.rows[p] == 0) return;
-      if (Block::atomic_load(tried) > most_) return Block::atomic_store(desk_.gave_up, 1);
-      if (steps().is_full() || !walk(from, p, tried, model_.template test<is_first>(layer, from, p)))
-        is_left = true;
-    });
-    return !block_.vote(is_left);
-  }
-
-  template <class Test>
-  SLUICE_DEVICE bool walk(Layer& from, int p, int& tried, Test test) const {
-    for (int rows = from.rows[p], row = from.row[p], done = from.done[p]; rows > 0; --rows, done = 0) {
-      const int bin = from.first_bin[p] + row * index_.grid.columns;
-      const int begin = index_.first[bin], end = index_.first[bin + from.columns[p]];
-      const bool is_whole = for_window_while(begin + done, end, [&](Lanes at) {
-        const bool has_room = steps().add(at, test(at), [&](const Keep& keep) {
-          keep(desk_.view, at.index());
-          keep.all(desk_.parent, p);
+  [[nodiscard]] SLUICE_SEARCH int list_steps(int layer, Range some) const {
+    Layer& from = paths_[layer];
+    const SubGroup group = block_.sub_group();
+    block_.fill(&desk_.listed, 1, 0);
+    int first = block_.first_lane() - block_.lanes();
+    Window<Int> left{0, 0, 0, 0};
+    Int tried = 0;
+    // The lanes' windows give a row each, until all are done and the lanes take the next paths.
+    const auto next = [&](LaneWindows& run) {
+      if (!group.has_any(left.rows > 0)) {
+        first += block_.lanes();
+        if (first - group.lane() >= some.size()) return false;
+        const Lanes at(min(first, some.size() - 1), some.size());
+        left = {at.load(desk_.first_bin), at.load(desk_.columns), at.load(desk_.row),
+                unless(first >= some.size(), at.load(desk_.rows))};
+      }
+      const Mask is_done = left.rows < 1;
+      const Int bin = left.first_bin + left.row * index_.grid.columns;
+      run = {Lanes::full(0).gather(index_.first, unless(is_done, bin)),
+             Lanes::full(0).gather(index_.first, unless(is_done, bin + left.columns)), first};
+      tried = tried + unless(is_done, run.end - run.begin + 1);
+      left.row = unless(left.row + 1 == index_.grid.rows, left.row + 1);
+      left.rows = left.rows - 1;
+      return true;
+    };
+    search_windows<Taker::any_thread>(
+        group, next, [](int /*p*/, Lanes /*at*/) { return 0; },
+        [&](int p, Lanes at, int /*measured*/) {
+          return Verdict{model_.template test<is_first>(layer - 1, from, some.begin + p, at), 0};
+        },
+        [&](int p, int view, int /*value*/) {
+          const bool is_free = model_.is_free(from.vertex[some.begin + p], view);
+          // One thread writes over a step that did not count, which spares it a branch.
+          if (!is_free && !Block::is_serial) return;
+          const int step = Block::atomic_add(desk_.listed, ones(is_free));
+          if (step < Layer::most_steps) from.steps[step] = view << wave_bits | p;
         });
-        if (has_room) return true;
-        from.rows[p] = rows;
-        from.row[p] = row;
-        from.done[p] = at.first() - begin;
-        return false;
-      });
-      if (!is_whole) return false;
-      Block::atomic_add(tried, end - begin + 1);
-      row = row + 1 == index_.grid.rows ? 0 : row + 1;
-    }
-    from.rows[p] = 0;
-    return true;
+    block_.sync();
+    return total(tried);
   }
 
-  // Makes paths of the steps that the model accepts, and returns how many.
+  // Makes paths of those of the last steps that the model accepts.
   template <bool is_first>
-  [[nodiscard]] SLUICE_DEVICE int extend(int layer) const {
-    const Layer& from = paths_[layer + 1];
-    return make_paths(layer, min(desk_.steps, wave), [&](Lanes at, Step& step, Float* state) {
-      step.parent = at.load(desk_.parent);
-      step.view = at.load(desk_.view);
-      step.vertex = at.gather(desk_.vertex, at.gather(from.seed, step.parent));
+  SLUICE_DEVICE void take_steps(int layer) const {
+    const Layer& from = paths_[layer];
+    const auto queue = desk_.queues[layer];
+    const int left = max(queue.steps - wave, 0);
+    add_paths(layer, queue.steps - left, [&](Lanes at, Step& step, Float* state) {
+      const Int both = at.load(from.steps + left);
+      step.parent = (both & (wave - 1)) + (queue.size - queue.taken);
+      step.view = both >> wave_bits & ((1 << (32 - wave_bits)) - 1);
       step.to = index_.points(at, step.view);
-      return model_.template extend<is_first>(layer, at, from, step, state);
+      return model_.template extend<is_first>(layer - 1, at, from, step, state);
     });
+    leave(layer, queue.size, queue.taken, left);
   }
 
   // The same for paths that stay at their last point.
-  [[nodiscard]] SLUICE_DEVICE int skip(int layer) const {
-    if constexpr (Model::may_skip) {
-      const Layer& from = paths_[layer + 1];
-      return make_paths(layer, from.size, [&](Lanes at, Step& step, Float* state) {
-        step = {at.index(), -1, 0, from.points(at)};
-        return model_.skip(layer, at, from, state);
-      });
-    } else {
-      return 0;
-    }
+  SLUICE_DEVICE void skip(int layer, Range some) const {
+    const Layer& from = paths_[layer];
+    add_paths(layer, some.size(), [&](Lanes own, Step& step, Float* state) {
+      const Lanes at = own.moved_by(some.begin);
+      step = {at.index(), -1, from.points(at)};
+      return model_.skip(layer - 1, at, from, state);
+    });
   }
 
+  // To the queue inside `layer`.
   template <class Decide>
-  [[nodiscard]] SLUICE_DEVICE int make_paths(int layer, int steps, Decide decide) const {
-    Layer& to = paths_[layer];
+  SLUICE_DEVICE void add_paths(int layer, int steps, Decide decide) const {
+    const Layer& from = paths_[layer];
+    Layer& to = paths_[layer - 1];
+    const int had = desk_.queues[layer - 1].size;
     Step step;
     Float state[Model::carried];
-    const int size = block_.compact(
+    const int added = block_.compact(
         steps, [&](Lanes at) { return decide(at, step, state); },
         [&](Lanes at, const Keep& keep) {
-          keep(to.x, step.to.x);
-          keep(to.y, step.to.y);
-          keep(to.z, step.to.z);
-          keep(to.r, step.to.r);
-          keep(to.view, step.view);
-          keep(to.seed, at.gather(paths_[layer + 1].seed, step.parent));
-          keep(to.parent, step.parent);
-          for (int word = 0; word < Model::carried; ++word) keep(to.state[word], state[word]);
+          keep(to.x + had, step.to.x);
+          keep(to.y + had, step.to.y);
+          keep(to.z + had, step.to.z);
+          keep(to.r + had, step.to.r);
+          for (int word = 0; word < Model::carried; ++word) keep(to.state[word] + had, state[word]);
+          keep(to.vertex + had, at.gather(from.vertex, step.parent));
+          keep(to.views[layer - 1] + had, step.view);
+          SLUICE_SHORT_LOOP
+          for (int l = layer; l <= top_; ++l) keep(to.views[l] + had, at.gather(from.views[l], step.parent));
         });
-    block_.fill(&to.size, 1, size);
-    return size;
+    block_.fill(&desk_.queues[layer - 1].size, 1, had + added);
   }
 
+  // Empties the innermost queue. Returns false if the event is flagged.
   template <class Found>
-  SLUICE_DEVICE void report(int seeds, Found found) const {
+  [[nodiscard]] SLUICE_DEVICE bool report(Found found) const {
     const Layer& ends = paths_[0];
-    const auto hand_over = [&](int p) {
-      const int first_source = desk_.vertex[ends.seed[p]] * index_.grid.clusters;
-      int clusters[layers];
-      for (int l = 0, row = p; l < layers; ++l) {
-        const int view = l <= top_ ? paths_[l].view[row] : -1;
-        clusters[l] = view < 0 ? -1 : index_.views.source[view] - first_source;
-        if (l < top_) row = paths_[l].parent[row];
-      }
-      const int seed = paths_[top_].view[ends.seed[p]];
-      if (top_ < outermost && seed >= index_.layer(outermost).begin)
-        clusters[outermost] = clusters[outermost - 1], clusters[outermost - 1] = -1;
-      desk_.tried[ends.seed[p]] += found(seed, clusters, ends, p);
-    };
-    block_.for_each_by_owner(ends.size, seeds, [&](int p) { return ends.seed[p]; }, hand_over);
+    int tried = 0;
+    block_.for_each_by_owner(
+        desk_.queues[0].size, [&](int p) { return ends.views[top_][p]; },
+        [&](int p) {
+          Road road{ends.views[top_][p], {}};
+          const int first_source = ends.vertex[p] * index_.grid.clusters;
+          for (int l = 0; l < layers; ++l) {
+            const int view = l <= top_ ? ends.views[l][p] : -1;
+            road.clusters[l] = view < 0 ? -1 : index_.views.source[view] - first_source;
+          }
+          if (top_ < outermost && road.seed >= index_.layer(outermost).begin)
+            road.clusters[outermost] = road.clusters[outermost - 1], road.clusters[outermost - 1] = -1;
+          tried += found(road, ends, p);
+        });
+    leave(0, 0, 0, 0);
+    return purse_.pay(block_, tried);
   }
 
-  const Block& block_;
+  Block& block_;
   const IndexTable& index_;
   const Model& model_;
+  const Purse& purse_;
   Desk& desk_;
   Layer* paths_;  // by layer
-  int most_;      // a seed that tries more flags the event, so its wave is given up
-  int top_;       // the paths that the seeds are
+  int top_;       // the layer whose queue has the seeds
   bool skips_;
 };
 

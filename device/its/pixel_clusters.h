@@ -70,7 +70,9 @@ class PixelClusters {
     number_.add_up(block);
   }
 
-  [[nodiscard]] SLUICE_DEVICE int count(int blocks) const { return sum_of_first(blocks, number_.sums); }
+  [[nodiscard]] SLUICE_DEVICE int count(const Block& block, int blocks) const {
+    return sum_of_first(block, blocks, number_.sums);
+  }
 
   // Returns the rows that this block has written.
   SLUICE_DEVICE Range place(const Block& block, const Barrel& barrel,
@@ -92,7 +94,7 @@ class PixelClusters {
       out.z[c] = from_middle(p.column, column_sum_[i], barrel.sensors[p.layer].columns) * barrel.column_pitch;
       out.alpha[c] = sensor.alpha;
     });
-    const int first = sum_of_first(block.part(), number_.sums);
+    const int first = sum_of_first(block, block.part(), number_.sums);
     block.for_lanes(number_.sums[block.part()], [&](Lanes lanes) {
       const Lanes at = lanes.moved_by(first);
       const Float radius = at.load(out.x), u = at.load(out.y);

@@ -8,9 +8,6 @@ namespace sluice::its {
 inline constexpr int layers = 7;
 inline constexpr uint8_t bank_version = 1;
 
-// A Pb-Pb event is shared by this many blocks, so that a few events fill a GPU.
-inline constexpr int blocks_per_event = 128;
-
 // An array of Cluster, which goes on under sources 1, 2 and so on. Every bank but the last is full.
 // A cluster's name is its place in that array.
 inline constexpr uint8_t cluster_bank = 201;

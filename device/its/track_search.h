@@ -98,25 +98,28 @@ class TrackModel {
   }
 
   template <bool is_first>
-  [[nodiscard]] SLUICE_DEVICE auto test(int /*layer*/, const Layer& paths, int p) const {
-    return [this, &paths, p, b = paths.point(p)](Lanes at) -> Mask {
-      const auto word = [&](Word which) { return paths.state[which][p]; };
-      const Points a = index_.points(at);
-      const Float cross = a.y * b.x - a.x * b.y;
-      if constexpr (is_first) {
-        // A stiffer pair has scattered less.
-        const Float widest = a.r * word(turn_reach);
-        return abs(cross) < widest &&
-               (abs(a.z - a.r * word(tan_lambda)) - least_reach()) * widest <
-                   word(slope_reach) * 1.4F * abs(cross) &&
-               abs(a.z - a.r * word(tan_lambda)) < word(slope_reach);
-      } else {
-        const Float a_arc = a.r * arc_over_chord(a.r * word(half_curvature));
-        const Float turn = (a_arc - word(b_arc)) * word(half_curvature);
-        return abs(a.z - a_arc * word(tan_lambda)) < a.r * word(slope_reach) &&
-               abs(cross - a.r * b.r * turn * (1.F - square(turn) * (1.F / 6))) < a.r * word(turn_reach);
-      }
-    };
+  [[nodiscard]] SLUICE_DEVICE Mask test(int /*layer*/, const Layer& paths, int p, Lanes at) const {
+    const Point b = paths.point(p);
+    const auto word = [&](Word which) { return paths.state[which][p]; };
+    const Points a = index_.points(at);
+    const Float cross = a.y * b.x - a.x * b.y;
+    if constexpr (is_first) {
+      // A stiffer pair has scattered less.
+      const Float widest = a.r * word(turn_reach);
+      return abs(cross) < widest &&
+             (abs(a.z - a.r * word(tan_lambda)) - least_reach()) * widest <
+                 word(slope_reach) * 1.4F * abs(cross) &&
+             abs(a.z - a.r * word(tan_lambda)) < word(slope_reach);
+    } else {
+      const Float a_arc = a.r * arc_over_chord(a.r * word(half_curvature));
+      const Float turn = (a_arc - word(b_arc)) * word(half_curvature);
+      return abs(a.z - a_arc * word(tan_lambda)) < a.r * word(slope_reach) &&
+             abs(cross - a.r * b.r * turn * (1.F - square(turn) * (1.F / 6))) < a.r * word(turn_reach);
+    }
+  }
+
+  [[nodiscard]] SLUICE_DEVICE bool is_free(int vertex, int view) const {
+    return used_[index_.views.source[view] - vertex * index_.grid.clusters] == 0;
   }
 
   template <bool is_first>
@@ -125,12 +128,11 @@ class TrackModel {
     const auto old = [&](Word word) { return at.gather(paths.state[word], step.parent); };
     const Points& a = step.to;
     const Points b = paths.points(at, step.parent);
-    const Int cluster = at.gather(index_.views.source, step.view) - step.vertex * index_.grid.clusters;
-    Mask passed = at.gather(used_, cluster) == 0;
+    Mask passed = true;
     Helix helix;
     if constexpr (is_first) {
       helix = helix_of(2.F * (a.x * b.y - a.y * b.x) / (a.r * b.r * sqrt(norm2(b.x - a.x, b.y - a.y))), b);
-      passed = passed && abs(helix.curvature) < max_curvature(b);
+      passed = abs(helix.curvature) < max_curvature(b);
     } else {
       helix = {old(curvature), old(turn_variance), old(dip_variance)};
     }

@@ -9,6 +9,9 @@
 namespace sluice {
 
 struct SttAutomaton {
+  static constexpr LaunchShape shape{
+      .threads = LaunchShape::one_sub_group, .shared_bytes = 6 << 10, .registers = 64};
+
   struct Work : Scratch {
     int ids, cells;
     stt::FiredTubes fired = take_list<stt::FiredTubes>(ids);

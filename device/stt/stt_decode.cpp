@@ -13,6 +13,9 @@ struct SttMask : ChannelMask {
 };
 
 struct SttDecode {
+  static constexpr LaunchShape shape{
+      .threads = LaunchShape::one_sub_group, .shared_bytes = 4 << 10, .registers = 64};
+
   using Times = BankRecords<stt::DriftTime, stt::times_per_bank>;
   using Isochrones = BankRecords<stt::Isochrone, stt::isochrones_per_bank>;
 

@@ -10,6 +10,9 @@
 namespace sluice {
 
 struct SttTracking {
+  static constexpr LaunchShape shape{
+      .threads = LaunchShape::one_sub_group, .shared_bytes = 12 << 10, .registers = 128};
+
   static constexpr int least_axial_hits = 3;
   static constexpr int least_score = 128;  // a little more than any three cells get
 

@@ -98,6 +98,7 @@ class Device {
   virtual std::unique_ptr<Queue> make_queue(int marks) = 0;
   // What is left of its own memory, if it has any.
   [[nodiscard]] virtual std::optional<size_t> free_bytes() const { return std::nullopt; }
+  [[nodiscard]] virtual size_t largest_allocation() const { return SIZE_MAX; }
   // Its place on the PCI bus, if it has one.
   [[nodiscard]] virtual std::string bus_id() const { return {}; }
 };

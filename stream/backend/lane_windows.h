@@ -34,6 +34,7 @@ SLUICE_DEVICE void for_passing(int n, const float* x, const float* y, const floa
 // A window of items for each lane. A lane whose window is empty is idle.
 struct LaneWindows {
   Int begin, end;
+  int first = 0;  // added to the lanes' numbers, which stay below 64
 };
 
 // Which of some items pass a test, and a value for each.
@@ -46,7 +47,7 @@ struct Verdict {
 enum class Taker : uint8_t { any_thread, own_thread };
 
 // A sub-group's search of the windows that next(LaneWindows&) sets, until that returns false. For their
-// items, which are below 2^24, judge(lane, Lanes, measure(lane, Lanes)) gives a Verdict. take(lane, item,
+// items, which are below 2^26, judge(lane, Lanes, measure(lane, Lanes)) gives a Verdict. take(lane, item,
 // value) is called for those that pass, in any order. A vector's idle lanes see the items after the window.
 //
 // A GPU gives each item a thread, so `lane` counts from the calling thread's first, and may be another's.
@@ -59,7 +60,7 @@ SLUICE_DEVICE void search_windows([[maybe_unused]] const SubGroup& group, Next n
                                   Judge judge, Take take) {
   LaneWindows left{0, 0};
 #ifdef SLUICE_VECTORS
-  constexpr int width = Lanes::width, usual = 64, most = usual + width, item_bits = 24,
+  constexpr int width = Lanes::width, usual = 64, most = usual + width, item_bits = 26,
                 item_mask = (1 << item_bits) - 1;
   const Lanes all = Lanes::full(0);
   int firsts[most], sizes[most], items[most * width], values[most * width];
@@ -74,21 +75,22 @@ SLUICE_DEVICE void search_windows([[maybe_unused]] const SubGroup& group, Next n
         continue;
       }
       const Keep keep = all.keep(is_open, vectors);
-      keep(firsts, all.index() << item_bits | left.begin);
+      keep(firsts, (all.index() + left.first) << item_bits | left.begin);
       keep(sizes, min(left.end - left.begin, Int(width)));
       vectors += keep.size;
       left.begin = left.begin + width;
     }
+    const auto lane_of = [](int both) { return static_cast<int>(static_cast<unsigned>(both) >> item_bits); };
     const auto items_of = [&](int i) { return Lanes::full(firsts[i] & item_mask); };
-    for (int i = 0; i < vectors; ++i) measured[i] = measure(firsts[i] >> item_bits, items_of(i));
+    for (int i = 0; i < vectors; ++i) measured[i] = measure(lane_of(firsts[i]), items_of(i));
     for (int i = 0; i < vectors; ++i) {
-      const Verdict verdict = judge(firsts[i] >> item_bits, items_of(i), measured[i]);
+      const Verdict verdict = judge(lane_of(firsts[i]), items_of(i), measured[i]);
       const Keep keep = all.keep(verdict.passed && all.index() < sizes[i], passed);
       keep(items, all.index() + firsts[i]);
       keep(values, verdict.value);
       passed += keep.size;
     }
-    for (int i = 0; i < passed; ++i) take(items[i] >> item_bits, items[i] & item_mask, values[i]);
+    for (int i = 0; i < passed; ++i) take(lane_of(items[i]), items[i] & item_mask, values[i]);
   }
 #else
   for (; group.has_any(next(left)); left = {0, 0}) {
@@ -96,7 +98,7 @@ SLUICE_DEVICE void search_windows([[maybe_unused]] const SubGroup& group, Next n
     SLUICE_SHORT_LOOP
     for (int base = 0; base < runs.size; base += group.width()) {
       const JoinedRuns::Item item = runs.at(min(base + group.lane(), runs.size - 1));
-      const int lane = item.lane - group.lane();
+      const int lane = left.first + item.lane - group.lane();
       const Verdict verdict = judge(lane, Lanes::full(item.index), measure(lane, Lanes::full(item.index)));
       const bool has_passed = base + group.lane() < runs.size && verdict.passed;
       if constexpr (taker == Taker::any_thread) {
@@ -108,7 +110,7 @@ SLUICE_DEVICE void search_windows([[maybe_unused]] const SubGroup& group, Next n
         for (; group.has_any(mine != 0); mine &= mine - 1) {
           const int from = mine != 0 ? count_bits(~mine & (mine - 1)) : 0,
                     value = group.shuffle(verdict.value, from);
-          if (mine != 0) take(0, left.begin + from - first, value);
+          if (mine != 0) take(left.first, left.begin + from - first, value);
         }
       }
     }

@@ -50,18 +50,23 @@ class Loops : public Team {
     sync();
   }
 
-  // For items that share a result with those of the same owner: one thread calls body(item) for all of them.
+  // For items that share a result with those of the same owner: body(item) never runs for two of them at
+  // once.
   template <class OwnerOf, class Body>
-  SLUICE_DEVICE void for_each_by_owner(int n, int owners, OwnerOf owner_of, Body body) const {
-    if constexpr (is_serial) {
-      for_each(n, body);
-    } else {
-      for_each(owners, [&](int owner) {
-        for (int i = 0; i < n; ++i) {
-          if (owner_of(i) == owner) body(i);
+  SLUICE_DEVICE void for_each_by_owner(int n, OwnerOf owner_of, Body body) const {
+    if constexpr (is_serial) return for_each(n, body);
+    const SubGroup group = sub_group();
+    for_each_by_sub_group(1, [&](int /*only*/) {
+      SLUICE_SHORT_LOOP
+      for (int i = group.lane(); i - group.lane() < n; i += group.width()) {
+        const int ahead = group.count_before(group.match(i < n ? owner_of(i) : -1));
+        SLUICE_SHORT_LOOP
+        for (int turn = 0; group.has_any(i < n && turn <= ahead); ++turn) {
+          if (i < n && turn == ahead) body(i);
+          group.sync();
         }
-      });
-    }
+      }
+    });
   }
 
   // For many short runs of items, such as the words of each bank. Run r has offsets[r + 1] - offsets[r]

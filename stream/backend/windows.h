@@ -7,53 +7,19 @@
 
 namespace sluice {
 
-// Calls body(Lanes) over a window, `begin` not past `end`, until it returns false. Returns whether it came to
-// the end.
+// Calls body(Lanes) over a window, `begin` not past `end`.
 template <class Body>
-SLUICE_DEVICE bool for_window_while(int begin, int end, Body body) {
+SLUICE_DEVICE void for_window(int begin, int end, Body body) {
   if constexpr (Lanes::width > 1) {
     // Idle lanes cost less than a mispredicted test for an empty window.
     do {
-      if (!body(Lanes(begin, end))) return false;
+      body(Lanes(begin, end));
       begin += Lanes::width;
     } while (begin < end);
   } else {
     SLUICE_SHORT_LOOP
-    for (; begin < end; ++begin) {
-      if (!body(Lanes(begin, end))) return false;
-    }
+    for (; begin < end; ++begin) body(Lanes(begin, end));
   }
-  return true;
-}
-
-template <class Body>
-SLUICE_DEVICE void for_window(int begin, int end, Body body) {
-  for_window_while(begin, end, [&](Lanes at) {
-    body(at);
-    return true;
-  });
-}
-
-// Calls meet(item) in rising order for the items of a window that pass test(Lanes), which a CPU lists first.
-template <class Test, class Meet>
-SLUICE_DEVICE void for_window_if(int begin, int end, Test test, Meet meet) {
-#ifdef SLUICE_VECTORS
-  constexpr int room = 256;
-  int passed[room + Lanes::width];
-  for (; begin < end; begin += room) {
-    int size = 0;
-    for_window(begin, min(begin + room, end), [&](Lanes at) {
-      const Keep keep = at.keep(test(at), size);
-      keep(passed, at.index());
-      size += keep.size;
-    });
-    for (int k = 0; k < size; ++k) meet(passed[k]);
-  }
-#else
-  for (; begin < end; ++begin) {
-    if (test(Lanes::full(begin))) meet(begin);
-  }
-#endif
 }
 
 // Eight items fill a CPU's vector, and are few enough for a GPU's registers.
@@ -243,9 +209,6 @@ struct OpenList {
   int& size;
   int capacity;
 
-  [[nodiscard]] SLUICE_DEVICE bool is_full() const {
-    return Team::atomic_load(size) > capacity - Lanes::width;
-  }
   // Calls write(Keep) for the lanes that pass, or returns false.
   template <class Write>
   SLUICE_DEVICE bool add(Lanes at, Mask passed, Write write) const {

@@ -150,12 +150,13 @@ class SyclDevice final : public Device {
     return padded.substr(0, padded.find_last_not_of(' ') + 1);
   }
   [[nodiscard]] Kind kind() const override { return device_->is_gpu() ? Kind::gpu : Kind::emulation; }
-  // The standard tells only the whole, and the most for one allocation, of which each of four streams has
-  // one.
+  // The standard tells only the whole.
   [[nodiscard]] std::optional<size_t> free_bytes() const override {
     if (!device_->is_gpu()) return std::nullopt;
-    return std::min(device_->get_info<sycl::info::device::global_mem_size>(),
-                    device_->get_info<sycl::info::device::max_mem_alloc_size>() * 4);
+    return device_->get_info<sycl::info::device::global_mem_size>();
+  }
+  [[nodiscard]] size_t largest_allocation() const override {
+    return device_->get_info<sycl::info::device::max_mem_alloc_size>() - memory_alignment;
   }
   Memory allocate(size_t bytes) override {
     return allocate_with([&] {
