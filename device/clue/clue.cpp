@@ -19,7 +19,7 @@ struct Clue {
   struct Choose {};
   struct Deal {};
   struct Cluster {
-    static constexpr LaunchShape shape{.threads = 128, .registers = 64};
+    static constexpr LaunchShape shape{};
   };
   enum Task : uint8_t {
     clear,

@@ -21,6 +21,9 @@ SLUICE_COLLECTION(Clue3dSorted, "clue3d_sorted", (int32_t, bin), (int32_t, row),
 // layer.
 SLUICE_ROW(Clue3dNeighbour, (float, slope), (float, phi), (float, value), (int32_t, key));
 
+// By cell of a sector: the bits of the least and the largest slope in it, in any sector.
+SLUICE_COLLECTION(Clue3dExtents, "clue3d_extents", (int32_t, least), (int32_t, largest));
+
 struct Clue3d {
   struct Reserve {};
   struct Clear {};
@@ -42,12 +45,15 @@ struct Clue3d {
   static constexpr float pi = 3.14159265F;
   static constexpr auto per_radian = static_cast<float>(sectors / (2 * 3.141592653589793));
 
+  static constexpr int cells = 1 << sector_bits;
+
   using Neighbours = Records<Clue3dNeighbour>;
 
   Input<LayerClusters> clusters;
   Output<Clue3dPoints> points;
   Output<Clue3dSorted> sorted;
   Output<Integers> neighbours;  // with their energies, and then again with their densities
+  Output<Clue3dExtents> extents;
   Output<Integers> offsets, sums, spent;
   clue::ShowerSteps showers;
   int layer_reach, seed_layers, skips_layer_47, parts_ties;
@@ -83,7 +89,8 @@ struct Clue3d {
     const Size events{64, 1};
     d.auxiliary(sorted, "sorted", clusters.size);
     d.auxiliary(neighbours, "neighbours", clusters.size * 8);
-    d.auxiliary(offsets, "offsets", clusters.size * 2 + events * (clue::TileRing::min_bins + 1));
+    d.auxiliary(offsets, "offsets", clusters.size * 4 + events * (clue::TileRing::min_bins + 1));
+    d.auxiliary(extents, "extents", events * cells);
     d.auxiliary(sums, "sums", events * Launcher::most_blocks);
     d.auxiliary(spent, "spent", events * Purse::words);
   }
@@ -102,6 +109,7 @@ struct Clue3d {
                      to_int((abs(in.eta[row]) - 1.5F) * (eta_cells / (3.2F - 1.5F)), 0, eta_cells - 1);
     return cell << layer_bits | in.layer[row];
   }
+  SLUICE_DEVICE static Int sector_of(Int key) { return key >> (sector_bits + layer_bits); }
   SLUICE_DEVICE static int layer_of(int key) { return key & ((1 << layer_bits) - 1); }
 
   [[nodiscard]] SLUICE_DEVICE clue::TileRing ring(const Block& block) const {
@@ -109,7 +117,6 @@ struct Clue3d {
         clue::TileRing::with_bins(block.read(clusters).size, block.reopen(offsets).size - 1);
     tiles.offsets = block.reopen(offsets).value;
     tiles.bin = block.reopen(sorted).bin;
-    tiles.strips = sectors;
     return tiles;
   }
   [[nodiscard]] SLUICE_DEVICE EventScan scan(const Block& block) const {
@@ -127,11 +134,15 @@ struct Clue3d {
     block.reserve(points, n);
     block.reserve(sorted, n);
     block.reserve(neighbours, 8 * n);
-    block.reserve(offsets, clue::TileRing::sized_for(n, 1).bins + 1);
+    block.reserve(offsets, clue::TileRing::sized_for(n, 2).bins + 1);
     block.reserve(sums, Launcher::most_blocks);
     const auto words = block.reserve(spent, Purse::words);
     showers.reserve(block, n);
-    if (!block.failed()) block.fill(words.value, words.size, 0);
+    const auto slopes = block.reserve(extents, cells);
+    if (block.failed()) return;
+    block.fill(words.value, words.size, 0);
+    block.fill(slopes.least, cells, as_int(1e15F));
+    block.fill(slopes.largest, cells, 0);
   }
 
   SLUICE_DEVICE void run(Block& block, Clear /*step*/) const { scan(block).clear(block); }
@@ -142,10 +153,14 @@ struct Clue3d {
     const auto out = block.reopen(points);
     const clue::TileRing tiles = ring(block);
     int* counts = block.reopen(offsets).value;
+    const auto slopes = block.reopen(extents);
     block.for_share(in.size, [&](int i) {
       const int key = key_of(in, i), bin = tiles.bin_of(key >> layer_bits, layer_of(key));
       out.nearestHigher[i] = bin;
       out.deltaLayers[i] = Block::atomic_add(counts[bin], 1);
+      const int cell = key >> layer_bits & (cells - 1), slope = as_int(abs(in.r_over_absz[i]));
+      if (slope < Block::atomic_load(slopes.least[cell])) Block::atomic_min(slopes.least[cell], slope);
+      if (slope > Block::atomic_load(slopes.largest[cell])) Block::atomic_max(slopes.largest[cell], slope);
     });
   }
 
@@ -166,7 +181,7 @@ struct Clue3d {
       SLUICE_SHORT_LOOP
       for (int cell = 0; cell < 25; ++cell) {
         pairs += uint64_t{2} * (tiles.offsets[bin + 1] - tiles.offsets[bin]) *
-                 tiles.points_near(bin, (cell / 5 - 2) * (1 << sector_bits) + cell % 5 - 2, layer_reach);
+                 tiles.points_near(bin, (cell / 5 - 2) * cells + cell % 5 - 2, layer_reach);
       }
     });
     Purse{block.reopen(spent).value, allowance.for_hits(out.size)}.pay(block, pairs);
@@ -189,48 +204,83 @@ struct Clue3d {
     });
   }
 
-  // Calls meet(j, its record, is_candidate, distance2) for the points near the lanes'. Candidates are on
-  // other layers, and at most so many sectors and cells in eta away.
-  template <class Meet>
-  SLUICE_DEVICE void for_candidates(const clue::TileRing& tiles, const Neighbours& others, Lanes at, Float z,
-                                    int sector_reach, int cell_reach, Meet meet) const {
-    const Clue3dNeighbour<Float> own = at.gather(others, at.index());
-    const Float a = own.slope * z;
-    tiles.for_steps(at, own.key >> (sector_bits + layer_bits), sector_reach, [&](int turn) {
-      SLUICE_SHORT_LOOP
-      for (int cell = -cell_reach; cell <= cell_reach; ++cell) {
-        const int step = turn * (1 << sector_bits) + cell;
-        const Int middle = own.key + step * (1 << layer_bits);
-        const Int before = middle - (layer_reach + 1), after = middle + (layer_reach + 1);
-        tiles.for_strip(at, step, layer_reach, [&](int j) {
-          const Clue3dNeighbour<float> other = others[j];
-          const Float b = z * other.slope;
-          const Float apart = abs(own.phi - other.phi);
-          const Float angle = min(apart, 2 * pi - apart);
-          meet(j, other, before < other.key && after > other.key && middle != other.key,
-               square(a - b) + b * b * angle * angle);
-        });
+  // A bit for each cell round the lanes' points, by sector and then in eta, that may have a point within the
+  // square `wanted2` of any. The margins are for rounding.
+  template <int reach>
+  SLUICE_DEVICE static int cells_within(const Clue3dExtents::MutableView& slopes, Lanes at,
+                                        const Clue3dNeighbour<Float>& own, Float z, Int wanted2) {
+    // Where it is within its sector, from 0 to 1.
+    const Float turns = (own.phi * per_radian - to_float(sector_of(own.key))) * (1.F / sectors) + 7.5F;
+    const Float place = (turns - to_float(to_int(turns + 0.5F, 0, 100))) * float{sectors};
+    int found = 0;
+    SLUICE_SHORT_LOOP
+    for (int step = -reach; step <= reach; ++step) {
+      const Int cell = ((own.key >> layer_bits) + step) & (cells - 1);
+      const Float least = as_float(at.gather(slopes.least, cell)),
+                  largest = as_float(at.gather(slopes.largest, cell));
+      const Float gap = max(max(least - own.slope, own.slope - largest) - 1e-5F * own.slope, Float(0.F));
+      const Float gap2 = square(0.99F * gap * z), per_sector2 = square(least * z * (0.99F / per_radian));
+      for (int turn = -reach; turn <= reach; ++turn) {
+        const Float apart = max(abs(place - (to_float(turn) + 0.5F)) - 0.502F, Float(0.F));
+        const bool is_near = any(at.valid() && as_int(fma(square(apart), per_sector2, gap2)) <= wanted2);
+        found |= ones(is_near) << ((turn + reach) * (2 * reach + 1) + step + reach);
       }
-    });
+    }
+    return found;
+  }
+
+  // Calls meet(j, its record, is_candidate, distance2) for the points near the lanes'. Candidates are on
+  // other layers, and at most `reach` sectors and cells away. Their own cell comes first, and another is
+  // passed over if none of its points can be within the square that `wanted2` then holds.
+  template <int reach, class Meet>
+  SLUICE_DEVICE void for_candidates(const Block& block, const Neighbours& others, Lanes at,
+                                    const Int& wanted2, Meet meet) const {
+    const clue::TileRing tiles = ring(block);
+    const Clue3dNeighbour<Float> own = at.gather(others, at.index());
+    const Float z = at.load(block.reopen(sorted).z), a = own.slope * z;
+    const auto search = [&](int step) {
+      const Int level = own.key + step * (1 << layer_bits);
+      const Int before = level - (layer_reach + 1), after = level + (layer_reach + 1);
+      tiles.for_strip(at, step, layer_reach, [&](int j) {
+        const Clue3dNeighbour<float> other = others[j];
+        const Float b = z * other.slope;
+        const Float apart = abs(own.phi - other.phi);
+        const Float angle = min(apart, 2 * pi - apart);
+        meet(j, other, before < other.key && after > other.key && level != other.key,
+             square(a - b) + b * b * angle * angle);
+      });
+    };
+    constexpr int side = 2 * reach + 1, middle = side * side / 2;
+    SLUICE_SHORT_LOOP
+    for (int near = middle, left = 0;; near = lowest_bit(left), left &= left - 1) {
+      const int turn = near / side - reach, cell = near % side - reach;
+      // Lanes whose neighbour is across the seam go the other way round.
+      const Int sector = sector_of(own.key) + turn;
+      const Mask wraps = sector < 0 || sector >= sectors;
+      SLUICE_SHORT_LOOP
+      for (int ways = ones(any(at.valid() && !wraps)) + 2 * ones(any(at.valid() && wraps)); ways != 0;
+           ways &= ways - 1)
+        search(((ways & 1) != 0 ? turn : turn + (turn < 0 ? sectors : -sectors)) * cells + cell);
+      if (near == middle)
+        left = cells_within<reach>(block.reopen(extents), at, own, z, wanted2) & ~(1 << middle);
+      if (left == 0) break;
+    }
   }
 
   SLUICE_DEVICE void run(Block& block, Density /*step*/) const {
     const auto s = block.reopen(sorted);
-    const clue::TileRing tiles = ring(block);
     const Neighbours others = with_energies(block), out = with_densities(block);
     const int skipped = skips_layer_47 != 0 ? 47 : -1;
     block.for_share_of_lanes(s.size, [&](Lanes at) {
       Clue3dNeighbour<Float> own = at.gather(others, at.index());
-      const Float radius = at.load(s.own_radius), z = at.load(s.z);
+      const Float radius = at.load(s.own_radius);
       const Float radius2 = choose(radius < 0.F, Float(dc2), square(radius));
-      // Most circles are too small to reach past the next sector. The margins are for rounding.
-      const Float r = own.slope * abs(z), reach = sqrt(radius2) * 1.001F + (r + 1.F) * 1e-5F;
-      const bool is_wide = any(at.valid() && reach * (1.01F * per_radian) >= r - reach);
       Float sum = 0.F;
-      for_candidates(tiles, others, at, z, 1 + ones(is_wide), 2,
-                     [&](int /*j*/, const Clue3dNeighbour<float>& other, Mask is_candidate, Float distance2) {
-                       sum = sum + where(is_candidate && distance2 < radius2, Float(other.value) * amplitude);
-                     });
+      for_candidates<2>(
+          block, others, at, as_int(radius2),
+          [&](int /*j*/, const Clue3dNeighbour<float>& other, Mask is_candidate, Float distance2) {
+            sum = sum + where(is_candidate && distance2 < radius2, Float(other.value) * amplitude);
+          });
       const Float rho = sum + where(radius2 > 0.F, own.value);
       at.store(s.rho, rho);
       own.value = choose((own.key & ((1 << layer_bits) - 1)) == skipped, Float(-1.F), rho);
@@ -240,15 +290,14 @@ struct Clue3d {
 
   SLUICE_DEVICE void run(Block& block, Higher /*step*/) const {
     const auto s = block.reopen(sorted);
-    const clue::TileRing tiles = ring(block);
     const Neighbours others = with_densities(block);
     block.for_share_of_lanes(s.size, [&](Lanes at) {
       // The bits of densities order as they do.
       const Int density = as_int(at.load(s.rho));
       const Int row = parts_ties != 0 ? Int(INT32_MAX) : at.load(s.row);
       clue::Nearest best{as_int(3e38F)};
-      for_candidates(
-          tiles, others, at, at.load(s.z), 1, 1,
+      for_candidates<1>(
+          block, others, at, best.distance2,
           [&, rows = s.row](int j, const Clue3dNeighbour<float>& other, Mask is_candidate, Float distance2) {
             // A thread meets few that count.
             if (Lanes::width == 1 &&

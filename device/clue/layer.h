@@ -59,17 +59,17 @@ class Layer : public LayerColumns {
 
   // `sizes` is by row, or null.
   SLUICE_DEVICE Layer(Block& block, const Settings& settings, int n, const float* sizes)
-      : LayerColumns(block.scratch<LayerColumns>(n, TileRing::sized_for(n, spread).bins, sizes != nullptr)),
+      : LayerColumns(block.scratch<LayerColumns>(n, ring_for(n).bins, sizes != nullptr)),
         settings_(settings),
         sizes_(sizes),
-        ring_(TileRing::sized_for(n, spread)) {
+        ring_(ring_for(n)) {
     ring_.offsets = sort.offsets;
     ring_.bin = bin;
     ring_.strips = settings.strips;
   }
 
   static void declare(Declaration& d, Size hits, int layers) {
-    d.scratch<LayerColumns>(hits, hits * (2 * spread), true);
+    d.scratch<LayerColumns>(hits, hits * 4, true);
     d.scratch(scratch_of<LayerColumns>(0, TileRing::min_bins, true) * layers);
   }
 
@@ -130,8 +130,8 @@ class Layer : public LayerColumns {
   }
 
  private:
-  // With fewer bins for each point, a search would mostly meet those of distant tiles.
-  static constexpr int spread = 2;
+  // With more bins a search meets fewer points of distant tiles, but a large table misses the cache.
+  SLUICE_DEVICE static TileRing ring_for(int n) { return TileRing::sized_for(n, n <= 2048 ? 2 : 1); }
 
   // The square of the distance from each lane's point to point j.
   template <bool is_plain>

@@ -84,13 +84,23 @@ struct TileRing {
   }
 };
 
-// The closest candidate so far, known by its priority. That is above 0, and decides between equal distances.
+// The closest candidate so far, known by its priority. That is above 0, is its own, and decides between equal
+// distances.
 struct Nearest {
   Int distance2;  // the bits of a float, which order as it does
   Int priority = 0;
 
   // Returns the lanes in which it is now the closest.
   SLUICE_DEVICE Mask offer(Mask valid, Float its_distance2, int its_priority) {
+    if constexpr (Lanes::width > 1) {
+      // In these steps a vector does not wait for the comparisons of the last candidate.
+      const Int its = as_int(its_distance2);
+      const Mask is_as_close = valid && its <= distance2;
+      priority = choose(valid && its < distance2, Int(its_priority), priority);
+      priority = choose(is_as_close, max(priority, Int(its_priority)), priority);
+      distance2 = choose(valid, min(distance2, its), distance2);
+      return priority == its_priority;
+    }
     const Mask wins = valid && as_int(its_distance2) - ones(priority < its_priority) < distance2;
     distance2 = choose(wins, as_int(its_distance2), distance2);
     priority = choose(wins, Int(its_priority), priority);

@@ -19,14 +19,17 @@ struct FitSteps {
   float mass, energy_loss, max_hit_chi2;
   bool is_again;  // of the launch
 
-  void declare(Declaration& d, Size stops) {
+  void declare(Declaration& d) {
     d.parameter(mass, "mass", 139.57, {0, 1e4}, "MeV", "Every particle is taken to have this mass.");
     d.parameter(energy_loss, "energy_loss", 50, {0, 1000}, "MeV",
                 "Lost in a radiation length, at the speed of light.");
     d.parameter(max_hit_chi2, "max_hit_chi2", 25, {0, 1e9}, "",
                 "The fit leaves out its worst hit if the others put that farther off.");
+  }
+  static void declare_scratch(Declaration& d, Size tracks, Size stops) {
     const Size each = scratch_of<int>(run + 8) + scratch_of<float>(stops * words_per_stop);
-    d.scratch({each.typical, each.limit * smoothing_blocks});
+    d.scratch({each.typical * std::min<int64_t>(tracks.typical / (run / 2) + 1, smoothing_blocks),
+               each.limit * smoothing_blocks});
   }
 
   // These are the algorithm's member `fit`.

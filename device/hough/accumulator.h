@@ -49,7 +49,16 @@ class Accumulator {
   template <class Take>
   SLUICE_DEVICE void find_seeds(Mask is_open, Take take) {
     const int rows = binning_.z0_bins;
-    for (int row = 0; row < binning_.words(); ++row) own_.store(&word(0, row), Int(0));
+    // A thread clears four words at once, whichever lanes they belong to.
+    if (Lanes::width == 1 && group_.width() == stride_ && stride_ % 4 == 0) {
+      struct alignas(16) Four {
+        int words[4];
+      };
+      Four* all = reinterpret_cast<Four*>(words_ - group_.lane());
+      for (int i = group_.lane(); i < binning_.words() * stride_ / 4; i += stride_) all[i] = {};
+    } else {
+      for (int row = 0; row < binning_.words(); ++row) own_.store(&word(0, row), Int(0));
+    }
     group_.sync();
     // For a stub, the overlapping modules of the pivot's own surface take the place of the inner one.
     // A fourth vote comes from the second surface outside, and a fifth from the second inside.

@@ -23,7 +23,7 @@ struct HoughTracking {
     static constexpr LaunchShape shape{.threads = LaunchShape::one_sub_group, .shared_bytes = 13 << 10};
   };
   struct Settle {
-    static constexpr LaunchShape shape{.threads = 256, .shared_bytes = 0};
+    static constexpr LaunchShape shape{.threads = 256, .shared_bytes = 0, .registers = 64};
   };
   struct List {
     static constexpr LaunchShape shape{.threads = 256};
@@ -80,7 +80,7 @@ struct HoughTracking {
                 "The least logarithm of a track's likelihood over that of chance.");
     d.parameter(sure_score, "sure_score", 7, {0, 1000}, "",
                 "A track with a lower score is kept only if its hits are still free after the last pass.");
-    fit.declare(d, {24, Routes::max_track_hits});
+    fit.declare(d);
     cuts.mass = fit.mass, cuts.energy_loss = fit.energy_loss;
     index.declare(d);
     d.input(barrel_hits, "hits");
@@ -92,7 +92,7 @@ struct HoughTracking {
     d.output(hits, "hits", {n.typical, 2 * n.limit});
     d.output(lines, "lines", {most.typical / 4, most.limit});
     d.auxiliary(rows, "rows", hits.size);
-    d.auxiliary(sectors, "sectors", (hough::Sector::words(n) + 2) * searched());
+    d.auxiliary(sectors, "sectors", hough::Sector::words_for(n, searched()));
     d.shared_output(found, "found", Found::words_for(n));
     if (scratch_of<hough::SectorSearch::Memory>().limit > int64_t{sizeof(SearchBytes)} ||
         scratch_of<int>(binning.words() * hough::SectorSearch::most_lanes).limit >
@@ -100,6 +100,7 @@ struct HoughTracking {
       throw std::logic_error("the search has outgrown its workspace");
     workspace.declare(d, "workspace", {searched(), most_blocks});
     d.scratch<int>(n), d.scratch<int>(most), d.scratch<int>(most + 1);
+    FitSteps::declare_scratch(d, most, {24, Routes::max_track_hits});
     const Size shared = scratch_of<hough::SectorSearch::Shared>();
     d.scratch({0, shared.limit * most_blocks});
   }
@@ -129,10 +130,10 @@ struct HoughTracking {
         std::min(launcher.filling(most_blocks), workspace.room(launcher.events())) / std::max(count, 1), 1);
     launcher.launch<Reserve>(round);
     if (count == 0) return;
-    launcher.launch<Clear>(round, launcher.filling(most_blocks / 8));
+    launcher.launch<Clear>(round, launcher.blocks_for(index.points.size));
     schedule.for_turns([&](const hough::Turn& next) {
       round.turn = next;
-      launcher.launch<Choose>(round, launcher.filling(most_blocks / 2));
+      launcher.launch<Choose>(round, launcher.blocks_for(index.points.size, 160));
       launcher.launch<Search>(round, int64_t{count} * round.blocks_per_sector);
       launcher.launch<Settle>(round, count);
     });
@@ -144,7 +145,7 @@ struct HoughTracking {
   // A flag names its launch, so these have the same places on one device as on several.
   void finish(Launcher& launcher) const {
     launcher.at_place(last_place).launch<List>(*this);
-    FitSteps::enqueue(launcher, *this, launcher.filling(most_blocks));
+    FitSteps::enqueue(launcher, *this, launcher.blocks_for(tracks.size, 16));
   }
 
   [[nodiscard]] SLUICE_DEVICE int blocks_for(int points) const {
@@ -157,7 +158,7 @@ struct HoughTracking {
 
   SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
     const int n = block.read(index.points).size;
-    block.reserve(sectors, (hough::Sector::words(n) + 2) * sector_count);
+    block.reserve(sectors, hough::Sector::words_for(n, sector_count));
     if (sector_count > 0) workspace.reserve(block, blocks_for(n) * sector_count);
     const Found all{block.reserve(found, Found::words_for(n)).value, n};
     if (block.failed()) return;

@@ -34,10 +34,10 @@ class Sector {
     int has_given_up, pivots;
   };
 
-  // For an event of n hits.
+  // For an event of n hits, with room to align them.
   template <class Count>
-  SLUICE_ANYWHERE static Count words(Count n) {
-    return n * (2 + 1 + 1 + 2 * pool_words_per_hit) + (head_words + 2 * spare + 2 * spare_pool_words);
+  SLUICE_ANYWHERE static Count words_for(Count n, int sectors) {
+    return words(n) * sectors + 2;
   }
 
   // The memory of an event's sectors need only be aligned to a word.
@@ -73,6 +73,11 @@ class Sector {
   }
 
  private:
+  template <class Count>
+  SLUICE_ANYWHERE static Count words(Count n) {
+    return n * (2 + 1 + 1 + 2 * pool_words_per_hit) + (head_words + 2 * spare + 2 * spare_pool_words);
+  }
+
   static constexpr int head_words = sizeof(Head) / sizeof(int), spare = 8;
   static constexpr int pool_words_per_hit = 5, spare_pool_words = 1024;
 

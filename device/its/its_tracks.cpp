@@ -113,7 +113,7 @@ struct ItsTracking {
     d.parameter(max_holes, "max_holes", 1, {0, 1}, "How many layers a track may lack.");
     d.parameter(cuts.min_holed_score, "min_holed_score", 7, {-100, 100}, "",
                 "The least such logarithm of a track that lacks one.");
-    fit.declare(d, {its::layers, its::layers});
+    fit.declare(d);
     d.parameter(max_tracks, "max_tracks", 100000, {1, 1e6}, "An event with more tracks is flagged.");
     allowance.declare(d, "combinations", 5e7, 800,
                       "An event is flagged if its searches try more hits in all.");
@@ -132,6 +132,7 @@ struct ItsTracking {
     d.auxiliary(proposals, "proposals",
                 Size{index.views.size.typical / 2, index.views.size.limit} * proposal_words);
     d.auxiliary(sums, "sums", index.grid.size * sum_words);
+    FitSteps::declare_scratch(d, found, {its::layers, its::layers});
     Search::declare(d, paths, index.views.size, scratch_of<Stage>(its::layers));
   }
 

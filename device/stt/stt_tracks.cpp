@@ -9,15 +9,19 @@
 
 namespace sluice {
 
+// The Anchors of a sound seed, and its two pieces as in an Offer.
+SLUICE_ROW(SttSeedCells, (int32_t, a), (int32_t, middle), (int32_t, b), (int32_t, pieces));
+
 struct SttTracking {
-  static constexpr LaunchShape shape{
-      .threads = LaunchShape::one_sub_group, .shared_bytes = 12 << 10, .registers = 128};
+  static constexpr LaunchShape shape{.threads = LaunchShape::one_sub_group, .shared_bytes = 13 << 10};
 
   static constexpr int least_axial_hits = 3;
   static constexpr int least_score = 128;  // a little more than any three cells get
+  static constexpr int pairs_at_a_time = 128;
 
   struct Memory : Scratch {
     int cells;
+    Table<SttSeedCells> seeds = take(pairs_at_a_time + octet);
     float *x = take(cells), *y = take(cells);
     int* owner = take(cells);
     float *open_x = take(cells), *open_y = take(cells), *open_isochrone = take(cells);
@@ -132,34 +136,39 @@ struct SttTracking {
       const int pieces = work.pieces.find(block, cells);
       combinations += 0.5F * to_float(pieces) * to_float(pieces + 3) * to_float(n);
       if (combinations > to_float(max_combinations)) return block.flag(Cause::too_many_combinations);
-      make_offers(block, work, pieces, {open, work.open_x, work.open_y, work.open_isochrone});
+      make_offers(block, work, memory.seeds, pieces, {open, work.open_x, work.open_y, work.open_isochrone});
       take_offers(block, work, pieces);
     }
     adopt_leftovers(block, cells, work.found, work.list, work.spare);
     write(block, work);
   }
 
-  SLUICE_DEVICE void make_offers(const Block& block, const Work& work, int pieces,
-                                 const stt::OpenCells& open) const {
+  SLUICE_DEVICE void make_offers(const Block& block, const Work& work, const Table<SttSeedCells>& seeds,
+                                 int pieces, const stt::OpenCells& open) const {
     block.fill(work.offers, pieces, uint64_t{0});
     // Each piece with the beam line, itself, and the half of the others that follow it round the list.
     const int partners = pieces / 2 + 2;
     const int pairs = pieces * partners;
-    block.for_lanes_once(pairs, [&](Lanes at) {
-      // Exact, since the budget keeps the pairs far below 2^22.
-      const Int first = to_int((to_float(at.index()) + 0.5F) / to_float(partners), 0, to_float(pieces - 1));
-      const Int step = at.index() - first * partners - 1, further = first + step;
-      const Int second = choose(step < 0, step, choose(further >= pieces, further - pieces, further));
-      const auto anchors = stt::Anchors::of(at, work.cells, work.pieces, first, second);
-      PerLane<int> a(anchors.a), middle(anchors.middle), b(anchors.b), one(first), other(second);
-      for_passed(at.valid() && anchors.is_sound && !(step * 2 == pieces && first >= step), [&](int lane) {
-        const stt::Seed seed(work.cells, a[lane], middle[lane], b[lane]);
-        const uint64_t offer =
-            Offer{seed.score(open, work.cells.straws.tube_radius, cuts), one[lane], other[lane]}.word();
-        Block::atomic_max(work.offers[one[lane]], offer);
-        if (other[lane] >= 0) Block::atomic_max(work.offers[other[lane]], offer);
+    for (int done = 0; done < pairs; done += pairs_at_a_time) {
+      const int sound = block.collect(min(pairs - done, pairs_at_a_time), seeds, [&](Lanes at) {
+        // Exact, since the budget keeps the pairs far below 2^22.
+        const Int pair = at.index() + done;
+        const Int first = to_int((to_float(pair) + 0.5F) / to_float(partners), 0, to_float(pieces - 1));
+        const Int step = pair - first * partners - 1, further = first + step;
+        const Int second = choose(step < 0, step, choose(further >= pieces, further - pieces, further));
+        const auto anchors = stt::Anchors::of(at, work.cells, work.pieces, first, second);
+        return Sifted<SttSeedCells>{anchors.is_sound && !(step * 2 == pieces && first >= step),
+                                    {anchors.a, anchors.middle, anchors.b, first << 16 | (second + 1)}};
       });
-    });
+      block.for_each(sound, [&](int s) {
+        const SttSeedCells<float> chosen = seeds[s];
+        Offer offer = Offer::from(chosen.pieces);
+        offer.score = stt::Seed(work.cells, chosen.a, chosen.middle, chosen.b)
+                          .score(open, work.cells.straws.tube_radius, cuts);
+        Block::atomic_max(work.offers[offer.first], offer.word());
+        if (offer.second >= 0) Block::atomic_max(work.offers[offer.second], offer.word());
+      });
+    }
   }
 
   // The threads share the tests of the cells. Each then works out the same fit to those few that pass, which

@@ -25,8 +25,15 @@ SLUICE_DEVICE void for_passing(int n, const float* x, const float* y, const floa
     for_window(0, size, [&](Lanes at) { body(at.valid(), at.load(xs), at.load(ys), at.load(zs)); });
   }
 #else
-  for (int i = 0; i < n; ++i) {
-    if (test(Lanes::full(i), x[i], y[i], z[i])) body(true, x[i], y[i], z[i]);
+  // Threads pass different rows, and would otherwise wait for each other at every one.
+  for (int first = 0; first < n; first += 32) {
+    unsigned passed = 0;
+    for (int i = first; i < min(first + 32, n); ++i)
+      passed |= unsigned{test(Lanes::full(i), x[i], y[i], z[i])} << (i - first);
+    for (; passed != 0; passed &= passed - 1) {
+      const int i = first + lowest_bit(static_cast<int>(passed));
+      body(true, x[i], y[i], z[i]);
+    }
   }
 #endif
 }
