@@ -71,6 +71,8 @@ def rate(file: Path) -> None:
             sys.exit("the digests differ")
         ratios.append(own["events_per_second"] / plain["events_per_second"])
     print(f"run with two collections: {statistics.median(ratios):.0%} of the command's rate")
+    if statistics.median(ratios) < 0.8:
+        sys.exit("that is below 80%")
 
 
 def memory(file: Path) -> None:

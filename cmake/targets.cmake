@@ -1,6 +1,6 @@
 # Decides which targets this build has.
 
-set(SLUICE_CPU_TARGETS auto CACHE STRING "A list of portable, avx2 and avx512, or auto for those that suit this machine")
+set(SLUICE_CPU_TARGETS auto CACHE STRING "A list of portable, avx2, avx512 and avx512x16, or auto for those that suit this machine")
 set(SLUICE_CUDA auto CACHE STRING "ON, OFF, or auto for only where there are a GPU and a CUDA compiler")
 
 # Too slow to be fuzzed.
@@ -17,7 +17,8 @@ set(cpu_targets ${SLUICE_CPU_TARGETS})
 if("auto" IN_LIST cpu_targets)
   execute_process(COMMAND ${PROJECT_BINARY_DIR}/cpu_targets OUTPUT_VARIABLE runnable COMMAND_ERROR_IS_FATAL ANY)
   if(runnable MATCHES avx512 AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
-    list(APPEND cpu_targets avx512)
+    string(REGEX MATCHALL "avx512[x0-9]*" widest ${runnable})
+    list(APPEND cpu_targets ${widest})
   endif()
   # A cluster's other nodes may share this build, so avx2 can be built beside avx512.
   if(NOT runnable MATCHES avx2)
@@ -31,12 +32,15 @@ if("portable" IN_LIST cpu_targets)
 endif()
 # GCC would copy a row of vectors in halves, and a whole vector that is then loaded must wait for both.
 set(options_of_avx2 -march=x86-64-v3 "$<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-mmove-max=256$<SEMICOLON>-mstore-max=256>")
-# One 512-bit instruction, even in a copy, lowers the clock of some processors for a while.
+# One 512-bit instruction, even in a copy, lowers the clock of the first processors that had them for a while.
 set(options_of_avx512 -march=x86-64-v4 -mtune=skylake-avx512 -mprefer-vector-width=256)
-foreach(target avx2 avx512)
+set(options_of_avx512x16 -march=x86-64-v4 -mtune=icelake-server -mprefer-vector-width=512)
+set(targets_with_vectors avx2 avx512 avx512x16)
+set(their_lanes 8 8 16)
+foreach(target lanes IN ZIP_LISTS targets_with_vectors their_lanes)
   if(target IN_LIST cpu_targets)
     pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
-    sluice_target(${target} cpu OPTIONS ${options_of_${target}} DEFINITIONS SLUICE_VECTORS LIBRARIES PkgConfig::highway)
+    sluice_target(${target} cpu OPTIONS ${options_of_${target}} DEFINITIONS SLUICE_VECTORS=${lanes} LIBRARIES PkgConfig::highway)
   endif()
 endforeach()
 

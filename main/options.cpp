@@ -85,6 +85,8 @@ void add_setup(CLI::App& app, Setup& setup) {
   add_plugins(app, setup.backend.plugins);
 }
 
+namespace {
+
 // As in "its, stt: 10; lhcb: 1000". `describe` gives nothing for a detector that is to be left out.
 std::string by_detector(const std::function<std::string(const DetectorType&)>& describe) {
   std::map<std::string, std::vector<std::string>> detectors;
@@ -97,6 +99,8 @@ std::string by_detector(const std::function<std::string(const DetectorType&)>& d
   std::ranges::sort(parts);
   return fmt::format("{}", fmt::join(parts, "; "));
 }
+
+}  // namespace
 
 std::string usual_events() {
   return by_detector([](const DetectorType& type) { return std::to_string(type.usual_events); });

@@ -15,7 +15,6 @@ CLI::Option* add_written_file(CLI::App& app, const char* name, std::filesystem::
 void add_plugins(CLI::App& app, std::vector<std::string>& plugins);
 void add_loaded_plugins(CLI::App& app);
 void add_setup(CLI::App& app, Setup& setup);
-std::string by_detector(const std::function<std::string(const DetectorType&)>& describe);
 std::string usual_events();
 std::vector<CLI::Option*> add_simulation(CLI::App& app, SimulationOptions& options);
 void load_named_plugins(int argc, char** argv);

@@ -16,7 +16,7 @@ const std::filesystem::path& own_file();
 std::filesystem::path default_module_folder();
 
 struct BackendChoice {
-  // auto, cpu, or a module's target. cpu is the best of avx512, avx2 and portable.
+  // auto, cpu, or a module's target. cpu is the first of cpu_targets() that was built.
   std::string name = "auto";
   int device = 0;
   // Built by sluice_add_algorithms: a name in `folder`, or a path without the ".TARGET.so".

@@ -52,7 +52,7 @@ struct Clue3d {
   Input<LayerClusters> clusters;
   Output<Clue3dPoints> points;
   Output<Clue3dSorted> sorted;
-  Output<Integers> neighbours;  // with their energies, and then again with their densities
+  Output<Integers> neighbours;  // with their energies, and then as they came or with their densities
   Output<Clue3dExtents> extents;
   Output<Integers> offsets, sums, spent;
   clue::ShowerSteps showers;
@@ -88,7 +88,7 @@ struct Clue3d {
     // A batch may hold many small events in place of one large.
     const Size events{64, 1};
     d.auxiliary(sorted, "sorted", clusters.size);
-    d.auxiliary(neighbours, "neighbours", clusters.size * 8);
+    d.auxiliary(neighbours, "neighbours", clusters.size * 12);
     d.auxiliary(offsets, "offsets", clusters.size * 4 + events * (clue::TileRing::min_bins + 1));
     d.auxiliary(extents, "extents", events * cells);
     d.auxiliary(sums, "sums", events * Launcher::most_blocks);
@@ -129,11 +129,22 @@ struct Clue3d {
     return with_energies(block) + block.read(clusters).size;
   }
 
+  // All that is needed of a point, in one piece of memory since the sort fetches them in no order.
+  struct alignas(16) Unsorted {
+    Clue3dNeighbour<float> record;
+    float z, own_radius;
+    int bin, place;
+  };
+  [[nodiscard]] SLUICE_DEVICE Unsorted* unsorted(const Block& block) const {
+    return reinterpret_cast<Unsorted*>(block.reopen(neighbours).value +
+                                       ptrdiff_t{4} * block.read(clusters).size);
+  }
+
   SLUICE_DEVICE void run(Block& block, Reserve /*step*/) const {
     const int n = block.read(clusters).size;
     block.reserve(points, n);
     block.reserve(sorted, n);
-    block.reserve(neighbours, 8 * n);
+    block.reserve(neighbours, 12 * n);
     block.reserve(offsets, clue::TileRing::sized_for(n, 2).bins + 1);
     block.reserve(sums, Launcher::most_blocks);
     const auto words = block.reserve(spent, Purse::words);
@@ -147,17 +158,19 @@ struct Clue3d {
 
   SLUICE_DEVICE void run(Block& block, Clear /*step*/) const { scan(block).clear(block); }
 
-  // Until the points are dealt, two of their columns hold each one's bin and its place there.
   SLUICE_DEVICE void run(Block& block, Count /*step*/) const {
     const auto in = block.read(clusters);
-    const auto out = block.reopen(points);
+    Unsorted* out = unsorted(block);
     const clue::TileRing tiles = ring(block);
     int* counts = block.reopen(offsets).value;
     const auto slopes = block.reopen(extents);
     block.for_share(in.size, [&](int i) {
       const int key = key_of(in, i), bin = tiles.bin_of(key >> layer_bits, layer_of(key));
-      out.nearestHigher[i] = bin;
-      out.deltaLayers[i] = Block::atomic_add(counts[bin], 1);
+      out[i] = {{in.r_over_absz[i], in.phi[i], in.energy[i], key},
+                in.z[i],
+                in.isSilicon[i] != 0 ? -1 : in.radius[i],
+                bin,
+                Block::atomic_add(counts[bin], 1)};
       const int cell = key >> layer_bits & (cells - 1), slope = as_int(abs(in.r_over_absz[i]));
       if (slope < Block::atomic_load(slopes.least[cell])) Block::atomic_min(slopes.least[cell], slope);
       if (slope > Block::atomic_load(slopes.largest[cell])) Block::atomic_max(slopes.largest[cell], slope);
@@ -170,12 +183,12 @@ struct Clue3d {
   SLUICE_DEVICE void run(Block& block, Deal /*step*/) const {
     // The points of smaller bins meet few others, but for those of a crowded one. So its pairs count twice.
     constexpr int crowded = 16;
-    const auto counted = block.reopen(points);
+    const Unsorted* counted = unsorted(block);
     const auto out = block.reopen(sorted);
     const clue::TileRing tiles = ring(block);
     uint64_t pairs = 0;
     block.for_share(out.size, [&](int i) {
-      const int bin = counted.nearestHigher[i], place = counted.deltaLayers[i];
+      const int bin = counted[i].bin, place = counted[i].place;
       out.nearest[tiles.offsets[bin] + place] = i;  // until there is one
       if (place != crowded - 1) return;
       SLUICE_SHORT_LOOP
@@ -188,19 +201,19 @@ struct Clue3d {
   }
 
   SLUICE_DEVICE void run(Block& block, Arrange /*step*/) const {
-    const auto in = block.read(clusters);
+    const Unsorted* in = unsorted(block);
     const auto out = block.reopen(sorted);
-    const clue::TileRing tiles = ring(block);
+    const int* first = block.reopen(offsets).value;
     const Neighbours records = with_energies(block);
-    block.for_share(in.size, [&](int k) {
-      const int row = out.nearest[k], key = key_of(in, row),
-                bin = tiles.bin_of(key >> layer_bits, layer_of(key));
-      const int i = restored_row(k, {tiles.offsets[bin], tiles.offsets[bin + 1]}, out.nearest);
-      out.bin[i] = bin;
+    block.for_share(out.size, [&](int k) {
+      const int row = out.nearest[k];
+      const Unsorted point = in[row];
+      const int i = restored_row(k, {first[point.bin], first[point.bin + 1]}, out.nearest);
+      out.bin[i] = point.bin;
       out.row[i] = row;
-      out.z[i] = in.z[row];
-      out.own_radius[i] = in.isSilicon[row] != 0 ? -1 : in.radius[row];
-      records.set(i, {in.r_over_absz[row], in.phi[row], in.energy[row], key});
+      out.z[i] = point.z;
+      out.own_radius[i] = point.own_radius;
+      records.set(i, point.record);
     });
   }
 

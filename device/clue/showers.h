@@ -33,7 +33,7 @@ struct ShowerSteps {
     d.auxiliary(links, "links", points);
     d.auxiliary(seeds, "seeds", Size{64, 1} * Launcher::most_blocks);
     d.auxiliary(moments, "moments", showers.size * sum_words);
-    d.scratch(scratch_of<int>(run_length + octet) * Launcher::most_blocks);
+    d.scratch(scratch_of<int>(run_length + widest_vector) * Launcher::most_blocks);
   }
   // These are the algorithm's member `showers`.
   template <class Algorithm>
@@ -68,7 +68,7 @@ struct ShowerSteps {
   SLUICE_DEVICE void run(Block& block, Number /*step*/, const In& /*in*/, const Points& points) const {
     const auto out = block.reopen(showers);
     int* link = block.reopen(links).value;
-    int* found = block.scratch<int>(run_length + octet);
+    int* found = block.scratch<int>(run_length + widest_vector);
     if (block.failed()) return;
     const Range mine = block.share(points.size);
     int first = sum_of_first(block, block.part(), block.reopen(seeds).value);

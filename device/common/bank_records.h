@@ -33,15 +33,38 @@ struct BankRecords {
   // flagged.
   template <class Take>
   SLUICE_DEVICE void unpack(Block& block, int n, Take take) const {
+    for_banks(block, n, [&](const Record* records, Range rows) {
+      int faults = 0;
+      block.for_each(rows.size(), [&](int i) { faults += ones(!take(rows.begin + i, Record(records[i]))); });
+      return faults == 0;
+    });
+  }
+
+  // The same for take(Lanes, words), where a record has eight. Idle lanes repeat a record.
+  template <class Take>
+  SLUICE_DEVICE void unpack_in_lanes(Block& block, int n, Take take) const {
+    static_assert(sizeof(Record) == 8 * sizeof(float));
+    for_banks(block, n, [&](const Record* records, Range rows) {
+      Mask has_fault = false;
+      block.for_lanes(rows.size(), [&](Lanes at) {
+        Float words[8];
+        at.load_eight(reinterpret_cast<const float*>(records), words);
+        has_fault = !take(at.moved_by(rows.begin), words) || has_fault;
+      });
+      return !any(has_fault);
+    });
+  }
+
+ private:
+  template <class IsSound>
+  SLUICE_DEVICE void for_banks(Block& block, int n, IsSound is_sound) const {
     const Range mine = block.share(n);
     for (int begin = mine.begin; begin < mine.end;) {
       const Bank bank = banks[begin / full];
-      const auto* records = reinterpret_cast<const Record*>(bank.words) + begin % full;
-      const int size = min(full - begin % full, mine.end - begin);
-      int faults = 0;
-      block.for_each(size, [&](int i) { faults += ones(!take(begin + i, Record(records[i]))); });
-      if (faults > 0) block.flag(Cause::channel, bank);
-      begin += size;
+      const int end = min(begin + full - begin % full, mine.end);
+      if (!is_sound(reinterpret_cast<const Record*>(bank.words) + begin % full, Range{begin, end}))
+        block.flag(Cause::channel, bank);
+      begin = end;
     }
   }
 };

@@ -27,7 +27,7 @@ struct FitSteps {
                 "The fit leaves out its worst hit if the others put that farther off.");
   }
   static void declare_scratch(Declaration& d, Size tracks, Size stops) {
-    const Size each = scratch_of<int>(run + 8) + scratch_of<float>(stops * words_per_stop);
+    const Size each = scratch_of<int>(run + widest_vector) + scratch_of<float>(stops * words_per_stop);
     d.scratch({each.typical * std::min<int64_t>(tracks.typical / (run / 2) + 1, smoothing_blocks),
                each.limit * smoothing_blocks});
   }
@@ -67,7 +67,7 @@ struct FitSteps {
                             StopsOf stops_of) const {
     const Range mine = block.bulk_share(tracks, run / 2);
     if (mine.size() == 0) return;
-    int* suspects = block.scratch<int>(run + 8);
+    int* suspects = block.scratch<int>(run + widest_vector);
     float* states = block.global_scratch<float>(most_stops * words_per_stop);
     if (block.failed()) return;
     for (int first = mine.begin; first < mine.end; first += run) {

@@ -50,7 +50,7 @@ class Accumulator {
   SLUICE_DEVICE void find_seeds(Mask is_open, Take take) {
     const int rows = binning_.z0_bins;
     // A thread clears four words at once, whichever lanes they belong to.
-    if (Lanes::width == 1 && group_.width() == stride_ && stride_ % 4 == 0) {
+    if (!Block::is_serial && group_.width() == stride_ && stride_ % 4 == 0) {
       struct alignas(16) Four {
         int words[4];
       };

@@ -31,7 +31,7 @@ class Follower {
 
   // One seed always has room here, with all its forks.
   struct Memory : Scratch {
-    static constexpr int most_leads = 320, most_endings = 512, most_nodes = 4096, spare = 8;
+    static constexpr int most_leads = 320, most_endings = 512, most_nodes = 4096, spare = widest_vector;
     Table<Lead> one = take(most_leads + spare), other = take(most_leads + spare);
     Table<Ending> endings = take(most_endings + spare);
     // Branches share the hits before their fork.

@@ -31,7 +31,7 @@ struct HoughTracking {
 
   using Found = hough::FoundTracks<int>;
   struct SearchBytes {
-    alignas(16) std::byte bytes[160 << 10];
+    alignas(16) std::byte bytes[164 << 10];
   };
   static constexpr int most_blocks = 264, hits_per_block = 400, last_place = 240;
 

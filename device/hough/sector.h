@@ -78,7 +78,7 @@ class Sector {
     return n * (2 + 1 + 1 + 2 * pool_words_per_hit) + (head_words + 2 * spare + 2 * spare_pool_words);
   }
 
-  static constexpr int head_words = sizeof(Head) / sizeof(int), spare = 8;
+  static constexpr int head_words = sizeof(Head) / sizeof(int), spare = widest_vector;
   static constexpr int pool_words_per_hit = 5, spare_pool_words = 1024;
 
   [[nodiscard]] SLUICE_DEVICE int pool_words() const { return pool_words_per_hit * hits_ + spare_pool_words; }

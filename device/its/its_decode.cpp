@@ -78,7 +78,7 @@ struct ItsDecode {
 
   // False for a NaN too.
   template <class Point>
-  SLUICE_DEVICE static bool is_in_reach(const Point& p) {
+  SLUICE_DEVICE static auto is_in_reach(const Point& p) {
     return abs(p.x) <= its::max_coordinate && abs(p.y) <= its::max_coordinate &&
            abs(p.z) <= its::max_coordinate;
   }
@@ -165,19 +165,13 @@ struct ItsDecode {
   SLUICE_DEVICE void run(Block& block, Fill /*step*/) const {
     if (is_raw(block)) return;
     const auto out = block.reopen(clusters);
-    Clusters{block.read(raw_clusters)}.unpack(block, out.size, [&](int i, const its::Cluster& cluster) {
-      out.layer[i] = cluster.layer;
-      out.x[i] = cluster.x;
-      out.y[i] = cluster.y;
-      out.z[i] = cluster.z;
-      out.var_u[i] = cluster.var_u;
-      out.var_z[i] = cluster.var_z;
-      out.cov_uz[i] = cluster.cov_uz;
-      out.alpha[i] = cluster.alpha;
-      const auto is_finite = [](float value) { return abs(value) <= 3.4e38F; };
-      return cluster.layer >= 0 && cluster.layer < its::layers && is_in_reach(cluster) &&
-             is_finite(cluster.alpha) && is_finite(cluster.var_u) && is_finite(cluster.var_z) &&
-             is_finite(cluster.cov_uz);
+    Clusters{block.read(raw_clusters)}.unpack_in_lanes(block, out.size, [&](Lanes at, const Float(&w)[8]) {
+      // The columns are in the order of a record.
+      const ItsClusters::Row<Float> c{as_int(w[0]), w[1], w[2], w[3], w[4], w[5], w[6], w[7]};
+      at.store(out, c);
+      const auto is_finite = [](Float value) { return abs(value) <= 3.4e38F; };
+      return c.layer >= 0 && c.layer < its::layers && is_in_reach(c) && is_finite(c.alpha) &&
+             is_finite(c.var_u) && is_finite(c.var_z) && is_finite(c.cov_uz);
     });
     if (block.share(out.size).size() > 0 && !block.failed()) apply_conditions(block, block.share(out.size));
   }

@@ -16,7 +16,7 @@ namespace sluice::its {
 inline constexpr int wave_bits = 6, wave = 1 << wave_bits;
 // With room for a vector's idle lanes.
 template <class T>
-using Column = T[2 * wave + 16];
+using Column = T[2 * wave + widest_vector];
 
 // The paths that have reached one layer, with the point that they have there.
 template <int words>
@@ -27,8 +27,9 @@ struct Paths {
   Column<float> x, y, z, r;
   Column<float> state[words];  // the model's
   Column<int> vertex;
-  Column<int> views[layers];   // of this layer and those outside it, with -1 for a hole
-  int steps[most_steps + 16];  // that the last wave may take: a view, and in the low bits a path of the wave
+  Column<int> views[layers];  // of this layer and those outside it, with -1 for a hole
+  int steps[most_steps +
+            widest_vector];  // that the last wave may take: a view, and in the low bits a path of the wave
 
   [[nodiscard]] SLUICE_DEVICE Point point(int p) const { return {x[p], y[p], z[p], r[p]}; }
   [[nodiscard]] SLUICE_DEVICE Points points(Lanes at) const {
@@ -87,7 +88,8 @@ class PathSearch {
       int steps;  // which has yet to take so many steps
     } queues[layers];
     int listed;
-    int first_bin[wave + 16], columns[wave + 16], row[wave + 16], rows[wave + 16];  // a wave's windows
+    int first_bin[wave + widest_vector], columns[wave + widest_vector], row[wave + widest_vector],
+        rows[wave + widest_vector];  // a wave's windows
   };
 
  public:

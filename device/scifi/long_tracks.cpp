@@ -19,8 +19,8 @@ struct LongTracking {
     int capacity = 16 * scifi_tracks + 256;
     Table<Aim> aims = take(velo_tracks);
     int* size = take(1);
-    int* near = take(capacity + 2 * octet);  // the SciFi's track and the VELO's, in any order
-    int* tracks = take(capacity);            // those of them that are worth a look at the UT
+    int* near = take(capacity + 2 * widest_vector);  // the SciFi's track and the VELO's, in any order
+    int* tracks = take(capacity);                    // those of them that are worth a look at the UT
   };
   struct Matches : Scratch {
     int pairs, velo_tracks, scifi_tracks;

@@ -59,8 +59,9 @@ struct ScifiTracking {
     for (int pass = 0; pass < 2; ++pass) {
       d.scratch<scifi::Windows>(Size{n.typical / 12, n.limit});
       using scifi::Search;
-      d.scratch<int>(Size{16000, Search::most_listed + 2 * octet});
-      for (const int typical : {4000, 16000}) d.scratch<int>(Size{typical, Search::most_seeds + 2 * octet});
+      d.scratch<int>(Size{16000, Search::most_listed + 2 * widest_vector});
+      for (const int typical : {4000, 16000})
+        d.scratch<int>(Size{typical, Search::most_seeds + 2 * widest_vector});
       d.scratch<Search::Seeds>(Size{600, Search::most_seeds});
     }
     d.scratch<Choice>(candidates, n);

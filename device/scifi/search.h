@@ -24,11 +24,11 @@ struct Found : Scratch {
   int* sizes =
       take(1 + 3 * SeedLayers::most_passes);  // of the candidates, and then of three lists for each pass
   int* is_used = take(hits);                  // by a good track of an earlier pass
-  Table<Candidate> candidates = take(capacity + 2 * octet);
-  int* their_hits = take(layers / 2 * (capacity + 2 * octet));  // two layers to a word
+  Table<Candidate> candidates = take(capacity + 2 * widest_vector);
+  int* their_hits = take(layers / 2 * (capacity + 2 * widest_vector));  // two layers to a word
 
   [[nodiscard]] SLUICE_DEVICE int* hits_in(int k) const {
-    return their_hits + ptrdiff_t{k} * (capacity + 2 * octet);
+    return their_hits + ptrdiff_t{k} * (capacity + 2 * widest_vector);
   }
   // Calls body(hit) for a candidate's hits, by layer.
   template <class Body>
@@ -145,7 +145,8 @@ class Search {
   SLUICE_DEVICE List list(Block& block, int step, int tested) const {
     if (tested > cuts_.max_pairs) block.flag(Cause::too_many_combinations);
     const int capacity = min(tested, step == 0 ? most_listed : most_seeds);
-    return {block.global_scratch<int>(capacity + 2 * octet), found_.sizes[1 + 3 * pass_ + step], capacity};
+    return {block.global_scratch<int>(capacity + 2 * widest_vector), found_.sizes[1 + 3 * pass_ + step],
+            capacity};
   }
   SLUICE_DEVICE static bool has_overflowed(Block& block, const List& list) {
     if (list.size() > list.capacity) block.flag(Cause::too_many_combinations);

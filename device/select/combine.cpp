@@ -13,8 +13,8 @@ struct Combine {
   struct Lists : Scratch {
     int rows;
     int* sizes = take(3 * most);  // of each daughter's lists: all that pass, and those of each conjugate
-    int* chosen = take(3 * most * (rows + Lanes::width), 3 * most * (rows + 8));
-    int* passed = take(2 * (at_a_time + 8));  // the first stage, and the second
+    int* chosen = take(3 * most * (rows + Lanes::width), 3 * most * (rows + widest_vector));
+    int* passed = take(2 * (at_a_time + widest_vector));  // the first stage, and the second
 
     [[nodiscard]] SLUICE_DEVICE int* list(int number) const {
       return chosen + ptrdiff_t{number} * (rows + Lanes::width);
@@ -196,7 +196,7 @@ struct Combine {
       const int* from = lists.passed;
       SLUICE_SHORT_LOOP
       for (int stage = DecayCuts::vertex; stage <= last_stage; ++stage) {
-        int* to = stage == last_stage ? kept + size : lists.passed + at_a_time + 8;
+        int* to = stage == last_stage ? kept + size : lists.passed + at_a_time + widest_vector;
         left = block.compact(
             left,
             [&](Lanes at) {

@@ -21,7 +21,7 @@ struct SttTracking {
 
   struct Memory : Scratch {
     int cells;
-    Table<SttSeedCells> seeds = take(pairs_at_a_time + octet);
+    Table<SttSeedCells> seeds = take(pairs_at_a_time + widest_vector);
     float *x = take(cells), *y = take(cells);
     int* owner = take(cells);
     float *open_x = take(cells), *open_y = take(cells), *open_isochrone = take(cells);

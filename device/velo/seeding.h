@@ -167,7 +167,8 @@ struct Seeding {
       for (int k = 0; k < octet; ++k)
         least_kink.offer(norm2(after.tx - before[k].tx, after.ty - before[k].ty), k << candidate_bits);
       const Int partner = least_kink.rank_by_lane();
-      best.offer(fma(Cheapest::cost(partner), square(hit.z - middle.z), middle.sideways_cost(hit)),
+      best.offer(Lanes::width > octet ? some.valid() : Mask(true),
+                 fma(Cheapest::cost(partner), square(hit.z - middle.z), middle.sideways_cost(hit)),
                  Cheapest::number(partner) + at.index());
     });
     return best.rank_by_lane();

@@ -45,9 +45,11 @@ class Fitter {
     bool is_moving = true;
     SLUICE_SHORT_LOOP
     for (int round = 0; round < max_rounds && block.vote(is_moving); ++round) {
-      block.for_lanes(seeds_ * strands, [&](Lanes at) {
-        const int s = at.first() / strands;
-        if (!fits[s].is_settled) add_up(s, at.first() % strands, {offsets[s], offsets[s + 1]});
+      // A wider vector leaves the rest of its lanes idle.
+      constexpr int lanes = std::max(strands, Lanes::width);
+      block.for_lanes(seeds_ * lanes, [&](Lanes at) {
+        const int s = at.first() / lanes;
+        if (!fits[s].is_settled) add_up(s, at.first() % lanes, {offsets[s], offsets[s + 1]});
       });
       is_moving = false;
       block.for_each(seeds_, [&](int s) {
@@ -70,7 +72,7 @@ class Fitter {
     for (Float& sum : sums) sum = 0.F;
     SLUICE_SHORT_LOOP
     for (int first = tracks.begin + strand; first < tracks.end; first += strands) {
-      const Lanes at(first, tracks.end);
+      const Lanes at(first, min(first + strands, tracks.end));
       const Line<Float> line = at.load(lines_);
       const Float tx = line.tx, ty = line.ty, step = v.z - line.z;
       const Float dx = fma(tx, step, line.x - v.x), dy = fma(ty, step, line.y - v.y);
@@ -87,7 +89,7 @@ class Fitter {
       sums[weights] = sums[weights] + tukey;
       sums[used] = sums[used] + where(tukey > 0.F, Float(1.F));
     }
-    for (int sum = 0; sum < sum_count; ++sum) Lanes::full(strand).store(strands_of(s, sum), sums[sum]);
+    for (int sum = 0; sum < sum_count; ++sum) Lanes(strand, strands).store(strands_of(s, sum), sums[sum]);
   }
 
   SLUICE_DEVICE void move(int s, float seed_z, bool may_settle) const {

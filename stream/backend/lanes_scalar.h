@@ -12,7 +12,8 @@ using Int = int;
 using Mask = bool;
 using Ranges = Range;
 
-// Writes values of the lanes that passed a test. A vector leaves rubbish in up to eight rows after them.
+// Writes values of the lanes that passed a test. A vector leaves rubbish in up to `widest_vector` rows after
+// them.
 struct Keep {
   int size;
   int row;
@@ -76,6 +77,10 @@ class Lanes {
     };
     const auto eight = *reinterpret_cast<const Eight*>(array + at);
     for (int i = 0; i < 8; ++i) words[i] = eight.words[i];
+  }
+  // The same for each item's own eight, which need not be aligned.
+  SLUICE_DEVICE void load_eight(const float* array, Float (&words)[8]) const {
+    for (int i = 0; i < 8; ++i) words[i] = array[ptrdiff_t{8} * first_ + i];
   }
   SLUICE_DEVICE Ranges load(const Range* array) const { return array[first_]; }
   SLUICE_DEVICE static Ranges gather(const Range* array, Int at) { return array[at]; }

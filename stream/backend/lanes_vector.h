@@ -6,6 +6,7 @@
 #include <hwy/highway.h>
 
 #include <array>
+#include <utility>
 
 #include "stream/backend/scalar.h"
 #include "stream/collection.h"
@@ -15,16 +16,17 @@ namespace sluice {
 namespace hn = hwy::HWY_NAMESPACE;
 static_assert(HWY_NATIVE_FMA, "an unfused MulAdd would change results");
 
-// Search windows seldom hold more than eight hits, so wider vectors would mostly idle.
+inline constexpr int vector_width = SLUICE_VECTORS;
+static_assert(vector_width == 8 || vector_width == 16);
 template <class T>
-using Tag = hn::FixedTag<T, 8>;
+using Tag = hn::FixedTag<T, vector_width>;
 
 inline constexpr bool has_mask_registers = HWY_TARGET <= HWY_AVX3;
 
 // The compiler's own vector of the same size.
 template <class T>
 struct Native {
-  using Type __attribute__((vector_size(32))) = T;
+  using Type __attribute__((vector_size(4 * vector_width))) = T;
 };
 
 struct Mask {
@@ -132,32 +134,87 @@ inline int count(Mask mask) { return static_cast<int>(hn::CountTrue(Tag<float>()
 inline int bits(Mask mask) {
   uint8_t bytes[8];
   hn::StoreMaskBits(Tag<float>(), mask.raw, bytes);
-  return bytes[0];
+  return vector_width > 8 ? bytes[0] | bytes[1] << 8 : bytes[0];
 }
+inline Int lane_of(Int a, int lane) {
+  return hn::TableLookupLanes(a.raw, hn::IndicesFromVec(Tag<int>(), Int(lane).raw));
+}
+inline Int last_lane(Int a) { return lane_of(a, vector_width - 1); }
 // Each lane plus those below it.
 inline Int running_sum(Int a) {
   const Tag<int> tag;
   a = a + hn::ShiftLeftLanes<1>(tag, a.raw);
   a = a + hn::ShiftLeftLanes<2>(tag, a.raw);
-  // Those shifts stay within each half.
-  return a + hn::ConcatLowerLower(tag, hn::Broadcast<3>(a.raw), hn::Zero(tag));
-}
-inline Int last_lane(Int a) {
-  return hn::TableLookupLanes(a.raw, hn::IndicesFromVec(Tag<int>(), Int(7).raw));
+  // Those shifts stay within each block of four lanes.
+  if (vector_width == 8) return a + hn::ConcatLowerLower(tag, hn::Broadcast<3>(a.raw), hn::Zero(tag));
+  a = a + hn::OddEvenBlocks(hn::SwapAdjacentBlocks(hn::Broadcast<3>(a.raw)), hn::Zero(tag));
+  return a + hn::ConcatLowerLower(tag, lane_of(a, 7).raw, hn::Zero(tag));
 }
 inline int least(Int a) { return hn::GetLane(hn::MinOfLanes(Tag<int>(), a.raw)); }
-// Lane i gets the least lane of a[i], in a third of the steps that eight calls of `least` take.
-inline Int least_of_each(const Int (&a)[8]) {
+// Lane i gets the least lane of a[i], in a third of the steps that so many calls of `least` take.
+inline Int least_of_each(const Int (&a)[vector_width]) {
   const Tag<int> tag;
   const auto zipped = [&](Int x, Int y) {
     return min(Int(hn::InterleaveLower(tag, x.raw, y.raw)), Int(hn::InterleaveUpper(tag, x.raw, y.raw)));
   };
-  const Int low = zipped(zipped(a[0], a[2]), zipped(a[1], a[3])),
-            high = zipped(zipped(a[4], a[6]), zipped(a[5], a[7]));
-  return min(Int(hn::ConcatLowerLower(tag, high.raw, low.raw)),
-             Int(hn::ConcatUpperUpper(tag, high.raw, low.raw)));
+  const auto four = [&](int i) { return zipped(zipped(a[i], a[i + 2]), zipped(a[i + 1], a[i + 3])); };
+  const auto halved = [&](Int x, Int y) {
+    return min(Int(hn::ConcatLowerLower(tag, y.raw, x.raw)), Int(hn::ConcatUpperUpper(tag, y.raw, x.raw)));
+  };
+  if (vector_width == 8) return halved(four(0), four(4));
+  const Int even = halved(four(0), four(vector_width - 8)), odd = halved(four(4), four(vector_width - 4));
+  return min(Int(hn::OddEvenBlocks(odd.raw, even.raw)),
+             Int(hn::SwapAdjacentBlocks(hn::OddEvenBlocks(even.raw, odd.raw))));
 }
 inline int total(Int a) { return hn::GetLane(hn::SumOfLanes(Tag<int>(), a.raw)); }
+
+// Four words for each lane. In memory they follow each other, and here each has a vector.
+class FourWords : public std::array<Float, 4> {
+ public:
+  // row(lane) says where that lane's are.
+  template <class Row>
+  static FourWords load(Row row) {
+    const auto every_fourth = [&](int lane) -> Float { return load_blocks(Tag<float>(), row, lane); };
+    return FourWords{{every_fourth(0), every_fourth(1), every_fourth(2), every_fourth(3)}}.transposed();
+  }
+  // Those of the first n lanes.
+  template <class Row>
+  void store(Row row, int n) const {
+    const FourWords rows = transposed();
+    for (int lane = 0; lane < 4; ++lane) store_blocks(Tag<float>(), rows[lane].raw, row, lane, n);
+  }
+
+ private:
+  template <class D, class Row>
+  static hn::Vec<D> load_blocks(D tag, Row row, int lane) {
+    if constexpr (constexpr int lanes = hn::MaxLanes(D()); lanes == 4) {
+      return hn::LoadU(tag, row(lane));
+    } else {
+      return hn::Combine(tag, load_blocks(hn::Half<D>(), row, lane + lanes / 2),
+                         load_blocks(hn::Half<D>(), row, lane));
+    }
+  }
+  template <class D, class Row>
+  static void store_blocks(D tag, hn::Vec<D> words, Row row, int lane, int n) {
+    if constexpr (constexpr int lanes = hn::MaxLanes(D()); lanes == 4) {
+      if (lane < n) hn::StoreU(words, tag, row(lane));
+    } else {
+      const hn::Half<D> half;
+      store_blocks(half, hn::LowerHalf(half, words), row, lane, n);
+      store_blocks(half, hn::UpperHalf(half, words), row, lane + lanes / 2, n);
+    }
+  }
+  // Four by four, in each block of the vectors.
+  [[nodiscard]] FourWords transposed() const {
+    const auto zip = [](Float x, Float y) {
+      return std::array<Float, 2>{hn::InterleaveLower(Tag<float>(), x.raw, y.raw),
+                                  hn::InterleaveUpper(Tag<float>(), x.raw, y.raw)};
+    };
+    const auto ac = zip((*this)[0], (*this)[2]), bd = zip((*this)[1], (*this)[3]);
+    const auto low = zip(ac[0], bd[0]), high = zip(ac[1], bd[1]);
+    return {{low[0], low[1], high[0], high[1]}};
+  }
+};
 
 // See lanes_scalar.h for the meaning of what follows.
 
@@ -172,22 +229,22 @@ class EachLane {
   Float operator[](int lane) const { return values_[lane]; }
 
  private:
-  alignas(32) float values_[8];
+  alignas(sizeof(Float)) float values_[vector_width];
 };
 
 class Keep {
  public:
-  Keep(uint8_t passed, int row)
-      : size(std::popcount(passed)),
-        row_(row),
-        passed_(passed),
-        order_(hn::PromoteTo(Tag<int>(), hn::LoadU(Tag<uint8_t>(), set_bits[passed].data()))) {}
+  Keep(unsigned passed, int row) : size(std::popcount(passed)), row_(row), passed_(passed) {}
 
   template <class T>
   void operator()(T* array, std::type_identity_t<Vector<T>> value) const {
-    hn::StoreU(has_mask_registers ? hn::CompressBits(value.raw, &passed_)
-                                  : hn::TableLookupLanes(value.raw, hn::IndicesFromVec(Tag<T>(), order_.raw)),
-               Tag<T>(), array + row_);
+    if constexpr (has_mask_registers) {
+      hn::StoreU(hn::CompressBits(value.raw, reinterpret_cast<const uint8_t*>(&passed_)), Tag<T>(),
+                 array + row_);
+    } else {
+      hn::StoreU(hn::TableLookupLanes(value.raw, hn::IndicesFromVec(Tag<T>(), order_.raw)), Tag<T>(),
+                 array + row_);
+    }
   }
   void all(int* array, int value) const { hn::StoreU(Int(value).raw, Tag<int>(), array + row_); }
   template <HasRows Rows>
@@ -210,13 +267,15 @@ class Keep {
   }();
 
   int row_;
-  uint8_t passed_;
-  Int order_;
+  unsigned passed_;
+  Int order_ = has_mask_registers
+                   ? Int(0)
+                   : hn::PromoteTo(Tag<int>(), hn::LoadU(Tag<uint8_t>(), set_bits[passed_].data()));
 };
 
 class Lanes {
  public:
-  static constexpr int width = 8;
+  static constexpr int width = vector_width;
 
   // `first` is not past `end`.
   Lanes(int first, int end) : first_(first), end_(end) {}
@@ -244,27 +303,14 @@ class Lanes {
   static Int gather_near(const int* array, Int at) {
     return hn::TableLookupLanes(hn::LoadU(Tag<int>(), array), hn::IndicesFromVec(Tag<int>(), at.raw));
   }
-  // Each lane's row is one load, and the eight are then transposed.
   void gather_eight(const float* array, Int at, Float (&words)[8]) const {
-    const Tag<float> tag;
-    const hn::Half<Tag<float>> half;
-    const auto pairs = std::bit_cast<Native<int64_t>::Type>(masked(at).raw);
-    const auto row = [&](int lane) {
-      return array + (lane % 2 == 0 ? static_cast<int>(pairs[lane / 2]) : pairs[lane / 2] >> 32);
-    };
+    const LanePairs rows(masked(at));
     for (int first = 0; first < 8; first += 4) {
-      const auto two = [&](int lane) {
-        return hn::Combine(tag, hn::LoadU(half, row(lane + 4) + first), hn::LoadU(half, row(lane) + first));
-      };
-      const auto a = two(0), b = two(1), c = two(2), d = two(3);
-      const auto low_ac = hn::InterleaveLower(tag, a, c), high_ac = hn::InterleaveUpper(tag, a, c);
-      const auto low_bd = hn::InterleaveLower(tag, b, d), high_bd = hn::InterleaveUpper(tag, b, d);
-      words[first] = hn::InterleaveLower(tag, low_ac, low_bd);
-      words[first + 1] = hn::InterleaveUpper(tag, low_ac, low_bd);
-      words[first + 2] = hn::InterleaveLower(tag, high_ac, high_bd);
-      words[first + 3] = hn::InterleaveUpper(tag, high_ac, high_bd);
+      const FourWords four = FourWords::load([&](int lane) { return array + rows[lane] + first; });
+      for (int i = 0; i < 4; ++i) words[first + i] = four[i];
     }
   }
+  void load_eight(const float* array, Float (&words)[8]) const { gather_eight(array, index() << 3, words); }
   Ranges load(const Range* array) const {
     const Ranges ranges = gather(array + first_, index() - first_);
     return {masked(ranges.begin), masked(ranges.end)};
@@ -294,10 +340,19 @@ class Lanes {
   }
 
   [[nodiscard]] Keep keep(Mask passed, int row) const {
-    return {static_cast<uint8_t>(bits(is_full() ? passed : passed && valid())), row};
+    return {static_cast<unsigned>(bits(is_full() ? passed : passed && valid())), row};
   }
 
  private:
+  // The lanes of an Int, which are taken out in pairs, and only once for several gathers with the same rows.
+  struct LanePairs {
+    explicit LanePairs(Int at) : pairs(std::bit_cast<Native<int64_t>::Type>(at.raw)) {}
+    int64_t operator[](int lane) const {
+      return lane % 2 == 0 ? static_cast<int>(pairs[lane / 2]) : pairs[lane / 2] >> 32;
+    }
+    Native<int64_t>::Type pairs;
+  };
+
   // Only where the compiler knows it, since a test would cost more than the masks that it saves.
   [[nodiscard]] bool is_full() const { return __builtin_constant_p(end_ - first_) && end_ - first_ == width; }
 
@@ -312,12 +367,10 @@ class Lanes {
   // The gather instruction is slow on AMD's processors, and on Intel's since their microcode was made safe.
   template <class T, class Stored>
   [[nodiscard]] Vector<T> one_by_one(const Stored* array, Int at) const {
-    // Taken out in pairs, and only once for several gathers with the same rows.
-    const auto pairs = std::bit_cast<Native<int64_t>::Type>(masked(at).raw);
-    const auto low = [&](int pair) { return array[static_cast<int>(pairs[pair])]; };
-    const auto high = [&](int pair) { return array[pairs[pair] >> 32]; };
-    const typename Native<T>::Type values{low(0), high(0), low(1), high(1), low(2), high(2), low(3), high(3)};
-    return std::bit_cast<hn::Vec<Tag<T>>>(values);
+    const LanePairs rows(masked(at));
+    return [&]<int... lane>(std::integer_sequence<int, lane...>) {
+      return std::bit_cast<hn::Vec<Tag<T>>>(typename Native<T>::Type{array[rows[lane]]...});
+    }(std::make_integer_sequence<int, width>());
   }
   // AVX2's masked store is slow on some processors. Writing back is safe, as one thread runs the whole
   // stream.

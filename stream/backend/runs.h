@@ -69,7 +69,7 @@ struct ShortLists {
   int most;
 
   // A list has room for a vector's idle lanes on every back end.
-  SLUICE_ANYWHERE static int rows_for(int lists, int most) { return lists * (most + octet); }
+  SLUICE_ANYWHERE static int rows_for(int lists, int most) { return lists * (most + widest_vector); }
 
   [[nodiscard]] SLUICE_DEVICE Table<Row> operator[](int list) const { return rows + rows_for(list, most); }
   // Without the first n lists.

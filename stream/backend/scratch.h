@@ -15,6 +15,9 @@
 
 namespace sluice {
 
+// The most lanes of any back end, for which all leave room so that all flag the same events.
+inline constexpr int widest_vector = 16;
+
 // What a scratch array may take beyond its own bytes: alignment, and room for a vector's idle lanes.
 inline constexpr int scratch_padding = 128;
 

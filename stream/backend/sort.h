@@ -12,7 +12,7 @@ SLUICE_ROW(SortEntry, (int32_t, key), (int32_t, item));
 struct Sort : Scratch {
   // An item of a smaller bin finds its row by comparing itself with all the others there.
   static constexpr int crowded = 128;
-  static constexpr int vector_margin = crowded + octet, margin = Lanes::width > 1 ? vector_margin : 0;
+  static constexpr int vector_margin = crowded + widest_vector, margin = Lanes::width > 1 ? vector_margin : 0;
 
   int items, bins;
   int* offsets = take(bins + 1);  // result: where each bin starts, and the last one ends

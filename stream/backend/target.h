@@ -1,7 +1,7 @@
 #pragma once
 
 // A module is compiled with SLUICE_TEAM, which names its back end's header, and a GPU's also with
-// SLUICE_DIALECT. A CPU's has SLUICE_CPU, and SLUICE_VECTORS where it has an instruction set for them. Host
+// SLUICE_DIALECT. A CPU's has SLUICE_CPU, and its lanes as SLUICE_VECTORS where it has any. Host
 // code has none of these.
 #ifdef SLUICE_DIALECT
 #include SLUICE_DIALECT

@@ -22,7 +22,7 @@ SLUICE_DEVICE void for_window(int begin, int end, Body body) {
   }
 }
 
-// Eight items fill a CPU's vector, and are few enough for a GPU's registers.
+// Eight items fit in a CPU's vector, and are few enough for a GPU's registers.
 inline constexpr int octet = 8;
 
 // What make(Lanes) gives for the eight items from `first` on: a SLUICE_ROW of floats.
@@ -47,7 +47,7 @@ class Octet {
   }
 
  private:
-  static constexpr int vectors = octet / Lanes::width;
+  static constexpr int vectors = (octet + Lanes::width - 1) / Lanes::width;
   EachLane fields_[vectors][sizeof(Row<float>) / sizeof(float)];
 };
 

@@ -9,6 +9,8 @@
 #include "host/bench/history.h"
 #include "host/bench/suite.h"
 #include "host/bench/verdict.h"
+#include "host/commands/commands.h"
+#include "host/conditions/conditions_file.h"
 #include "host/detectors/barrel/trackml/events.h"
 #include "host/detectors/barrel/trackml/score.h"
 #include "host/detectors/barrel/trackml/submitted_tracks.h"
@@ -19,6 +21,7 @@
 #include "host/io/mdf/signal_bank.h"
 #include "host/io/pending_file.h"
 #include "host/io/text/read_table.h"
+#include "host/monitoring/reference.h"
 #include "host/output/journal.h"
 #include "host/report/stored_decisions.h"
 #include "host/simulation/decay_tree.h"
@@ -301,6 +304,42 @@ void geometry(std::string_view input) {
     run("barrel12", barrel_chain);
 }
 
+// Conditions that are accepted also have to do for the kernels.
+void conditions(std::string_view input) {
+  const ScratchFolder folder;
+  if (put_part(folder, input, "reference.json"))
+    may_refuse([&] { return Reference(folder / "reference.json"); });
+  const Banks banks = frame_banks(part_of(input, "banks").value_or(""));
+  const auto run = [&](const std::string& name, Chain& (*chain)()) {
+    const auto recorded = part_of(input, name + " recorded");
+    if (!recorded && !put_part(folder, input, name)) return;
+    static std::map<std::string, std::unique_ptr<Detector>> nominal;
+    if (!nominal[name]) nominal[name] = make_detector(name, {}, "fuzz");
+    may_refuse([&] {
+      const auto file =
+          recorded ? ConditionsFile::recorded(std::string(*recorded), 1) : ConditionsFile(folder / name);
+      if (!file.geometries().empty()) return;  // it could name any folder
+      Geometries geometries(detector_type(name, "fuzz"), *nominal[name], {});
+      chain().run(banks, *file.detector_for(UINT32_MAX, geometries));
+    });
+  };
+  run("lhcb", long_chain);
+  run("its", its_chain);
+  run("calorimeter", calorimeter_chain);
+  run("barrel12", barrel_chain);
+  run("stt", straw_chain);
+}
+
+void drafts(std::string_view input) {
+  const ScratchFolder folder;
+  put_file(folder / "hits.csv", input);
+  bool is_drafted = false;
+  may_refuse<std::runtime_error>(
+      [&] { is_drafted = describe({.files = {folder / "hits.csv"}, .output = folder / "draft.json"}) == 0; });
+  require(!is_drafted || hough::read_description(folder / "draft.json").tracker.count >= 3,
+          "a draft can be read");
+}
+
 // A run of four checkpoints is damaged. What is resumed must be a start of what it wrote.
 void resume(const ScratchFolder& folder, std::string_view input) {
   constexpr std::string_view written = "the first piece.the second one..and the third...and the last....";
@@ -350,7 +389,8 @@ std::span<const Target> targets() {
       {"long_banks", long_banks},   {"packets", packets},     {"its_banks", its_banks},
       {"point_banks", point_banks}, {"its_text", its_text},   {"tables", tables},
       {"straws", straws},           {"sequences", sequences}, {"geometry", geometry},
-      {"bookkeeping", bookkeeping}, {"lines", lines},         {"hepmc", hepmc}};
+      {"bookkeeping", bookkeeping}, {"lines", lines},         {"hepmc", hepmc},
+      {"conditions", conditions},   {"drafts", drafts}};
   return all;
 }
 

@@ -65,7 +65,7 @@ TEST_F(CommandLine, EveryWayToTheSameEventsGivesOneDigest) {
 TEST_F(CommandLine, EveryInstructionSetGivesOneDigest) {
   const Json best = summary_of("full -n 6 --backend cpu");
   int targets = 0;
-  for (const std::string target : {"portable", "avx2", "avx512"}) {
+  for (const std::string target : {"portable", "avx2", "avx512", "avx512x16"}) {
     if (sluice("run full -n 6 --json summary.json --backend " + target) == 2) {
       EXPECT_TRUE(err.find("does not include it") != std::string::npos ||
                   err.ends_with("instructions of " + target + "\n"))

@@ -94,6 +94,7 @@ class Nightly : public Program {
     std::filesystem::copy(source_folder / "benchmarks/nightly", folder / "source/benchmarks");
     std::ofstream(folder / "source/sluice") << R"sh(#!/bin/sh -e
       cd "$(dirname "$0")"
+      [ "$1" != python ] || exec sh "$2"
       [ -s result ] || { echo 'error: no result'; exit 1; }
       [ ! -d build ] || exit 0
       git log -1 --format=%s >>../../../built
@@ -135,6 +136,14 @@ class Nightly : public Program {
   }
   std::string baseline() { return output("git -C source describe --tags $(cat 'the nights/baseline')"); }
 };
+
+TEST_F(Nightly, AFailedBenchmarkOfThePythonPackageIsARegression) {
+  std::ofstream(folder / "source/benchmarks/python_speed.py") << "echo too slow; exit 1";
+  commit("python", result("python", "B", "bb", 0.95));
+  EXPECT_EQ(night("good python"), 1) << err;
+  EXPECT_CONTAINS(text("the nights/summary.md"), "## Python\n\n    too slow");
+  EXPECT_EQ(baseline(), "good\n");
+}
 
 TEST_F(Nightly, OnlyAPassMovesTheBaseline) {
   ASSERT_EQ(night("good better"), 0) << err;

@@ -36,6 +36,14 @@ TEST(GpuDefaults, EveryShippedSequenceFitsASmallCard) {
   }
 }
 
+TEST(GpuDefaults, AnArenaIsNoLargerThanTheDeviceAllocatesAtOnce) {
+  Sequence sequence = resolve(load_sequence("its", {}), open_backend("cpu"));
+  const EngineOptions options{.streams = 1, .batch_events = 1000};
+  EXPECT_GT(size_for_gpu(sequence, options, 80 * gigabyte).plan.arena_bytes, 4 * gigabyte);
+  EXPECT_LE(size_for_gpu(sequence, options, 80 * gigabyte, 4 * gigabyte).plan.arena_bytes, 4 * gigabyte);
+  EXPECT_LE(size_for_host(sequence, options, 1, 8, 4 * gigabyte).plan.arena_bytes, 4 * gigabyte);
+}
+
 TEST(GpuDefaults, ASmallJobTakesLittle) {
   const Taken one = taken_by("hlt1", {.job = {.events = 1}}, 80 * gigabyte);
   EXPECT_EQ(one.streams, 1);

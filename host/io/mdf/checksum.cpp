@@ -155,7 +155,7 @@ void advance_portable(SumLanes& lanes, size_t /*busy*/, size_t bytes) { advance<
 
 SumWidth sum_width_of([[maybe_unused]] const std::string& target) {
 #ifdef __x86_64__
-  if (target == "avx512") return {32, advance_avx512};
+  if (target.starts_with("avx512")) return {32, advance_avx512};
   if (target == "avx2") return {16, advance_avx2};
 #endif
   return {8, advance_portable};

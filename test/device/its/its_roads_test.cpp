@@ -217,6 +217,20 @@ TEST_P(ItsAutomaton, EveryCombinationOfRepeatedClustersIsARoad) {
   }
 }
 
+// A wave of paths that has too many steps is taken in parts, down to a single path.
+TEST_P(ItsAutomaton, APathMayGoOnToAThousandClusters) {
+  job.sequence.set("its_roads.max_combinations_per_hit=1e6");
+  const auto with_copies = [](int n) {
+    ItsHits clusters = one_particle();
+    clusters.insert(clusters.end(), 2, one_particle()[6]);
+    clusters.insert(clusters.end(), n - 1, one_particle()[0]);
+    return its_event(clusters);
+  };
+  const Result result = job.run({with_copies(1024), with_copies(1025)});
+  EXPECT_EQ(roads_of(result.events[0]).size(), 3 * 1024);
+  EXPECT_EQ(result.events[1].cause, Cause::too_many_combinations);
+}
+
 TEST_P(ItsAutomaton, AnEventPastALimitIsFlaggedAlone) {
   const auto copies = [](int n) {
     ItsHits clusters;

@@ -6,8 +6,6 @@
 namespace sluice::hough {
 namespace {
 
-double radius_of(const Vector3& point) { return std::sqrt(perp2(point)); }
-
 // Counts the points of any rectangle at once.
 class PointCounts {
  public:

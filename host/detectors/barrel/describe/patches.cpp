@@ -12,15 +12,8 @@ namespace {
 using NamedPatches = std::map<LayerName, Patch>;
 
 bool is_table_of_modules(const std::filesystem::path& file) {
-  std::error_code missing;
-  if (!is_regular_file(file, missing)) return false;  // a pipe cannot be read twice
-  CsvTable table;
-  table.open(file, trackml::known_columns);
-  try {
-    return table.has_header() && table.find({"cx"}) && table.find({"rot_xu"});
-  } catch (const MalformedLine&) {
-    return false;  // reading it as hits reports that
-  }
+  return trackml::has_header_with(
+      file, [](const CsvTable& table) { return table.find({"cx"}) && table.find({"rot_xu"}); });
 }
 
 // A module's corners, and its points nearest to the beam, bound its surface.
@@ -59,8 +52,7 @@ Patch patch_without_strays(std::span<const Vector3> points) {
     // Strays may all bear one surface's name, but they are not most of its hits.
     return Interval{values[values.size() / 4], values[values.size() - 1 - values.size() / 4]};
   };
-  const Interval r = bulk_of([](const Vector3& point) { return std::sqrt(perp2(point)); }),
-                 z = bulk_of([](const Vector3& point) { return point.z; });
+  const Interval r = bulk_of(radius_of), z = bulk_of([](const Vector3& point) { return point.z; });
   const bool is_round = r.length() < z.length();
   const Interval& bulk = is_round ? r : z;
   // Modules may be at a few depths, of which one has most of the hits.
@@ -68,7 +60,7 @@ Patch patch_without_strays(std::span<const Vector3> points) {
   Patch all, near;
   for (const Vector3& point : points) {
     all.add(point);
-    if (std::abs((is_round ? std::sqrt(perp2(point)) : point.z) - bulk.middle()) <= reach) near.add(point);
+    if (std::abs((is_round ? radius_of(point) : point.z) - bulk.middle()) <= reach) near.add(point);
   }
   const bool is_thin =
       (is_round ? all.r : all.z).length() < 0.1 * (is_round ? all.r.middle() : all.r.length());

@@ -11,6 +11,8 @@
 
 namespace sluice::hough {
 
+inline double radius_of(const Vector3& point) { return std::sqrt(perp2(point)); }
+
 struct Interval {
   double low = HUGE_VAL, high = -HUGE_VAL;
 
@@ -27,7 +29,7 @@ struct Patch {
   std::optional<std::array<double, 2>> pitch;  // only modules have one, and their extents are exact
 
   void add(const Vector3& at) {
-    x.add(at.x), y.add(at.y), z.add(at.z), r.add(std::sqrt(perp2(at)));
+    x.add(at.x), y.add(at.y), z.add(at.z), r.add(radius_of(at));
     ++points;
   }
   [[nodiscard]] bool is_cylinder() const { return r.length() < z.length(); }

@@ -151,16 +151,21 @@ hough::EventHits read_hits(const std::filesystem::path& file, const hough::Descr
   return hits;
 }
 
-bool holds_its_truth(const std::filesystem::path& file) {
+bool has_header_with(const std::filesystem::path& file, const std::function<bool(const CsvTable&)>& test) {
   std::error_code missing;
   if (!is_regular_file(file, missing)) return false;  // a pipe cannot be read twice
   CsvTable table;
   table.open(file, known_columns);
   try {
-    return table.has_header() && is_of_acts_hits(table) && table.find({"particle_id"});
+    return table.has_header() && test(table);
   } catch (const MalformedLine&) {
     return false;  // the reading of its hits reports that
   }
+}
+
+bool holds_its_truth(const std::filesystem::path& file) {
+  return has_header_with(
+      file, [](const CsvTable& table) { return is_of_acts_hits(table) && table.find({"particle_id"}); });
 }
 
 }  // namespace sluice::trackml

@@ -5,7 +5,7 @@
 
 #include "host/detectors/barrel/description.h"
 #include "host/detectors/barrel/hits.h"
-#include "host/io/text/text_lines.h"
+#include "host/io/text/csv_table.h"
 
 namespace sluice::trackml {
 
@@ -24,6 +24,8 @@ void for_hit_rows(const std::filesystem::path& file, const TextOptions& options,
 hough::EventHits read_hits(const std::filesystem::path& file, const hough::Description& detector,
                            const TextOptions& options = {});
 
+// False for a file whose header cannot be looked at ahead of its reading.
+bool has_header_with(const std::filesystem::path& file, const std::function<bool(const CsvTable&)>& test);
 // Whether it is a file of ACTS's simulated hits, which name their particles.
 bool holds_its_truth(const std::filesystem::path& file);
 
