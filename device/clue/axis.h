@@ -15,9 +15,11 @@ struct Axis {
   }
   // An offset, the short way round.
   [[nodiscard]] SLUICE_DEVICE float shortest(float offset) const { return shortest(offset, period); }
-  [[nodiscard]] SLUICE_DEVICE int strip_of(float wrapped_value) const {
-    const int far = count_from(wrapped_value, per_strip);
-    return strips == 0 ? far : min(max(far - middle, 0), strips - 1);
+  template <class F>
+  [[nodiscard]] SLUICE_DEVICE auto strip_of(F wrapped_value) const {
+    const auto far = count_from(wrapped_value, per_strip);
+    using I = std::remove_const_t<decltype(far)>;
+    return strips == 0 ? far : min(max(far - middle, I(0)), I(strips - 1));
   }
 
   SLUICE_DEVICE static float wrap(float value, float turn) {
@@ -34,10 +36,11 @@ struct Axis {
   }
   // Tiles counted from far away. What the product loses to rounding counts too, or distant neighbours might
   // land tiles apart.
-  SLUICE_DEVICE static int count_from(float value, float per_tile) {
+  template <class F>
+  SLUICE_DEVICE static auto count_from(F value, float per_tile) {
     constexpr float most = static_cast<float>(middle - (1 << 20)), spare = 64;
-    const int whole = to_int(value * per_tile, -most, most);
-    return whole + to_int(fma(value, per_tile, -to_float(whole)) + spare, 0, 2 * spare) +
+    const auto whole = to_int(value * per_tile, -most, most);
+    return whole + to_int(fma(value, F(per_tile), -to_float(whole)) + spare, 0, 2 * spare) +
            (middle - static_cast<int>(spare));
   }
 

@@ -23,7 +23,7 @@ struct Settings : Axis {
   int density_tiles;
   float per_tile;
 
-  [[nodiscard]] SLUICE_DEVICE int tile_of(float along) const { return count_from(along, per_tile); }
+  [[nodiscard]] SLUICE_DEVICE Int tile_of(Float along) const { return count_from(along, per_tile); }
   [[nodiscard]] SLUICE_DEVICE Float falloff(Float distance2) const {
     if (kernel == flat) return 1.F;
     return exp_of_minus(kernel == gaussian ? distance2 / (2 * square(sigma)) : sqrt(distance2) * decay);
@@ -78,31 +78,29 @@ class Layer : public LayerColumns {
   SLUICE_DEVICE void arrange(const Block& block, const Records<Point>& records) const {
     const Settings s = settings_;
     const TileRing ring = ring_;
-    block.for_each(ring.points, [&](int i) {
-      unsorted_bin[i] = ring.bin_of(s.strip_of(s.wrapped(records[i].across)), s.tile_of(records[i].along));
+    const auto point_at = [&](Lanes at, Int place) {
+      Point<Float> point = at.gather(records, place);
+      if (s.strips > 0)
+        point.across = as_float(
+            for_each_lane(at, [&](float across) { return as_int(s.wrapped(across)); }, point.across));
+      return point;
+    };
+    block.for_lanes(ring.points, [&](Lanes at) {
+      const Point<Float> point = point_at(at, unless(!at.valid(), at.index()));
+      at.store(unsorted_bin, ring.bin_of(s.strip_of(point.across), s.tile_of(point.along)));
     });
     sort.restoring_order(
         block, [&](int i) { return unsorted_bin[i]; }, [&](int i) { return records[i].row; },
         [&](int i, int row) { order[row] = i; });
     block.for_lanes(ring.points, [&](Lanes at) {
       records.prefetch(ring.points, at.first() + ahead);
-      const Point<Float> point = at.gather(records, at.load(order));
+      const Point<Float> point = point_at(at, at.load(order));
       at.store(sorted, {point.along, point.across, point.weight * s.amplitude, Int(INT32_MAX) - point.row});
       at.store(weight, point.weight);
       if (sizes_ != nullptr) at.store(size, at.gather(sizes_, point.row));
-    });
-    if (s.strips > 0) {
-      block.for_each(ring.points, [&](int i) {
-        Neighbour<float> point = sorted[i];
-        point.across = s.wrapped(point.across);
-        put(sorted, i, point);
-      });
-    }
-    // Computing these again is cheaper than fetching them.
-    block.for_each(ring.points, [&](int i) {
-      const Neighbour<float> point = sorted[i];
-      strip[i] = s.strip_of(point.across);
-      bin[i] = ring.bin_of(strip[i], s.tile_of(point.along));
+      // Computing these again is cheaper than fetching them.
+      at.store(strip, s.strip_of(point.across));
+      at.store(bin, ring.bin_of(s.strip_of(point.across), s.tile_of(point.along)));
     });
   }
 

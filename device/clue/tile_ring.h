@@ -31,6 +31,10 @@ struct TileRing {
     return static_cast<int>(static_cast<unsigned>(strip) * stride + tile) & (bins - 1);
   }
 
+#ifdef SLUICE_VECTORS
+  [[nodiscard]] Int bin_of(Int strip, Int tile) const { return (strip * stride + tile) & (bins - 1); }
+#endif
+
   // How many bins the lanes' points span, with `margin` more on each side.
   [[nodiscard]] SLUICE_DEVICE int span(Lanes at, int margin) const {
     return bin[min(at.last(), points - 1)] - bin[at.first()] + 2 * margin + 1;

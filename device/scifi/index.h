@@ -27,6 +27,12 @@ struct Tolerance {
     first_cell = fma(to_float(more), Float(-0.5F), Float(zone_mm));
     cells = Int(INT32_MAX) >> (30 - more);
   }
+  // word_at(place) gives a zone's words of the map.
+  template <class WordAt>
+  [[nodiscard]] SLUICE_DEVICE Mask meets(Float x, WordAt word_at) const {
+    const Int low = to_int(fma(x, Float(2.F), first_cell), 0, zone_cells - 1);
+    return (word_at(low >> 4) >> (low & 15) & cells) != 0;
+  }
 };
 
 template <class I, class F>
@@ -53,9 +59,15 @@ struct IndexOf {
   // Whether the zone has a hit that near, or up to half a millimetre farther.
   template <class Zone>
   [[nodiscard]] SLUICE_DEVICE Mask has_hit(Lanes at, Zone zone, Float x, const Tolerance& tolerance) const {
-    const Int low = to_int(fma(x, Float(2.F), tolerance.first_cell), 0, zone_cells - 1);
-    const Int word = at.gather(map, (low >> 4) + zone * (zone_cells / 16));
-    return (word >> (low & 15) & tolerance.cells) != 0;
+    return tolerance.meets(x, [&](Int word) { return at.gather(map, word + zone * (zone_cells / 16)); });
+  }
+  // The same where x is mostly within 240 mm above `least_x`.
+  [[nodiscard]] SLUICE_DEVICE Mask has_hit_above(Lanes at, int zone, float least_x, Float x,
+                                                 const Tolerance& tolerance) const {
+    const int first_word = to_int(fma(least_x, 2.F, zone_mm - 8.F), 0, zone_cells - 1) >> 4;
+    return tolerance.meets(x, [&](Int word) {
+      return at.gather_from(map + ptrdiff_t{zone} * (zone_cells / 16), first_word, word);
+    });
   }
 
   struct Near {
@@ -65,14 +77,7 @@ struct IndexOf {
   };
   [[nodiscard]] SLUICE_DEVICE Near nearest(Lanes at, Int zone, Float x) const {
     const Int wanted = place_of(zone, x);
-    Int hit = at.gather(first, wanted >> bin_bits);
-    Int below = at.gather(place - 1, hit), above = at.gather(place, hit);
-    SLUICE_SHORT_LOOP
-    for (Mask is_behind = above < wanted; any(at.valid() && is_behind); is_behind = above < wanted) {
-      below = choose(is_behind, above, below);
-      hit = hit + ones(is_behind);
-      above = at.gather(place, hit);
-    }
+    const auto [hit, below, above] = Bracket::from(at, place, at.gather(first, wanted >> bin_bits), wanted);
     const Mask is_below = wanted - below < above - wanted;
     const Int found = choose(is_below, below, above);
     return {hit - ones(is_below), to_float(found - wanted) * (1.F / (1 << step_bits)), (found & 1) != 0};

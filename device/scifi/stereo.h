@@ -73,8 +73,14 @@ class HeightTest {
 
   SLUICE_DEVICE Mask operator()(Lanes at) const {
     const Float y = (x_of(Int(half_ + 2 * start_), at.load(index_.place)) - start_x_) * y_per_x_;
+    const auto y_of = [&](int hit) {
+      return (x_of(half_ + 2 * start_, index_.place[hit]) - start_x_) * y_per_x_;
+    };
+    const float near_y = y_of(at.first()), far_y = y_of(at.first() + count(at.valid()) - 1);
     const auto has = [&](int k) {
-      return ones(index_.has_hit(at, half_ + 2 * layer(k), fma(y, Float(x_per_y_[k]), Float(x_[k])), near_));
+      const float least_x = x_[k] + min(x_per_y_[k] * near_y, x_per_y_[k] * far_y);
+      return ones(index_.has_hit_above(at, half_ + 2 * layer(k), least_x,
+                                       fma(y, Float(x_per_y_[k]), Float(x_[k])), near_));
     };
     // At the seam, hits may be in the other half.
     Int spare = choose(abs(y) < seam, holes_ + 1, holes_) + has(0) + has(1) - 2;

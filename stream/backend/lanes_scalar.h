@@ -70,6 +70,8 @@ class Lanes {
   SLUICE_DEVICE static Int gather(const uint16_t* array, Int at) { return array[at]; }
   // The same where every `at` is below 8, which is quicker for a vector.
   SLUICE_DEVICE static Int gather_near(const int* array, Int at) { return array[at]; }
+  // The same where `at` is mostly among the 32 from `first` on, all of which may be read.
+  SLUICE_DEVICE static Int gather_from(const int* array, int /*first*/, Int at) { return array[at]; }
   // The eight words from array[at] on, which is aligned to 16 bytes. It costs about as much as two gathers.
   SLUICE_DEVICE static void gather_eight(const float* array, Int at, Float (&words)[8]) {
     struct alignas(16) Eight {

@@ -303,10 +303,18 @@ class Lanes {
   static Int gather_near(const int* array, Int at) {
     return hn::TableLookupLanes(hn::LoadU(Tag<int>(), array), hn::IndicesFromVec(Tag<int>(), at.raw));
   }
+  Int gather_from(const int* array, int first, Int at) const {
+    const Int place = at - first;
+    if (width < 16 || any(valid() && (place >> 5) != 0)) return gather(array, at);
+    return choose(place < 16, gather_near(array + first, place & 15),
+                  gather_near(array + first + 16, place & 15));
+  }
+  [[nodiscard]] FourWords gather_four(const float* array, Int at) const {
+    return FourWords::load([array, rows = LanePairs(masked(at))](int lane) { return array + rows[lane]; });
+  }
   void gather_eight(const float* array, Int at, Float (&words)[8]) const {
-    const LanePairs rows(masked(at));
     for (int first = 0; first < 8; first += 4) {
-      const FourWords four = FourWords::load([&](int lane) { return array + rows[lane] + first; });
+      const FourWords four = gather_four(array + first, at);
       for (int i = 0; i < 4; ++i) words[first + i] = four[i];
     }
   }

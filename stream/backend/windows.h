@@ -164,6 +164,33 @@ SLUICE_DEVICE Int count_below(int n, ValueAt value_at, Values wanted) {
   return below.all();
 }
 
+// In a rising list, the first value that is not below some other, and the one before it.
+struct Bracket {
+  Int row, below, above;
+
+  // Walks on from a row that is not past it. The list has values beyond any wanted at both ends.
+  SLUICE_DEVICE static Bracket from(Lanes at, const int* rising, Int row, Int wanted) {
+#ifdef SLUICE_VECTORS
+    // Four neighbours cost little more than one gather.
+    for (;;) {
+      const FourWords four = at.gather_four(reinterpret_cast<const float*>(rising - 1), row);
+      const auto value = [&](int i) { return as_int(four[i]); };
+      const Mask one = value(1) < wanted, two = one && value(2) < wanted;
+      const auto moved = [&](int i) {
+        return choose(two, value(i + 2), choose(one, value(i + 1), value(i)));
+      };
+      row = row + ones(one) + ones(two);
+      if (!any(at.valid() && moved(1) < wanted)) return {row, moved(0), moved(1)};
+    }
+#else
+    Bracket found{row, at.gather(rising - 1, row), at.gather(rising, row)};
+    SLUICE_SHORT_LOOP
+    while (found.above < wanted) found = {found.row + 1, found.above, rising[found.row + 1]};
+    return found;
+#endif
+  }
+};
+
 // Takes the lanes that pass a test out of one thread's vector code: take(item, value) is called for each, by
 // flush() at the latest. A CPU collects them first, because a loop per vector would be mispredicted each time
 // and would wait for all the arithmetic before it.
