@@ -335,7 +335,7 @@ void drafts(std::string_view input) {
   put_file(folder / "hits.csv", input);
   bool is_drafted = false;
   may_refuse<std::runtime_error>(
-      [&] { is_drafted = describe({.files = {folder / "hits.csv"}, .output = folder / "draft.json"}) == 0; });
+      [&] { is_drafted = describe({{folder / "hits.csv"}, folder / "draft.json", {}, {}, {}}) == 0; });
   require(!is_drafted || hough::read_description(folder / "draft.json").tracker.count >= 3,
           "a draft can be read");
 }
