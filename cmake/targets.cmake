@@ -34,7 +34,7 @@ endif()
 set(options_of_avx2 -march=x86-64-v3 "$<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-mmove-max=256$<SEMICOLON>-mstore-max=256>")
 # One 512-bit instruction, even in a copy, lowers the clock of the first processors that had them for a while.
 set(options_of_avx512 -march=x86-64-v4 -mtune=skylake-avx512 -mprefer-vector-width=256)
-set(options_of_avx512x16 -march=x86-64-v4 -mtune=icelake-server -mprefer-vector-width=512)
+set(options_of_avx512x16 -march=x86-64-v4 -mavx512vbmi2 -mtune=icelake-server -mprefer-vector-width=512)
 set(targets_with_vectors avx2 avx512 avx512x16)
 set(their_lanes 8 8 16)
 foreach(target lanes IN ZIP_LISTS targets_with_vectors their_lanes)

@@ -181,8 +181,12 @@ struct Clue3d {
   SLUICE_DEVICE void run(Block& block, Scan /*step*/) const { scan(block).finish(block); }
 
   SLUICE_DEVICE void run(Block& block, Deal /*step*/) const {
-    // The points of smaller bins meet few others, but for those of a crowded one. So its pairs count twice.
-    constexpr int crowded = 16;
+    const float allowed = allowance.for_hits(block.read(clusters).size);
+    // Bins below 16 points need not be counted if all of them together could not reach the limit. Their
+    // points also meet those of a crowded bin, so pairs count twice.
+    const int crowded =
+        to_float(block.read(clusters).size) * to_float(2 * 25 * 15 * (2 * layer_reach + 1)) <= allowed ? 16
+                                                                                                       : 1;
     const Unsorted* counted = unsorted(block);
     const auto out = block.reopen(sorted);
     const clue::TileRing tiles = ring(block);
@@ -197,7 +201,7 @@ struct Clue3d {
                  tiles.points_near(bin, (cell / 5 - 2) * cells + cell % 5 - 2, layer_reach);
       }
     });
-    Purse{block.reopen(spent).value, allowance.for_hits(out.size)}.pay(block, pairs);
+    Purse{block.reopen(spent).value, allowed}.pay(block, pairs);
   }
 
   SLUICE_DEVICE void run(Block& block, Arrange /*step*/) const {
@@ -254,6 +258,9 @@ struct Clue3d {
     const auto search = [&](int step) {
       const Int level = own.key + step * (1 << layer_bits);
       const Int before = level - (layer_reach + 1), after = level + (layer_reach + 1);
+      // The next vector goes on round the ring from here.
+      for (int ahead = 40; ahead < 88; ahead += 16)
+        prefetch(tiles.offsets + tiles.bin_of(step, tiles.bin[min(at.last(), tiles.points - 1)] + ahead));
       tiles.for_strip(at, step, layer_reach, [&](int j) {
         const Clue3dNeighbour<float> other = others[j];
         const Float b = z * other.slope;

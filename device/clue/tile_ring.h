@@ -27,13 +27,10 @@ struct TileRing {
     return {nullptr, nullptr, n, size, to_int(to_float(size) * 0.618034F, 0, 1e9F) | 1, 0};
   }
 
-  [[nodiscard]] SLUICE_DEVICE int bin_of(int strip, int tile) const {
-    return static_cast<int>(static_cast<unsigned>(strip) * stride + tile) & (bins - 1);
+  template <class I>
+  [[nodiscard]] SLUICE_DEVICE I bin_of(I strip, I tile) const {
+    return ((low_product(strip, I(stride)) & (bins - 1)) + (tile & (bins - 1))) & (bins - 1);
   }
-
-#ifdef SLUICE_VECTORS
-  [[nodiscard]] Int bin_of(Int strip, Int tile) const { return (strip * stride + tile) & (bins - 1); }
-#endif
 
   // How many bins the lanes' points span, with `margin` more on each side.
   [[nodiscard]] SLUICE_DEVICE int span(Lanes at, int margin) const {

@@ -127,7 +127,5 @@ struct IndexInput {
   }
 };
 
-using sluice::Budget;
-
 }  // namespace its
 }  // namespace sluice

@@ -52,7 +52,7 @@ struct ItsVertexFinding {
     d.parameter(min_significance, "min_significance", 6, {0, 1000}, "",
                 "A peak has two tracklets and this many standard deviations more than the background.");
     d.parameter(max_vertices, "max_vertices", 100, {1, 5000}, "An event with more vertices is flagged.");
-    its::Budget::declare(d, allowance, 5e8, 5000);
+    Budget::declare(d, allowance, 5e8, 5000);
     index.declare(d);
     d.input(given, "vertices");
     d.output(vertices, "vertices", {given.size.typical, max_vertices});
@@ -89,7 +89,7 @@ struct ItsVertexFinding {
     });
   }
 
-  [[nodiscard]] SLUICE_DEVICE its::Budget budget_of(const Block& block) const {
+  [[nodiscard]] SLUICE_DEVICE Budget budget_of(const Block& block) const {
     return {block.reopen(votes).value[bins()], allowance.for_hits(block.read(index.views).size)};
   }
 
@@ -99,7 +99,7 @@ struct ItsVertexFinding {
     if (block.failed()) return;
     block.fill(all.value, all.size, 0);
     const its::IndexTable table = index.read(block);
-    const its::Budget budget = budget_of(block);
+    const Budget budget = budget_of(block);
     const its::BeamSearch search(block, table, block.read(barrel), budget, max_offset, max_z);
     if (block.failed()) return;
     const beam::Position found = search.run();
@@ -117,7 +117,7 @@ struct ItsVertexFinding {
   template <class IsWanted, class Body>
   SLUICE_DEVICE void for_tracklets(Block& block, IsWanted is_wanted, Body body) const {
     const its::IndexTable table = index.read(block);
-    const its::Budget budget = budget_of(block);
+    const Budget budget = budget_of(block);
     const auto from = block.reopen(line)[0];
     const Range innermost = table.layer(0);
     block.for_share(innermost.size(), [&](int i) {

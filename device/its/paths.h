@@ -21,8 +21,8 @@ using Column = T[2 * wave + widest_vector];
 // The paths that have reached one layer, with the point that they have there.
 template <int words>
 struct Paths {
-  // A single path that may go on to more clusters than this flags its event.
-  static constexpr int most_steps = 1024;
+  // Room for a step to so many views from every path of a wave, and for nearly a wave of earlier ones.
+  static constexpr int piece_views = 16, most_steps = (piece_views + 1) * wave;
 
   Column<float> x, y, z, r;
   Column<float> state[words];  // the model's
@@ -80,13 +80,24 @@ class PathSearch {
   // With fewer in a block, most of its waves would be the last ones, which are not full.
   static constexpr int min_seeds = 4 * wave;
 
+  // A wave with more steps than there is room for is searched again in pieces. A piece has the next few
+  // views, from `offset` on, in one row of each path's window.
+  struct Piece {
+    int row = -1, offset = 0;
+
+    [[nodiscard]] SLUICE_DEVICE bool exists() const { return row >= 0; }
+  };
+  struct Queue {
+    int size = 0;
+    int steps = 0;  // that the wave, which is its last paths, has yet to take
+    Piece next;     // after those
+
+    [[nodiscard]] SLUICE_DEVICE Range last_wave() const { return {max(size - wave, 0), size}; }
+    [[nodiscard]] SLUICE_DEVICE bool has_begun() const { return steps > 0 || next.exists(); }
+  };
   // What a GPU has in shared memory.
   struct Desk {
-    struct Queue {
-      int size;
-      int taken;  // its last so many paths are the wave,
-      int steps;  // which has yet to take so many steps
-    } queues[layers];
+    Queue queues[layers];
     int listed;
     int first_bin[wave + widest_vector], columns[wave + widest_vector], row[wave + widest_vector],
         rows[wave + widest_vector];  // a wave's windows
@@ -146,7 +157,7 @@ class PathSearch {
 
   template <class IsSeed, class Found>
   SLUICE_DEVICE void grow(Range seeds, IsSeed is_seed, Found found) const {
-    block_.fill(desk_.queues, layers, {0, 0, 0});
+    block_.fill(desk_.queues, layers, {});
     for (bool goes_on = true; goes_on;) {
       const int layer = next_layer(seeds.size() > 0);
       if (layer < 0) break;
@@ -169,7 +180,7 @@ class PathSearch {
     SLUICE_SHORT_LOOP
     for (int layer = 0; layer <= top_; ++layer) {
       const auto& queue = desk_.queues[layer];
-      if (queue.steps > 0 || queue.size >= wave) return layer;
+      if (queue.has_begun() || queue.size >= wave) return layer;
       last = queue.size > 0 ? layer : last;
     }
     return has_seeds ? top_ + 1 : last;
@@ -196,27 +207,39 @@ class PathSearch {
     }
   }
 
-  // Lists the steps of a queue's last paths into the layer inside. Returns false if the event is flagged.
+  // Lists steps of a queue's last paths into the layer inside. Returns false if the event is flagged.
   template <bool is_first>
   [[nodiscard]] SLUICE_DEVICE bool open_wave(int layer) const {
-    const int size = desk_.queues[layer].size;
-    int taken = min(size, wave), tried = 0;
-    for (;; taken /= 2) {
-      if (taken == 0) return block_.flag(Cause::too_many_combinations), false;
-      aim<is_first>(layer, {size - taken, size});
-      tried = list_steps<is_first>(layer, {size - taken, size});
-      if (block_.vote(desk_.listed <= Layer::most_steps)) break;
-    }
+    Queue queue = desk_.queues[layer];
+    const bool is_new = !queue.has_begun();
+    Piece& piece = queue.next;
+    aim<is_first>(layer, queue.last_wave());
+    block_.fill(&desk_.listed, 1, 0);
+    do {
+      const Searched done = list_steps<is_first>(layer, queue.last_wave(), piece);
+      if (piece.exists()) {
+        piece = block_.vote(done.has_more_views)  ? Piece{piece.row, piece.offset + Layer::piece_views}
+                : block_.vote(done.has_more_rows) ? Piece{piece.row + 1, 0}
+                                                  : Piece{};
+      } else if (!purse_.pay(block_, done.views)) {
+        return false;
+      } else if (block_.vote(desk_.listed > Layer::most_steps)) {
+        piece = {0, 0};
+        block_.fill(&desk_.listed, 1, 0);
+      }
+    } while (piece.exists() && block_.vote(desk_.listed < wave));
     if constexpr (Model::may_skip && !is_first) {
-      if (skips_) skip(layer, {size - taken, size});
+      if (skips_ && is_new) skip(layer, queue.last_wave());
     }
-    leave(layer, size, taken, desk_.listed);
-    return purse_.pay(block_, tried);
+    queue.steps = desk_.listed;
+    update(layer, queue);
+    return true;
   }
 
   // A wave leaves its queue with its last step.
-  SLUICE_DEVICE void leave(int layer, int size, int taken, int steps) const {
-    block_.fill(desk_.queues + layer, 1, {steps > 0 ? size : size - taken, taken, steps});
+  SLUICE_DEVICE void update(int layer, Queue queue) const {
+    if (!queue.has_begun()) queue.size = queue.last_wave().begin;
+    block_.fill(desk_.queues + layer, 1, queue);
   }
 
   template <bool is_first>
@@ -234,15 +257,21 @@ class PathSearch {
     });
   }
 
-  // Counts all steps, and keeps those that have room. Returns how many views this thread's paths have tried.
+  // Of one thread's paths.
+  struct Searched {
+    int views;
+    bool has_more_views, has_more_rows;  // after the piece
+  };
+  // Searches the piece, or without one all of the windows. It counts all steps, and keeps those that have
+  // room.
   template <bool is_first>
-  [[nodiscard]] SLUICE_SEARCH int list_steps(int layer, Range some) const {
+  [[nodiscard]] SLUICE_SEARCH Searched list_steps(int layer, Range some, Piece piece) const {
     Layer& from = paths_[layer];
     const SubGroup group = block_.sub_group();
-    block_.fill(&desk_.listed, 1, 0);
     int first = block_.first_lane() - block_.lanes();
     Window<Int> left{0, 0, 0, 0};
     Int tried = 0;
+    Mask has_more_views = false, has_more_rows = false;
     // The lanes' windows give a row each, until all are done and the lanes take the next paths.
     const auto next = [&](LaneWindows& run) {
       if (!group.has_any(left.rows > 0)) {
@@ -251,11 +280,21 @@ class PathSearch {
         const Lanes at(min(first, some.size() - 1), some.size());
         left = {at.load(desk_.first_bin), at.load(desk_.columns), at.load(desk_.row),
                 unless(first >= some.size(), at.load(desk_.rows))};
+        if (piece.exists()) {
+          has_more_rows = has_more_rows || left.rows > piece.row + 1;
+          left.rows = ones(left.rows > piece.row);
+          left.row = left.row + piece.row - unless(left.row + piece.row < index_.grid.rows, index_.grid.rows);
+        }
       }
       const Mask is_done = left.rows < 1;
       const Int bin = left.first_bin + left.row * index_.grid.columns;
       run = {Lanes::full(0).gather(index_.first, unless(is_done, bin)),
              Lanes::full(0).gather(index_.first, unless(is_done, bin + left.columns)), first};
+      if (piece.exists()) {
+        run.begin = min(run.begin + piece.offset, run.end);
+        has_more_views = has_more_views || run.end > run.begin + int{Layer::piece_views};
+        run.end = min(run.begin + int{Layer::piece_views}, run.end);
+      }
       tried = tried + unless(is_done, run.end - run.begin + 1);
       left.row = unless(left.row + 1 == index_.grid.rows, left.row + 1);
       left.rows = left.rows - 1;
@@ -274,23 +313,24 @@ class PathSearch {
           if (step < Layer::most_steps) from.steps[step] = view << wave_bits | p;
         });
     block_.sync();
-    return total(tried);
+    return {total(tried), any(has_more_views), any(has_more_rows)};
   }
 
   // Makes paths of those of the last steps that the model accepts.
   template <bool is_first>
   SLUICE_DEVICE void take_steps(int layer) const {
     const Layer& from = paths_[layer];
-    const auto queue = desk_.queues[layer];
+    Queue queue = desk_.queues[layer];
     const int left = max(queue.steps - wave, 0);
     add_paths(layer, queue.steps - left, [&](Lanes at, Step& step, Float* state) {
       const Int both = at.load(from.steps + left);
-      step.parent = (both & (wave - 1)) + (queue.size - queue.taken);
+      step.parent = (both & (wave - 1)) + queue.last_wave().begin;
       step.view = both >> wave_bits & ((1 << (32 - wave_bits)) - 1);
       step.to = index_.points(at, step.view);
       return model_.template extend<is_first>(layer - 1, at, from, step, state);
     });
-    leave(layer, queue.size, queue.taken, left);
+    queue.steps = left;
+    update(layer, queue);
   }
 
   // The same for paths that stay at their last point.
@@ -345,7 +385,7 @@ class PathSearch {
             road.clusters[outermost] = road.clusters[outermost - 1], road.clusters[outermost - 1] = -1;
           tried += found(road, ends, p);
         });
-    leave(0, 0, 0, 0);
+    update(0, {});
     return purse_.pay(block_, tried);
   }
 

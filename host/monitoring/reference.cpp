@@ -30,9 +30,13 @@ Reference::Reference(const std::filesystem::path& summary) {
     place = "/histograms";
     for (const Json& histogram : whole.value("histograms", Json::array())) {
       const std::vector<double> counts = histogram.at("counts");
-      const std::vector<int> sources = histogram.value("sources", std::vector<int>());
-      for (size_t i = 0; i < std::min(sources.size(), counts.size()); ++i)
+      const Json sources = histogram.value("sources", Json::array());
+      for (size_t i = 0; i < std::min(sources.size(), counts.size()); ++i) {
+        if (!sources.at(i).is_number_unsigned() || sources[i] > INT32_MAX)
+          refuse(fmt::format("{}: {}", summary.string(), place),
+                 fmt::format("{} is no number of a source", sources[i].dump()));
         hits[histogram.at("algorithm")][sources[i]] = counts[i] / sound;
+      }
       shown["histograms"].push_back(histogram);
     }
     json = shown.dump();

@@ -116,6 +116,8 @@ Int and_or(Int a, Int added) {
   return hn::OrAnd(added.raw, a.raw, Int(kept).raw);
 }
 
+inline Int low_product(Int a, Int b) { return a * b; }
+
 inline Float abs(Float a) { return hn::Abs(a.raw); }
 inline Float sqrt(Float a) { return hn::Sqrt(a.raw); }
 inline Float fma(Float a, Float b, Float c) { return hn::MulAdd(a.raw, b.raw, c.raw); }

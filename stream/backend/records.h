@@ -5,6 +5,13 @@
 
 namespace sluice {
 
+// Has a CPU fetch what it could not guess that it needs soon.
+SLUICE_DEVICE void prefetch([[maybe_unused]] const void* memory) {
+#ifdef SLUICE_CPU
+  __builtin_prefetch(memory);
+#endif
+}
+
 // An array of a SLUICE_ROW with four fields. Unlike a Table, it is laid out alike on every back end.
 template <template <class> class Row>
 class Records {
@@ -31,11 +38,7 @@ class Records {
 #endif
   }
 
-  SLUICE_DEVICE void prefetch_one([[maybe_unused]] int i) const {
-#ifdef SLUICE_CPU
-    __builtin_prefetch(first_ + i);
-#endif
-  }
+  SLUICE_DEVICE void prefetch_one(int i) const { sluice::prefetch(first_ + i); }
 
 #ifdef SLUICE_VECTORS
   // Idle lanes have place 0.

@@ -24,6 +24,9 @@ SLUICE_DEVICE float max(float a, float b) { return a > b ? a : b; }
 SLUICE_DEVICE int min(int a, int b) { return a < b ? a : b; }
 SLUICE_DEVICE int max(int a, int b) { return a > b ? a : b; }
 
+// The low 32 bits, where it may overflow.
+SLUICE_DEVICE int low_product(int a, int b) { return static_cast<int>(static_cast<unsigned>(a) * b); }
+
 SLUICE_DEVICE float abs(float a) { return ::fabsf(a); }
 SLUICE_DEVICE float sqrt(float a) { return ::sqrtf(a); }
 SLUICE_DEVICE float fma(float a, float b, float c) { return ::fmaf(a, b, c); }

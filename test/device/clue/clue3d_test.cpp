@@ -139,6 +139,11 @@ TEST(Clue3d, TheSignOfZTellsTheEndcap) {
   EXPECT_EQ(job.run_one(calorimeter_event(pair)).read<Showers>().size, 1);
 }
 
+TEST_P(Clue3dOn, PairsCountWhereNoBinIsCrowded) {
+  job.sequence = small_sequence("clue3d.max_pairs=1000");
+  EXPECT_EQ(job.run_one(calorimeter_event(random_clusters(1, 700, 2))).cause, Cause::too_many_combinations);
+}
+
 TEST_P(Clue3dOn, BadAndCrowdedEventsAreFlagged) {
   const LayerCluster good = cluster_at(3, 2, 1, 5);
   job.sequence = small_sequence("clue3d.max_pairs=1000");

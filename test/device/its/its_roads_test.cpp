@@ -206,7 +206,8 @@ TEST_P(ItsAutomaton, EveryCombinationOfRepeatedClustersIsARoad) {
   job.sequence.set("its_roads.max_combinations_per_hit=1e6");
   using Copies = std::array<int, its::layers>;
   for (const Copies copies :
-       {Copies{3, 3, 3, 3, 3, 2, 1}, Copies{1, 1, 1, 300, 1, 1, 1}, Copies{2, 1, 1, 1, 1, 1, 200}}) {
+       {Copies{3, 3, 3, 3, 3, 2, 1}, Copies{1, 1, 1, 300, 1, 1, 1}, Copies{2, 1, 1, 1, 1, 1, 200},
+        Copies{1100, 1, 1, 1, 1, 1, 2}, Copies{1, 1, 1, 1, 1, 17, 70}}) {
     ItsHits clusters;
     size_t combinations = 1;
     for (int l = 0; l < its::layers; ++l) {
@@ -217,18 +218,20 @@ TEST_P(ItsAutomaton, EveryCombinationOfRepeatedClustersIsARoad) {
   }
 }
 
-// A wave of paths that has too many steps is taken in parts, down to a single path.
-TEST_P(ItsAutomaton, APathMayGoOnToAThousandClusters) {
+// Copies of one cluster of each outer layer make waves with too many steps, whose windows have several rows.
+TEST_P(ItsAutomaton, AWaveThatIsSearchedInPiecesLosesNoOtherRoad) {
   job.sequence.set("its_roads.max_combinations_per_hit=1e6");
-  const auto with_copies = [](int n) {
-    ItsHits clusters = one_particle();
-    clusters.insert(clusters.end(), 2, one_particle()[6]);
-    clusters.insert(clusters.end(), n - 1, one_particle()[0]);
-    return its_event(clusters);
-  };
-  const Result result = job.run({with_copies(1024), with_copies(1025)});
-  EXPECT_EQ(roads_of(result.events[0]).size(), 3 * 1024);
-  EXPECT_EQ(result.events[1].cause, Cause::too_many_combinations);
+  ItsHits clusters;
+  for (int i = 0; i < 40; ++i) add_helix(clusters, 0.16 * i, 0.5, i % 2 == 0 ? 1800 : -1800);
+  const Roads alone = roads_of(job.run_one(its_event(clusters)));
+  ASSERT_GE(alone.size(), 40);
+  const auto outer = ItsHits(clusters.begin() + 5, clusters.begin() + 7);
+  clusters.insert(clusters.end(), 60, outer[0]);
+  clusters.insert(clusters.end(), 20, outer[1]);
+  Roads all = roads_of(job.run_one(its_event(clusters)));
+  EXPECT_GE(all.size(), 61 * 21 + 39);
+  std::erase_if(all, [](const auto& road) { return std::ranges::max(road) >= 40 * its::layers; });
+  EXPECT_EQ(all, alone);
 }
 
 TEST_P(ItsAutomaton, AnEventPastALimitIsFlaggedAlone) {

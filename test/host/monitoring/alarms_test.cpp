@@ -3,6 +3,10 @@
 
 #include <fmt/format.h>
 
+#include <fstream>
+
+#include "host/io/scratch_folder.h"
+#include "host/monitoring/reference.h"
 #include "test/support/fill.h"
 #include "test/support/program.h"
 
@@ -11,6 +15,19 @@ namespace {
 
 const std::string straws = R"({"detector": "stt", "algorithms": [{"type": "stt_decode"}],
   "lines": [{"type": "cuts", "name": "many", "parameters": {"collection": "stt_decode", "cuts": "tube_id > 0", "min_count": 100}}]})";
+
+TEST(Reference, ASourceMustBeAWholeNumber) {
+  const ScratchFolder folder;
+  const auto with_source = [&](const char* source) {
+    std::ofstream(folder / "summary")
+        << R"({"events": {"read": 4, "flagged": 0}, "histograms": [)"
+        << R"({"algorithm": "a", "counts": [8], "sources": [)" << source << "]}]}";
+    return Reference(folder / "summary");
+  };
+  EXPECT_EQ(with_source("3").hits["a"][3], 2);
+  for (const char* source : {"1e15", "2.5", "4294967299"})
+    EXPECT_CONTAINS(refusal([&] { with_source(source); }), "is no number of a source");
+}
 
 std::vector<std::string> alarms_of(const JobOptions& options) {
   std::vector<std::string> all;
