@@ -92,7 +92,8 @@ struct LayerClustering {
     const Calorimeter& detector = block.read(geometry);
     block.for_share(out.size, [&](int i) {
       const int layer = in.layer[i];
-      if (layer >= detector.layer_count || !keep(i, place(detector, in.x[i], in.y[i], layer, in.energy[i])))
+      if (layer < 0 || layer >= detector.layer_count ||
+          !keep(i, place(detector, in.x[i], in.y[i], layer, in.energy[i])))
         block.flag(Cause::channel);
     });
   }

@@ -144,6 +144,16 @@ TEST_P(Clue3dOn, PairsCountWhereNoBinIsCrowded) {
   EXPECT_EQ(job.run_one(calorimeter_event(random_clusters(1, 700, 2))).cause, Cause::too_many_combinations);
 }
 
+// Hits that come with a bank of coordinates may have any layer.
+TEST_P(Clue3dOn, AClusterOnNoLayerOfTheCalorimeterFlagsItsEvent) {
+  job.sequence = small_sequence();
+  for (const int layer : {3, -1, -8388609, 100}) {
+    Event event = calorimeter_event(std::vector<calorimeter::Hit>{{50, 50, 5, layer}});
+    append_bank_array(event, calorimeter::coordinate_bank, 1, std::vector<float>{2});
+    EXPECT_EQ(job.run_one(event).cause, layer == 3 ? Cause::none : Cause::channel) << layer;
+  }
+}
+
 TEST_P(Clue3dOn, BadAndCrowdedEventsAreFlagged) {
   const LayerCluster good = cluster_at(3, 2, 1, 5);
   job.sequence = small_sequence("clue3d.max_pairs=1000");
