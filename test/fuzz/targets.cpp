@@ -187,7 +187,9 @@ void tables(std::string_view input) {
   const ScratchFolder folder;
   if (put_part(folder, input, "calorimeter.csv")) {
     const std::vector files{folder / "calorimeter.csv"};
-    read_twice([&](const Complaints& to) { return std::make_unique<CalorimeterCsv>(files, to.damage); });
+    may_refuse([&] {
+      read_twice([&](const Complaints& to) { return std::make_unique<CalorimeterCsv>(files, to.damage); });
+    });
   }
   const bool has_truth = put_part(folder, input, "event1-truth.csv");
   if (has_truth && put_part(folder, input, "submission.csv"))
