@@ -90,7 +90,7 @@ struct ItsRoadFinding {
     d.auxiliary(all_notes, "all_notes", Size{0, found.limit} * note_words);
     d.auxiliary(order, "order", found);
     d.auxiliary(sums, "sums", index.grid.size * Launcher::most_blocks);
-    d.auxiliary(totals, "totals", index.grid.size * (2 * search_words));
+    d.auxiliary(totals, "totals", index.grid.size * 2 * search_words);
     Search::declare(d, paths, index.views.size);
   }
 
