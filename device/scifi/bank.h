@@ -16,23 +16,17 @@ SLUICE_ANYWHERE bool is_known(int version) {
 
 // The hits of a cluster: `more` of them four channels apart, and a last one. Places are in half channels
 // after the channel of its first word.
+template <class I>
 struct Split {
-  int more, first, last;
+  I more, first, last;
 
-  SLUICE_ANYWHERE static Split of_wide(int version, int opening, int closing) {
-    const int apart = (closing >> 2) - (opening >> 2);
+  SLUICE_DEVICE static Split of_wide(int version, I opening, I closing) {
+    const I apart = (closing >> 2) - (opening >> 2);
     if (version <= bank_version)
-      return {(apart - 1) >> 2, 8 + (opening >> 1 & 1),
-              2 * (apart <= 4 ? apart - 2 : apart) + (closing >> 1 & 1)};
-    const int width = apart + 2, more = width > 8 ? (width - 1) >> 2 : 0;
-    return {more, 1, 4 * more + width - 3};
-  }
-
-  template <class Hit>
-  SLUICE_ANYWHERE void for_places(Hit hit) const {
-    SLUICE_SHORT_LOOP
-    for (int k = 0; k < more; ++k) hit(first + 8 * k);
-    hit(last);
+      return {(apart - 1) >> 2, (opening >> 1 & 1) + 8,
+              (choose(apart <= 4, apart - 2, apart) << 1) + (closing >> 1 & 1)};
+    const I width = apart + 2, more = unless(width <= 8, (width - 1) >> 2);
+    return {more, 1, (more << 2) + width - 3};
   }
 };
 
@@ -46,44 +40,15 @@ SLUICE_ANYWHERE int board_of(const Bank& raw, const ScifiGeometry& detector) {
   return detector.sources[row] == raw.source ? row : -1;
 }
 
-// Calls hit(half channel, is_wide) for each of the bank's, and returns what is wrong with it. The channels
-// are still to be checked.
-template <class Hit>
-SLUICE_DEVICE Cause for_hits(const Bank& raw, const ScifiGeometry& detector, Hit hit) {
+// What is wrong with a bank, but for its words.
+SLUICE_DEVICE Cause fault_of(const Bank& raw, const ScifiGeometry& detector) {
   constexpr int header_bytes = 4, most_words = 743;
-  const bool has_links = raw.version >= first_with_links, is_recorded = raw.version > bank_version;
-  if (!is_known(raw.version) || !(has_links ? detector.has_links : detector.has_bases))
+  if (!is_known(raw.version) || !(raw.version >= first_with_links ? detector.has_links : detector.has_bases))
     return Cause::bank_version;
-  const int board = board_of(raw, detector);
-  if (board < 0) return Cause::bank_source;
-  const uint16_t* words = reinterpret_cast<const uint16_t*>(raw.words + 1);
-  int size = (raw.bytes - header_bytes) / 2;
-  if (raw.bytes < header_bytes || raw.bytes % 2 != 0 || size > most_words) return Cause::bank_length;
-  if (size > 0 && words[size - 1] == 0) --size;  // padding
-
-  // Threads stay in step, as nothing leaves the loop early.
-  const int base = detector.base[board];
-  bool is_sound = true;
-  SLUICE_SHORT_LOOP
-  for (int i = 0; i < size;) {
-    const int word = words[i++], link = word >> link_shift;
-    int channel = base + (word >> 2);
-    if (has_links) {
-      const int first = detector.first_of_link[board][min(link, links - 1)];
-      is_sound &= link < links && first >= 0;
-      channel = first + (word >> 2 & 127);
-    }
-    Split split{0, 0, word >> 1 & 1};
-    if ((word & wide_flag) != 0 && i < size && words[i] >> link_shift == link) {
-      const int closing = words[i], apart = (closing >> 2) - (word >> 2);
-      const bool has_halves = ((raw.version == first_with_links ? ~word : word & ~closing) & half_flag) != 0;
-      const bool is_pair = (closing & wide_flag) != 0 && (is_recorded ? apart > 0 && has_halves : apart > 2);
-      if (is_pair) split = Split::of_wide(raw.version, word, words[i++]);
-      is_sound &= is_pair || !is_recorded;
-    }
-    split.for_places([&](int place) { hit(2 * channel + place, word & wide_flag); });
-  }
-  return is_sound ? Cause::none : Cause::channel;
+  if (board_of(raw, detector) < 0) return Cause::bank_source;
+  const bool fits =
+      raw.bytes >= header_bytes && raw.bytes % 2 == 0 && raw.bytes <= header_bytes + 2 * most_words;
+  return fits ? Cause::none : Cause::bank_length;
 }
 
 }  // namespace sluice::scifi

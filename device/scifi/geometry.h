@@ -13,7 +13,16 @@ SLUICE_ANYWHERE constexpr bool is_stereo(int layer) { return layer % 4 == 1 || l
 // A channel's number has 7 bits for its place in a photodetector, 2 for that one's in a mat, 5 for the mat's
 // in a quarter, and 2 for the quarter. Quarters 2 and 3 are above the beam. Mats and layers follow from that.
 inline constexpr int first_channel = 4 << 16, mats = 128 * layers;
-SLUICE_ANYWHERE constexpr int mat_of(int channel) { return (channel - first_channel) >> 9; }
+template <class I>
+SLUICE_ANYWHERE constexpr I mat_of(I channel) {
+  return (channel - first_channel) >> 9;
+}
+// The distance across its mat. `half` is 1 for a cluster between this channel and the next.
+template <class I, class F>
+SLUICE_DEVICE F across_mat(I channel, I half, F half_pitch, F gap, F sipm_pitch) {
+  return fma(to_float(((channel & 127) << 1) + half + 1), half_pitch,
+             fma(to_float(channel >> 7 & 3), sipm_pitch, to_float(channel >> 6 & 1) * gap));
+}
 inline constexpr float half_width = 3250;  // no fibre is farther out
 
 inline constexpr uint8_t bank = 64;
@@ -40,11 +49,8 @@ struct ScifiGeometry {
     float half_pitch, gap, sipm_pitch;  // all zero if there is no such mat
     float length;                       // in y, with its sign
 
-    // `half` is 1 for a cluster between this channel and the next.
-    [[nodiscard]] SLUICE_ANYWHERE float u(int channel, int half) const {
-      return fmaf(
-          static_cast<float>(2 * (channel & 127) + 1 + half), half_pitch,
-          fmaf(static_cast<float>(channel >> 7 & 3), sipm_pitch, static_cast<float>(channel >> 6 & 1) * gap));
+    [[nodiscard]] SLUICE_DEVICE float u(int channel, int half) const {
+      return scifi::across_mat(channel, half, half_pitch, gap, sipm_pitch);
     }
   };
 

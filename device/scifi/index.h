@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/scifi/geometry.h"
+#include "stream/backend/bit_map.h"
 #include "stream/backend/block.h"
 
 namespace sluice {
@@ -14,8 +15,9 @@ namespace scifi {
 // The axis counts 128 steps to a millimetre. Between zones there is a gap wider than any tolerance.
 inline constexpr int zones = 2 * layers, zone_mm = 6656, step_bits = 7, bin_bits = step_bits + 5;
 inline constexpr int bins = zones * zone_mm >> (bin_bits - step_bits);
-// The map has a bit for each half millimetre. A word starts every 16 bits, so any 17 lie within one.
-inline constexpr int cell_bits = step_bits - 1, zone_cells = 2 * zone_mm, map_words = zones * zone_cells / 16;
+// The map has a bit for each half millimetre.
+inline constexpr int cell_bits = step_bits - 1, zone_cells = 2 * zone_mm, map_cells = zones * zone_cells;
+inline constexpr int map_words = BitMap<int>::words_for(map_cells);
 
 // A stretch round some x, of up to 4 mm each way, in the map's terms.
 struct Tolerance {
@@ -27,11 +29,9 @@ struct Tolerance {
     first_cell = fma(to_float(more), Float(-0.5F), Float(zone_mm));
     cells = Int(INT32_MAX) >> (30 - more);
   }
-  // word_at(place) gives a zone's words of the map.
-  template <class WordAt>
-  [[nodiscard]] SLUICE_DEVICE Mask meets(Float x, WordAt word_at) const {
-    const Int low = to_int(fma(x, Float(2.F), first_cell), 0, zone_cells - 1);
-    return (word_at(low >> 4) >> (low & 15) & cells) != 0;
+  // Within a zone.
+  [[nodiscard]] SLUICE_DEVICE Int lowest_cell(Float x) const {
+    return to_int(fma(x, Float(2.F), first_cell), 0, zone_cells - 1);
   }
 };
 
@@ -59,15 +59,14 @@ struct IndexOf {
   // Whether the zone has a hit that near, or up to half a millimetre farther.
   template <class Zone>
   [[nodiscard]] SLUICE_DEVICE Mask has_hit(Lanes at, Zone zone, Float x, const Tolerance& tolerance) const {
-    return tolerance.meets(x, [&](Int word) { return at.gather(map, word + zone * (zone_cells / 16)); });
+    return (BitMap(map).from(at, tolerance.lowest_cell(x) + zone * zone_cells) & tolerance.cells) != 0;
   }
-  // The same where x is mostly within 240 mm above `least_x`.
+  // The same where x is mostly within 470 mm above `least_x`.
   [[nodiscard]] SLUICE_DEVICE Mask has_hit_above(Lanes at, int zone, float least_x, Float x,
                                                  const Tolerance& tolerance) const {
-    const int first_word = to_int(fma(least_x, 2.F, zone_mm - 8.F), 0, zone_cells - 1) >> 4;
-    return tolerance.meets(x, [&](Int word) {
-      return at.gather_from(map + ptrdiff_t{zone} * (zone_cells / 16), first_word, word);
-    });
+    const int least = to_int(fma(least_x, 2.F, zone_mm - 8.F), 0, zone_cells - 1);
+    return (BitMap(map).from(at, least + zone * zone_cells, tolerance.lowest_cell(x) + zone * zone_cells) &
+            tolerance.cells) != 0;
   }
 
   struct Near {

@@ -1,9 +1,9 @@
 // SciFi banks into hits, sorted by layer, half and x.
 #include "device/common/bank_versions.h"
 #include "device/common/channel_mask.h"
-#include "device/scifi/bank.h"
 #include "device/scifi/collections.h"
 #include "device/scifi/index.h"
+#include "device/scifi/words.h"
 #include "stream/backend/sort.h"
 #include "stream/kernel.h"
 
@@ -16,13 +16,20 @@ struct ScifiMask : ChannelMask {
 struct ScifiDecode {
   static constexpr LaunchShape shape{.threads = 128, .shared_bytes = 0, .registers = 48};
 
-  // A code is the channel, then the half-channel bit, then whether the cluster is wide.
-  struct Codes : Scratch {
-    int hits;
-    int* unsorted = take(hits);
-    float* across = take(hits);  // its mat
-    int* places = take(hits);
-    int* order = take(hits);
+  // A word's hits: the first one's code, and their number below that of the bank.
+  SLUICE_ROW(Word, (int32_t, code), (int32_t, bank_and_size));
+  static constexpr int size_bits = 6, size_mask = (1 << size_bits) - 1;
+  // `place` is on the axis of the index.
+  SLUICE_ROW(Hit, (int32_t, place), (int32_t, code));
+  struct Words : Scratch {
+    int size;
+    Table<Word> rows = take(size);
+  };
+  struct Hits : Scratch {
+    int most;
+    int* size = take(1);
+    Table<Hit> unsorted = take(most + 2 * widest_vector);
+    int* codes = take(most);  // in their order
   };
 
   Banks raw;
@@ -46,7 +53,8 @@ struct ScifiDecode {
     d.output(hits, "hits", n);
     d.auxiliary(index, "index", n + scifi::Index::words_without_hits);
     d.scratch<int>(Size{scifi::boards + 1, raw.size.limit / int64_t{sizeof(BankEntry)} + 1});
-    d.scratch<Codes>(n);
+    d.scratch<Words>(Size{n.typical, raw.size.limit / 2});
+    d.scratch<Hits>(n);
     d.scratch<Sort>(n, scifi::bins);
   }
 
@@ -56,94 +64,151 @@ struct ScifiDecode {
     block.enter_hits(occupancy, first + scifi::board_of(bank, block.read(geometry)), n);
   }
 
-  SLUICE_DEVICE static int bank_of(int hit, const BankList& banks, const int* offsets) {
-    int b = 0;
-    for (int step = 128; step > 0; step /= 2)
-      b += b + step < banks.size && offsets[b + step] <= hit ? step : 0;
-    return b;
+  // Where each bank's words begin among those of all. Ask block.failed() afterwards.
+  SLUICE_DEVICE const int* check(Block& block, const BankList& banks) const {
+    int* offsets = block.global_scratch<int>(banks.size + 1);
+    if (block.failed()) return nullptr;
+    const int version = usual_version(banks);
+    block.for_each(banks.size, [&](int b) {
+      const Cause cause = scifi::fault_of(banks[b], block.read(geometry));
+      if (cause != Cause::none) block.flag(cause, banks[b]);
+      if (banks[b].version != version && scifi::is_known(version)) block.flag(Cause::bank_version, banks[b]);
+      offsets[b] = cause == Cause::none ? scifi::BankWords::size_of(banks[b]) : 0;
+      if (cause == Cause::none) enter_hits(block, banks[b], offsets[b]);
+    });
+    block.exclusive_scan(offsets, banks.size);
+    return offsets;
   }
 
-  // Closes the ranks of the other codes, and moves the banks' offsets with them. Returns their number.
-  SLUICE_DEVICE int drop_masked(const Block& block, const BankList& banks, int* offsets,
-                                const Codes& codes) const {
-    block.for_each(codes.hits, [&](int i) {
-      codes.order[i] = codes.unsorted[i];
-      codes.places[i] = ones(
-          !block.read(mask).has_channel(static_cast<int>(scifi::lhcb_id_prefix) + (codes.order[i] >> 2)));
-      if (codes.places[i] == 0) enter_hits(block, banks[bank_of(i, banks, offsets)], -1);
+  // Returns how many hits the words stand for.
+  SLUICE_DEVICE int read_words(Block& block, const BankList& banks, const int* offsets,
+                               const Words& words) const {
+    const ScifiGeometry& detector = block.read(geometry);
+    int surplus = 0;
+    block.for_runs(banks.size, offsets, [&](int b) {
+      return [&, b, bank = banks[b], board = scifi::board_of(banks[b], detector)](Lanes at) {
+        const scifi::WordHits own =
+            scifi::BankWords(bank).hits(at, offsets[b + 1] - offsets[b], detector, board);
+        if (any(at.valid() && !own.is_sound)) block.flag(Cause::channel, bank);
+        at.store(words.rows + offsets[b], {own.code, own.size | b << size_bits});
+        if (!any(at.valid() && own.size != 1)) return;
+        const int more = total(unless(!at.valid(), own.size - 1));
+        enter_hits(block, bank, more);
+        surplus += more;
+      };
     });
-    const int left = block.compact(
-        codes.hits, [&](Lanes at) { return at.load(codes.places) != 0; },
-        [&](Lanes at, const Keep& keep) { keep(codes.unsorted, at.load(codes.order)); });
-    block.scan_from(0, codes.places, codes.hits);
-    block.for_each(banks.size + 1,
-                   [&](int b) { offsets[b] = offsets[b] < codes.hits ? codes.places[offsets[b]] : left; });
-    return left;
+    return words.size + block.total_of(surplus);
+  }
+
+  // Where a fibre crosses y = 0, and where it ends there.
+  struct Fibre {
+    Mask exists;
+    Float x, z, y;
+  };
+  SLUICE_DEVICE Fibre fibre_of(const Block& block, Lanes at, Int code) const {
+    const Int channel = code >> 2, mat = scifi::mat_of(channel),
+              known = min(max(mat, Int(0)), Int(scifi::mats - 1));
+    const Int first_word = known * int{sizeof(ScifiGeometry::Mat) / sizeof(float)};
+    const auto* mats = reinterpret_cast<const float*>(block.read(geometry).mats);
+    const auto [x0, xu, z0, zu] = at.gather_four(mats, first_word);
+    const auto [y0, yu, half_pitch, gap] = at.gather_four(mats + 4, first_word);
+    const Float u =
+        scifi::across_mat(channel, code >> 1 & 1, half_pitch, gap, at.gather_four(mats + 8, first_word)[0]);
+    return {mat == known && half_pitch > 0.F, fma(u, xu, x0), fma(u, zu, z0), fma(u, yu, y0)};
+  }
+
+  // The hit of each word that comes `rank` after its first, unless that is masked.
+  SLUICE_DEVICE Sifted<Hit> hit_of(Block& block, const BankList& banks, Lanes at, const Word<Float>& word,
+                                   int rank) const {
+    const Int code = word.code + rank * scifi::WordHits::code_step, bank = word.bank_and_size >> size_bits;
+    const Fibre fibre = fibre_of(block, at, code);
+    Mask is_hit = (word.bank_and_size & size_mask) > rank;
+    if (const ChannelMask& masked = block.read(mask); masked.is_set != 0) {
+      const auto is_kept = [&](int is_there, int its_code, int b) {
+        const bool is_masked =
+            is_there != 0 && masked.has_channel(static_cast<int>(scifi::lhcb_id_prefix) + (its_code >> 2));
+        if (is_masked) enter_hits(block, banks[b], -1);
+        return unless(is_masked, is_there);
+      };
+      is_hit = for_each_lane(at, is_kept, ones(is_hit), code, bank) != 0;
+    }
+    for_passed(is_hit && !fibre.exists,
+               [&](int lane) { block.flag(Cause::channel, banks[PerLane<int>(bank)[lane]]); });
+    return {is_hit, {(scifi::place_of(scifi::mat_of(code >> 2) >> 6 & 31, fibre.x) & ~1) | (code & 1), code}};
+  }
+
+  // In an order that is left to chance. Returns how many there are.
+  SLUICE_DEVICE int list_hits(Block& block, const BankList& banks, const Words& words,
+                              const Hits& listed) const {
+    const int firsts = block.collect(words.size, listed.unsorted, [&](Lanes at) {
+      return hit_of(block, banks, at, at.load(words.rows), 0);
+    });
+    block.fill(listed.size, 1, firsts);
+    block.for_lanes_once(words.size, [&](Lanes at) {
+      const Word<Float> word = at.load(words.rows);
+      SLUICE_SHORT_LOOP
+      for (int rank = 1; any((word.bank_and_size & size_mask) > rank); ++rank) {
+        const Sifted<Hit> hit = hit_of(block, banks, at, word, rank);
+        OpenList{*listed.size, listed.most + Lanes::width}.add(
+            at, hit.passed, [&](const Keep& keep) { keep(listed.unsorted, hit.row); });
+      }
+    });
+    return *listed.size;
   }
 
   SLUICE_DEVICE void run(Block& block) const {
-    const ScifiGeometry& detector = block.read(geometry);
     const BankList banks = block.read(raw);
-    int* offsets = block.global_scratch<int>(banks.size + 1);
+    const int* offsets = check(block, banks);
     if (block.failed()) return;
-    const int version = usual_version(banks);
-    block.for_each(banks.size, [&](int b) {
-      int n = 0;
-      const Cause cause = scifi::for_hits(banks[b], detector, [&](int /*place*/, int /*is_wide*/) { ++n; });
-      if (cause != Cause::none) block.flag(cause, banks[b]);
-      if (banks[b].version != version && scifi::is_known(version)) block.flag(Cause::bank_version, banks[b]);
-      offsets[b] = n;
-      if (cause == Cause::none) enter_hits(block, banks[b], n);
-    });
+    const auto words = block.global_scratch<Words>(offsets[banks.size]);
     if (block.failed()) return;
-    auto out = block.reserve(hits, block.exclusive_scan(offsets, banks.size));
+    const int most = read_words(block, banks, offsets, words);
     if (block.failed()) return;
-    const scifi::IndexOf<int> lookup{block.reserve(index, out.size + scifi::Index::words_without_hits).word};
-    const auto codes = block.global_scratch<Codes>(out.size);
+    block.reserve(hits, most);
     if (block.failed()) return;
-
-    block.for_each(banks.size, [&](int b) {
-      int i = offsets[b];
-      scifi::for_hits(banks[b], detector,
-                      [&](int place, int is_wide) { codes.unsorted[i++] = 2 * place + is_wide; });
-    });
-    if (block.read(mask).is_set != 0) out = block.trim(hits, drop_masked(block, banks, offsets, codes));
+    const scifi::IndexOf<int> lookup{block.reserve(index, most + scifi::Index::words_without_hits).word};
+    const auto listed = block.global_scratch<Hits>(most);
+    if (block.failed()) return;
+    const auto out = block.trim(hits, list_hits(block, banks, words, listed));
     const auto sort = block.global_scratch<Sort>(out.size, scifi::bins);
-    block.for_each(out.size, [&](int i) {
-      const int code = codes.unsorted[i], m = scifi::mat_of(code >> 2);
-      if (m < 0 || m >= scifi::mats || detector.mats[m].half_pitch == 0) [[unlikely]]
-        return block.flag(Cause::channel, banks[bank_of(i, banks, offsets)]);
-      const ScifiGeometry::Mat& mat = detector.mats[m];
-      const float u = mat.u(code >> 2, code >> 1 & 1);
-      const int place = scifi::place_of(m >> 6, fma(u, mat.xu, mat.x0));
-      codes.across[i] = u;
-      codes.places[i] = (place & ~1) | (code & 1);
-    });
     if (block.failed()) return;
-    sort.by_key(
-        block, [&](int i) { return codes.places[i] >> scifi::bin_bits; },
-        [&](int i) { return codes.places[i]; }, [&](int i, int row) { codes.order[row] = i; });
 
-    block.copy(lookup.first, sort.offsets, scifi::bins + 1);
-    block.for_lanes(scifi::map_words, [&](Lanes at) { at.store(lookup.map, Int(0)); });
-    block.for_each(
-        2, [&](int end) { lookup.place[end == 0 ? -1 : out.size] = end == 0 ? -(1 << 30) : 1 << 30; });
-    block.for_each(out.size, [&](int row) {
-      const int i = codes.order[row], code = codes.unsorted[i], channel = code >> 2;
-      const ScifiGeometry::Mat& mat = detector.mats[scifi::mat_of(channel)];
-      const float u = codes.across[i];
-      put(out, row,
-          {.lhcb_id = static_cast<int>(scifi::lhcb_id_prefix) + channel,
-           .layer = scifi::mat_of(channel) >> 7,
-           .xAtYEq0 = fma(u, mat.xu, mat.x0),
-           .zAtYEq0 = fma(u, mat.zu, mat.z0),
-           .yEnd = fma(u, mat.yu, mat.y0),
-           .half = code >> 1 & 1});
-      lookup.place[row] = codes.places[i];
-      const int cell = codes.places[i] >> scifi::cell_bits;
-      Block::atomic_or(lookup.map[cell >> 4], 1 << (cell & 15));
-      Block::atomic_or(lookup.map[(cell >> 4) - 1], static_cast<int>(1U << (16 + (cell & 15))));
+    // A bin is of one zone, so the low bits of a code set apart the hits of one place.
+    constexpr int code_bits = 17;
+    sort.by_key(
+        block, [&](int i) { return listed.unsorted[i].place >> scifi::bin_bits; },
+        [&](int i) {
+          const Hit<float> hit = listed.unsorted[i];
+          return (hit.place & ((1 << scifi::bin_bits) - 1)) << code_bits |
+                 (hit.code & ((1 << code_bits) - 1));
+        },
+        [&](int i, int row) {
+          const Hit<float> hit = listed.unsorted[i];
+          lookup.place[row] = hit.place;
+          listed.codes[row] = hit.code;
+        });
+    block.for_lanes(out.size, [&](Lanes at) {
+      const Int code = at.load(listed.codes), channel = code >> 2;
+      const Fibre fibre = fibre_of(block, at, code);
+      at.store(out, {.lhcb_id = channel + static_cast<int>(scifi::lhcb_id_prefix),
+                     .layer = scifi::mat_of(channel) >> 7,
+                     .xAtYEq0 = fibre.x,
+                     .zAtYEq0 = fibre.z,
+                     .yEnd = fibre.y,
+                     .half = code >> 1 & 1});
     });
+    complete_index(block, lookup, sort);
+  }
+
+  // For one that has its places.
+  SLUICE_DEVICE static void complete_index(const Block& block, const scifi::IndexOf<int>& lookup,
+                                           const Sort& sort) {
+    block.copy(lookup.first, sort.offsets, scifi::bins + 1);
+    const BitMap map(lookup.map);
+    map.clear(block, scifi::map_cells);
+    block.for_each(
+        2, [&](int end) { lookup.place[end == 0 ? -1 : sort.items] = end == 0 ? -(1 << 30) : 1 << 30; });
+    block.for_each(sort.items, [&](int row) { map.set(lookup.place[row] >> scifi::cell_bits); });
   }
 };
 

@@ -126,14 +126,14 @@ struct ScifiTracking {
     };
     choice.owners.clear(block, found.hits);
     block.for_each(choice.candidates, [&](int c) {
-      found.for_hits(c, [&, own = bid(c)](int hit) { choice.owners.claim(hit, own); });
+      found.for_hits(c, [&, own = bid(c)](bool /*is_hit*/, int hit) { choice.owners.claim(hit, own); });
     });
     block.for_each(choice.candidates, [&](int c) {
       int held = 0, first = scifi::no_hit;
-      found.for_hits(c, [&, own = bid(c)](int hit) {
+      found.for_hits(c, [&, own = bid(c)](bool is_hit, int hit) {
         const bool holds = choice.owners.holds(hit, own);
-        held += ones(holds);
-        first = holds ? min(first, hit) : first;
+        held += ones(holds) & ones(is_hit);
+        first = min(first, hit | unless(holds, scifi::no_hit));
       });
       choice.own_hit[c] = held >= min_own_hits ? first : -1;
     });
@@ -144,7 +144,7 @@ struct ScifiTracking {
   SLUICE_DEVICE void write(Block& block, const scifi::Found& found, const Choice& choice, int n) const {
     block.for_each(n, [&](int row) {
       int size = 0;
-      found.for_hits(choice.sorted[row], [&](int /*hit*/) { ++size; });
+      found.for_layers(choice.sorted[row], [&](int hit) { size += ones(hit != scifi::no_hit); });
       choice.first_hit[row] = size;
     });
     const auto out = block.reserve(tracks, n);
@@ -165,7 +165,9 @@ struct ScifiTracking {
            .cost = track.cost,
            .hits = {choice.first_hit[row], choice.first_hit[row + 1]}});
       int* id = ids + choice.first_hit[row];
-      found.for_hits(choice.sorted[row], [&](int hit) { *id++ = names[hit]; });
+      found.for_layers(choice.sorted[row], [&](int hit) {
+        if (hit != scifi::no_hit) *id++ = names[hit];
+      });
     });
   }
 };

@@ -30,15 +30,20 @@ struct Found : Scratch {
   [[nodiscard]] SLUICE_DEVICE int* hits_in(int k) const {
     return their_hits + ptrdiff_t{k} * (capacity + 2 * widest_vector);
   }
-  // Calls body(hit) for a candidate's hits, by layer.
+  // Calls body(hit) for each layer of a candidate, with no_hit for a hole.
   template <class Body>
-  SLUICE_DEVICE void for_hits(int c, Body body) const {
+  SLUICE_DEVICE void for_layers(int c, Body body) const {
     for (int station = 0; station < 3; ++station) {
       const int x = hits_in(station)[c], stereo = hits_in(3 + station)[c];
-      for (const int hit : {high_of(x), high_of(stereo), low_of(stereo), low_of(x)}) {
-        if (hit != no_hit) body(hit);
-      }
+      body(high_of(x)), body(high_of(stereo)), body(low_of(stereo)), body(low_of(x));
     }
+  }
+  // Calls body(is_hit, hit) instead. A hole repeats a hit, so that the body needs no branch.
+  template <class Body>
+  SLUICE_DEVICE void for_hits(int c, Body body) const {
+    int lowest = no_hit;
+    for_layers(c, [&](int hit) { lowest = min(lowest, hit); });
+    for_layers(c, [&](int hit) { body(hit != no_hit, choose(hit != no_hit, hit, lowest)); });
   }
 };
 

@@ -71,7 +71,8 @@ class SeedLayers {
           const Float step = x_of(Int(last), at.load(index.place)) - x;
           const Float turn = fma(step, Float(per_mm), Float(at_rest));
           const Float expected = fma(turn, Float(sag), fma(step, Float(share), Float(x)));
-          const Mask has_hit = index.has_hit(at, middle, expected, Tolerance(middle_tolerance(turn, sag)));
+          const Mask has_hit = index.has_hit_above(at, middle, first_lane_of(expected), expected,
+                                                   Tolerance(middle_tolerance(turn, sag)));
           return has_hit && abs(turn) < max_turn;
         };
   }

@@ -73,27 +73,31 @@ class HeightTest {
 
   SLUICE_DEVICE Mask operator()(Lanes at) const {
     const Float y = (x_of(Int(half_ + 2 * start_), at.load(index_.place)) - start_x_) * y_per_x_;
-    const auto y_of = [&](int hit) {
-      return (x_of(half_ + 2 * start_, index_.place[hit]) - start_x_) * y_per_x_;
-    };
-    const float near_y = y_of(at.first()), far_y = y_of(at.first() + count(at.valid()) - 1);
     const auto has = [&](int k) {
-      const float least_x = x_[k] + min(x_per_y_[k] * near_y, x_per_y_[k] * far_y);
-      return ones(index_.has_hit_above(at, half_ + 2 * layer(k), least_x,
-                                       fma(y, Float(x_per_y_[k]), Float(x_[k])), near_));
+      const Float x = fma(y, Float(x_per_y_[k]), Float(x_[k]));
+      return ones(index_.has_hit_above(at, half_ + 2 * layer(k), least_x(k), x, near_));
     };
     // At the seam, hits may be in the other half.
-    Int spare = choose(abs(y) < seam, holes_ + 1, holes_) + has(0) + has(1) - 2;
-    if (start_ != first_start) spare = spare - 1;
-    if (!any(at.valid() && spare >= 0)) return false;
-    spare = spare + has(2) + has(3) - 2;
-    if (!any(at.valid() && spare >= 0)) return false;
-    const Mask is_enough = start_ == first_start ? spare + has(4) > 0 : spare >= 0 && has(4) == 0;
-    return is_enough && y * to_float(2 * half_ - 1) > -seam;
+    Int spare = choose(abs(y) < seam, holes_ + 1, holes_) - ones(start_ != first_start);
+    const auto survives = [&](int k) {
+      spare = spare + has(k) + has(k + 1) - 2;
+      return spare >= 0;
+    };
+    const auto ends_well = [&] {
+      const Int other_start = has(4);
+      return (spare + other_start > 0 && Mask(start_ == first_start)) ||
+             (other_start == 0 && Mask(start_ != first_start));
+    };
+    // A thread stops at the first of these that fails. A vector does better without a branch.
+    return y * to_float(2 * half_ - 1) > -seam && survives(0) && survives(2) && ends_well();
   }
 
  private:
   static constexpr int others = 5;
+  // From the beam to the fibres' far ends, x changes by about 200 mm, up or down.
+  [[nodiscard]] SLUICE_DEVICE float least_x(int k) const {
+    return fma(x_per_y_[k], half_ == 0 ? -1200.F : 1200.F, x_[k] - 235.F);
+  }
   [[nodiscard]] SLUICE_DEVICE int layer(int k) const {
     return k < 4 ? 1 + k / 2 + 8 * (k % 2) : 2 * first_start + 1 - start_;
   }

@@ -54,7 +54,8 @@ struct FreeHits : Scratch {
 };
 
 struct Seeding {
-  static constexpr int max_candidates = 64;
+  // A thread has the registers for the slopes of eight outer hits.
+  static constexpr int octet = 8, max_candidates = 64;
 
   const EventHits& hits;
   const SeedCuts& cuts;
@@ -116,23 +117,15 @@ struct Seeding {
 
   [[nodiscard]] SLUICE_DEVICE Sifted<Triplet> best_triplet(Lanes at, const FreeHits& free, Int hit,
                                                            Int first_outer, Int first_inner) const {
-    const auto middle = at.gather(hits.rows, hit);
-    const Float x = middle.x - hits.beam.x, y = middle.y - hits.beam.y;
+    const auto place = at.gather(hits.rows, hit);
+    const Float x = place.x - hits.beam.x, y = place.y - hits.beam.y;
     const Float scale = sqrt(cuts.sideways_cost / (norm2(x, y) + 1.F));
+    const Middle middle{place.x, place.y, place.z, x * scale, y * scale};
     Int rank = INT32_MAX;
     SLUICE_SHORT_LOOP
-    for (int skipped = 0; skipped < cuts.candidates; skipped += octet) {
-      const auto slopes_before = [&](int outer, int /*inner*/, auto... place) {
-        return Octet<Slopes>(outer,
-                             [&](Lanes lanes) { return Middle{place...}.slopes_to(lanes.load(free.outer)); });
-      };
-      const auto search = [&](const Octet<Slopes>& before, int /*outer*/, int inner, auto... place) {
-        return rank_triplets(before, {place...}, free.inner + inner);
-      };
-      const Int best = least_for_each_prepared(at, slopes_before, search, first_outer + skipped, first_inner,
-                                               middle.x, middle.y, middle.z, x * scale, y * scale);
-      rank = min(rank, best + (skipped << candidate_bits));
-    }
+    for (int skipped = 0; skipped < cuts.candidates; skipped += octet)
+      rank = min(rank, rank_triplets(at, free, middle, first_outer + skipped, first_inner) +
+                           (skipped << candidate_bits));
     const Int outer = first_outer + (Cheapest::number(rank) >> candidate_bits);
     const Int inner = first_inner + (Cheapest::number(rank) & (max_candidates - 1));
     return {Cheapest::cost(rank) < cuts.max_cost,
@@ -141,8 +134,8 @@ struct Seeding {
   }
 
   struct Middle {
-    float x, y, z;
-    float radial_x, radial_y;  // its direction from the beam, times the root of the sideways cost
+    Float x, y, z;
+    Float radial_x, radial_y;  // its direction from the beam, times the root of the sideways cost
 
     [[nodiscard]] SLUICE_DEVICE Slopes<Float> slopes_to(const FreeHit<Float>& hit) const {
       const Float per_z = 1.F / (hit.z - z);
@@ -156,21 +149,28 @@ struct Seeding {
 
   // A triplet costs the squared distance of its inner hit from the line through the other two. So the best
   // partner of an inner hit is the outer one with the nearest slopes.
-  [[nodiscard]] SLUICE_DEVICE Int rank_triplets(const Octet<Slopes>& before, const Middle& middle,
-                                                const Table<FreeHit>& inner) const {
+  [[nodiscard]] SLUICE_DEVICE Int rank_triplets(Lanes at, const FreeHits& free, const Middle& middle,
+                                                Int first_outer, Int first_inner) const {
+    Slopes<Float> before[octet];
+    SLUICE_UNROLLED
+    for (int k = 0; k < octet; k += 4) {
+      const auto outer = four_rows(at, free.outer, first_outer + k);
+      SLUICE_UNROLLED
+      for (int i = 0; i < 4; ++i) before[k + i] = middle.slopes_to(outer(i));
+    }
     Cheapest best;
-    for_window(0, cuts.candidates, [&](Lanes some) {
-      const Lanes at = Lanes::full(some.first());  // candidates come in eights
-      const FreeHit<Float> hit = at.load(inner);
-      const Slopes<Float> after = middle.slopes_to(hit);
-      Cheapest least_kink;
-      for (int k = 0; k < octet; ++k)
-        least_kink.offer(norm2(after.tx - before[k].tx, after.ty - before[k].ty), k << candidate_bits);
-      const Int partner = least_kink.rank_by_lane();
-      best.offer(Lanes::width > octet ? some.valid() : Mask(true),
-                 fma(Cheapest::cost(partner), square(hit.z - middle.z), middle.sideways_cost(hit)),
-                 Cheapest::number(partner) + at.index());
-    });
+    for_own_window(
+        at, free.inner, first_inner, first_inner + cuts.candidates,
+        [&](Mask /*is_inside*/, Int inner, const FreeHit<Float>& hit) {
+          const Slopes<Float> after = middle.slopes_to(hit);
+          Cheapest least_kink;
+          SLUICE_UNROLLED
+          for (int k = 0; k < octet; ++k)
+            least_kink.offer(norm2(after.tx - before[k].tx, after.ty - before[k].ty), k << candidate_bits);
+          const Int partner = least_kink.rank_by_lane();
+          best.offer(fma(Cheapest::cost(partner), square(hit.z - middle.z), middle.sideways_cost(hit)),
+                     Cheapest::number(partner) + (inner - first_inner));
+        });
     return best.rank_by_lane();
   }
 

@@ -83,18 +83,17 @@ struct TrackSearch {
   }
 
   // Ranks the hits of a window by their squared distance from a track's line.
-  [[nodiscard]] SLUICE_DEVICE Int nearest_hit(const LiveTrack<float>& track, Range window,
+  [[nodiscard]] SLUICE_DEVICE Int nearest_hit(Lanes at, const LiveTrack<Float>& track, Ranges window,
                                               Range in_pair) const {
     Cheapest best;
-    const auto offer = [&](Lanes at) {
-      const auto hit = at.load(hits.rows);
+    const auto offer = [&](Mask is_inside, Int row, const VeloClusters::Row<Float>& hit) {
       const Float dz = hit.z - track.z;
-      best.offer(at.valid(),
-                 norm2(fma(dz, Float(track.tx), track.x - hit.x), fma(dz, Float(track.ty), track.y - hit.y)),
-                 at.index() - in_pair.begin);
+      best.offer(is_inside, norm2(fma(dz, track.tx, track.x - hit.x), fma(dz, track.ty, track.y - hit.y)),
+                 row - in_pair.begin);
     };
-    for_window(window.begin, min(window.end, in_pair.end), offer);
-    if (window.end > in_pair.end) for_window(in_pair.begin, window.end - in_pair.size(), offer);
+    for_own_window(at, hits.rows, window.begin, min(window.end, Int(in_pair.end)), offer);
+    if (any(at.valid() && window.end > in_pair.end))
+      for_own_window(at, hits.rows, in_pair.begin, window.end - in_pair.size(), offer);
     return best.rank_by_lane();
   }
 
@@ -124,10 +123,7 @@ struct TrackSearch {
     Backlog confirmed([&](int trail, int rank) { trails.claim_seed(trail, rank); });
     const int survivors = block.collect(live, memory.live, [&](Lanes at) {
       LiveTrack<Float> track = at.load(memory.live);
-      const Ranges window = window_of(at, track, pair, in_pair);
-      const Int nearest = least_for_each_lane(
-          at, [&](int l, int begin, int end) { return nearest_hit(memory.live[l], {begin, end}, in_pair); },
-          at.index(), window.begin, window.end);
+      const Int nearest = nearest_hit(at, track, window_of(at, track, pair, in_pair), in_pair);
       const Mask has_hit = Cheapest::cost(nearest) < most_scatter(track);
       const Int hit = unless(!has_hit, Cheapest::number(nearest) + in_pair.begin);
       grown.add(at, has_hit, track.next, hit);

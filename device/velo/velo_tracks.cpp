@@ -37,6 +37,7 @@ struct VeloTracking {
   velo::FitModel model;
 
   void declare(Declaration& d) {
+    constexpr int octet = velo::Seeding::octet;
     int max_tracks = 0;
     d.parameter(seed_cuts.candidates, "candidates", 8, {octet, velo::Seeding::max_candidates},
                 "Free hits tried in each pair next to a seed's middle hit, the nearest in azimuth. It is a "

@@ -1,6 +1,8 @@
 // Lanes where a thread handles one item at a time: on a GPU, in simt and in the portable build.
 #pragma once
 
+#include <array>
+
 #include "stream/backend/scalar.h"
 
 #include SLUICE_TEAM
@@ -33,9 +35,7 @@ struct Keep {
 // The lanes of a value one by one, each in all lanes.
 class EachLane {
  public:
-  EachLane() = default;
   SLUICE_DEVICE explicit EachLane(Float value) : value_(value) {}
-  SLUICE_DEVICE void set(Float value) { value_ = value; }
   SLUICE_DEVICE Float operator[](int /*lane*/) const { return value_; }
 
  private:
@@ -70,17 +70,19 @@ class Lanes {
   SLUICE_DEVICE static Int gather(const uint16_t* array, Int at) { return array[at]; }
   // The same where every `at` is below 8, which is quicker for a vector.
   SLUICE_DEVICE static Int gather_near(const int* array, Int at) { return array[at]; }
-  // The same where `at` is mostly among the 32 from `first` on, all of which may be read.
-  SLUICE_DEVICE static Int gather_from(const int* array, int /*first*/, Int at) { return array[at]; }
-  // The eight words from array[at] on, which is aligned to 16 bytes. It costs about as much as two gathers.
-  SLUICE_DEVICE static void gather_eight(const float* array, Int at, Float (&words)[8]) {
-    struct alignas(16) Eight {
-      float words[8];
+  // The four words from array[at] on, which is aligned to 16 bytes. It costs about as much as one gather.
+  SLUICE_DEVICE static std::array<Float, 4> gather_four(const float* array, Int at) {
+    struct alignas(16) Four {
+      std::array<Float, 4> words;
     };
-    const auto eight = *reinterpret_cast<const Eight*>(array + at);
-    for (int i = 0; i < 8; ++i) words[i] = eight.words[i];
+    const auto four = *reinterpret_cast<const Four*>(array + at);
+    return four.words;
   }
-  // The same for each item's own eight, which need not be aligned.
+  SLUICE_DEVICE static void gather_eight(const float* array, Int at, Float (&words)[8]) {
+    const auto low = gather_four(array, at), high = gather_four(array + 4, at);
+    for (int i = 0; i < 4; ++i) words[i] = low[i], words[4 + i] = high[i];
+  }
+  // Each item's own eight words, which need not be aligned.
   SLUICE_DEVICE void load_eight(const float* array, Float (&words)[8]) const {
     for (int i = 0; i < 8; ++i) words[i] = array[ptrdiff_t{8} * first_ + i];
   }

@@ -6,6 +6,7 @@
 #include <hwy/highway.h>
 
 #include <array>
+#include <cstring>
 #include <utility>
 
 #include "stream/backend/scalar.h"
@@ -141,6 +142,20 @@ inline int bits(Mask mask) {
 inline Int lane_of(Int a, int lane) {
   return hn::TableLookupLanes(a.raw, hn::IndicesFromVec(Tag<int>(), Int(lane).raw));
 }
+// Each lane picks one of the words of two vectors, by the low bits of its place.
+inline Int pick(Int low, Int high, Int place) {
+#if SLUICE_VECTORS == 16
+  return hn::Vec<Tag<int>>{_mm512_permutex2var_epi32(low.raw.raw, place.raw.raw, high.raw.raw)};
+#else
+  const auto lane = hn::IndicesFromVec(Tag<int>(), (place & 7).raw);
+  return choose((place & 8) == 0, Int(hn::TableLookupLanes(low.raw, lane)),
+                hn::TableLookupLanes(high.raw, lane));
+#endif
+}
+template <class T>
+T first_lane_of(Vector<T> a) {
+  return hn::GetLane(a.raw);
+}
 inline Int last_lane(Int a) { return lane_of(a, vector_width - 1); }
 // Each lane plus those below it.
 inline Int running_sum(Int a) {
@@ -153,21 +168,6 @@ inline Int running_sum(Int a) {
   return a + hn::ConcatLowerLower(tag, lane_of(a, 7).raw, hn::Zero(tag));
 }
 inline int least(Int a) { return hn::GetLane(hn::MinOfLanes(Tag<int>(), a.raw)); }
-// Lane i gets the least lane of a[i], in a third of the steps that so many calls of `least` take.
-inline Int least_of_each(const Int (&a)[vector_width]) {
-  const Tag<int> tag;
-  const auto zipped = [&](Int x, Int y) {
-    return min(Int(hn::InterleaveLower(tag, x.raw, y.raw)), Int(hn::InterleaveUpper(tag, x.raw, y.raw)));
-  };
-  const auto four = [&](int i) { return zipped(zipped(a[i], a[i + 2]), zipped(a[i + 1], a[i + 3])); };
-  const auto halved = [&](Int x, Int y) {
-    return min(Int(hn::ConcatLowerLower(tag, y.raw, x.raw)), Int(hn::ConcatUpperUpper(tag, y.raw, x.raw)));
-  };
-  if (vector_width == 8) return halved(four(0), four(4));
-  const Int even = halved(four(0), four(vector_width - 8)), odd = halved(four(4), four(vector_width - 4));
-  return min(Int(hn::OddEvenBlocks(odd.raw, even.raw)),
-             Int(hn::SwapAdjacentBlocks(hn::OddEvenBlocks(even.raw, odd.raw))));
-}
 inline int total(Int a) { return hn::GetLane(hn::SumOfLanes(Tag<int>(), a.raw)); }
 
 // Four words for each lane. In memory they follow each other, and here each has a vector.
@@ -222,9 +222,7 @@ class FourWords : public std::array<Float, 4> {
 
 class EachLane {
  public:
-  EachLane() = default;
-  explicit EachLane(Float value) { set(value); }
-  void set(Float value) {
+  explicit EachLane(Float value) {
     hn::Store(value.raw, Tag<float>(), values_);
     asm("" : "+m"(values_));  // a broadcast from memory is free, but the compiler would shuffle registers
   }
@@ -305,18 +303,20 @@ class Lanes {
   static Int gather_near(const int* array, Int at) {
     return hn::TableLookupLanes(hn::LoadU(Tag<int>(), array), hn::IndicesFromVec(Tag<int>(), at.raw));
   }
-  Int gather_from(const int* array, int first, Int at) const {
-    const Int place = at - first;
-    if (width < 16 || any(valid() && (place >> 5) != 0)) return gather(array, at);
-    return choose(place < 16, gather_near(array + first, place & 15),
-                  gather_near(array + first + 16, place & 15));
+  // The words that start so many bytes into the array.
+  Int gather_at_bytes(const int* array, Int at) const {
+    return one_by_one<int>(at, [array](int64_t byte) {
+      int word = 0;
+      std::memcpy(&word, reinterpret_cast<const char*>(array) + byte, sizeof word);
+      return word;
+    });
   }
-  [[nodiscard]] FourWords gather_four(const float* array, Int at) const {
+  [[nodiscard]] std::array<Float, 4> gather_four(const float* array, Int at) const {
     return FourWords::load([array, rows = LanePairs(masked(at))](int lane) { return array + rows[lane]; });
   }
   void gather_eight(const float* array, Int at, Float (&words)[8]) const {
     for (int first = 0; first < 8; first += 4) {
-      const FourWords four = gather_four(array + first, at);
+      const auto four = gather_four(array + first, at);
       for (int i = 0; i < 4; ++i) words[first + i] = four[i];
     }
   }
@@ -377,9 +377,13 @@ class Lanes {
   // The gather instruction is slow on AMD's processors, and on Intel's since their microcode was made safe.
   template <class T, class Stored>
   [[nodiscard]] Vector<T> one_by_one(const Stored* array, Int at) const {
+    return one_by_one<T>(at, [array](int64_t row) { return array[row]; });
+  }
+  template <class T, class Load>
+  [[nodiscard]] Vector<T> one_by_one(Int at, Load load_one) const {
     const LanePairs rows(masked(at));
     return [&]<int... lane>(std::integer_sequence<int, lane...>) {
-      return std::bit_cast<hn::Vec<Tag<T>>>(typename Native<T>::Type{array[rows[lane]]...});
+      return std::bit_cast<hn::Vec<Tag<T>>>(typename Native<T>::Type{load_one(rows[lane])...});
     }(std::make_integer_sequence<int, width>());
   }
   // AVX2's masked store is slow on some processors. Writing back is safe, as one thread runs the whole

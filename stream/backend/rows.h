@@ -16,23 +16,29 @@
 
 namespace sluice {
 
+// Calls visit(column, fields...) for each column, with the fields of that name in these rows.
+template <class View, class Visit, class... Rows>
+SLUICE_DEVICE void for_columns(const View& view, Visit visit, Rows&... rows) {
+  View::template RowOf<float>::for_each_field(visit, view, rows...);
+}
+
 template <class View>
 SLUICE_DEVICE auto load_row(Lanes at, const View& view) {
   typename View::template RowOf<Float> row;
-  row.for_each_field([&](const auto* column, auto& field) { field = at.load(column); }, view, row);
+  for_columns(view, [&](const auto* column, auto& field) { field = at.load(column); }, row);
   return row;
 }
 
 template <class View>
 SLUICE_DEVICE auto gather_row(Lanes at, const View& view, Int i) {
   typename View::template RowOf<Float> row;
-  row.for_each_field([&](const auto* column, auto& field) { field = at.gather(column, i); }, view, row);
+  for_columns(view, [&](const auto* column, auto& field) { field = at.gather(column, i); }, row);
   return row;
 }
 
 template <class View, class Row>
 SLUICE_DEVICE void store_row(Lanes at, const View& view, const Row& row) {
-  Row::for_each_field([&](auto* column, auto field) { at.store(column, field); }, view, row);
+  for_columns(view, [&](auto* column, auto field) { at.store(column, field); }, row);
 }
 
 // Lane by lane, `yes` where the mask holds and `no` elsewhere.
@@ -74,42 +80,28 @@ class Table {
 
   Row<float> operator[](int i) const {
     Row<float> row;
-    for_columns(row, [i](const auto* column, auto& field) { field = column[i]; });
+    for_columns(*this, [i](const auto* column, auto& field) { field = column[i]; }, row);
     return row;
   }
   friend void put(const Table& table, int i, const Row<float>& row) {
-    table.for_columns(row, [i](auto* column, auto field) { column[i] = field; });
-  }
-  friend Row<Float> load_row(Lanes at, const Table& table) {
-    Row<Float> row;
-    table.for_columns(row, [&](const auto* column, auto& field) { field = at.load(column); });
-    return row;
-  }
-  friend Row<Float> gather_row(Lanes at, const Table& table, Int i) {
-    Row<Float> row;
-    table.for_columns(row, [&](const auto* column, auto& field) { field = at.gather(column, i); });
-    return row;
-  }
-  friend void store_row(Lanes at, const Table& table, const Row<Float>& row) {
-    table.for_columns(row, [&](auto* column, auto field) { at.store(column, field); });
+    for_columns(table, [i](auto* column, auto field) { column[i] = field; }, row);
   }
   friend void keep_row(const Keep& keep, const Table& table, const Row<Float>& row) {
-    table.for_columns(row, [&](auto* column, auto field) { keep(column, field); });
+    for_columns(table, [&](auto* column, auto field) { keep(column, field); }, row);
+  }
+  template <class Visit, class... Rows>
+  friend void for_columns(const Table& table, Visit visit, Rows&... rows) {
+    int* column = table.first_;
+    const Row<float> types{};
+    Row<float>::for_each_field(
+        [&]<class T>(T /*type*/, auto&... fields_of_rows) {
+          visit(reinterpret_cast<T*>(column), fields_of_rows...);
+          column += table.stride_;
+        },
+        types, rows...);
   }
 
  private:
-  template <class AnyRow, class Visit>
-  void for_columns(AnyRow& row, Visit visit) const {
-    int* column = first_;
-    const Row<float> types{};
-    Row<float>::for_each_field(
-        [&]<class T>(T /*type*/, auto& field) {
-          visit(reinterpret_cast<T*>(column), field);
-          column += stride_;
-        },
-        types, row);
-  }
-
   size_t stride_;
   int* first_;
 #else

@@ -1,8 +1,6 @@
 // One thread's walks over a few items. A GPU's thread takes them one by one, and a CPU's a vector at a time.
 #pragma once
 
-#include <new>
-
 #include "stream/backend/rows.h"
 
 namespace sluice {
@@ -22,34 +20,55 @@ SLUICE_DEVICE void for_window(int begin, int end, Body body) {
   }
 }
 
-// Eight items fit in a CPU's vector, and are few enough for a GPU's registers.
-inline constexpr int octet = 8;
-
-// What make(Lanes) gives for the eight items from `first` on: a SLUICE_ROW of floats.
-template <template <class> class Row>
-class Octet {
- public:
-  Octet() = default;
-  template <class Make>
-  SLUICE_DEVICE Octet(int first, Make make) {
-    for (int v = 0; v < vectors; ++v) {
-      const Row<Float> row = make(Lanes::full(first + v * Lanes::width));
-      EachLane* kept = fields_[v];
-      row.for_each_field([&](Float field) { kept++->set(field); }, row);
-    }
+// Gives a function from 0, 1, 2 and 3 to the row that far past each lane's `first`. The last three may lie
+// past the end. It is quickest where the lanes' rows rise and are close together.
+template <class Rows>
+SLUICE_DEVICE auto four_rows(Lanes at, const Rows& rows, Int first) {
+#ifdef SLUICE_VECTORS
+  std::array<typename Rows::template RowOf<Float>, 4> four;
+  const auto fill = [&](auto words_of) {
+    for_columns(
+        rows,
+        [&](const auto* column, auto&... fields) {
+          int k = 0;
+          const std::array<Float, 4> words = words_of(reinterpret_cast<const float*>(column));
+          ((fields = std::bit_cast<std::remove_reference_t<decltype(fields)>>(words[k++])), ...);
+        },
+        four[0], four[1], four[2], four[3]);
+  };
+  const int base = first_lane_of(first);
+  const Int place = unless(!at.valid(), first - base);
+  if (Lanes::width == 16 && !any(((place | (place + 3)) >> 5) != 0)) {
+    const int next = base + (any(place + 3 >= Lanes::width) ? Lanes::width : 0);
+    fill([&](const float* column) {
+      const Int low = as_int(Lanes::full(base).load(column)), high = as_int(Lanes::full(next).load(column));
+      const auto word = [&](int k) { return as_float(pick(low, high, place + k)); };
+      return std::array{word(0), word(1), word(2), word(3)};
+    });
+  } else {
+    fill([&](const float* column) { return at.gather_four(column, first); });
   }
-  // That of item k, in every lane.
-  SLUICE_DEVICE Row<Float> operator[](int k) const {
-    Row<Float> row;
-    const EachLane* kept = fields_[k / Lanes::width];
-    row.for_each_field([&](Float& field) { field = (*kept++)[k % Lanes::width]; }, row);
-    return row;
-  }
+  return [four](int k) { return four[k]; };
+#else
+  return [at, rows, first](int k) { return at.gather(rows, first + k); };
+#endif
+}
 
- private:
-  static constexpr int vectors = (octet + Lanes::width - 1) / Lanes::width;
-  EachLane fields_[vectors][sizeof(Row<float>) / sizeof(float)];
-};
+// Each lane walks a window of its own: body(Mask is_inside, Int item, row) gets its rows in their order.
+template <class Rows, class Body>
+SLUICE_DEVICE void for_own_window(Lanes at, const Rows& rows, Int begin, Int end, Body body) {
+  if constexpr (Lanes::width > 1) {
+    do {
+      const auto row = four_rows(at, rows, begin);
+      const auto visit = [&](int k) { body(begin + k < end, begin + k, row(k)); };
+      visit(0), visit(1), visit(2), visit(3);
+      begin = min(begin + 4, max(begin, end));
+    } while (any(at.valid() && begin < end));
+  } else {
+    SLUICE_SHORT_LOOP
+    for (; any(begin < end); begin = begin + 1) body(true, begin, at.gather(rows, begin));
+  }
+}
 
 // Gives make(i) for each i below n, which is at most `most`. A CPU keeps the results, as its gathers are
 // slow. A GPU has no registers for them, and makes them again.
@@ -113,42 +132,21 @@ SLUICE_DEVICE Int for_each_lane(Lanes at, Search search, Values... values) {
   return found.all();
 }
 
-// The same for a search that gives an Int, of whose lanes the least counts.
-template <class Search, class... Values>
-SLUICE_DEVICE Int least_for_each_lane(Lanes at, Search search, Values... values) {
-  Int found[Lanes::width];
-  for (Int& one : found) one = 0;
-  for_valid_lanes(at, [&](int lane, auto... own) { found[lane] = search(own...); }, values...);
-  return least_of_each(found);
-}
-
-// The same in two steps, search(prepare(values...), values...). A CPU prepares all lanes first, so that one
-// long chain of arithmetic does not keep the next lane from starting.
-template <class Prepare, class Search, class... Values>
-SLUICE_DEVICE Int least_for_each_prepared(Lanes at, Prepare prepare, Search search, Values... values) {
-  decltype(prepare(Single<Values>{}...)) prepared[Lanes::width];
-  Int found[Lanes::width];
-  for (Int& one : found) one = 0;
-  [&](auto&&... each) {
-    const int lanes = count(at.valid());
-    for (int lane = 0; lane < lanes; ++lane) new (&prepared[lane]) auto(prepare(each[lane]...));
-    for (int lane = 0; lane < lanes; ++lane) found[lane] = search(prepared[lane], each[lane]...);
-  }(PerLane<Single<Values>>(values)...);
-  return least_of_each(found);
-}
-
 // How many of the n rising values value_at(i), at least one, are below `wanted`.
 template <class ValueAt, class Values>
 SLUICE_DEVICE Int count_below(int n, ValueAt value_at, Values wanted) {
   // For a vector, comparing with all of a short list is quicker than a bisection for each lane.
   if (Lanes::width > 1 && n <= 256) {
-    Int below = 0;
+    // Four sums, so that an addition need not wait for the last.
+    Int below[4]{0, 0, 0, 0};
+    const auto compare = [&](Int& sum, int i) { sum = choose(wanted > value_at(i), sum + 1, sum); };
     int i = 0;
     for (; i + 4 <= n; i += 4) {
-      for (int j = i; j < i + 4; ++j) below = below + ones(wanted > value_at(j));
+      SLUICE_UNROLLED
+      for (int j = 0; j < 4; ++j) compare(below[j], i + j);
     }
-    for (; i < n; ++i) below = below + ones(wanted > value_at(i));
-    return below;
+    for (; i < n; ++i) compare(below[0], i);
+    return (below[0] + below[1]) + (below[2] + below[3]);
   }
   PerLane<decltype(value_at(0))> each(wanted);
   PerLane<int> below(Int(0));
@@ -171,16 +169,19 @@ struct Bracket {
   // Walks on from a row that is not past it. The list has values beyond any wanted at both ends.
   SLUICE_DEVICE static Bracket from(Lanes at, const int* rising, Int row, Int wanted) {
 #ifdef SLUICE_VECTORS
-    // Four neighbours cost little more than one gather.
+    // Eight neighbours cost about as much as two gathers, and are nearly always enough.
     for (;;) {
-      const FourWords four = at.gather_four(reinterpret_cast<const float*>(rising - 1), row);
-      const auto value = [&](int i) { return as_int(four[i]); };
-      const Mask one = value(1) < wanted, two = one && value(2) < wanted;
-      const auto moved = [&](int i) {
-        return choose(two, value(i + 2), choose(one, value(i + 1), value(i)));
-      };
-      row = row + ones(one) + ones(two);
-      if (!any(at.valid() && moved(1) < wanted)) return {row, moved(0), moved(1)};
+      Float eight[8];
+      at.gather_eight(reinterpret_cast<const float*>(rising - 1), row, eight);
+      Bracket found{row, as_int(eight[0]), as_int(eight[1])};
+      SLUICE_UNROLLED
+      for (int i = 2; i < 8; ++i) {
+        const Mask moves = found.above < wanted;
+        found = {choose(moves, row + (i - 1), found.row), choose(moves, found.above, found.below),
+                 choose(moves, as_int(eight[i]), found.above)};
+      }
+      if (!any(at.valid() && found.above < wanted)) return found;
+      row = found.row;
     }
 #else
     Bracket found{row, at.gather(rising - 1, row), at.gather(rising, row)};

@@ -39,9 +39,9 @@ void read_out_sipm(std::span<const FibreLight> light, int link, int version, std
     if (high - low > widest_single && opening >= 0 && opening + apart < 128) {
       words.push_back(word(opening, scifi::wide_flag | scifi::half_flag));
       words.push_back(word(opening + apart, scifi::wide_flag));
-      scifi::Split::of_wide(version, words.end()[-2], words.back()).for_places([&](int place) {
-        link_hit(opening + place / 2);
-      });
+      const auto split = scifi::Split<int>::of_wide(version, words.end()[-2], words.back());
+      for (int k = 0; k < split.more; ++k) link_hit(opening + split.first / 2 + 4 * k);
+      link_hit(opening + split.last / 2);
     } else {
       const int halves =
           std::clamp(static_cast<int>(std::lround(2 * sum / static_cast<double>(size))), 0, 255);
