@@ -164,9 +164,9 @@ class Follower {
                         next = steps % 2 == 0 ? memory_.other : memory_.one;
       block_.fill(&counts_.leads, 1, 0);
       // Threads without a candidate of their own help to search the others' windows.
-      for (int i = block_.first_lane(); i - block_.sub_group().lane() < leads; i += block_.lanes())
-        take_step(Lanes(min(i, leads - 1), leads), i < leads, now, next, way, seeds_of, min_score, tried);
-      block_.sync();
+      block_.for_lanes_together(leads, [&](Lanes at, Mask is_own) {
+        take_step(at, is_own, now, next, way, seeds_of, min_score, tried);
+      });
       leads = counts_.leads;
       if (block_.vote(counts_.is_full != 0) || steps > 2 * Tracker::max_surfaces) return false;
     }
@@ -176,13 +176,12 @@ class Follower {
   }
 
   template <class SeedsOf>
-  SLUICE_DEVICE void take_step(Lanes at, bool is_own, const Table<Lead>& now, const Table<Lead>& next,
+  SLUICE_DEVICE void take_step(Lanes at, Mask is_valid, const Table<Lead>& now, const Table<Lead>& next,
                                Routes::Way way, SeedsOf seeds_of, float min_score, uint64_t& tried) const {
     const bool is_out = way == Routes::outwards;
     Step step(index_, cuts_, used_, pass_.free_share, at, way);
     Leads lead = at.load(now);
     const SubGroup group = block_.sub_group();
-    const Mask is_valid = at.valid() && Mask(is_own);
     Mask goes_on = step.advance(group, lead) && is_valid;
     if (group.has_any(goes_on)) tried += total(step.search(group, goes_on, lead));
     if (any(goes_on)) {

@@ -29,9 +29,9 @@ struct Tolerance {
     first_cell = fma(to_float(more), Float(-0.5F), Float(zone_mm));
     cells = Int(INT32_MAX) >> (30 - more);
   }
-  // Within a zone.
-  [[nodiscard]] SLUICE_DEVICE Int lowest_cell(Float x) const {
-    return to_int(fma(x, Float(2.F), first_cell), 0, zone_cells - 1);
+  // The lowest, counted through both halves of a layer.
+  [[nodiscard]] SLUICE_DEVICE Float cell_of(Int half, Float x) const {
+    return fma(x, Float(2.F), fma(to_float(half), Float(zone_cells), first_cell));
   }
 };
 
@@ -42,10 +42,17 @@ SLUICE_DEVICE I place_of(I zone, F x) {
          to_int(fma(x, F(steps), F(steps * zone_mm / 2)), 0, steps * zone_mm - 1);
 }
 
+inline constexpr float mm_per_step = 1.F / (1 << step_bits);
+
+// The place of x = 0.
+template <class I>
+SLUICE_DEVICE I origin_of(I zone) {
+  return zone * (zone_mm << step_bits) + (zone_mm / 2 << step_bits);
+}
+
 template <class I>
 SLUICE_DEVICE auto x_of(I zone, I place) {
-  return to_float(place - (zone * (zone_mm << step_bits) + (zone_mm / 2 << step_bits))) *
-         (1.F / (1 << step_bits));
+  return to_float(place - origin_of(zone)) * mm_per_step;
 }
 
 template <class Word>
@@ -56,17 +63,13 @@ struct IndexOf {
   Word* first = map + map_words;   // the first hit of each bin, and the end
   Word* place = first + bins + 2;  // by hit, odd for a wide cluster. Before and after them lie far ones
 
-  // Whether the zone has a hit that near, or up to half a millimetre farther.
-  template <class Zone>
-  [[nodiscard]] SLUICE_DEVICE Mask has_hit(Lanes at, Zone zone, Float x, const Tolerance& tolerance) const {
-    return (BitMap(map).from(at, tolerance.lowest_cell(x) + zone * zone_cells) & tolerance.cells) != 0;
-  }
-  // The same where x is mostly within 470 mm above `least_x`.
-  [[nodiscard]] SLUICE_DEVICE Mask has_hit_above(Lanes at, int zone, float least_x, Float x,
-                                                 const Tolerance& tolerance) const {
-    const int least = to_int(fma(least_x, 2.F, zone_mm - 8.F), 0, zone_cells - 1);
-    return (BitMap(map).from(at, least + zone * zone_cells, tolerance.lowest_cell(x) + zone * zone_cells) &
-            tolerance.cells) != 0;
+  // Whether a layer has a hit in these `cells` of a Tolerance, or up to half a millimetre farther. It is
+  // quicker with `below`, where the lanes are mostly within the 490 mm that start so many cells below the
+  // first.
+  template <class... Below>
+  [[nodiscard]] SLUICE_DEVICE Mask has_hit(Lanes at, int layer, Float cell, Int cells, Below... below) const {
+    return ((BitMap(map) + 2 * layer * zone_cells).from(at, to_int(cell, 0, 2 * zone_cells - 1), below...) &
+            cells) != 0;
   }
 
   struct Near {
@@ -79,7 +82,7 @@ struct IndexOf {
     const auto [hit, below, above] = Bracket::from(at, place, at.gather(first, wanted >> bin_bits), wanted);
     const Mask is_below = wanted - below < above - wanted;
     const Int found = choose(is_below, below, above);
-    return {hit - ones(is_below), to_float(found - wanted) * (1.F / (1 << step_bits)), (found & 1) != 0};
+    return {hit - ones(is_below), to_float(found - wanted) * mm_per_step, (found & 1) != 0};
   }
 
   // The hits of whole bins, from one x to another.

@@ -14,7 +14,7 @@ struct ScifiMask : ChannelMask {
 };
 
 struct ScifiDecode {
-  static constexpr LaunchShape shape{.threads = 128, .shared_bytes = 0, .registers = 48};
+  static constexpr LaunchShape shape{.threads = 128, .shared_bytes = 21 << 10, .registers = 48};
 
   // A word's hits: the first one's code, and their number below that of the bank.
   SLUICE_ROW(Word, (int32_t, code), (int32_t, bank_and_size));
@@ -170,7 +170,7 @@ struct ScifiDecode {
     const auto listed = block.global_scratch<Hits>(most);
     if (block.failed()) return;
     const auto out = block.trim(hits, list_hits(block, banks, words, listed));
-    const auto sort = block.global_scratch<Sort>(out.size, scifi::bins);
+    const auto sort = block.scratch<Sort>(out.size, scifi::bins);
     if (block.failed()) return;
 
     // A bin is of one zone, so the low bits of a code set apart the hits of one place.

@@ -7,7 +7,7 @@
 namespace sluice {
 
 struct ScifiTracking {
-  static constexpr LaunchShape shape{.threads = 64, .shared_bytes = 0, .registers = 128};
+  static constexpr LaunchShape shape{.threads = 64, .shared_bytes = 256, .registers = 128};
   static constexpr int sort_shift = 5;  // from a hit to its bin in the sort of the tracks
 
   struct Choice : Scratch {
@@ -55,7 +55,8 @@ struct ScifiTracking {
     d.output(tracks, "tracks", {200, n.limit / min_own_hits + 1});
     d.histogram(tracks, {100, 0, 1000});
     d.output(hits, "hits", tracks.size * scifi::layers);
-    d.scratch<scifi::Found>(n);
+    d.scratch(scratch_of<int>(scifi::Found::lists));
+    d.scratch<scifi::Found>(n, nullptr);
     for (int pass = 0; pass < 2; ++pass) {
       d.scratch<scifi::Windows>(Size{n.typical / 12, n.limit});
       using scifi::Search;
@@ -70,9 +71,10 @@ struct ScifiTracking {
 
   SLUICE_DEVICE void run(Block& block) const {
     const scifi::Index lookup{block.read(index).word};
-    const auto found = block.global_scratch<scifi::Found>(block.read(scifi_hits).size);
+    const auto found = block.global_scratch<scifi::Found>(block.read(scifi_hits).size,
+                                                          block.scratch<int>(scifi::Found::lists));
     if (block.failed()) return;
-    block.fill(found.sizes, 1 + 3 * scifi::SeedLayers::most_passes, 0);
+    block.fill(found.sizes, scifi::Found::lists, 0);
     // No bin has more hits than fibres. Repeated channels would make each search there long.
     block.for_lanes(scifi::bins, [&](Lanes at) {
       if (any(at.load(lookup.first + 1) - at.load(lookup.first) > 128))

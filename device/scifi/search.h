@@ -20,10 +20,10 @@ SLUICE_ROW(Candidate, (float, x), (float, tx), (float, curvature), (float, y), (
 // What the passes share.
 struct Found : Scratch {
   int hits;
+  int* sizes;  // of the candidates, and then of three lists for each pass
+  static constexpr int lists = 1 + 3 * SeedLayers::most_passes;
   int capacity = hits + (hits / 128) * (hits / 128) + 256;
-  int* sizes =
-      take(1 + 3 * SeedLayers::most_passes);  // of the candidates, and then of three lists for each pass
-  int* is_used = take(hits);                  // by a good track of an earlier pass
+  int* is_used = take(hits);  // by a good track of an earlier pass
   Table<Candidate> candidates = take(capacity + 2 * widest_vector);
   int* their_hits = take(layers / 2 * (capacity + 2 * widest_vector));  // two layers to a word
 
@@ -53,7 +53,10 @@ struct Windows : Scratch {
   int* begin = take(size);
   int* offsets = take(size + 1);
 
-  SLUICE_DEVICE Range operator[](int i) const { return {begin[i], begin[i] + offsets[i + 1] - offsets[i]}; }
+  [[nodiscard]] SLUICE_DEVICE Ranges of(Lanes at, Mask is_wanted) const {
+    const Int first = at.load(begin);
+    return {first, first + unless(!is_wanted, at.load(offsets + 1) - at.load(offsets))};
+  }
 };
 
 struct SearchCuts {
@@ -129,8 +132,7 @@ class Search {
     int size;
     Table<Seed> rows = take(size);
     Table<InX> in_x = take(size);
-    int* holes = take(size);     // that it may have in the stereo layers
-    int* open = take(2 * size);  // the windows that are not empty
+    int* holes = take(size);  // that it may have in the stereo layers
     Windows starts =
         take_list<Windows>(2 * size);  // in one stereo layer for all seeds, and then in the other
   };
@@ -144,6 +146,9 @@ class Search {
     [[nodiscard]] SLUICE_DEVICE int size() const { return length; }
     SLUICE_DEVICE void add(Lanes at, Mask passed, Int item) const {
       OpenList{length, capacity + Lanes::width}.add(at, passed, [&](const Keep& keep) { keep(items, item); });
+    }
+    SLUICE_DEVICE void add(int item) const {
+      if (const int row = Block::atomic_add(length, 1); row < capacity) items[row] = item;
     }
   };
   // For what passes of so many tests.
@@ -159,13 +164,16 @@ class Search {
   }
 
   SLUICE_SEARCH void pair_up(const Block& block, int first, const Windows& partners, List pairs) const {
-    // Neighbours have windows of about one size, so a thread for each keeps the lanes busy.
-    block.for_each(partners.size, [&](int run) {
-      const Range window = partners[run];
-      if (window.size() == 0) return;
-      for_window(window.begin, window.end, [&, test = layers_.middle_test(first + run)](Lanes at) {
-        pairs.add(at, test(at) && at.load(found_.is_used) == 0, both(Int(first + run), at.index()));
-      });
+    const SubGroup group = block.sub_group();
+    block.for_lanes_together(partners.size, [&](Lanes at, Mask is_own) {
+      const auto test = layers_.middle_test(group, at.moved_by(first));
+      sift_windows(
+          group, at, partners.of(at, is_own),
+          [&, is_used = found_.is_used](int lane, Lanes lasts) {
+            const Mask is_free = lasts.load(is_used) == 0;
+            return test(lane, lasts) && is_free;
+          },
+          [&](int own, int last) { pairs.add(both(first + own, last)); });
     });
   }
 
@@ -219,17 +227,18 @@ class Search {
   }
 
   SLUICE_SEARCH void find_heights(const Block& block, const Seeds& seeds, List heights) const {
-    const int runs = block.select(2 * seeds.size, seeds.open, [&](Lanes at) {
-      return at.load(seeds.starts.offsets + 1) > at.load(seeds.starts.offsets);
-    });
-    block.for_each(runs, [&](int k) {
-      const int run = seeds.open[k], side = ones(run >= seeds.size), s = run - side * seeds.size;
-      const Seed<float> seed = seeds.rows[s];
-      const HeightTest test(detector_, index_, {seed.x, seed.tx, seed.curvature},
-                            layers_.half_of(high_of(seed.ends)), first_start + side, seeds.holes[s]);
-      for_window(seeds.starts[run].begin, seeds.starts[run].end,
-                 [&](Lanes at) { heights.add(at, test(at), both(Int(s), at.index())); });
-    });
+    const SubGroup group = block.sub_group();
+    SLUICE_SHORT_LOOP
+    for (int side = 0; side < 2; ++side) {
+      block.for_lanes_together(seeds.size, [&](Lanes at, Mask is_own) {
+        const Seed<Float> seed = at.load(seeds.rows);
+        sift_windows(
+            group, at, seeds.starts.of(at.moved_by(side * seeds.size), is_own),
+            height_test(group, detector_, index_, {seed.x, seed.tx, seed.curvature},
+                        layers_.half_of(high_of(seed.ends)), first_start + side, at.load(seeds.holes)),
+            [&](int seed_row, int start) { heights.add(both(seed_row, start)); });
+      });
+    }
   }
 
   SLUICE_SEARCH void complete(Block& block, const Seeds& seeds, List heights) const {

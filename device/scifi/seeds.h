@@ -4,6 +4,7 @@
 #pragma once
 
 #include "device/scifi/curve.h"
+#include "stream/backend/lane_windows.h"
 
 namespace sluice::scifi {
 
@@ -61,20 +62,21 @@ class SeedLayers {
                           x + min(by_turn(max_turn_), by_magnet(-max_x_in_magnet)));
   }
 
-  // The test of a first hit's partners: whether the middle layer has a hit for them.
-  [[nodiscard]] SLUICE_DEVICE auto middle_test(int first_hit) const {
-    const int half = half_of(first_hit);
-    const float x = x_of(half + 2 * first_, index_.place[first_hit]);
-    return
-        [index = index_, x, last = half + 2 * last_, middle = half + 2 * middle_, at_rest = turn_at_rest(x),
-         per_mm = turn_per_mm_, share = share_, sag = sag_, max_turn = max_turn_](Lanes at) {
-          const Float step = x_of(Int(last), at.load(index.place)) - x;
-          const Float turn = fma(step, Float(per_mm), Float(at_rest));
-          const Float expected = fma(turn, Float(sag), fma(step, Float(share), Float(x)));
-          const Mask has_hit = index.has_hit_above(at, middle, first_lane_of(expected), expected,
-                                                   Tolerance(middle_tolerance(turn, sag)));
-          return has_hit && abs(turn) < max_turn;
-        };
+  // The test of these first hits' partners: whether the middle layer has a hit for them.
+  [[nodiscard]] SLUICE_DEVICE auto middle_test(const SubGroup& group, Lanes firsts) const {
+    const Int half = half_of(firsts.index());
+    const Float own_x = x_of(half + 2 * first_, firsts.load(index_.place));
+    const auto each = [&](auto value) { return GroupValue(group, value); };
+    return [*this, xs = each(own_x), origins = each(origin_of(half + 2 * last_)), halves = each(half)](
+               int lane, Lanes at) {
+      const Float x = xs[lane],
+                  step = fma(to_float(at.load(index_.place) - origins.integer(lane)), Float(mm_per_step), -x);
+      const Float turn = fma(step, Float(turn_per_mm_), turn_at_rest(x));
+      const Float expected = fma(turn, Float(sag_), fma(step, Float(share_), x));
+      const Tolerance near(middle_tolerance(turn, sag_));
+      return index_.has_hit(at, middle_, near.cell_of(halves.integer(lane), expected), near.cells, 8) &&
+             abs(turn) < max_turn_;
+    };
   }
 
   struct Triplet {
@@ -106,7 +108,8 @@ class SeedLayers {
   [[nodiscard]] SLUICE_DEVICE Int more_hits(Lanes at, const Triplet& seed) const {
     const Tolerance near(tolerance(seed.turn));
     const auto has = [&](int layer) {
-      return ones(index_.has_hit(at, seed.half + 2 * layer, x_at(seed.curve, dz(layer)), near));
+      return ones(
+          index_.has_hit(at, layer, near.cell_of(seed.half, x_at(seed.curve, dz(layer))), near.cells));
     };
     return has(3 - first_) + has(11 - middle_) + has(19 - last_);
   }

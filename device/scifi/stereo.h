@@ -3,6 +3,7 @@
 #pragma once
 
 #include "device/scifi/curve.h"
+#include "stream/backend/lane_windows.h"
 
 namespace sluice::scifi {
 
@@ -49,63 +50,46 @@ SLUICE_DEVICE Ranges crossed_hits(Lanes at, const ScifiGeometry& detector, const
   return index.between(at, half + 2 * layer, min(near, far), max(near, far));
 }
 
-// The test of the hits that a curve crosses in the layer `start`: whether enough other stereo layers agree.
-// It leaves out a track with a hit in the first start, which is found from there.
-class HeightTest {
- public:
-  SLUICE_DEVICE HeightTest(const ScifiGeometry& detector, const Index& index, const Curve<float>& curve,
-                           int half, int start, int holes)
-      : index_(index),
-        half_(half),
-        start_(start),
-        holes_(holes),
-        near_(stereo_tolerance(turn_of(curve.x, curve.tx))) {
-    const float growth = ty_per_y(curve), start_dz = detector.z[start] - middle_z;
-    start_x_ = x_at(curve, start_dz);
-    y_per_x_ = (growth * start_dz - 1.F) / detector.dxdy[start];
-    SLUICE_UNROLLED
-    for (int k = 0; k < others; ++k) {
-      const float dz = detector.z[layer(k)] - middle_z;
-      x_[k] = x_at(curve, dz);
-      x_per_y_[k] = -detector.dxdy[layer(k)] * fma(growth, dz, 1.F);
-    }
-  }
-
-  SLUICE_DEVICE Mask operator()(Lanes at) const {
-    const Float y = (x_of(Int(half_ + 2 * start_), at.load(index_.place)) - start_x_) * y_per_x_;
+// The test of the hits that each lane's curve crosses in the layer `start`: whether enough other stereo
+// layers agree. It leaves out a track with a hit in the first start, which is found from there.
+SLUICE_DEVICE auto height_test(const SubGroup& group, const ScifiGeometry& detector, const Index& index,
+                               const Curve<Float>& curve, Int half, int start, Int holes) {
+  // Where the curve is in another layer goes with its height, which counts away from the beam.
+  struct Crossing {
+    int layer;
+    GroupValue cell, cells_per_height;
+  };
+  const auto each = [&](auto value) { return GroupValue(group, value); };
+  const Float growth = ty_per_y(curve), side = to_float(half + half - 1);
+  const Tolerance near(stereo_tolerance(turn_of(curve.x, curve.tx)));
+  const auto in = [&](int layer) {
+    const float dz = detector.z[layer] - middle_z;
+    return Crossing{layer, each(near.cell_of(half, x_at(curve, dz))),
+                    each(fma(growth, Float(dz), Float(1.F)) * side * (-2 * detector.dxdy[layer]))};
+  };
+  const float start_dz = detector.z[start] - middle_z;
+  const Float height_per_x = (growth * start_dz - 1.F) * side / detector.dxdy[start];
+  return [index, start, others = std::array{in(1), in(9), in(2), in(10), in(2 * first_start + 1 - start)},
+          origins = each(origin_of(half + 2 * start)),
+          at_origin = each(-x_at(curve, start_dz) * height_per_x),
+          per_step = each(height_per_x * mm_per_step),
+          needed = each(Int(4) + ones(start != first_start) - holes),
+          all_cells = each(near.cells)](int lane, Lanes at) {
+    const Float height =
+        fma(to_float(at.load(index.place) - origins.integer(lane)), per_step[lane], at_origin[lane]);
+    const Int cells = all_cells.integer(lane);
+    // The crossed fibres span some 400 cells, whichever way.
     const auto has = [&](int k) {
-      const Float x = fma(y, Float(x_per_y_[k]), Float(x_[k]));
-      return ones(index_.has_hit_above(at, half_ + 2 * layer(k), least_x(k), x, near_));
+      return index.has_hit(at, others[k].layer,
+                           fma(height, others[k].cells_per_height[lane], others[k].cell[lane]), cells, 480);
     };
     // At the seam, hits may be in the other half.
-    Int spare = choose(abs(y) < seam, holes_ + 1, holes_) - ones(start_ != first_start);
-    const auto survives = [&](int k) {
-      spare = spare + has(k) + has(k + 1) - 2;
-      return spare >= 0;
-    };
-    const auto ends_well = [&] {
-      const Int other_start = has(4);
-      return (spare + other_start > 0 && Mask(start_ == first_start)) ||
-             (other_start == 0 && Mask(start_ != first_start));
-    };
-    // A thread stops at the first of these that fails. A vector does better without a branch.
-    return y * to_float(2 * half_ - 1) > -seam && survives(0) && survives(2) && ends_well();
-  }
-
- private:
-  static constexpr int others = 5;
-  // From the beam to the fibres' far ends, x changes by about 200 mm, up or down.
-  [[nodiscard]] SLUICE_DEVICE float least_x(int k) const {
-    return fma(x_per_y_[k], half_ == 0 ? -1200.F : 1200.F, x_[k] - 235.F);
-  }
-  [[nodiscard]] SLUICE_DEVICE int layer(int k) const {
-    return k < 4 ? 1 + k / 2 + 8 * (k % 2) : 2 * first_start + 1 - start_;
-  }
-
-  Index index_;
-  int half_, start_, holes_;
-  Tolerance near_;
-  float start_x_, y_per_x_, x_[others], x_per_y_[others];
-};
+    const Int spare = ones(height < seam) + ones(has(0)) + ones(has(1)) + ones(has(2)) + ones(has(3)) -
+                      needed.integer(lane);
+    const Mask has_other = has(4);
+    const Mask is_enough = start == first_start ? spare + ones(has_other) > 0 : !has_other;
+    return spare >= 0 && is_enough && height > -seam;
+  };
+}
 
 }  // namespace sluice::scifi

@@ -156,7 +156,7 @@ struct Seeding {
     for (int k = 0; k < octet; k += 4) {
       const auto outer = four_rows(at, free.outer, first_outer + k);
       SLUICE_UNROLLED
-      for (int i = 0; i < 4; ++i) before[k + i] = middle.slopes_to(outer(i));
+      for (int i = 0; i < 4; ++i) before[k + i] = middle.slopes_to(outer[i]);
     }
     Cheapest best;
     for_own_window(

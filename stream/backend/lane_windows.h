@@ -55,7 +55,8 @@ enum class Taker : uint8_t { any_thread, own_thread };
 
 // A sub-group's search of the windows that next(LaneWindows&) sets, until that returns false. For their
 // items, which are below 2^26, judge(lane, Lanes, measure(lane, Lanes)) gives a Verdict. take(lane, item,
-// value) is called for those that pass, in any order. A vector's idle lanes see the items after the window.
+// value) is called for those that pass, in any order. In `measure`, a vector's idle lanes see the items after
+// the window.
 //
 // A GPU gives each item a thread, so `lane` counts from the calling thread's first, and may be another's.
 // Read its values from a GroupValue, in `measure` and `judge` and under no condition.
@@ -91,7 +92,8 @@ SLUICE_DEVICE void search_windows([[maybe_unused]] const SubGroup& group, Next n
     const auto items_of = [&](int i) { return Lanes::full(firsts[i] & item_mask); };
     for (int i = 0; i < vectors; ++i) measured[i] = measure(lane_of(firsts[i]), items_of(i));
     for (int i = 0; i < vectors; ++i) {
-      const Verdict verdict = judge(lane_of(firsts[i]), items_of(i), measured[i]);
+      const Verdict verdict =
+          judge(lane_of(firsts[i]), Lanes(0, sizes[i]).moved_by(firsts[i] & item_mask), measured[i]);
       const Keep keep = all.keep(verdict.passed && all.index() < sizes[i], passed);
       keep(items, all.index() + firsts[i]);
       keep(values, verdict.value);
@@ -126,11 +128,31 @@ SLUICE_DEVICE void search_windows([[maybe_unused]] const SubGroup& group, Next n
 #endif
 }
 
+// The same for one window in each lane, and a test(lane, Lanes) of one step. take(owner, item) has those that
+// pass, with the index in `owners` of their window.
+template <class Test, class Take>
+SLUICE_DEVICE void sift_windows(const SubGroup& group, Lanes owners, Ranges windows, Test test, Take take) {
+  const int first_owner = group.shuffle(owners.first(), 0);
+  bool is_given = false;
+  const auto next = [&](LaneWindows& left) {
+    if (!is_given) left = {windows.begin, windows.end};
+    const bool is_first = !is_given;
+    is_given = true;
+    return is_first;
+  };
+  search_windows<Taker::any_thread>(
+      group, next, [](int /*lane*/, Lanes /*at*/) { return 0; },
+      [&](int lane, Lanes at, int /*measured*/) { return Verdict{test(lane, at), 0}; },
+      [&](int lane, int item, int /*value*/) { take(first_owner + group.lane() + lane, item); });
+}
+
 // A value of each lane of a sub-group, for that search.
 class GroupValue {
  public:
   SLUICE_DEVICE GroupValue(const SubGroup& group, Float value) : group_(group), own_(value) {}
+  SLUICE_DEVICE GroupValue(const SubGroup& group, Int value) : GroupValue(group, as_float(value)) {}
   SLUICE_DEVICE Float operator[](int lane) const { return group_.shuffle(own_[lane], group_.lane() + lane); }
+  [[nodiscard]] SLUICE_DEVICE Int integer(int lane) const { return as_int((*this)[lane]); }
 
  private:
   [[no_unique_address]] SubGroup group_;

@@ -65,7 +65,11 @@ struct Vector {
   friend Mask operator<(Vector a, Vector b) { return hn::Lt(a.raw, b.raw); }
   friend Mask operator>(Vector a, Vector b) { return hn::Gt(a.raw, b.raw); }
   friend Mask operator==(Vector a, Vector b) { return hn::Eq(a.raw, b.raw); }
-  friend Mask operator!=(Vector a, Vector b) { return !(a == b); }
+  friend Mask operator!=(Vector a, Vector b) {
+    // Highway's is false for a NaN.
+    if constexpr (std::is_integral_v<T>) return hn::Ne(a.raw, b.raw);
+    return !(a == b);
+  }
   friend Mask operator<=(Vector a, Vector b) { return b >= a; }
   friend Mask operator>=(Vector a, Vector b) {
     if constexpr (std::is_integral_v<T>) {
@@ -98,9 +102,7 @@ inline Int choose(Mask mask, Int yes, Int no) {
 inline Float choose(Mask mask, float yes, float no) { return choose(mask, Float(yes), Float(no)); }
 inline Int choose(Mask mask, int yes, int no) { return choose(mask, Int(yes), Int(no)); }
 
-inline Int ones(Mask mask) {
-  return Int(0) - Int(hn::BitCast(Tag<int>(), hn::VecFromMask(Tag<float>(), mask.raw)));
-}
+inline Int ones(Mask mask) { return hn::IfThenElseZero(hn::RebindMask(Tag<int>(), mask.raw), Int(1).raw); }
 
 inline Float where(Mask mask, Float value) { return hn::IfThenElseZero(mask.raw, value.raw); }
 inline Int unless(Mask mask, Int value) {

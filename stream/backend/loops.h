@@ -41,6 +41,18 @@ class Loops : public Team {
              [&](int vector) { body(Lanes(vector * Lanes::width, n)); });
   }
 
+  // The same for a body(Lanes, Mask is_own) that makes calls of its sub-group. Threads past the end take
+  // part, with the last item and no lane of their own.
+  template <class Body>
+  SLUICE_DEVICE void for_lanes_together(int n, Body body) const {
+    SLUICE_SHORT_LOOP
+    for (int i = first_lane(); i - warp().lane() < n; i += lanes()) {
+      const Lanes at(min(i, n - 1), n);
+      body(at, at.valid() && Mask(i < n));
+    }
+    sync();
+  }
+
   // Gives each item a whole sub-group, all of whose lanes call body(item).
   template <class Body>
   SLUICE_DEVICE void for_each_by_sub_group(int n, Body body) const {

@@ -20,10 +20,10 @@ SLUICE_DEVICE void for_window(int begin, int end, Body body) {
   }
 }
 
-// Gives a function from 0, 1, 2 and 3 to the row that far past each lane's `first`. The last three may lie
+// The four rows from each lane's `first` on, by their number. The last three may lie
 // past the end. It is quickest where the lanes' rows rise and are close together.
 template <class Rows>
-SLUICE_DEVICE auto four_rows(Lanes at, const Rows& rows, Int first) {
+SLUICE_DEVICE auto four_rows([[maybe_unused]] Lanes at, const Rows& rows, Int first) {
 #ifdef SLUICE_VECTORS
   std::array<typename Rows::template RowOf<Float>, 4> four;
   const auto fill = [&](auto words_of) {
@@ -48,9 +48,14 @@ SLUICE_DEVICE auto four_rows(Lanes at, const Rows& rows, Int first) {
   } else {
     fill([&](const float* column) { return at.gather_four(column, first); });
   }
-  return [four](int k) { return four[k]; };
+  return four;
 #else
-  return [at, rows, first](int k) { return at.gather(rows, first + k); };
+  struct Four {
+    const Rows& all;
+    int start;
+    SLUICE_DEVICE auto operator[](int k) const { return all[start + k]; }
+  };
+  return Four{rows, first};
 #endif
 }
 
@@ -60,7 +65,7 @@ SLUICE_DEVICE void for_own_window(Lanes at, const Rows& rows, Int begin, Int end
   if constexpr (Lanes::width > 1) {
     do {
       const auto row = four_rows(at, rows, begin);
-      const auto visit = [&](int k) { body(begin + k < end, begin + k, row(k)); };
+      const auto visit = [&](int k) { body(begin + k < end, begin + k, row[k]); };
       visit(0), visit(1), visit(2), visit(3);
       begin = min(begin + 4, max(begin, end));
     } while (any(at.valid() && begin < end));
@@ -169,19 +174,16 @@ struct Bracket {
   // Walks on from a row that is not past it. The list has values beyond any wanted at both ends.
   SLUICE_DEVICE static Bracket from(Lanes at, const int* rising, Int row, Int wanted) {
 #ifdef SLUICE_VECTORS
-    // Eight neighbours cost about as much as two gathers, and are nearly always enough.
+    // Four neighbours cost little more than one gather.
     for (;;) {
-      Float eight[8];
-      at.gather_eight(reinterpret_cast<const float*>(rising - 1), row, eight);
-      Bracket found{row, as_int(eight[0]), as_int(eight[1])};
-      SLUICE_UNROLLED
-      for (int i = 2; i < 8; ++i) {
-        const Mask moves = found.above < wanted;
-        found = {choose(moves, row + (i - 1), found.row), choose(moves, found.above, found.below),
-                 choose(moves, as_int(eight[i]), found.above)};
-      }
-      if (!any(at.valid() && found.above < wanted)) return found;
-      row = found.row;
+      const auto four = at.gather_four(reinterpret_cast<const float*>(rising - 1), row);
+      const auto value = [&](int i) { return as_int(four[i]); };
+      const Mask one = value(1) < wanted, two = one && value(2) < wanted;
+      const auto moved = [&](int i) {
+        return choose(two, value(i + 2), choose(one, value(i + 1), value(i)));
+      };
+      row = row + ones(one) + ones(two);
+      if (!any(at.valid() && moved(1) < wanted)) return {row, moved(0), moved(1)};
     }
 #else
     Bracket found{row, at.gather(rising - 1, row), at.gather(rising, row)};
