@@ -19,7 +19,7 @@ struct Clue {
   struct Choose {};
   struct Deal {};
   struct Cluster {
-    static constexpr LaunchShape shape{};
+    static constexpr LaunchShape shape{.shared_bytes = 44 << 10, .registers = 96};
   };
   enum Task : uint8_t {
     clear,

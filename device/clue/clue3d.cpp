@@ -253,7 +253,7 @@ struct Clue3d {
   SLUICE_DEVICE void for_candidates(const Block& block, const Neighbours& others, Lanes at,
                                     const Int& wanted2, Meet meet) const {
     const clue::TileRing tiles = ring(block);
-    const Clue3dNeighbour<Float> own = at.gather(others, unless(!at.valid(), at.index()));
+    const Clue3dNeighbour<Float> own = at.load(others);
     const Float z = at.load(block.reopen(sorted).z), a = own.slope * z;
     const auto search = [&](int step) {
       const Int level = own.key + step * (1 << layer_bits);
@@ -292,7 +292,7 @@ struct Clue3d {
     const Neighbours others = with_energies(block), out = with_densities(block);
     const int skipped = skips_layer_47 != 0 ? 47 : -1;
     block.for_share_of_lanes(s.size, [&](Lanes at) {
-      Clue3dNeighbour<Float> own = at.gather(others, unless(!at.valid(), at.index()));
+      Clue3dNeighbour<Float> own = at.load(others);
       const Float radius = at.load(s.own_radius);
       const Float radius2 = choose(radius < 0.F, Float(dc2), square(radius));
       Float sum = 0.F;

@@ -78,15 +78,14 @@ class Layer : public LayerColumns {
   SLUICE_DEVICE void arrange(const Block& block, const Records<Point>& records) const {
     const Settings s = settings_;
     const TileRing ring = ring_;
-    const auto point_at = [&](Lanes at, Int place) {
-      Point<Float> point = at.gather(records, place);
+    const auto wrapped = [&](Lanes at, Point<Float> point) {
       if (s.strips > 0)
         point.across = as_float(
             for_each_lane(at, [&](float across) { return as_int(s.wrapped(across)); }, point.across));
       return point;
     };
     block.for_lanes(ring.points, [&](Lanes at) {
-      const Point<Float> point = point_at(at, unless(!at.valid(), at.index()));
+      const Point<Float> point = wrapped(at, at.load(records));
       at.store(unsorted_bin, ring.bin_of(s.strip_of(point.across), s.tile_of(point.along)));
     });
     sort.restoring_order(
@@ -94,13 +93,14 @@ class Layer : public LayerColumns {
         [&](int i, int row) { order[row] = i; });
     block.for_lanes(ring.points, [&](Lanes at) {
       records.prefetch(ring.points, at.first() + ahead);
-      const Point<Float> point = point_at(at, at.load(order));
+      const Point<Float> point = wrapped(at, at.gather(records, at.load(order)));
       at.store(sorted, {point.along, point.across, point.weight * s.amplitude, Int(INT32_MAX) - point.row});
       at.store(weight, point.weight);
       if (sizes_ != nullptr) at.store(size, at.gather(sizes_, point.row));
       // Computing these again is cheaper than fetching them.
-      at.store(strip, s.strip_of(point.across));
-      at.store(bin, ring.bin_of(s.strip_of(point.across), s.tile_of(point.along)));
+      const Int own_strip = s.strip_of(point.across);
+      at.store(strip, own_strip);
+      at.store(bin, ring.bin_of(own_strip, s.tile_of(point.along)));
     });
   }
 
@@ -159,16 +159,15 @@ class Layer : public LayerColumns {
       // Where the windows of two strips overlap on the ring, a neighbour must still count once.
       const bool overlaps = !is_plain || (Lanes::width > 1 && ring.span(at, settings_.density_tiles) >
                                                                   2 * ring.stride - ring.bins);
-      ring.for_steps(at, own, 1, [&](int step) {
-        ring.for_strip(at, step, settings_.density_tiles, [&](int j) {
-          const Neighbour<float> other = others[j];
-          const Float distance2 = measure(j, other);
-          const Float term = is_plain ? Float(other.value) : settings_.falloff(distance2) * other.value;
-          Mask counts = distance2 <= dc2;
-          if (overlaps) counts = counts && own + step == strip[j];
-          if (step == 0) counts = counts && at.index() != j;
-          sum = sum + where(counts, term);
-        });
+      ring.for_near(at, own, 1, settings_.density_tiles, [&](int j, int step) {
+        const Neighbour<float> other = others[j];
+        const Float distance2 = measure(j, other);
+        const Float term = is_plain ? Float(other.value) : settings_.falloff(distance2) * other.value;
+        Mask counts = distance2 <= dc2;
+        if (overlaps) counts = counts && own + step == strip[j];
+        // A point meets itself only in its own strip, but a thread has one loop for all three.
+        if (Lanes::width == 1 || step == 0) counts = counts && at.index() != j;
+        sum = sum + where(counts, term);
       });
       at.store(rho, sum + at.load(weight));
     });
@@ -189,7 +188,7 @@ class Layer : public LayerColumns {
       const Int density = as_int(own.value), me = own.earliness;
       Nearest best{as_int(choose(own.value >= settings_.rhoc, settings_.dense_reach2, settings_.reach2))};
       Int place = at.index();
-      const auto meet = [&](int j) {
+      const auto meet = [&](int j, int /*step*/) {
         // Of equal densities the later row is the higher, and of equal distances the earlier is the nearer.
         const Neighbour<float> other = others[j];
         const Mask is_higher = density - ones(me > other.earliness) < as_int(other.value);
@@ -198,8 +197,7 @@ class Layer : public LayerColumns {
       // The window doubles for as long as a closer point might lie outside it.
       for (int reach = 1;; reach *= 2) {
         const bool is_whole = 8 * reach * reach > ring.bins;
-        ring.for_steps(at, at.load(strip), is_whole ? 0 : reach,
-                       [&](int step) { ring.for_strip(at, step, is_whole ? ring.bins : 2 * reach, meet); });
+        ring.for_near(at, at.load(strip), is_whole ? 0 : reach, is_whole ? ring.bins : 2 * reach, meet);
         const float searched2 = square(to_float(reach) * settings_.covered);
         if (is_whole || !any(at.valid() && as_float(best.distance2) > searched2)) break;
       }

@@ -54,6 +54,26 @@ struct TileRing {
     }
   }
 
+  // Calls meet(j, step) in the same way for each strip within `reach` of the lanes' own.
+  template <class Meet>
+  SLUICE_DEVICE void for_near(Lanes at, Int own, int reach, int margin, Meet meet) const {
+    const int length = span(at, margin), middle = bin[at.first()] - margin;
+    const int below = (middle - stride) & (bins - 1), above = (middle + stride) & (bins - 1);
+    // With a loop for each strip, a warp would take as long over each as the thread in which it is fullest.
+    if (Lanes::width == 1 && reach == 1 && strips == 0 && middle >= 0 &&
+        max(max(below, above), middle) + length <= bins) {
+      const auto from = [&](int first) { return Range{offsets[first], offsets[first + length]}; };
+      const Range a = from(below), b = from(middle), c = from(above);
+      const int b_end = a.end + b.size(), c_end = b_end + c.size();
+      SLUICE_SHORT_LOOP
+      for (int i = a.begin; i < c_end; ++i)
+        meet(i + (i < a.end ? 0 : (i < b_end ? b.begin - a.end : c.begin - b_end)),
+             ones(i >= b_end) - ones(i < a.end));
+      return;
+    }
+    for_steps(at, own, reach, [&](int step) { for_strip(at, step, margin, [&](int j) { meet(j, step); }); });
+  }
+
   // How many points are `step` strips on from a bin, and at most `margin` tiles to the side.
   [[nodiscard]] SLUICE_DEVICE int points_near(int own, int step, int margin) const {
     const int from = bin_of(step, own - margin), to = from + min(2 * margin + 1, bins);

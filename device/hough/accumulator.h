@@ -20,7 +20,8 @@ struct Binning {
 // One pivot per GPU thread or vector lane. All threads of a sub-group make each call together.
 class Accumulator {
  public:
-  // A lane's words begin at `words + lane`, and are `stride` apart. Hits that are `used` do not vote.
+  // A lane's words begin at `words + lane`, and are `stride` apart. They are all zero. Hits that are `used`
+  // do not vote.
   SLUICE_DEVICE Accumulator(const PointIndex& index, const Pass& pass, const Binning& binning,
                             const uint16_t* used, int* words, int stride, const SubGroup& group, Int pivot)
       : index_(index),
@@ -49,17 +50,6 @@ class Accumulator {
   template <class Take>
   SLUICE_DEVICE void find_seeds(Mask is_open, Take take) {
     const int rows = binning_.z0_bins;
-    // A thread clears four words at once, whichever lanes they belong to.
-    if (!Block::is_serial && group_.width() == stride_ && stride_ % 4 == 0) {
-      struct alignas(16) Four {
-        int words[4];
-      };
-      Four* all = reinterpret_cast<Four*>(words_ - group_.lane());
-      for (int i = group_.lane(); i < binning_.words() * stride_ / 4; i += stride_) all[i] = {};
-    } else {
-      for (int row = 0; row < binning_.words(); ++row) own_.store(&word(0, row), Int(0));
-    }
-    group_.sync();
     // For a stub, the overlapping modules of the pivot's own surface take the place of the inner one.
     // A fourth vote comes from the second surface outside, and a fifth from the second inside.
     const int turns = pass_.kind == Pass::stubs ? 2 : binning_.min_votes - 1;

@@ -97,6 +97,11 @@ class SectorSearch {
   [[nodiscard]] SLUICE_SEARCH int vote(Range& pivots) const {
     block_.for_each(1, [&](int) { counts_.seeds = 0, counts_.tried = 0; });
     for (int first = pivots.begin; first < pivots.end; first += block_.lanes()) {
+      struct alignas(16) Four {
+        int words[4];
+      };
+      block_.fill(reinterpret_cast<Four*>(planes_), (settings_.binning.words() * block_.lanes() + 3) / 4,
+                  Four{});
       const SubGroup group = block_.sub_group();
       if (const int i = first + block_.first_lane(); i - group.lane() < pivots.end) {
         const Lanes all = Lanes::full(i);

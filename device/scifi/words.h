@@ -39,7 +39,6 @@ class BankWords {
       channel = first + (word >> 2 & 127);
     }
     WordHits own{channel << 2 | (word & 3), 1, is_sound};
-    if (Lanes::width == 1 && !any((word & wide_flag) != 0)) return own;
 
     const Mask closes = is_closing(at, word, before), has_next = at.index() + 1 < size && !closes;
     const Int next = any(has_next) ? at.load(words_ + 1) : Int(0);

@@ -47,6 +47,10 @@ class Records {
     return std::bit_cast<Row<Float>>(FourWords::load([&](int lane) { return records.words(at[lane]); }));
   }
 
+  friend Row<Float> load_row(Lanes lanes, const Records& records) {
+    return gather_row(lanes, records, unless(!lanes.valid(), lanes.index()));
+  }
+
   void scatter(Lanes lanes, Int place, const Row<Float>& row) const {
     const Places at(place);
     std::bit_cast<FourWords>(row).store([&](int lane) { return words(at[lane]); }, count(lanes.valid()));
@@ -64,6 +68,9 @@ class Records {
 #else
   friend SLUICE_DEVICE Row<float> gather_row(Lanes /*lanes*/, const Records& records, int place) {
     return records[place];
+  }
+  friend SLUICE_DEVICE Row<float> load_row(Lanes lanes, const Records& records) {
+    return records[lanes.first()];
   }
   SLUICE_DEVICE void scatter(Lanes /*lanes*/, int place, const Row<float>& row) const {
     first_[place] = Record{row};

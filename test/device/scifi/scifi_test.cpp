@@ -51,6 +51,34 @@ TEST_P(ScifiChain, WideClustersBecomeTheHitsOfTheirVersion) {
   EXPECT_TRUE(std::is_sorted(hits.xAtYEq0, hits.xAtYEq0 + hits.size));
 }
 
+// Long rows of flagged words, whose pairs lie across the ends of vectors and warps.
+TEST_P(ScifiChain, WordsPairOffAsIfReadOneByOne) {
+  job.sequence = sequence_of({"scifi_decode"});
+  std::mt19937 random(5);
+  Events events;
+  std::vector<std::multiset<int>> expected(20);
+  for (std::multiset<int>& places : expected) {
+    std::vector<uint16_t> words;
+    for (int link = 0; link < 8; ++link) {
+      for (unsigned channel = 1 + random() % 9; channel < 128; channel += 1 + random() % 12)
+        words.push_back(word(link, channel, random() % 2, random() % 8 != 0));
+    }
+    for (size_t i = 0; i < words.size(); ++i) {
+      const int own = words[i], next = i + 1 < words.size() ? words[i + 1] : 0, apart = next / 4 - own / 4;
+      if ((own & next & 1) == 0 || own >> 9 != next >> 9 || apart <= 2) {
+        places.insert(own / 2);
+        continue;
+      }
+      for (int step = 4; step < apart; step += 4) places.insert(own / 2 + 2 * step);
+      places.insert(next / 2 - (apart <= 4 ? 4 : 0));
+      ++i;
+    }
+    events.push_back(join({bank_of(5, words)}));
+  }
+  for (size_t e = 0; const Outcome& outcome : job.run(events).events)
+    EXPECT_EQ(places_in(outcome), expected[e++]);
+}
+
 TEST_P(ScifiChain, ABadBankFlagsItsEventWithSourceAndVersion) {
   job.sequence = sequence_of({"scifi_decode"});
   const std::vector<std::pair<OwnedBank, Cause>> cases{
