@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <string>
 
 #include "device/clue/space.h"
 
@@ -83,13 +84,11 @@ inline Grid grid_for(const SpaceSettings& space, int coordinates, float covered,
 
 // `has_own_periods` says whether the parameters here give any.
 inline SpaceSettings declare_space(Declaration& d, const Settings& s, int is_x_across, int& has_own_periods) {
-  static constexpr const char* names[calorimeter::max_dimensions]{
-      "period_x0", "period_x1", "period_x2", "period_x3", "period_x4",
-      "period_x5", "period_x6", "period_x7", "period_x8", "period_x9"};
   SpaceSettings space{};
   for (int c = 0; c < calorimeter::max_dimensions; ++c)
-    d.parameter(space.period[c], names[c], 0, {0, 1e12}, "input units",
-                "The period of that coordinate, or 0.");
+    d.parameter(
+        space.period[c], ("period_x" + std::to_string(c)).c_str(), 0, {0, 1e12}, "input units",
+        ("The period of the coordinate x" + std::to_string(c) + ", or 0 if it does not wrap round.").c_str());
   has_own_periods = std::ranges::max(space.period) > 0 ? 1 : 0;
   d.require(has_own_periods == 0 || s.period == 0, "periodic does not go with period_x0 and the like");
   if (s.period > 0) space.period[is_x_across != 0 ? 0 : 1] = s.period;
