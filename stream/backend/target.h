@@ -13,7 +13,7 @@
 #define SLUICE_DEVICE inline
 #define SLUICE_ANYWHERE inline
 #define SLUICE_SHORT_LOOP
-#define SLUICE_UNROLLED _Pragma("GCC unroll 16")
+#define SLUICE_UNROLLED
 #endif
 
 #ifndef SLUICE_TEAM

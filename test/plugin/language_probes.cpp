@@ -1,6 +1,8 @@
 // Probes of shapes, sub-groups, rows, short lists and claims. Each exists in every shape, under one name.
 #include "device/common/claims.h"
 #include "device/common/math.h"
+#include "stream/backend/bit_map.h"
+#include "stream/backend/lane_windows.h"
 #include "stream/kernel.h"
 #include "test/plugin/probes.h"
 
@@ -140,6 +142,54 @@ struct ByPairs {
 };
 using Pairs = InAnyShape<ByPairs>;
 SLUICE_ALGORITHM(Pairs, "probe_pairs", "A sum over the pairs of numbers below two remainders of each word.");
+
+// A word's low bits say how far before it its window starts, and its high ones how long that is.
+struct ByWindows {
+  struct Memory : Scratch {
+    int size;
+    int bits = 8 * size + 64;
+    Table<Halved> rows = take(size);
+    int* map = take(BitMap<int>::words_for(bits));
+  };
+
+  SLUICE_DEVICE static void run(Block& block, const int* words, const Memory& memory,
+                                const Output<Numbers>& result) {
+    const int n = memory.size;
+    const auto out = block.reserve(result, 3 * n);
+    if (block.failed()) return;
+    int *walked = out.value, *sifted = walked + n, *neighbours = sifted + n;
+    const BitMap map(memory.map);
+    map.clear(block, memory.bits);
+    block.for_each(n, [&](int i) {
+      put(memory.rows, i, {i, 0.F, words[i]});
+      sifted[i] = 0;
+      map.set(16 + 8 * i + words[i] % 7);
+    });
+    const SubGroup group = block.sub_group();
+    block.for_lanes_together(n, [&](Lanes at, Mask is_own) {
+      // Windows lie close together in events of an even size.
+      const Int word = at.load(words), begin = max(at.index() - (word & (n % 2 == 0 ? 3 : 255)), Int(0));
+      const Int end = min(begin + (word >> 5), Int(n));
+      Int sum = 0;
+      for_own_window(at, memory.rows, begin, end, [&](Mask is_inside, Int item, const Halved<Float>& row) {
+        sum = sum + unless(!is_inside, row.word * (item - begin + 1));
+      });
+      if (any(is_own)) {
+        at.store(walked, sum);
+        at.store(neighbours, map.from(at, (begin << 3) + (word & 15), 100) & 0x1FFFF);
+      }
+      sift_windows(
+          group, at, {begin, choose(is_own, end, begin)},
+          [words, own = GroupValue(group, word)](int lane, Lanes others) {
+            return ((others.load(words) + own.integer(lane)) & 1) != 0;
+          },
+          [&](int owner, int item) { Block::atomic_add(sifted[owner], item); });
+    });
+  }
+};
+using OwnWindows = InAnyShape<ByWindows>;
+SLUICE_ALGORITHM(OwnWindows, "probe_windows",
+                 "Two sums over a window before each word, and some bits of a map there.");
 
 template <class Word>
 struct ByClaims {

@@ -266,6 +266,26 @@ TEST_P(Primitives, ForPairsVisitsEachPairOnce) {
   expect_in_every_shape("probe_pairs", plain, few_on_simt(1500, 33));
 }
 
+TEST_P(Primitives, EachLaneSeesItsOwnWindowAndBits) {
+  const auto plain = [](const Words& words) {
+    const int n = static_cast<int>(words.size());
+    std::vector<bool> map(8 * n + 64);
+    for (int i = 0; i < n; ++i) map[16 + 8 * i + words[i] % 7] = true;
+    Words sums(3 * words.size());
+    for (int i = 0; i < n; ++i) {
+      const int begin = std::max(i - words[i] % (n % 2 == 0 ? 4 : 256), 0);
+      for (int j = begin; j < std::min(begin + words[i] / 32, n); ++j) {
+        sums[i] += words[j] * (j - begin + 1);
+        if ((words[i] + words[j]) % 2 != 0) sums[n + i] += j;
+      }
+      for (int bit = 0; bit < 17; ++bit)
+        sums[2 * n + i] |= map[8 * begin + words[i] % 16 + bit] ? 1 << bit : 0;
+    }
+    return sums;
+  };
+  expect_in_every_shape("probe_windows", plain, few_on_simt(1500, 33));
+}
+
 TEST_P(Primitives, EachHitGoesToOneClaimEvenAmongEqualRanks) {
   for (const char* probe : {"probe_claims", "probe_wide_claims"}) {
     expect_in_every_shape(
