@@ -25,11 +25,6 @@ std::vector<std::string> names_of(const Items& items) {
   return names;
 }
 
-// By name, since each module has its own copy of a layout.
-bool holds(const Slot& slot, const Layout& layout) {
-  return slot.layout != nullptr && std::string_view(slot.layout->name) == layout.name;
-}
-
 // Adds a stage to the sequence from what its algorithm declares.
 class StageBuilder final : public Declaration {
  public:
@@ -124,9 +119,9 @@ class StageBuilder final : public Declaration {
   void made_from(const Buffer& input, const Buffer& source) override {
     if (!connect_) return;
     int other = -1;
-    for (const Stage::InputPort& port : sequence_.stages[sequence_.slots[input.slot].producer].inputs) {
+    for (const Stage::InputPort& port : sequence_.stage_of(input.slot).inputs) {
       if (port.slot == source.slot) return;
-      if (holds(sequence_.slots[source.slot], *port.layout)) other = port.slot;
+      if (sequence_.slots[source.slot].holds(*port.layout)) other = port.slot;
     }
     if (other < 0) return;
     refuse(entry_.place + "/inputs",
@@ -196,7 +191,7 @@ class StageBuilder final : public Declaration {
     std::vector<std::string> labels;
     for (int s = 0; s < static_cast<int>(sequence_.slots.size()); ++s) {
       const Slot& slot = sequence_.slots[s];
-      if (slot.producer < index_ && holds(slot, layout)) {
+      if (slot.producer < index_ && slot.holds(layout)) {
         slots.push_back(s);
         labels.push_back(sequence_.label(s));
       }
@@ -217,7 +212,7 @@ class StageBuilder final : public Declaration {
   }
 
   bool add_input(Buffer& port, const char* name, const Layout& layout, bool is_optional) override {
-    const auto makes_it = [&](const Slot& slot) { return holds(slot, layout); };
+    const auto makes_it = [&](const Slot& slot) { return slot.holds(layout); };
     if (connect_ && is_optional && !entry_.inputs.contains(name) &&
         std::ranges::none_of(sequence_.slots, makes_it))
       return false;
@@ -231,9 +226,9 @@ class StageBuilder final : public Declaration {
   }
   void add_companion(Buffer& port, const Buffer& belongs_to, const Layout& layout) override {
     if (!connect_) return;
-    const Stage& producer = sequence_.stages[sequence_.slots[belongs_to.slot].producer];
+    const Stage& producer = sequence_.stage_of(belongs_to.slot);
     const auto slot =
-        std::ranges::find_if(producer.slots, [&](int s) { return holds(sequence_.slots[s], layout); });
+        std::ranges::find_if(producer.slots, [&](int s) { return sequence_.slots[s].holds(layout); });
     if (slot == producer.slots.end()) {
       refuse(entry_.place, fmt::format("{} also needs {} from {}, which makes none", entry_.name, layout.name,
                                        producer.name));
@@ -325,15 +320,29 @@ Sequence describe_algorithms(const Backend& backend) {
   return sequence;
 }
 
-std::string Sequence::label(int slot) const {
-  return stages[slots[slot].producer].name + "." + slots[slot].name;
-}
+std::string Sequence::label(int slot) const { return stage_of(slot).name + "." + slots[slot].name; }
 
 int Sequence::find_output(int stage, std::string_view name) const {
   for (const int slot : stages[stage].slots) {
     if (slots[slot].kind == Slot::Kind::collection && slots[slot].name == name) return slot;
   }
   return -1;
+}
+
+int Sequence::find_input(int stage, const Layout& type) const {
+  for (const Stage::InputPort& input : stages[stage].inputs) {
+    if (slots[input.slot].holds(type)) return input.slot;
+  }
+  return -1;
+}
+
+std::vector<int> Sequence::slots_of(std::initializer_list<const Layout*> types) const {
+  std::vector<int> found;
+  for (int s = 0; s < std::ssize(slots); ++s) {
+    const auto is_held = [&](const Layout* type) { return slots[s].holds(*type); };
+    if (slots[s].physics && std::ranges::any_of(types, is_held)) found.push_back(s);
+  }
+  return found;
 }
 
 void Sequence::attach(Buffer& port, int slot) {

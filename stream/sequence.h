@@ -45,6 +45,10 @@ struct Slot {
   bool has_conjugate = false;  // and whether their daughters tell them from their antiparticles
 
   [[nodiscard]] size_t unit_bytes() const { return layout != nullptr ? layout->row_bytes() : 1; }
+  // By name, since each module has its own copy of a layout.
+  [[nodiscard]] bool holds(const Layout& type) const {
+    return layout != nullptr && std::string_view(layout->name) == type.name;
+  }
 };
 
 struct Stage {
@@ -132,12 +136,17 @@ struct Sequence {
   bool hashes_at_end = false;
   int shared_slot = -1;  // of the first algorithm that devices can share
 
-  [[nodiscard]] bool is_of_a_line(int slot) const { return stages[slots[slot].producer].fires.has_value(); }
+  [[nodiscard]] const Stage& stage_of(int slot) const { return stages[slots[slot].producer]; }
+  [[nodiscard]] bool is_of_a_line(int slot) const { return stage_of(slot).fires.has_value(); }
 
   // "algorithm.output"
   [[nodiscard]] std::string label(int slot) const;
   // The output called `name` of a stage, or -1.
   [[nodiscard]] int find_output(int stage, std::string_view name) const;
+  // The slot of this collection that a stage reads, or -1.
+  [[nodiscard]] int find_input(int stage, const Layout& type) const;
+  // Every slot of these collections that can come back from the device, in their order.
+  [[nodiscard]] std::vector<int> slots_of(std::initializer_list<const Layout*> types) const;
   // These are for the stage that was added last. The third returns the offset.
   void attach(Buffer& port, int slot);
   void link(int slot, std::string_view column, const std::string& label, int target);

@@ -8,7 +8,7 @@ namespace sluice {
 TableView::TableView(const Sequence& sequence, int of)
     : slot(of),
       name(sequence.label(of)),
-      algorithm(sequence.stages[sequence.slots[of].producer].name),
+      algorithm(sequence.stage_of(of).name),
       output(sequence.slots[of].name),
       type(sequence.slots[of].layout->name) {
   const Layout& layout = *sequence.slots[of].layout;

@@ -8,22 +8,6 @@
 
 namespace sluice {
 
-// Every slot of this collection that comes back from the device.
-inline std::vector<int> slots_of(const Sequence& sequence, std::initializer_list<const Layout*> layouts) {
-  std::vector<int> slots;
-  for (int s = 0; s < std::ssize(sequence.slots); ++s) {
-    const auto is_its = [&](const Layout* layout) {
-      return std::string_view(layout->name) == sequence.slots[s].layout->name;
-    };
-    if (sequence.slots[s].physics && std::ranges::any_of(layouts, is_its)) slots.push_back(s);
-  }
-  return slots;
-}
-
-inline int hits_slot_of(const Sequence& sequence, int tracks) {
-  return sequence.find_output(sequence.slots[tracks].producer, "hits");
-}
-
 inline EventTruth::Particle particle_along(float pt, float eta, float phi) {
   return {.p = pt * std::cosh(eta), .pt = pt, .eta = eta, .phi = phi};
 }

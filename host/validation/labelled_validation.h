@@ -9,8 +9,7 @@
 
 namespace sluice {
 
-// Slots says where an algorithm's results are, and has the algorithm's name as `stage`.
-template <class Label, class Slots, class Validator>
+template <class Label, class Validator>
 class LabelledValidation : public Validation {
  public:
   void event(const EventResult& result) override {
@@ -26,28 +25,31 @@ class LabelledValidation : public Validation {
 
   [[nodiscard]] std::string tables() const override {
     std::string text;
-    for (const auto& [slots, validator] : checks_) text += titled_table(slots.stage, validator.table());
+    for (const auto& [slot, validator] : checks_)
+      text += titled_table(sequence_.stage_of(slot).name, validator.table());
     return text;
   }
 
   [[nodiscard]] nlohmann::ordered_json summary() const override {
     auto json = nlohmann::ordered_json::object();
-    for (const auto& [slots, validator] : checks_) json[slots.stage] = validator.summary();
+    for (const auto& [slot, validator] : checks_) json[sequence_.stage_of(slot).name] = validator.summary();
     return json;
   }
 
  protected:
   struct Check {
-    Slots slots;
+    int slot;
     Validator validator;
   };
 
-  LabelledValidation(uint8_t label_bank, uint8_t version, const Complaints& complaints)
-      : label_bank_(label_bank), version_(version), damage_(complaints.damage) {}
+  LabelledValidation(const Sequence& sequence, uint8_t label_bank, uint8_t version,
+                     const Complaints& complaints)
+      : sequence_(sequence), label_bank_(label_bank), version_(version), damage_(complaints.damage) {}
 
   // Throws std::runtime_error if the truth does not go with the hits.
   virtual void compare(const EventResult& result, std::vector<Label> labels) = 0;
 
+  const Sequence& sequence_;
   std::vector<Check> checks_;
 
  private:

@@ -17,9 +17,7 @@ std::string share_with_error(uint64_t passed, uint64_t total) {
 }  // namespace
 
 LineValidator::LineValidator(const Sequence& sequence, size_t lines)
-    : has_long_tracks_(std::ranges::any_of(sequence.slots, [](const Slot& slot) {
-        return slot.physics && std::string_view(slot.layout->name) == LongTracks::layout.name;
-      })) {
+    : has_long_tracks_(!sequence.slots_of({&LongTracks::layout}).empty()) {
   for (const Line& line : std::span(sequence.lines).first(lines)) names_.push_back(line.name);
   for (Sample& sample : samples_) sample.passed.resize(lines), sample.passed_by_pt.resize(lines);
 }

@@ -108,7 +108,7 @@ class DecayBuilder {
       sequence_.link(own_, daughter_columns[d], base + (sign > 0 ? "plus" : "minus"), slot);
     for (const Identification& identification : identifications) {
       if (identification.code != code) continue;
-      const Stage& maker = sequence_.stages[sequence_.slots[tracks_].producer];
+      const Stage& maker = sequence_.stage_of(tracks_);
       if (std::ranges::count(maker.inputs, identification.input, &Stage::InputPort::name) == 0)
         descriptor_.refuse(
             written.at, fmt::format("{} has no input that identifies {}", maker.name, identification.input));
@@ -129,7 +129,7 @@ class DecayBuilder {
     const auto named = entry_.inputs.find(label);
     for (int s = 0; s < own_; ++s) {
       const int made = sequence_.slots[s].particle;
-      const std::string& name = sequence_.stages[sequence_.slots[s].producer].name;
+      const std::string& name = sequence_.stage_of(s).name;
       if (made == 0 || (code != 0 ? std::abs(made) != std::abs(code)
                                   : name != written.name && "anti-" + name != written.name))
         continue;
@@ -145,7 +145,7 @@ class DecayBuilder {
     if (chosen < 0) refuse(place, unknown("source of " + written.name, named->second, labels));
     if (labels.size() > 1 && named == entry_.inputs.end())
       refuse(place, fmt::format("choose one of {}", fmt::join(labels, ", ")));
-    const Stage& maker = sequence_.stages[sequence_.slots[chosen].producer];
+    const Stage& maker = sequence_.stage_of(chosen);
     if (std::ranges::count(maker.inputs, tracks_, &Stage::InputPort::slot) == 0)
       descriptor_.refuse(written.at, fmt::format("{} was made from other tracks", maker.name));
     sequence_.stages.back().inputs.push_back({label, sequence_.slots[chosen].layout, chosen});

@@ -16,8 +16,7 @@ int collection_called(const Sequence& sequence, const UserText& name) {
   for (int s = 0; s < std::ssize(sequence.slots); ++s) {
     const Slot& slot = sequence.slots[s];
     if (!slot.physics) continue;
-    if (labels.emplace_back(sequence.label(s)) == name.text ||
-        sequence.stages[slot.producer].name == name.text)
+    if (labels.emplace_back(sequence.label(s)) == name.text || sequence.stage_of(s).name == name.text)
       return s;
   }
   refuse(name.place, name.text.empty() ? fmt::format("choose one of {}", fmt::join(labels, ", "))

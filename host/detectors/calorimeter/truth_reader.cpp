@@ -6,7 +6,7 @@
 namespace sluice {
 
 TruthReader calorimeter_truth_reader(const Sequence& sequence) {
-  const std::vector<int> slots = slots_of(sequence, {&CaloHits::layout});
+  const std::vector<int> slots = sequence.slots_of({&CaloHits::layout});
   const auto read = [slots](const EventResult& result, EventTruth& truth) {
     using namespace calorimeter;
     auto labels = read_bank_array<int32_t>(result.raw.banks, label_bank, bank_version);

@@ -8,8 +8,8 @@
 namespace sluice {
 namespace {
 
-TrackSlots submitted_slots(const Sequence& sequence) {
-  const std::vector<TrackSlots> all = track_slots<HoughTracks>(sequence);
+int submitted_slot(const Sequence& sequence) {
+  const std::vector<int> all = sequence.slots_of({&HoughTracks::layout});
   if (all.empty())
     throw ConfigurationError(
         "--submission: this sequence makes no hough_tracks, as the sequence 'hough' does");
@@ -26,7 +26,7 @@ int64_t submitted_event_id(const EventResult& result) {
 
 TrackmlSubmission::TrackmlSubmission(const Sequence& sequence, const std::filesystem::path& path,
                                      const Complaints& complaints)
-    : slots_(submitted_slots(sequence)), file_(path), damage_(complaints.damage) {
+    : sequence_(sequence), slot_(submitted_slot(sequence)), file_(path), damage_(complaints.damage) {
   if (path.extension() == ".gz")
     throw ConfigurationError("--submission: it is plain text; to compress it, give - and pipe that to gzip");
   file_.write("event_id,hit_id,track_id\n");
@@ -40,7 +40,7 @@ void TrackmlSubmission::event(const EventResult& result) {
   try {
     event = submitted_event_id(result);
     hits = hough::read_event_hits(result.raw.banks);
-    tracks = hits.as_rows(hit_lists<HoughTracks>(result, slots_.tracks, slots_.hits));
+    tracks = hits.as_rows(hit_lists<HoughTracks>(sequence_, result, slot_));
   } catch (const std::runtime_error& error) {
     return damage_(fmt::format("event {}: not submitted: {}", result.position, error.what()));
   }

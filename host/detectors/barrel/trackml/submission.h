@@ -6,7 +6,6 @@
 #include "device/hough/collections.h"
 #include "host/detectors/detector.h"
 #include "host/io/text/text_file.h"
-#include "host/validation/track_slots.h"
 
 namespace sluice {
 
@@ -25,7 +24,8 @@ class TrackmlSubmission final : public Submission {
   }
 
  private:
-  TrackSlots slots_;
+  const Sequence& sequence_;
+  int slot_;
   TextFile file_;
   std::function<void(const std::string&)> damage_;
   std::unordered_set<int64_t> written_;

@@ -6,7 +6,7 @@
 namespace sluice {
 
 TruthReader barrel_truth_reader(const Sequence& sequence) {
-  const std::vector<int> slots = slots_of(sequence, {&HoughTracks::layout});
+  const std::vector<int> slots = sequence.slots_of({&HoughTracks::layout});
   const auto read = [&sequence, slots](const EventResult& result, EventTruth& truth) {
     const Bytes banks = result.raw.banks;
     const auto labels = read_bank_array<hough::Label>(banks, hough::label_bank, hough::bank_version);
@@ -22,8 +22,7 @@ TruthReader barrel_truth_reader(const Sequence& sequence) {
     }
     const hough::EventHits hits = hough::read_event_hits(banks);
     for (const int slot : slots) {
-      const HitLists tracks =
-          hits.as_rows(hit_lists<HoughTracks>(result, slot, hits_slot_of(sequence, slot)));
+      const HitLists tracks = hits.as_rows(hit_lists<HoughTracks>(sequence, result, slot));
       truth.matches[slot] = match_by_labels(tracks, [&](uint32_t hit) {
         const int32_t label = hit < labels->size() ? (*labels)[hit].particle : -1;
         return label >= 0 && label < std::ssize(*particles) ? first + label : -1;

@@ -7,7 +7,6 @@
 #include "host/io/mdf/bank_arrays.h"
 #include "host/validation/hit_lists.h"
 #include "host/validation/labelled_validation.h"
-#include "host/validation/track_slots.h"
 #include "stream/run_conditions.h"
 
 namespace sluice {
@@ -50,13 +49,13 @@ std::vector<hough::Fitted> hough_fits_in(const EventResult& result, int slot, in
   return fits;
 }
 
-class PointBarrelValidation final : public LabelledValidation<hough::Label, TrackSlots, HoughValidator> {
+class PointBarrelValidation final : public LabelledValidation<hough::Label, HoughValidator> {
  public:
   PointBarrelValidation(const Sequence& sequence, const hough::Description& geometry,
                         const Complaints& complaints)
-      : LabelledValidation(hough::label_bank, hough::bank_version, complaints), sequence_(sequence) {
-    for (const TrackSlots& slots : track_slots<HoughTracks>(sequence))
-      checks_.push_back({slots, HoughValidator(geometry)});
+      : LabelledValidation(sequence, hough::label_bank, hough::bank_version, complaints) {
+    for (const int slot : sequence.slots_of({&HoughTracks::layout}))
+      checks_.push_back({slot, HoughValidator(geometry)});
   }
 
   void event(const EventResult& result) override {
@@ -77,15 +76,13 @@ class PointBarrelValidation final : public LabelledValidation<hough::Label, Trac
     for (hough::TrueParticle& particle : *particles)
       particle.x -= static_cast<float>(beam_x), particle.y -= static_cast<float>(beam_y);
     const HoughValidator::Truth truth{hits.barrel, std::move(labels), std::move(*particles)};
-    for (auto& [slots, validator] : checks_) {
-      validator.add(truth, hits.as_rows(hit_lists<HoughTracks>(result, slots.tracks, slots.hits)),
-                    hough_circles_in(result, slots.tracks), hough_kinematics_in(result, slots.tracks),
-                    hough_fits_in(result, slots.tracks,
-                                  sequence_.find_output(sequence_.slots[slots.tracks].producer, "lines")));
+    for (auto& [slot, validator] : checks_) {
+      validator.add(
+          truth, hits.as_rows(hit_lists<HoughTracks>(sequence_, result, slot)),
+          hough_circles_in(result, slot), hough_kinematics_in(result, slot),
+          hough_fits_in(result, slot, sequence_.find_output(sequence_.slots[slot].producer, "lines")));
     }
   }
-
-  const Sequence& sequence_;
 };
 
 }  // namespace

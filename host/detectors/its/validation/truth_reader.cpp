@@ -9,7 +9,7 @@
 namespace sluice {
 
 TruthReader its_truth_reader(const Sequence& sequence) {
-  const std::vector<int> slots = slots_of(sequence, {&ItsTracks::layout, &ItsRoads::layout});
+  const std::vector<int> slots = sequence.slots_of({&ItsTracks::layout, &ItsRoads::layout});
   const auto read = [&sequence, slots](const EventResult& result, EventTruth& truth) {
     const Bytes banks = result.raw.banks;
     const auto labels = read_bank_array<int32_t>(banks, its::label_bank, its::bank_version);
@@ -27,13 +27,12 @@ TruthReader its_truth_reader(const Sequence& sequence) {
       for (const its::Vertex& vertex : *vertices) truth.vertices.push_back({vertex.x, vertex.y, vertex.z});
     }
     for (const int slot : slots) {
-      const bool are_roads = std::string_view(sequence.slots[slot].layout->name) == ItsRoads::layout.name;
-      const auto lists = are_roads ? hit_lists<ItsRoads> : hit_lists<ItsTracks>;
-      truth.matches[slot] =
-          match_by_labels(lists(result, slot, hits_slot_of(sequence, slot)), [&](uint32_t hit) {
-            const auto found = hit < labels->size() ? rows.find((*labels)[hit]) : rows.end();
-            return found != rows.end() ? found->second : -1;
-          });
+      const auto lists =
+          sequence.slots[slot].holds(ItsRoads::layout) ? hit_lists<ItsRoads> : hit_lists<ItsTracks>;
+      truth.matches[slot] = match_by_labels(lists(sequence, result, slot), [&](uint32_t hit) {
+        const auto found = hit < labels->size() ? rows.find((*labels)[hit]) : rows.end();
+        return found != rows.end() ? found->second : -1;
+      });
     }
     return true;
   };

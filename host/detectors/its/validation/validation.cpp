@@ -11,29 +11,15 @@
 #include "host/detectors/its/validation/collision_validator.h"
 #include "host/io/mdf/bank_arrays.h"
 #include "host/validation/hit_lists.h"
-#include "host/validation/validation_text.h"
+#include "host/validation/labelled_validation.h"
 
 namespace sluice {
 namespace {
 
-// Nothing if the event never had truth. Throws std::runtime_error if its truth is damaged.
-std::optional<its::Truth> read_its_truth(Bytes banks, size_t clusters) {
-  auto labels = read_bank_array<int32_t>(banks, its::label_bank, its::bank_version);
-  if (!labels) return std::nullopt;
-  auto particles = read_bank_array<its::TrueParticle>(banks, its::particle_bank, its::bank_version);
-  if (!particles) throw std::runtime_error("its true particles could not be read");
-  if (labels->size() != clusters)
-    throw std::runtime_error(fmt::format("it has {} labels for {} clusters", labels->size(), clusters));
-  return its::Truth{std::move(*labels), std::move(*particles)};
-}
-
 // The vertices that a stage counts from: its own input, or else that of a stage that it reads. -1 if none.
 int its_vertex_slot(const Sequence& sequence, int stage) {
-  const auto& inputs = sequence.stages[stage].inputs;
-  for (const Stage::InputPort& input : inputs) {
-    if (std::string_view(input.layout->name) == ItsVertices::layout.name) return input.slot;
-  }
-  for (const Stage::InputPort& input : inputs) {
+  if (const int own = sequence.find_input(stage, ItsVertices::layout); own >= 0) return own;
+  for (const Stage::InputPort& input : sequence.stages[stage].inputs) {
     if (const int slot = its_vertex_slot(sequence, sequence.slots[input.slot].producer); slot >= 0)
       return slot;
   }
@@ -47,7 +33,9 @@ std::vector<its::Vertex> its_vertices_in(const EventResult& result, int slot) {
   return vertices;
 }
 
-std::vector<std::optional<FittedHelix>> its_fits_in(const EventResult& result, int slot, int vertex_slot) {
+std::vector<std::optional<FittedHelix>> its_fits_in(const Sequence& sequence, const EventResult& result,
+                                                    int slot) {
+  const int vertex_slot = its_vertex_slot(sequence, sequence.slots[slot].producer);
   if (vertex_slot < 0) return {};
   const std::vector<its::Vertex> vertices = its_vertices_in(result, vertex_slot);
   const auto in = result.read<ItsTracks>(slot);
@@ -63,78 +51,62 @@ std::vector<std::optional<FittedHelix>> its_fits_in(const EventResult& result, i
   return fits;
 }
 
-class ItsValidation final : public Validation {
+class ItsValidation final : public LabelledValidation<int32_t, BarrelValidator> {
  public:
-  ItsValidation(const Sequence& sequence, const Complaints& complaints) : damage_(complaints.damage) {
-    for (int s = 0; s < static_cast<int>(sequence.slots.size()); ++s) {
-      const Slot& slot = sequence.slots[s];
-      const std::string_view type = slot.physics ? slot.layout->name : "";
-      if (type == ItsClusters::layout.name) clusters_slot_ = s;
-      // Vertices that come straight from the banks are the truth itself.
-      if (type == ItsVertices::layout.name && sequence.stages[slot.producer].banks.empty())
-        vertex_checks_.push_back({sequence.stages[slot.producer].name, s, {}});
-      if (type != ItsRoads::layout.name && type != ItsTracks::layout.name) continue;
-      checks_.push_back({sequence.stages[slot.producer].name,
-                         s,
-                         sequence.find_output(slot.producer, "hits"),
-                         type == ItsTracks::layout.name ? its_vertex_slot(sequence, slot.producer) : -1,
-                         type == ItsRoads::layout.name ? hit_lists<ItsRoads> : hit_lists<ItsTracks>,
-                         {}});
+  ItsValidation(const Sequence& sequence, const Complaints& complaints)
+      : LabelledValidation(sequence, its::label_bank, its::bank_version, complaints),
+        clusters_(sequence.slots_of({&ItsClusters::layout})) {
+    for (const int slot : sequence.slots_of({&ItsRoads::layout, &ItsTracks::layout}))
+      checks_.push_back({slot, {}});
+    // Vertices that come straight from the banks are the truth itself.
+    for (const int slot : sequence.slots_of({&ItsVertices::layout})) {
+      if (sequence.stage_of(slot).banks.empty()) vertex_checks_[slot] = {};
     }
   }
 
   void event(const EventResult& result) override {
-    if (!was_reconstructed(result) || result.raw.banks.empty() || clusters_slot_ < 0) return;
-    std::optional<its::Truth> truth;
-    std::optional<std::vector<its::Vertex>> collisions;
-    try {
-      truth = read_its_truth(result.raw.banks, result.size(clusters_slot_));
-      collisions = read_bank_array<its::Vertex>(result.raw.banks, its::vertex_bank, its::bank_version);
-    } catch (const std::runtime_error& error) {
-      return damage_(not_validated(result, error));
-    }
-    if (!truth) refuse_without_truth(result);
-    for (Check& check : checks_) {
-      check.validator.add(*truth, check.lists(result, check.slot, check.hits_slot),
-                          its_fits_in(result, check.slot, check.vertex_slot));
-    }
-    if (!collisions) return;
-    for (VertexCheck& check : vertex_checks_)
-      check.validator.add(*collisions, its_vertices_in(result, check.slot));
+    if (!clusters_.empty()) LabelledValidation::event(result);
   }
 
   [[nodiscard]] std::string tables() const override {
     std::string text;
-    for (const VertexCheck& check : vertex_checks_) text += titled_table(check.name, check.validator.table());
-    for (const Check& check : checks_) text += titled_table(check.name, check.validator.table());
-    return text;
+    for (const auto& [slot, validator] : vertex_checks_)
+      text += titled_table(sequence_.stage_of(slot).name, validator.table());
+    return text + LabelledValidation::tables();
   }
 
   [[nodiscard]] nlohmann::ordered_json summary() const override {
     auto json = nlohmann::ordered_json::object();
-    for (const VertexCheck& check : vertex_checks_) json[check.name] = check.validator.summary();
-    for (const Check& check : checks_) json[check.name] = check.validator.summary();
+    for (const auto& [slot, validator] : vertex_checks_)
+      json[sequence_.stage_of(slot).name] = validator.summary();
+    json.update(LabelledValidation::summary());
     return json;
   }
 
  private:
-  struct Check {
-    std::string name;
-    int slot, hits_slot;
-    int vertex_slot;  // -1 without a fit
-    HitLists (*lists)(const EventResult&, int, int);
-    BarrelValidator validator;
-  };
-  struct VertexCheck {
-    std::string name;
-    int slot;
-    CollisionValidator validator;
-  };
+  void compare(const EventResult& result, std::vector<int32_t> labels) override {
+    auto particles =
+        read_bank_array<its::TrueParticle>(result.raw.banks, its::particle_bank, its::bank_version);
+    if (!particles) throw std::runtime_error("its true particles could not be read");
+    if (const int clusters = result.size(clusters_.back()); std::ssize(labels) != clusters)
+      throw std::runtime_error(fmt::format("it has {} labels for {} clusters", labels.size(), clusters));
+    const auto collisions =
+        read_bank_array<its::Vertex>(result.raw.banks, its::vertex_bank, its::bank_version);
+    const its::Truth truth{std::move(labels), std::move(*particles)};
+    for (auto& [slot, validator] : checks_) {
+      if (sequence_.slots[slot].holds(ItsRoads::layout)) {
+        validator.add(truth, hit_lists<ItsRoads>(sequence_, result, slot));
+      } else {
+        validator.add(truth, hit_lists<ItsTracks>(sequence_, result, slot),
+                      its_fits_in(sequence_, result, slot));
+      }
+    }
+    if (!collisions) return;
+    for (auto& [slot, validator] : vertex_checks_) validator.add(*collisions, its_vertices_in(result, slot));
+  }
 
-  std::function<void(const std::string&)> damage_;
-  int clusters_slot_ = -1;
-  std::vector<Check> checks_;
-  std::vector<VertexCheck> vertex_checks_;
+  std::vector<int> clusters_;
+  std::map<int, CollisionValidator> vertex_checks_;  // by slot
 };
 
 }  // namespace

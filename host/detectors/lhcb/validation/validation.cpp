@@ -48,14 +48,6 @@ std::vector<Kinematics> lhcb_kinematics(const EventResult& result, int slot, int
   return measured;
 }
 
-// The slot of those that a stage reads, or -1.
-template <class Collection>
-int slot_read_by(const Stage& stage) {
-  for (const Stage::InputPort& input : stage.inputs)
-    if (std::string_view(input.layout->name) == Collection::layout.name) return input.slot;
-  return -1;
-}
-
 // How many of the VELO tracks' hits the truth knows. Nearly all, unless it names another kind of cluster.
 struct NamedHits {
   uint64_t named = 0, all = 0;
@@ -84,26 +76,23 @@ struct NamedHits {
 
 class LhcbValidation final : public Validation {
  public:
-  LhcbValidation(const Sequence& sequence, const Complaints& complaints) : damage_(complaints.damage) {
-    for (int s = 0; s < static_cast<int>(sequence.slots.size()); ++s) {
+  LhcbValidation(const Sequence& sequence, const Complaints& complaints)
+      : sequence_(sequence), damage_(complaints.damage) {
+    for (int s = 0; s < std::ssize(sequence.slots); ++s) {
       const Slot& slot = sequence.slots[s];
       if (!slot.physics) continue;
-      const std::string_view type = slot.layout->name;
-      const std::string& name = sequence.stages[slot.producer].name;
-      const Stage& stage = sequence.stages[slot.producer];
-      const int hits = sequence.find_output(slot.producer, "hits");
-      if (type == VeloTracks::layout.name) {
-        tracks_.push_back({name, s, hits, compare<VeloTracks>, TrackValidator(TrackKind::velo), s});
-      } else if (type == UtTracks::layout.name) {
-        tracks_.push_back({name, s, hits, compare<UtTracks>, TrackValidator(TrackKind::velo_ut),
-                           slot_read_by<VeloTracks>(stage)});
-      } else if (type == LongTracks::layout.name) {
-        tracks_.push_back({name, s, hits, compare<LongTracks>, TrackValidator(TrackKind::long_track),
-                           slot_read_by<VeloTracks>(stage)});
-      } else if (const int tracks = slot_read_by<LongTracks>(stage); tracks >= 0) {
-        if (auto validator = make_particle_validator(type))
+      const std::string& name = sequence.stage_of(s).name;
+      const int velo = sequence.find_input(slot.producer, VeloTracks::layout);
+      if (slot.holds(VeloTracks::layout)) {
+        tracks_.push_back({name, s, s, compare<VeloTracks>, TrackValidator(TrackKind::velo)});
+      } else if (slot.holds(UtTracks::layout)) {
+        tracks_.push_back({name, s, velo, compare<UtTracks>, TrackValidator(TrackKind::velo_ut)});
+      } else if (slot.holds(LongTracks::layout)) {
+        tracks_.push_back({name, s, velo, compare<LongTracks>, TrackValidator(TrackKind::long_track)});
+      } else if (const int tracks = sequence.find_input(slot.producer, LongTracks::layout); tracks >= 0) {
+        if (auto validator = make_particle_validator(slot.layout->name))
           particles_.push_back({name, s, tracks, std::move(validator)});
-      } else if (type == Vertices::layout.name) {
+      } else if (slot.holds(Vertices::layout)) {
         vertices_.push_back({name, s, {}});
       }
     }
@@ -123,8 +112,8 @@ class LhcbValidation final : public Validation {
     }
     for (TrackCheck& check : tracks_) {
       if (check.slot == check.velo_slot)
-        velo_hits_[check.slot].add(*truth, hit_lists<VeloTracks>(result, check.slot, check.hits_slot));
-      const TruthMatches matches = check.compare(check, result, *truth);
+        velo_hits_[check.slot].add(*truth, hit_lists<VeloTracks>(sequence_, result, check.slot));
+      const TruthMatches matches = check.compare(check, sequence_, result, *truth);
       for (const ParticleCheck& more : particles_) {
         if (more.tracks_slot == check.slot) more.validator->add(*truth, matches, result, more.slot);
       }
@@ -156,10 +145,9 @@ class LhcbValidation final : public Validation {
  private:
   struct TrackCheck {
     std::string name;
-    int slot, hits_slot;
-    TruthMatches (*compare)(TrackCheck&, const EventResult&, const LhcbTruth&);
+    int slot, velo_slot;
+    TruthMatches (*compare)(TrackCheck&, const Sequence&, const EventResult&, const LhcbTruth&);
     TrackValidator validator;
-    int velo_slot = -1;
   };
   struct ParticleCheck {
     std::string name;
@@ -173,11 +161,12 @@ class LhcbValidation final : public Validation {
   };
 
   template <class Tracks>
-  static TruthMatches compare(TrackCheck& check, const EventResult& result, const LhcbTruth& truth) {
+  static TruthMatches compare(TrackCheck& check, const Sequence& sequence, const EventResult& result,
+                              const LhcbTruth& truth) {
     std::span<const float> qop;
     if constexpr (!std::is_same_v<Tracks, VeloTracks>)
       qop = std::span(result.read<Tracks>(check.slot).qop, result.size(check.slot));
-    return check.validator.add(truth, hit_lists<Tracks>(result, check.slot, check.hits_slot),
+    return check.validator.add(truth, hit_lists<Tracks>(sequence, result, check.slot),
                                check.velo_slot < 0
                                    ? std::vector<Kinematics>()
                                    : lhcb_kinematics<Tracks>(result, check.slot, check.velo_slot),
@@ -188,6 +177,7 @@ class LhcbValidation final : public Validation {
     return velo_hits_.contains(check.velo_slot) ? velo_hits_.at(check.velo_slot).objection() : "";
   }
 
+  const Sequence& sequence_;
   std::function<void(const std::string&)> damage_;
   std::map<int, NamedHits> velo_hits_;  // by the tracks' slot
   std::vector<TrackCheck> tracks_;
@@ -202,10 +192,7 @@ std::unique_ptr<Validation> make_lhcb_validation(const Sequence& sequence, const
 }
 
 void refuse_ecal_alone(const Sequence& sequence, const Validation& validation) {
-  const auto is_ecal = [](const Slot& slot) {
-    return slot.physics && std::string_view(slot.layout->name) == EcalDigits::layout.name;
-  };
-  if (validation.summary().empty() && std::ranges::any_of(sequence.slots, is_ecal))
+  if (validation.summary().empty() && !sequence.slots_of({&EcalDigits::layout}).empty())
     throw ConfigurationError("--validate: LHCb's truth describes tracks and vertices, but no ECAL showers");
 }
 

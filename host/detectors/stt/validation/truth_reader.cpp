@@ -6,7 +6,7 @@
 namespace sluice {
 
 TruthReader stt_truth_reader(const Sequence& sequence) {
-  const std::vector<int> slots = slots_of(sequence, {&SttTracks::layout});
+  const std::vector<int> slots = sequence.slots_of({&SttTracks::layout});
   const auto read = [&sequence, slots](const EventResult& result, EventTruth& truth) {
     const auto rows = [&]<class Row>(uint8_t type, Row /*kind*/) {
       return read_bank_array<Row>(result.raw.banks, type, stt::bank_version).value_or(std::vector<Row>());
@@ -33,9 +33,9 @@ TruthReader stt_truth_reader(const Sequence& sequence) {
     for (const auto& record : rows(stt::time_bank, stt::DriftTime{})) own(record.tube);
     for (const auto& record : rows(stt::isochrone_bank, stt::Isochrone{})) own(record.tube);
     for (const int slot : slots) {
-      truth.matches[slot] =
-          match_by_labels(hit_lists<SttTracks>(result, slot, hits_slot_of(sequence, slot)),
-                          [&](uint32_t tube) { return owners.emplace(tube, -1).first->second; });
+      truth.matches[slot] = match_by_labels(hit_lists<SttTracks>(sequence, result, slot), [&](uint32_t tube) {
+        return owners.emplace(tube, -1).first->second;
+      });
     }
     return true;
   };

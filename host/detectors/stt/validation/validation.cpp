@@ -5,7 +5,6 @@
 #include "host/io/mdf/bank_arrays.h"
 #include "host/validation/hit_lists.h"
 #include "host/validation/labelled_validation.h"
-#include "host/validation/track_slots.h"
 
 namespace sluice {
 namespace {
@@ -25,9 +24,10 @@ StrawValidator::Truth straw_truth(Bytes banks, std::vector<int32_t> labels) {
   return truth;
 }
 
-std::vector<StrawValidator::Track> straw_tracks_in(const EventResult& result, const TrackSlots& slots) {
-  const auto fits = result.read<SttTracks>(slots.tracks);
-  HitLists tubes = hit_lists<SttTracks>(result, slots.tracks, slots.hits);
+std::vector<StrawValidator::Track> straw_tracks_in(const Sequence& sequence, const EventResult& result,
+                                                   int slot) {
+  const auto fits = result.read<SttTracks>(slot);
+  HitLists tubes = hit_lists<SttTracks>(sequence, result, slot);
   std::vector<StrawValidator::Track> tracks;
   for (int t = 0; t < fits.size; ++t) {
     tracks.push_back({std::move(tubes[t]), fits.curvature[t], {}, fits.pt[t], fits.phi[t]});
@@ -36,19 +36,19 @@ std::vector<StrawValidator::Track> straw_tracks_in(const EventResult& result, co
   return tracks;
 }
 
-class SttValidation final : public LabelledValidation<int32_t, TrackSlots, StrawValidator> {
+class SttValidation final : public LabelledValidation<int32_t, StrawValidator> {
  public:
   SttValidation(const Sequence& sequence, const std::shared_ptr<const Straws>& straws,
                 const Complaints& complaints)
-      : LabelledValidation(stt::label_bank, stt::bank_version, complaints) {
-    for (const TrackSlots& slots : track_slots<SttTracks>(sequence))
-      checks_.push_back({slots, StrawValidator(straws)});
+      : LabelledValidation(sequence, stt::label_bank, stt::bank_version, complaints) {
+    for (const int slot : sequence.slots_of({&SttTracks::layout}))
+      checks_.push_back({slot, StrawValidator(straws)});
   }
 
  private:
   void compare(const EventResult& result, std::vector<int32_t> labels) override {
     const StrawValidator::Truth truth = straw_truth(result.raw.banks, std::move(labels));
-    for (auto& [slots, validator] : checks_) validator.add(truth, straw_tracks_in(result, slots));
+    for (auto& [slot, validator] : checks_) validator.add(truth, straw_tracks_in(sequence_, result, slot));
   }
 };
 

@@ -6,25 +6,21 @@
 #include "host/detectors/lhcb/lhcb.h"
 #include "host/detectors/lhcb/validation/truth_matches.h"
 #include "host/io/mdf/signal_bank.h"
-#include "host/validation/labelled_truth.h"
+#include "host/validation/hit_lists.h"
 
 namespace sluice {
 namespace {
 
 // None for a slot that holds no tracks.
 std::pair<HitLists, TrackKind> lhcb_tracks_in(const Sequence& sequence, const EventResult& result, int slot) {
-  const auto is_of = [&](const Layout& layout) {
-    return std::string_view(sequence.slots[slot].layout->name) == layout.name;
-  };
+  const auto is_of = [&](const Layout& layout) { return sequence.slots[slot].holds(layout); };
   // A fitted track has the row of the track that was fitted.
-  if (is_of(FittedTracks::layout)) slot = sequence.stages[sequence.slots[slot].producer].inputs.at(0).slot;
-  const int hits = sequence.find_output(sequence.slots[slot].producer, "hits");
-  HitLists tracks;
-  TrackKind kind = TrackKind::long_track;
-  if (is_of(LongTracks::layout)) tracks = hit_lists<LongTracks>(result, slot, hits);
-  if (is_of(UtTracks::layout)) tracks = hit_lists<UtTracks>(result, slot, hits), kind = TrackKind::velo_ut;
-  if (is_of(VeloTracks::layout)) tracks = hit_lists<VeloTracks>(result, slot, hits), kind = TrackKind::velo;
-  return {std::move(tracks), kind};
+  if (is_of(FittedTracks::layout)) slot = sequence.stage_of(slot).inputs.at(0).slot;
+  if (is_of(VeloTracks::layout)) return {hit_lists<VeloTracks>(sequence, result, slot), TrackKind::velo};
+  if (is_of(UtTracks::layout)) return {hit_lists<UtTracks>(sequence, result, slot), TrackKind::velo_ut};
+  if (is_of(LongTracks::layout))
+    return {hit_lists<LongTracks>(sequence, result, slot), TrackKind::long_track};
+  return {};
 }
 
 // In a sample of no one decay, any of beauty or charm will do.
@@ -50,8 +46,8 @@ std::vector<bool> lhcb_signal_rows(const Sequence& sequence, const EventResult& 
 }
 
 TruthReader lhcb_truth_reader(const Sequence& sequence) {
-  const std::vector<int> slots = slots_of(
-      sequence, {&VeloTracks::layout, &UtTracks::layout, &LongTracks::layout, &FittedTracks::layout});
+  const std::vector<int> slots =
+      sequence.slots_of({&VeloTracks::layout, &UtTracks::layout, &LongTracks::layout, &FittedTracks::layout});
   const auto read = [&sequence, slots](const EventResult& result, EventTruth& truth) {
     const std::optional<LhcbTruth> own = read_truth(result.raw.banks);
     if (!own) return false;
