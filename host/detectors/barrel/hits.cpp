@@ -26,8 +26,8 @@ std::vector<std::vector<uint32_t>> EventHits::as_rows(std::vector<std::vector<ui
 }
 
 EventHits read_event_hits(Bytes banks) {
-  return {read_bank_array<Hit>(banks, hit_bank, bank_version).value_or(std::vector<Hit>{}),
-          read_bank_array<int32_t>(banks, other_hit_bank, bank_version).value_or(std::vector<int32_t>{})};
+  return {read_bank_rows<Hit>(banks, hit_bank, bank_version),
+          read_bank_rows<int32_t>(banks, other_hit_bank, bank_version)};
 }
 
 }  // namespace sluice::hough

@@ -52,6 +52,7 @@ class PointEvent final : public EventSource {
   }
 
  private:
+  // As append_bank_array, but a bank at a time, so that the caller's arrays are copied only once.
   template <class Row, class Make>
   void append(uint8_t type, size_t n, size_t per_bank, Make make) {
     std::vector<Row> rows(std::min(n, per_bank));

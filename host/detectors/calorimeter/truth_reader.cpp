@@ -11,8 +11,7 @@ TruthReader calorimeter_truth_reader(const Sequence& sequence) {
     using namespace calorimeter;
     auto labels = read_bank_array<int32_t>(result.raw.banks, label_bank, bank_version);
     if (!labels) return false;
-    const auto showers = read_bank_array<TrueShower>(result.raw.banks, shower_bank, bank_version);
-    for (const TrueShower& one : showers.value_or(std::vector<TrueShower>())) {
+    for (const TrueShower& one : read_bank_rows<TrueShower>(result.raw.banks, shower_bank, bank_version)) {
       truth.particles.push_back(particle_along(1000 * one.energy / std::cosh(one.eta), one.eta, one.phi));
       truth.particles.back().pdg = one.pdg;
     }

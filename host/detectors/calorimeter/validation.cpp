@@ -44,8 +44,7 @@ class CalorimeterValidation final : public LabelledValidation<int32_t, ClusterVa
   void compare(const EventResult& result, std::vector<int32_t> labels) override {
     // From the banks, because the decoded hits need not come back from the device.
     const auto hits =
-        read_bank_array<calorimeter::Hit>(result.raw.banks, calorimeter::hit_bank, calorimeter::bank_version)
-            .value_or(std::vector<calorimeter::Hit>{});
+        read_bank_rows<calorimeter::Hit>(result.raw.banks, calorimeter::hit_bank, calorimeter::bank_version);
     if (labels.size() != hits.size())
       throw std::runtime_error(fmt::format("it has {} labels for {} hits", labels.size(), hits.size()));
     std::vector<ClusterValidator::Hit> compared(hits.size());

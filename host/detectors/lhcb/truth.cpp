@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "host/io/byte_cursor.h"
+#include "host/io/mdf/bank_arrays.h"
 
 namespace sluice {
 namespace {
@@ -14,6 +15,7 @@ constexpr uint8_t particles_version = 2;
 constexpr uint8_t vertices_version = 1;
 constexpr size_t smallest_particle_bytes = 88;
 constexpr size_t vertex_bytes = 28;
+constexpr size_t truth_bank_bytes = max_bank_payload / 4 * 4;  // so that no padding falls between two parts
 
 // The fixed part of an entry in stored order, for reading and writing alike.
 template <class Particle, class Visit>
@@ -89,15 +91,6 @@ auto read_joined(std::vector<RawBank>& parts, const char* name, uint8_t newest_v
   }
 }
 
-void append_split(std::vector<std::byte>& banks, uint8_t type, uint8_t version, Bytes payload) {
-  constexpr size_t part_bytes = max_bank_payload / 4 * 4;
-  for (uint16_t source = 0; !payload.empty(); ++source) {
-    const size_t size = std::min(payload.size(), part_bytes);
-    append_bank(banks, {type, version, source, payload.first(size)});
-    payload = payload.subspan(size);
-  }
-}
-
 }  // namespace
 
 std::optional<LhcbTruth> read_truth(Bytes banks) {
@@ -126,14 +119,14 @@ void append_truth(std::vector<std::byte>& banks, const LhcbTruth& truth) {
       for (const uint32_t id : *hits) append_values(payload, id);
     }
   }
-  append_split(banks, bank::truth_particles, particles_version, payload);
+  append_bank_array(banks, bank::truth_particles, particles_version, payload, truth_bank_bytes);
 
   payload.clear();
   append_values(payload, static_cast<int32_t>(truth.vertices.size()));
   for (const TruthVertex& vertex : truth.vertices) {
     append_values(payload, vertex.particles, vertex.x, vertex.y, vertex.z);
   }
-  append_split(banks, bank::truth_vertices, vertices_version, payload);
+  append_bank_array(banks, bank::truth_vertices, vertices_version, payload, truth_bank_bytes);
 }
 
 }  // namespace sluice

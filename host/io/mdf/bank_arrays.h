@@ -43,4 +43,10 @@ std::optional<std::vector<Row>> read_bank_array(Bytes banks, uint8_t type, uint8
   return rows;
 }
 
+// The same where a missing bank means no rows.
+template <class Row>
+std::vector<Row> read_bank_rows(Bytes banks, uint8_t type, uint8_t version) {
+  return read_bank_array<Row>(banks, type, version).value_or(std::vector<Row>());
+}
+
 }  // namespace sluice

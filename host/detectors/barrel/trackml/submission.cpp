@@ -18,8 +18,8 @@ int submitted_slot(const Sequence& sequence) {
 
 int64_t submitted_event_id(const EventResult& result) {
   const auto number =
-      read_bank_array<int64_t>(result.raw.banks, hough::event_number_bank, hough::bank_version);
-  return number && !number->empty() ? number->front() : static_cast<int64_t>(result.position);
+      read_bank_rows<int64_t>(result.raw.banks, hough::event_number_bank, hough::bank_version);
+  return number.empty() ? static_cast<int64_t>(result.position) : number.front();
 }
 
 }  // namespace

@@ -22,9 +22,9 @@ TruthReader its_truth_reader(const Sequence& sequence) {
       made.pdg = one.pdg, made.charge = one.charge, made.x = one.x, made.y = one.y, made.z = one.z;
     }
     // In a composite event, LHCb's truth has them already.
-    const auto vertices = read_bank_array<its::Vertex>(banks, its::vertex_bank, its::bank_version);
-    if (vertices && truth.vertices.empty()) {
-      for (const its::Vertex& vertex : *vertices) truth.vertices.push_back({vertex.x, vertex.y, vertex.z});
+    const auto vertices = read_bank_rows<its::Vertex>(banks, its::vertex_bank, its::bank_version);
+    if (truth.vertices.empty()) {
+      for (const its::Vertex& vertex : vertices) truth.vertices.push_back({vertex.x, vertex.y, vertex.z});
     }
     for (const int slot : slots) {
       const auto lists =

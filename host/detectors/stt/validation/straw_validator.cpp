@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "host/detectors/stt/columns.h"
+#include "host/io/mdf/bank_arrays.h"
 #include "host/validation/reference_circle.h"
 
 namespace sluice {
@@ -50,6 +51,17 @@ bool is_well_measured(const stt::TrueParticle& particle, const CellTally& tally)
 }
 
 }  // namespace
+
+StrawValidator::Truth read_straw_truth(Bytes banks, std::vector<int32_t> labels) {
+  using namespace stt;
+  StrawValidator::Truth truth{
+      {}, std::move(labels), read_bank_rows<TrueParticle>(banks, particle_bank, bank_version)};
+  for (const auto& record : read_bank_rows<DriftTime>(banks, time_bank, bank_version))
+    truth.tubes.push_back(record.tube);
+  for (const auto& record : read_bank_rows<Isochrone>(banks, isochrone_bank, bank_version))
+    truth.tubes.push_back(record.tube);
+  return truth;
+}
 
 void StrawValidator::add(const Truth& truth, const std::vector<Track>& tracks) {
   const CellOwners owners = cell_owners(truth, *straws_);

@@ -8,6 +8,7 @@
 #include "host/validation/binned_share.h"
 #include "host/validation/residual_histogram.h"
 #include "host/validation/residual_spread.h"
+#include "stream/raw_event.h"
 
 namespace sluice {
 
@@ -46,5 +47,8 @@ class StrawValidator {
   ResidualHistogram curvature_bins_{0.1}, tan_lambda_bins_{0.25};
   BinnedShare efficiency_, fake_rate_;  // strict, by the true momentum; and by the fitted one
 };
+
+// Throws std::runtime_error if the banks do not make arrays.
+StrawValidator::Truth read_straw_truth(Bytes banks, std::vector<int32_t> labels);
 
 }  // namespace sluice
