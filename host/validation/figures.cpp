@@ -27,4 +27,9 @@ std::string efficiency_row(std::string_view label, uint64_t found, uint64_t part
   return fmt::format(efficiency_columns, label, found, particles, as_percent(ratio(found, particles)));
 }
 
+void EfficiencyBin::enter(nlohmann::ordered_json& summary) const {
+  summary["efficiency"][key] = as_json(ratio(found, particles));
+  summary["categories"][key] = {{"particles", particles}, {"found", found}};
+}
+
 }  // namespace sluice

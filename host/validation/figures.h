@@ -33,6 +33,22 @@ std::string as_decimal(Figure figure, int digits);
 std::string efficiency_heading(std::string_view particles);
 std::string efficiency_row(std::string_view label, uint64_t found, uint64_t particles);
 
+// The particles from one pT or |eta| to below another, and how many of them were found.
+struct EfficiencyBin {
+  void add(double value, bool is_found) {
+    if (!(value >= from && value < below)) return;
+    ++particles;
+    if (is_found) ++found;
+  }
+  [[nodiscard]] std::string row() const { return efficiency_row(label, found, particles); }
+  // Under its key in the summary's "efficiency" and "categories".
+  void enter(nlohmann::ordered_json& summary) const;
+
+  std::string key, label;
+  double from = 0, below = INFINITY;
+  uint64_t particles = 0, found = 0;
+};
+
 // Running mean and spread, by Welford's method.
 class Moments {
  public:

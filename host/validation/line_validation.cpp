@@ -11,7 +11,7 @@ namespace {
 class LineValidation final : public Validation {
  public:
   LineValidation(const Sequence& sequence, const Complaints& complaints, LineRows rows)
-      : damage_(complaints.damage), rows_(rows) {
+      : damage_(complaints.damage), lines_shown_(rows == LineRows::each ? sequence.lines.size() : 0) {
     if (!sequence.lines.empty()) validator_.emplace(sequence, sequence.lines.size());
   }
 
@@ -27,7 +27,7 @@ class LineValidation final : public Validation {
 
   [[nodiscard]] std::string tables() const override {
     if (!validator_) return {};
-    return "\n" + (rows_ == LineRows::each ? validator_->table() : validator_->short_table());
+    return "\n" + validator_->table(lines_shown_);
   }
 
   [[nodiscard]] nlohmann::ordered_json summary() const override {
@@ -38,7 +38,7 @@ class LineValidation final : public Validation {
 
  private:
   std::function<void(const std::string&)> damage_;
-  LineRows rows_;
+  size_t lines_shown_;
   std::optional<LineValidator> validator_;
 };
 

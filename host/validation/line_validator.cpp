@@ -38,11 +38,7 @@ void LineValidator::add(const std::optional<SignalMark>& signal, const Decision&
     sample.passed_by_pt[line][bin] += decision.passed[line] ? 1 : 0;
 }
 
-std::string LineValidator::table() const { return table_of_first(names_.size()); }
-
-std::string LineValidator::short_table() const { return table_of_first(0); }
-
-std::string LineValidator::table_of_first(size_t lines) const {
+std::string LineValidator::table(size_t lines) const {
   std::string text;
   const auto row = [&](std::string_view label, const auto& cell) {
     text += fmt::format("{:<24}", label);

@@ -19,10 +19,8 @@ class LineValidator {
 
   void add(const std::optional<SignalMark>& signal, const Decision& decision);
 
-  // A row for each line.
-  [[nodiscard]] std::string table() const;
-  // Only its row for all lines together.
-  [[nodiscard]] std::string short_table() const;
+  // With rows for the first so many lines, and one for all together.
+  [[nodiscard]] std::string table(size_t lines) const;
   [[nodiscard]] nlohmann::ordered_json summary() const;
 
  private:
@@ -39,8 +37,6 @@ class LineValidator {
     std::vector<ByPt> passed_by_pt;
   };
   static constexpr size_t no_signal = signal_names.size();
-
-  [[nodiscard]] std::string table_of_first(size_t lines) const;
 
   std::vector<std::string> names_;
   bool has_long_tracks_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 
 #include "host/validation/figures.h"
 
@@ -25,6 +26,20 @@ class ResidualHistogram {
   double limit_ = 5;
   std::array<uint64_t, bins> counts_{};
   uint64_t outside_ = 0;
+};
+
+// One fitted parameter against the truth.
+struct FitResiduals {
+  void add(double difference, double variance) {
+    const double scaled = difference / std::sqrt(variance);
+    if (std::isfinite(difference)) residual.add(difference);
+    if (std::isfinite(scaled)) pull.add(scaled);
+    residuals.add(difference);
+    pulls.add(scaled);
+  }
+
+  ResidualHistogram residuals, pulls{};
+  Moments residual{}, pull{};
 };
 
 }  // namespace sluice

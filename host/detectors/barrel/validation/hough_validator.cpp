@@ -104,13 +104,9 @@ void HoughValidator::count(const hough::TrueParticle& particle, bool is_found) {
   const double pt = std::hypot(particle.px, particle.py);
   const double eta = std::asinh(particle.pz / pt);
   efficiency_.add({pt, eta, std::atan2(particle.py, particle.px)}, is_found);
-  const auto enter = [&](Category& category, double value) {
-    if (!(value >= category.from && value < category.below)) return;
-    ++category.particles;
-    if (is_found) ++category.found;
-  };
-  for (Category& category : categories_) enter(category, pt);
-  for (Category& category : etas_) enter(category, std::abs(eta));
+
+  for (EfficiencyBin& category : categories_) category.add(pt, is_found);
+  for (EfficiencyBin& category : etas_) category.add(std::abs(eta), is_found);
 }
 
 void HoughValidator::compare(const hough::TrueParticle& particle, std::span<const MeasuredPoint> points,
@@ -138,10 +134,9 @@ std::string HoughValidator::table() const {
                                  as_percent(ratio(fakes_, tracks_)), as_decimal(score_.mean(), 6));
   text += efficiency_heading(
       fmt::format("{}+ hits{}", least_hits_, is_telescope() ? "" : ", from the beam line"));
-  for (const Category& category : std::span(categories_).first(is_telescope() ? 1 : categories_.size()))
-    text += efficiency_row(category.label, category.found, category.particles);
-  for (const Category& category : etas_)
-    text += efficiency_row(category.label, category.found, category.particles);
+  for (const EfficiencyBin& category : std::span(categories_).first(is_telescope() ? 1 : categories_.size()))
+    text += category.row();
+  for (const EfficiencyBin& category : etas_) text += category.row();
   text += pulls_.table();
   if (compared_ == 0) return text;
   constexpr std::string_view spreads = "  {:<32} {:>11} {:>7} {:>15} {:>7}\n";
@@ -161,12 +156,8 @@ nlohmann::ordered_json HoughValidator::summary() const {
                                 {"fake_rate", as_json(ratio(fakes_, tracks_))},
                                 {"clone_rate", as_json(ratio(clones_, tracks_))},
                                 {"score", as_json(score_.mean())}};
-  const auto enter = [&](const Category& category) {
-    result["efficiency"][category.key] = as_json(ratio(category.found, category.particles));
-    result["categories"][category.key] = {{"particles", category.particles}, {"found", category.found}};
-  };
-  std::ranges::for_each(categories_, enter);
-  std::ranges::for_each(etas_, enter);
+  for (const EfficiencyBin& category : categories_) category.enter(result);
+  for (const EfficiencyBin& category : etas_) category.enter(result);
   result["fit"] = pulls_.summary();
   result["binned"]["efficiency"] = efficiency_.summary();
   result["binned"]["fake_rate"] = fake_rate_.summary();

@@ -42,11 +42,6 @@ class HoughValidator {
   [[nodiscard]] nlohmann::ordered_json summary() const;
 
  private:
-  struct Category {
-    std::string key, label;
-    double from, below;
-    uint64_t particles = 0, found = 0;
-  };
   struct Resolution {
     std::string_view key, label;
     ResidualSpread radius{}, phi{};
@@ -61,16 +56,16 @@ class HoughValidator {
   Tracker tracker_;
   int least_hits_;
   hough::Pulls pulls_;
-  std::vector<Category> etas_;  // whose bounds are of |eta|
+  std::vector<EfficiencyBin> etas_;
   uint64_t tracks_ = 0, fakes_ = 0, clones_ = 0, compared_ = 0;
   Moments score_;
   BinnedShare efficiency_, fake_rate_;
   ResidualHistogram radius_bins_{0.1}, phi_bins_{0.01};
-  std::array<Category, 5> categories_{{{"selected", "all", 0, INFINITY},
-                                       {"above_300_mev", "300 MeV and above", 300, INFINITY},
-                                       {"below_500_mev", "pT < 500 MeV", 0, 500},
-                                       {"500_mev_to_1_gev", "500 to 1000 MeV", 500, 1000},
-                                       {"above_1_gev", "1000 MeV and above", 1000, INFINITY}}};
+  std::array<EfficiencyBin, 5> categories_{{{"selected", "all", 0, INFINITY},
+                                            {"above_300_mev", "300 MeV and above", 300, INFINITY},
+                                            {"below_500_mev", "pT < 500 MeV", 0, 500},
+                                            {"500_mev_to_1_gev", "500 to 1000 MeV", 500, 1000},
+                                            {"above_1_gev", "1000 MeV and above", 1000, INFINITY}}};
   std::array<Resolution, 3> resolutions_{{{"tracks", "the tracks"},
                                           {"circle_fit", "circle fit of the true hits"},
                                           {"circle_fit_through_origin", "the same through the origin"}}};

@@ -55,11 +55,7 @@ void BarrelValidator::add(const its::Truth& truth, const std::vector<std::vector
     six_or_more_.found += seen.count(particle.id);
     if (particle.layers != its::layers) continue;
     efficiency_.add({particle.pt, particle.eta, particle.phi}, found.contains(particle.id));
-    for (Bin& bin : bins_) {
-      if (particle.pt < bin.from_pt || particle.pt >= bin.below_pt) continue;
-      ++bin.particles;
-      bin.found += found.count(particle.id);
-    }
+    for (EfficiencyBin& bin : bins_) bin.add(particle.pt, found.contains(particle.id));
   }
 }
 
@@ -75,29 +71,20 @@ std::string BarrelValidator::table() const {
                                  tracks(), correct_, duplicates_, as_percent(ratio(duplicates_, tracks())),
                                  fakes_, as_percent(ratio(fakes_, tracks())));
   text += efficiency_heading("primaries in all layers");
-  for (const Bin& bin : bins_) text += efficiency_row(bin.label, bin.found, bin.particles);
-  text += efficiency_row(six_or_more_.label, six_or_more_.found, six_or_more_.particles);
+  for (const EfficiencyBin& bin : bins_) text += bin.row();
+  text += six_or_more_.row();
   return all_species_.empty() ? text : text + all_species_.table();
 }
 
 nlohmann::ordered_json BarrelValidator::summary() const {
-  nlohmann::ordered_json efficiency;
-  nlohmann::ordered_json counts;
-  const auto enter = [&](const Bin& bin) {
-    const std::string key(bin.key);
-    efficiency[key] = as_json(ratio(bin.found, bin.particles));
-    counts[key] = {{"particles", bin.particles}, {"found", bin.found}};
-  };
-  std::ranges::for_each(bins_, enter);
-  enter(six_or_more_);
   nlohmann::ordered_json result{{"tracks", tracks()},
                                 {"correct", correct_},
                                 {"duplicates", duplicates_},
                                 {"fakes", fakes_},
                                 {"fake_rate", as_json(ratio(fakes_, tracks()))},
-                                {"clone_rate", as_json(ratio(duplicates_, tracks()))},
-                                {"efficiency", efficiency},
-                                {"categories", counts}};
+                                {"clone_rate", as_json(ratio(duplicates_, tracks()))}};
+  for (const EfficiencyBin& bin : bins_) bin.enter(result);
+  six_or_more_.enter(result);
   result["binned"]["efficiency"] = efficiency_.summary();
   if (fitted_ > 0) {
     result["binned"]["fake_rate"] = fake_rate_.summary();

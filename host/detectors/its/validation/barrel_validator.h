@@ -25,12 +25,6 @@ class BarrelValidator {
   [[nodiscard]] nlohmann::ordered_json summary() const;
 
  private:
-  struct Bin {
-    std::string_view key, label;
-    float from_pt, below_pt;
-    uint64_t particles = 0, found = 0;
-  };
-
   void compare(const FittedHelix& fit, const its::TrueParticle& particle);
   [[nodiscard]] uint64_t tracks() const { return correct_ + duplicates_ + fakes_; }
 
@@ -39,13 +33,13 @@ class BarrelValidator {
   BinnedShare efficiency_;              // by the true momentum
   BinnedShare fake_rate_, clone_rate_;  // by the fitted one
   HelixResiduals all_species_, pions_;  // the fit takes every particle for a pion
-  Bin six_or_more_{"six_or_more", "six layers or more, any track", 0, INFINITY};
-  std::array<Bin, 6> bins_{{{"all", "all", 0, INFINITY},
-                            {"pt_below_100", "pT < 100 MeV", 0, 100},
-                            {"pt_100_200", "100 to 200 MeV", 100, 200},
-                            {"pt_200_500", "200 to 500 MeV", 200, 500},
-                            {"pt_500_1000", "500 to 1000 MeV", 500, 1000},
-                            {"pt_above_1000", "1000 MeV and above", 1000, INFINITY}}};
+  EfficiencyBin six_or_more_{"six_or_more", "six layers or more, any track"};
+  std::array<EfficiencyBin, 6> bins_{{{"all", "all", 0, INFINITY},
+                                      {"pt_below_100", "pT < 100 MeV", 0, 100},
+                                      {"pt_100_200", "100 to 200 MeV", 100, 200},
+                                      {"pt_200_500", "200 to 500 MeV", 200, 500},
+                                      {"pt_500_1000", "500 to 1000 MeV", 500, 1000},
+                                      {"pt_above_1000", "1000 MeV and above", 1000, INFINITY}}};
 };
 
 }  // namespace sluice

@@ -40,35 +40,33 @@ void HelixResiduals::add(const FittedHelix& fit, const its::TrueParticle& partic
   for (size_t i = 0; i < truth.size(); ++i) {
     double residual = fit.value[i] - truth[i];
     if (i == FittedHelix::phi) residual = std::remainder(residual, 2 * std::numbers::pi);
-    if (std::isfinite(residual)) residuals_[i].add(residual);
-    if (const double pull = residual / std::sqrt(fit.variance[i]); std::isfinite(pull)) pulls_[i].add(pull);
-    residual_bins_[i].add(residual);
-    pull_bins_[i].add(residual / std::sqrt(fit.variance[i]));
+    parameters_[i].add(residual, fit.variance[i]);
   }
 }
 
 std::string HelixResiduals::table() const {
   constexpr std::string_view row = "  {:<32} {:>8} {:>9} {:>10}\n";
   std::string text = fmt::format(row, "fitted minus true", "width", "pull mean", "pull width");
-  for (size_t i = 0; i < pulls_.size(); ++i) {
-    Figure width = residuals_[i].width();
+  for (size_t i = 0; i < parameters_.size(); ++i) {
+    Figure width = parameters_[i].residual.width();
     if (width) *width *= 1000;  // every label's unit is a thousandth of ours
-    text += fmt::format(row, helix_parameter_names[i].label, as_decimal(width, 3),
-                        as_decimal(pulls_[i].mean(), 2), as_decimal(pulls_[i].width(), 2));
+    text +=
+        fmt::format(row, helix_parameter_names[i].label, as_decimal(width, 3),
+                    as_decimal(parameters_[i].pull.mean(), 2), as_decimal(parameters_[i].pull.width(), 2));
   }
   return text;
 }
 
 nlohmann::ordered_json HelixResiduals::summary() const {
   nlohmann::ordered_json result{{"tracks", tracks_}};
-  for (size_t i = 0; i < pulls_.size(); ++i) {
+  for (size_t i = 0; i < parameters_.size(); ++i) {
     const char* key = helix_parameter_names[i].key;
-    result["residual_mean"][key] = as_json(residuals_[i].mean());
-    result["residual_width"][key] = as_json(residuals_[i].width());
-    result["pull_mean"][key] = as_json(pulls_[i].mean());
-    result["pull_width"][key] = as_json(pulls_[i].width());
-    result["histograms"]["residual"][key] = residual_bins_[i].summary();
-    result["histograms"]["pull"][key] = pull_bins_[i].summary();
+    result["residual_mean"][key] = as_json(parameters_[i].residual.mean());
+    result["residual_width"][key] = as_json(parameters_[i].residual.width());
+    result["pull_mean"][key] = as_json(parameters_[i].pull.mean());
+    result["pull_width"][key] = as_json(parameters_[i].pull.width());
+    result["histograms"]["residual"][key] = parameters_[i].residuals.summary();
+    result["histograms"]["pull"][key] = parameters_[i].pulls.summary();
   }
   return result;
 }

@@ -29,10 +29,11 @@ class HelixResiduals {
 
  private:
   uint64_t tracks_ = 0;
-  std::array<Moments, FittedHelix::parameters> residuals_, pulls_;
-  std::array<ResidualHistogram, FittedHelix::parameters> pull_bins_,
-      residual_bins_{ResidualHistogram(0.5), ResidualHistogram(0.5), ResidualHistogram(0.02),
-                     ResidualHistogram(0.02), ResidualHistogram(5e-4)};
+  std::array<FitResiduals, FittedHelix::parameters> parameters_{{{ResidualHistogram(0.5)},
+                                                                 {ResidualHistogram(0.5)},
+                                                                 {ResidualHistogram(0.02)},
+                                                                 {ResidualHistogram(0.02)},
+                                                                 {ResidualHistogram(5e-4)}}};
 };
 
 }  // namespace sluice

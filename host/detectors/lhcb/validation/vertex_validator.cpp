@@ -22,13 +22,6 @@ bool is_isolated(const TruthVertex& vertex, const std::vector<TruthVertex>& all)
 
 }  // namespace
 
-void VertexValidator::Axis::add(double difference, double variance) {
-  if (std::isfinite(difference)) residual.add(difference);
-  if (const double scaled = difference / std::sqrt(variance); std::isfinite(scaled)) pull.add(scaled);
-  residuals.add(difference);
-  pulls.add(difference / std::sqrt(variance));
-}
-
 void VertexValidator::add(const LhcbTruth& truth, const std::vector<FoundVertex>& vertices) {
   found_ += vertices.size();
   std::vector<uint32_t> matches(truth.vertices.size());
@@ -57,9 +50,9 @@ std::string VertexValidator::table() const {
   std::string text = fmt::format("Primary vertices: {}, of which {} false ({}) and {} clones ({})\n", found_,
                                  fakes_, as_percent(fake_rate()), clones_, as_percent(clone_rate()));
   constexpr std::string_view row = "  {:<32} {:>8} {:>9} {:>10}\n";
-  text += fmt::format(row, "true vertices", "found", "of", "efficiency");
+  text += efficiency_heading("true vertices");
   for (const auto& [name, tally] : {std::pair("all", all()), {"isolated", isolated_}, {"close", close_}}) {
-    text += fmt::format(row, name, tally.matched, tally.reconstructible, as_percent(tally.efficiency()));
+    text += efficiency_row(name, tally.matched, tally.reconstructible);
   }
   text += fmt::format(row, "found minus true", "rms (mm)", "pull mean", "pull width");
   for (size_t i = 0; i < 3; ++i) {

@@ -34,11 +34,6 @@ class VertexValidator {
 
     [[nodiscard]] Figure efficiency() const { return ratio(matched, reconstructible); }
   };
-  struct Axis {
-    ResidualHistogram residuals, pulls{};
-    Moments residual{}, pull{};
-    void add(double difference, double variance);
-  };
 
   [[nodiscard]] Tally all() const {
     return {isolated_.reconstructible + close_.reconstructible, isolated_.matched + close_.matched};
@@ -48,7 +43,8 @@ class VertexValidator {
 
   uint64_t found_ = 0, fakes_ = 0, clones_ = 0;
   Tally isolated_, close_;
-  std::array<Axis, 3> axes_{{{ResidualHistogram(0.1)}, {ResidualHistogram(0.1)}, {ResidualHistogram(0.5)}}};
+  std::array<FitResiduals, 3> axes_{
+      {{ResidualHistogram(0.1)}, {ResidualHistogram(0.1)}, {ResidualHistogram(0.5)}}};
 };
 
 }  // namespace sluice

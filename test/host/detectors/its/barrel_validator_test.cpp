@@ -55,6 +55,12 @@ TEST(BarrelValidator, FollowsTheDefinitions) {
   EXPECT_NE(validator.table().find("33.33%"), std::string::npos);
 }
 
+TEST(BarrelValidator, PutsAPtThatIsNoNumberIntoNoBin) {
+  BarrelValidator validator;
+  validator.add({{}, {{1, NAN, 0, 0, 211, 0, 0, 0, 0, its::layers, 1, 1}}}, {});
+  EXPECT_EQ(validator.summary()["categories"]["pt_100_200"]["particles"], 0);
+}
+
 // Particles of 250 MeV along x, each with seven clusters, from 0.1 mm beside and 0.2 mm ahead of (0, 0, 5).
 its::Truth along_x(int particles) {
   its::Truth truth;
