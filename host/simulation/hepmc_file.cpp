@@ -198,7 +198,7 @@ std::optional<std::vector<Particle>> HepmcFile::next() try {
       throw MalformedLine("this stands outside the listing that HepMC::Asciiv3-START_EVENT_LISTING opens");
     if (lines_.too_long())
       throw MalformedLine(fmt::format("a line has at most {} bytes", TextLines::max_bytes));
-    if (!is_record) refuse_field(key, "the line's first field", "is none of E, U, W, A, T, P and V");
+    if (!is_record) refuse_field(key, "the line's first field", "none of E, U, W, A, T, P and V");
     if (key == "E") {
       add_heading();
     } else if (event_.empty()) {

@@ -36,8 +36,8 @@ class HepmcFile {
   uint64_t first_line_ = 0;
   int64_t promised_vertices_ = 0, promised_particles_ = 0, vertices_ = 0, particles_ = 0;
   std::vector<int64_t> ends_;  // by particle: its vertex, or 0
-  std::map<int64_t, int64_t>
-      places_;  // of vertices. Writers keep their numbers, but this reader goes by their order
+  // The places of vertices. Writers keep their numbers, but this reader goes by their order.
+  std::map<int64_t, int64_t> places_;
 };
 
 }  // namespace sluice

@@ -193,6 +193,7 @@ TEST_F(Generator, DamageIsToldWithItsLine) {
       {"[4]", "[8]", "line 25: an incoming particle is '8'"},
       {"[4]", "[2]", "line 25: particle 2 has ended"},
       {"E 7 3 7", "E 7 3 99999999999", "line 16: the number of particles"},
+      {"W 1", "X 1", "line 18: the line's first field is 'X', which is none of E"},
       {"GEV CM", "GEV M", "line 17: the units"},
       {" 1\nHepMC::Asciiv3-END_EVENT_LISTING\n", " 1\n", "the file is cut short"},
       {"Asciiv3-START", "IO_GenEvent-START", "line 2: this is HepMC2"}};
