@@ -2,7 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "host/detectors/geometry_guard.h"
+#include "host/io/mdf/event_files.h"
+#include "host/io/mdf/simulation_bank.h"
 #include "host/job/numbered_events.h"
 
 namespace sluice {

@@ -6,21 +6,11 @@
 #include <utility>
 
 #include "host/detectors/detector.h"
-#include "host/io/mdf/bank_types.h"
 #include "host/io/mdf/event_files.h"
+#include "host/io/mdf/simulation_bank.h"
 #include "stream/error.h"
 
 namespace sluice {
-
-// The fingerprint that an event carries, if any.
-inline std::optional<uint64_t> simulated_geometry(Bytes banks) {
-  std::optional<uint64_t> geometry;
-  for_each_unwrapped(banks, [&](const RawBank& one) {
-    if (one.type == bank::simulation && one.payload.size() >= sizeof(uint64_t))
-      std::memcpy(&geometry.emplace(), one.payload.data(), sizeof(uint64_t));
-  });
-  return geometry;
-}
 
 // The wrong geometry gives tracks that look sound and are not, so every event is checked. An input that does
 // not fit the built-in one is refused at its start, and a single event later on is flagged.

@@ -1,6 +1,11 @@
 #pragma once
 
+#include <fmt/format.h>
+
+#include <cmath>
+
 #include "host/simulation/generator_input.h"
+#include "stream/error.h"
 
 namespace sluice {
 
@@ -29,12 +34,25 @@ class SimulatedEvents : public EventSource {
  protected:
   explicit SimulatedEvents(uint64_t count) : count_(count) {}
 
+  std::vector<std::byte> banks_;  // of the last event
+
  private:
   bool is_done() { return made_ == count_ || !generator.reaches(made_); }
 
   uint64_t count_;
   uint64_t made_ = 0;
 };
+
+// These throw ConfigurationError. The first is for a mean, and the second for the collisions in every event.
+inline void check_mean_pile_up(double pile_up, double most) {
+  if (!(pile_up >= 0 && pile_up <= most))
+    throw ConfigurationError(fmt::format("the pile-up must be between 0 and {}, not {}", most, pile_up));
+}
+inline void check_whole_pile_up(double pile_up, int most) {
+  if (!(pile_up >= 0 && pile_up <= most) || pile_up != std::floor(pile_up))
+    throw ConfigurationError(
+        fmt::format("the pile-up must be a whole number from 0 to {}, not {}", most, pile_up));
+}
 
 // A simulation with the generator's files that the options name.
 template <class Simulation, class... Arguments>

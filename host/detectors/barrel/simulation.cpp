@@ -5,7 +5,7 @@
 #include "host/detectors/barrel/banks.h"
 #include "host/detectors/barrel/transport.h"
 #include "host/io/mdf/bank_arrays.h"
-#include "host/io/mdf/bank_types.h"
+#include "host/io/mdf/simulation_bank.h"
 #include "host/simulation/noisy_channels.h"
 #include "host/simulation/soft_hadrons.h"
 #include "stream/error.h"
@@ -228,11 +228,7 @@ void append_event(std::vector<std::byte>& banks, const Description& geometry,
 
 Simulation::Simulation(const Description& geometry, const Beams& beams)
     : SimulatedEvents(beams.events), geometry_(geometry), beams_(beams) {
-  if (!(beams.pile_up >= 0 && beams.pile_up <= Beams::max_pile_up) ||
-      beams.pile_up != std::floor(beams.pile_up)) {
-    throw ConfigurationError(fmt::format("the pile-up must be a whole number from 0 to {}, not {}",
-                                         Beams::max_pile_up, beams.pile_up));
-  }
+  check_whole_pile_up(beams.pile_up, Beams::max_pile_up);
 }
 
 RawEvent Simulation::event(uint64_t index) {
@@ -256,8 +252,7 @@ RawEvent Simulation::event(uint64_t index) {
 
   banks_.clear();
   maker.read_out(banks_);
-  const uint64_t geometry = fingerprint(geometry_);
-  append_bank(banks_, {bank::simulation, 1, 0, std::as_bytes(std::span(&geometry, 1))});
+  append_bank(banks_, simulation_bank(fingerprint(geometry_)));
   return RawEvent{banks_};
 }
 

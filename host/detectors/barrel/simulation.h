@@ -32,7 +32,6 @@ class Simulation final : public SimulatedEvents {
  private:
   Description geometry_;
   Beams beams_;
-  std::vector<std::byte> banks_;
 };
 
 }  // namespace sluice::hough

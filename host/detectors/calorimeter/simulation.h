@@ -29,7 +29,6 @@ class Simulation final : public SimulatedEvents {
  private:
   Calorimeter geometry_;
   Sample sample_;
-  std::vector<std::byte> banks_;
 };
 
 }  // namespace sluice::calorimeter

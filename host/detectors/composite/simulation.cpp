@@ -7,15 +7,15 @@
 #include "host/detectors/its/simulation/simulation.h"
 #include "host/detectors/stt/geometry.h"
 #include "host/io/barrel_file.h"
+#include "host/io/mdf/simulation_bank.h"
 #include "stream/error.h"
 
 namespace sluice {
 namespace {
 
 LhcbSimulationOptions with_composite_pile_up(const LhcbSimulationOptions& options) {
-  if (options.pile_up >= 0 && options.pile_up <= CompositeSimulation::max_pile_up) return options;
-  throw ConfigurationError(fmt::format("the pile-up must be between 0 and {}, not {}",
-                                       CompositeSimulation::max_pile_up, options.pile_up));
+  check_mean_pile_up(options.pile_up, CompositeSimulation::max_pile_up);
+  return options;
 }
 
 // The tubes are made for a few tracks, and all the particles of a crossing would fire a fifth of them.
@@ -61,7 +61,7 @@ RawEvent CompositeSimulation::event(uint64_t index) {
   hough::append_event(banks_, points_, collisions, random, adjustments.part("barrel"));
   drop_particles(collisions, is_kept_from_straws);
   straws_.append_event(banks_, collisions, random);
-  append_bank(banks_, {bank::simulation, 1, 0, std::as_bytes(std::span(&fingerprint_, 1))});
+  append_bank(banks_, simulation_bank(fingerprint_));
   return {banks_, lhcb_.options().run};
 }
 

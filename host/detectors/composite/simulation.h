@@ -32,7 +32,6 @@ class CompositeSimulation final : public SimulatedEvents {
   Barrel its_;
   hough::Description points_;
   stt::Simulation straws_;
-  std::vector<std::byte> banks_;
 };
 
 }  // namespace sluice

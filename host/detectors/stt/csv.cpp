@@ -7,7 +7,7 @@
 #include "host/detectors/stt/columns.h"
 #include "host/detectors/stt/geometry.h"
 #include "host/io/mdf/bank_arrays.h"
-#include "host/io/mdf/bank_types.h"
+#include "host/io/mdf/simulation_bank.h"
 #include "host/io/muted.h"
 #include "stream/error.h"
 
@@ -155,7 +155,7 @@ RawEvent StrawCsv::pack(const Event& event) {
   if (event.is_damaged) return {.banks = {}, .damage = Damage::framing};
   banks_.clear();
   // So that the event, once written as MDF, names its geometry.
-  append_bank(banks_, {bank::simulation, 1, 0, std::as_bytes(std::span(&fingerprint_, 1))});
+  append_bank(banks_, simulation_bank(fingerprint_));
   append_bank_array(banks_, stt::isochrone_bank, stt::bank_version, event.hits, stt::isochrones_per_bank);
   if (columns_.track) append_bank_array(banks_, stt::label_bank, stt::bank_version, event.labels);
   return {banks_};

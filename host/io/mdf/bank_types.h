@@ -6,7 +6,7 @@
 namespace sluice::bank {
 
 inline constexpr uint8_t odin = 16;
-// Marks an event from `sluice simulate`. Version 1 holds one u64, the fingerprint of the geometry used.
+// Marks an event from `sluice simulate`: see simulation_bank.h.
 inline constexpr uint8_t simulation = 200;
 // Marks a simulated event that holds a signal decay: see signal_bank.h.
 inline constexpr uint8_t signal = 221;

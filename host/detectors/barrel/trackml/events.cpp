@@ -5,7 +5,7 @@
 #include "host/detectors/barrel/trackml/table.h"
 #include "host/detectors/barrel/trackml/truth.h"
 #include "host/io/mdf/bank_arrays.h"
-#include "host/io/mdf/bank_types.h"
+#include "host/io/mdf/simulation_bank.h"
 #include "stream/error.h"
 
 namespace sluice::trackml {
@@ -60,8 +60,7 @@ std::optional<RawEvent> Events::next() {
 void Events::append_event(const std::filesystem::path& file) {
   const hough::EventHits hits = read_hits(file, geometry_, options_);
   // So that the event, once written as MDF, names its geometry.
-  const uint64_t geometry = fingerprint(geometry_);
-  append_bank(banks_, {bank::simulation, 1, 0, std::as_bytes(std::span(&geometry, 1))});
+  append_bank(banks_, simulation_bank(fingerprint(geometry_)));
   append_bank_array(banks_, hough::hit_bank, hough::bank_version, hits.barrel, hough::hits_per_bank);
   if (!hits.other_ids.empty())
     append_bank_array(banks_, hough::other_hit_bank, hough::bank_version, hits.other_ids);

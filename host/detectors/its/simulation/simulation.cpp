@@ -5,7 +5,7 @@
 #include "host/detectors/its/simulation/transport.h"
 #include "host/io/barrel_file.h"
 #include "host/io/mdf/bank_arrays.h"
-#include "host/io/mdf/bank_types.h"
+#include "host/io/mdf/simulation_bank.h"
 #include "host/simulation/soft_hadrons.h"
 #include "stream/error.h"
 
@@ -115,11 +115,7 @@ void append_event(std::vector<std::byte>& banks, const Barrel& barrel, std::span
 
 Simulation::Simulation(const Barrel& barrel, const Beams& beams)
     : SimulatedEvents(beams.events), barrel_(barrel), beams_(beams) {
-  const int most = beams.lead ? 10 : 1000;
-  if (!(beams.pile_up >= 0 && beams.pile_up <= most) || beams.pile_up != std::floor(beams.pile_up)) {
-    throw ConfigurationError(
-        fmt::format("the pile-up must be a whole number from 0 to {}, not {}", most, beams.pile_up));
-  }
+  check_whole_pile_up(beams.pile_up, beams.lead ? 10 : 1000);
   if (!(std::hypot(beams.x, beams.y) <= barrel.pipe_radius / 2))
     throw ConfigurationError("--beam: it must be within half the beam pipe's radius of the axis");
   if (barrel.row_pitch == 0)
@@ -151,8 +147,7 @@ RawEvent Simulation::event(uint64_t index) {
 
   banks_.clear();
   maker.read_out(banks_, beams_.lead ? collisions : 0);
-  const uint64_t geometry = fingerprint(barrel_);
-  append_bank(banks_, {bank::simulation, 1, 0, std::as_bytes(std::span(&geometry, 1))});
+  append_bank(banks_, simulation_bank(fingerprint(barrel_)));
   return RawEvent{banks_};
 }
 

@@ -34,7 +34,6 @@ class Simulation final : public SimulatedEvents {
  private:
   Barrel barrel_;
   Beams beams_;
-  std::vector<std::byte> banks_;
 };
 
 }  // namespace sluice::its

@@ -10,8 +10,8 @@
 #include "host/detectors/lhcb/simulation/scifi_banks.h"
 #include "host/detectors/lhcb/simulation/ut_banks.h"
 #include "host/detectors/lhcb/simulation/velo_banks.h"
-#include "host/io/mdf/bank_types.h"
 #include "host/io/mdf/odin.h"
+#include "host/io/mdf/simulation_bank.h"
 #include "host/simulation/collisions.h"
 #include "stream/error.h"
 
@@ -21,7 +21,6 @@ namespace {
 // The Gaussian widths of the luminous region.
 constexpr double beam_width = 0.027, beam_length = 61;
 
-constexpr uint8_t simulation_bank_version = 1;
 constexpr uint64_t signal_stream = uint64_t{1} << 62, downstream_stream = uint64_t{1} << 60,
                    muon_stream = uint64_t{1} << 59, noise_stream = uint64_t{1} << 58;
 
@@ -34,10 +33,7 @@ LhcbSimulation::LhcbSimulation(const LhcbGeometry& geometry, const LhcbSimulatio
       fingerprint_(fingerprint(geometry)),
       transport_(geometry_),
       downstream_(geometry_) {
-  if (!(options.pile_up >= 0 && options.pile_up <= LhcbSimulationOptions::max_pile_up)) {
-    throw ConfigurationError(fmt::format("the pile-up must be between 0 and {}, not {}",
-                                         LhcbSimulationOptions::max_pile_up, options.pile_up));
-  }
+  check_mean_pile_up(options.pile_up, LhcbSimulationOptions::max_pile_up);
   if (options.is_recorded) {
     if (options.velo == VeloReadout::pixel)
       throw ConfigurationError("--banks recorded: the detector records no VELO pixels");
@@ -59,8 +55,7 @@ LhcbSimulation::LhcbSimulation(const LhcbGeometry& geometry, const LhcbSimulatio
 RawEvent LhcbSimulation::event(uint64_t index) {
   banks_.clear();
   append_event(banks_, index, generator);
-  append_bank(banks_, wrapped({bank::simulation, simulation_bank_version, 0,
-                               std::as_bytes(std::span(&fingerprint_, 1))}));
+  append_bank(banks_, wrapped(simulation_bank(fingerprint_)));
   return {banks_, options_.run};
 }
 

@@ -64,7 +64,6 @@ class LhcbSimulation : public SimulatedEvents {
   std::vector<Particle> generated_;  // the first of the crossing's
   GeneratorInput* input_ = nullptr;  // of the event under way
   LhcbCrossing crossing_;
-  std::vector<std::byte> banks_;
 };
 
 }  // namespace sluice

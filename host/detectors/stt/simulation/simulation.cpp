@@ -4,7 +4,7 @@
 
 #include "host/detectors/stt/geometry.h"
 #include "host/detectors/stt/simulation/antiproton_collisions.h"
-#include "host/io/mdf/bank_types.h"
+#include "host/io/mdf/simulation_bank.h"
 #include "stream/error.h"
 
 namespace sluice::stt {
@@ -37,11 +37,7 @@ Simulation::Simulation(const Straws& straws, const Beams& beams)
       straws_(aligned(straws, beams.adjustments.part("stt"))),
       fingerprint_(fingerprint(straws)),
       transport_(*straws_, beams.tesla) {
-  if (!(beams.pile_up >= 0 && beams.pile_up <= Beams::max_pile_up) ||
-      beams.pile_up != std::floor(beams.pile_up)) {
-    throw ConfigurationError(fmt::format("the pile-up must be a whole number from 0 to {}, not {}",
-                                         Beams::max_pile_up, beams.pile_up));
-  }
+  check_whole_pile_up(beams.pile_up, Beams::max_pile_up);
   if (!(std::abs(beams.tesla) <= Beams::max_tesla)) {
     throw ConfigurationError(
         fmt::format("the field must be from -{0} to {0} T, not {1}", Beams::max_tesla, beams.tesla));
@@ -66,7 +62,7 @@ RawEvent Simulation::event(uint64_t index) {
   response.read_out(banks_);
   if (const auto tesla = static_cast<float>(beams_.tesla); tesla != usual_tesla)
     append_bank(banks_, {field_bank, bank_version, 0, std::as_bytes(std::span(&tesla, 1))});
-  append_bank(banks_, {bank::simulation, 1, 0, std::as_bytes(std::span(&fingerprint_, 1))});
+  append_bank(banks_, simulation_bank(fingerprint_));
   return RawEvent{banks_};
 }
 

@@ -37,7 +37,6 @@ class Simulation final : public SimulatedEvents {
   std::unique_ptr<const Straws> straws_;
   uint64_t fingerprint_;
   Transport transport_;
-  std::vector<std::byte> banks_;
 };
 
 }  // namespace sluice::stt
