@@ -16,7 +16,7 @@ namespace {
 std::bitset<256> bank_types_in(const std::vector<std::filesystem::path>& inputs) {
   constexpr int first_events = 16;
   std::bitset<256> types;
-  EventFiles events(inputs, [](const std::string& /*fault*/) {});
+  EventFiles events(inputs, ignore_damage);
   const bool are_files =
       std::ranges::all_of(inputs, [](const auto& input) { return is_regular_file(input); });
   for (int i = 0; are_files && i < first_events; ++i) {

@@ -185,7 +185,7 @@ int inspect(const InspectCommand& command) {
   std::vector files{command.file};
   std::error_code missing;
   if (exists(run_file(command.file), missing) && is_regular_file(command.file, missing) &&
-      !EventFiles(files, [](const std::string& /*fault*/) {}).next())
+      !EventFiles(files, ignore_damage).next())
     files.push_back(run_file(command.file));
   EventFiles file(files, tell);
   if (command.configuration) {

@@ -55,7 +55,7 @@ void Schedule::check_start(const std::filesystem::path& input) const {
   const bool is_text = (type_.reads_csv || type_.reads_truth_files) && !are_all_mdf({input}, "text");
   // A pipe cannot be read twice.
   if (!file_ || is_text || !is_regular_file(input, missing)) return;
-  EventFiles events({input}, [](const std::string& /*fault*/) {});
+  EventFiles events({input}, ignore_damage);
   const std::optional<RawEvent> first = events.next();
   if (first && first->damage == Damage::none && run_of(*first) < file_->first_run())
     throw ConfigurationError(

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "host/detectors/detector.h"
+#include "host/io/forwarded_events.h"
 #include "host/io/mdf/event_files.h"
 #include "host/io/mdf/simulation_bank.h"
 #include "stream/error.h"
@@ -14,7 +15,7 @@ namespace sluice {
 
 // The wrong geometry gives tracks that look sound and are not, so every event is checked. An input that does
 // not fit the built-in one is refused at its start, and a single event later on is flagged.
-class GeometryGuard final : public EventSource {
+class GeometryGuard final : public ForwardedEvents {
  public:
   // `raw_banks` are the types that mean nothing without the geometry. `advice` ends a refusal.
   GeometryGuard(const std::vector<std::filesystem::path>& files, const Complaints& complaints,
@@ -26,7 +27,9 @@ class GeometryGuard final : public EventSource {
         raw_banks_(std::move(raw_banks)),
         advice_(advice),
         has_fitted_((is_built_in || geometry_of_) && check_starts(files)),
-        files_(files, complaints.damage, complaints.skipped_bytes, reading.stop) {}
+        files_(files, complaints.damage, complaints.skipped_bytes, reading.stop) {
+    source = &files_;
+  }
 
   std::optional<RawEvent> next() override {
     std::optional<RawEvent> event = files_.next();
@@ -39,12 +42,6 @@ class GeometryGuard final : public EventSource {
       warn_once("the run that wrote it was interrupted or had damaged input, so it may lack events");
     return event;
   }
-  bool is_ready_by(std::chrono::steady_clock::time_point deadline) override {
-    return files_.is_ready_by(deadline);
-  }
-  ReadAhead* read_ahead(const ReadAheadOptions& options) override { return files_.read_ahead(options); }
-  bool skip() override { return files_.skip(); }
-  [[nodiscard]] double progress() const override { return files_.progress(); }
 
  private:
   [[nodiscard]] bool has_hits(const RawEvent& event) const {
@@ -72,7 +69,7 @@ class GeometryGuard final : public EventSource {
     for (const std::filesystem::path& file : files) {
       std::error_code missing;
       if (!is_regular_file(file, missing)) continue;  // a pipe cannot be read twice
-      EventFiles start({file}, [](const std::string&) {});
+      EventFiles start({file}, ignore_damage);
       bool fits = false, is_other = false, is_simulated = false;
       for (int i = 0; i < first_events && !fits; ++i) {
         const std::optional<RawEvent> event = start.next();

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "host/io/forwarded_events.h"
 #include "host/io/mdf/bank_types.h"
 #include "host/io/mdf/odin.h"
 #include "host/output/decision_bank.h"
@@ -20,11 +21,11 @@ inline uint32_t run_of(const RawEvent& event) {
 // Gives events the run and number that prescales go by: ODIN's, or else those of an earlier decision, or else
 // a hash of their banks and of any number in the input. Positions and such numbers alone start anew in every
 // job.
-class NumberedEvents final : public EventSource {
+class NumberedEvents final : public ForwardedEvents {
  public:
   // The hash is worked out only where it is needed. A `run` is for events that name none.
-  NumberedEvents(EventSource& source, bool needs_numbers, std::optional<uint32_t> run)
-      : source_(source), needs_numbers_(needs_numbers), run_(run) {}
+  NumberedEvents(EventSource& from, bool needs_numbers, std::optional<uint32_t> run)
+      : ForwardedEvents(&from), needs_numbers_(needs_numbers), run_(run) {}
 
   static bool are_needed(const Sequence& sequence, bool whatever_the_prescales) {
     return std::ranges::any_of(sequence.lines,
@@ -32,7 +33,7 @@ class NumberedEvents final : public EventSource {
   }
 
   std::optional<RawEvent> next() override {
-    std::optional<RawEvent> event = source_.next();
+    std::optional<RawEvent> event = source->next();
     if (!event) return event;
     event->record_run = event->run = run_.value_or(event->run);
     if (const auto id = read_odin(banks_with(*event, bank::odin))) {
@@ -47,15 +48,8 @@ class NumberedEvents final : public EventSource {
     }
     return event;
   }
-  bool is_ready_by(std::chrono::steady_clock::time_point deadline) override {
-    return source_.is_ready_by(deadline);
-  }
-  ReadAhead* read_ahead(const ReadAheadOptions& options) override { return source_.read_ahead(options); }
-  bool skip() override { return source_.skip(); }
-  [[nodiscard]] double progress() const override { return source_.progress(); }
 
  private:
-  EventSource& source_;
   bool needs_numbers_;
   std::optional<uint32_t> run_;
 };

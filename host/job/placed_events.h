@@ -3,13 +3,14 @@
 #include <fmt/format.h>
 
 #include "host/detectors/detector.h"
+#include "host/io/forwarded_events.h"
 #include "host/io/mdf/output_banks.h"
 
 namespace sluice {
 
 // An event whose data cannot be kept, being malformed text or too large, keeps its place in the input
 // instead.
-class PlacedEvents final : public EventSource {
+class PlacedEvents final : public ForwardedEvents {
  public:
   PlacedEvents(const Complaints& complaints, bool keeps_whole_events)
       : complaints_(complaints), keeps_whole_events_(keeps_whole_events) {
@@ -23,7 +24,6 @@ class PlacedEvents final : public EventSource {
 
   // What `source` must be made with.
   [[nodiscard]] const Complaints& complaints() const { return complaints_; }
-  EventSource* source = nullptr;
 
   std::optional<RawEvent> next() override {
     std::optional<RawEvent> event = source->next();
@@ -42,12 +42,6 @@ class PlacedEvents final : public EventSource {
     event->banks = note_;
     return event;
   }
-  bool is_ready_by(std::chrono::steady_clock::time_point deadline) override {
-    return source->is_ready_by(deadline);
-  }
-  ReadAhead* read_ahead(const ReadAheadOptions& options) override { return source->read_ahead(options); }
-  bool skip() override { return source->skip(); }
-  [[nodiscard]] double progress() const override { return source->progress(); }
 
  private:
   Complaints complaints_;

@@ -73,8 +73,7 @@ uint64_t hash_of_dates(const JobOptions& options) {
 // Reads the events that the job has done. A finished job must have done them all.
 void compare_inputs(const JobOptions& options, const Detector& detector, const InputShare& share,
                     const Journal& journal) {
-  const auto ignore = [](const std::string& /*fault*/) {};
-  PlacedEvents source({ignore, ignore}, true);
+  PlacedEvents source({ignore_damage, ignore_damage}, true);
   const auto files = detector.read(options.inputs, source.complaints());
   source.source = files.get();
   const uint64_t end = journal.is_finished() ? options.events.value_or(UINT64_MAX) : journal.last().position;
@@ -157,7 +156,7 @@ Recovery::Recovery(const JobOptions& options, const OutputFormat& format, bool h
     throw ConfigurationError(
         "--resume does not go with --dump, --submission or --report, which would lack the earlier events");
   journal_->recall([&](uint64_t setup, const std::filesystem::path& output) {
-    EventFiles events({output}, [](const std::string& /*fault*/) {});
+    EventFiles events({output}, ignore_damage);
     events.next();
     const std::string& stored = journal_->begun_with = events.runs().configuration;
     // Without lines every event is kept, whatever the parameters.

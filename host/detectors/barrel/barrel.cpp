@@ -18,7 +18,7 @@ std::filesystem::path built_in_barrel(const std::string& name) {
 
 // The one that the first sound event names, if any. The run itself reports damage.
 std::optional<std::filesystem::path> built_in_barrel_of(const std::vector<std::filesystem::path>& files) {
-  EventFiles events(files, [](const std::string&) {});
+  EventFiles events(files, ignore_damage);
   // A pipe cannot be read twice.
   if (!std::ranges::all_of(files, [](const auto& file) { return is_regular_file(file); }))
     return std::nullopt;

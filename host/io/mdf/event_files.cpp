@@ -267,7 +267,7 @@ RawEvent EventFiles::next_of_packet() {
 }
 
 decltype(StoredRuns::conditions) conditions_in(const std::filesystem::path& file) {
-  EventFiles events({file}, [](const std::string& /*fault*/) {});
+  EventFiles events({file}, ignore_damage);
   for (bool has_more = true; has_more;) has_more = events.skip();
   return events.runs().conditions;
 }

@@ -29,6 +29,9 @@ struct StoredRuns {
 // A record with nothing but a configuration, conditions or an end is no event.
 bool is_run_record(const RawEvent& content);
 
+// For a look at an input whose faults its real reader reports.
+inline void ignore_damage(const std::string& /*fault*/) {}
+
 // The events of MDF and MEP files, plain or gzipped, one file after another.
 // It allocates nothing per event, except to describe damage.
 class EventFiles : public EventSource {
