@@ -246,7 +246,7 @@ struct Job::State {
       if (outputs.page) outputs.page->close(report, file, options.inputs, detector, outputs.reference);
     }
     if (may_replace_older(ending)) return;
-    for (const std::filesystem::path& output : outputs_of(options, engine.sequence())) {
+    for (const std::filesystem::path& output : outputs_of(options, engine.sequence(), detector)) {
       if (!is_written_directly(output) && exists(partial_name(output))) {
         log.note(fmt::format("{}, so {} is unchanged; this run's part is in {}",
                              ending == Ending::interrupted ? "interrupted" : "no event was sound",

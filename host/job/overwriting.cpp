@@ -27,9 +27,11 @@ void refuse_other_format(const std::filesystem::path& output) {
   }
 }
 
-std::vector<std::filesystem::path> outputs_of(const JobOptions& options, const Sequence& sequence) {
+std::vector<std::filesystem::path> outputs_of(const JobOptions& options, const Sequence& sequence,
+                                              const Detector& detector) {
   std::vector<std::filesystem::path> outputs;
-  if (!options.dump.empty()) outputs = Dump::files(sequence, options.dump, options.only, options.with_truth);
+  if (!options.dump.empty())
+    outputs = Dump::files(sequence, options.dump, options.only, options.with_truth ? &detector : nullptr);
   outputs.insert(outputs.end(), {options.json, options.trace, options.submission, options.report});
   std::ranges::copy(event_files_of(options), std::back_inserter(outputs));
   std::erase(outputs, std::filesystem::path());
@@ -61,7 +63,7 @@ void refuse_overwriting(const JobOptions& options, const SequenceFile& file, con
         taken.push_back(entry);
     }
   }
-  std::vector<std::filesystem::path> outputs = outputs_of(options, sequence);
+  std::vector<std::filesystem::path> outputs = outputs_of(options, sequence, detector);
   for (const std::filesystem::path& output : std::vector(outputs)) {
     std::error_code missing;
     if (!is_other(status(output, missing))) outputs.push_back(partial_name(output));

@@ -7,7 +7,8 @@
 namespace sluice {
 
 // Every file that the job writes, or removes as an earlier dump's.
-std::vector<std::filesystem::path> outputs_of(const JobOptions& options, const Sequence& sequence);
+std::vector<std::filesystem::path> outputs_of(const JobOptions& options, const Sequence& sequence,
+                                              const Detector& detector);
 
 // Throws ConfigurationError if an output of the run is also another one, or a file that the run reads.
 void refuse_overwriting(const JobOptions& options, const SequenceFile& file, const Sequence& sequence,

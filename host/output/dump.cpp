@@ -72,15 +72,9 @@ std::set<std::string> dumped_earlier(const std::filesystem::path& folder) {
 }  // namespace
 
 std::vector<std::filesystem::path> Dump::files(const Sequence& sequence, const std::filesystem::path& folder,
-                                               const std::vector<std::string>& only, bool with_truth) {
-  const std::set<std::string> of_truth{"true_particles", "true_vertices"};
-  std::vector<std::string> others = only;
-  for (std::string& name : others) name = with_truth && of_truth.contains(name) ? "flagged" : name;
+                                               const std::vector<std::string>& only, const Detector* truth) {
   std::set<std::string> names =
-      dumped_names(Tables(sequence, others), only.empty() && !sequence.lines.empty());
-  for (const std::string& name : of_truth) {
-    if (with_truth) names.insert(name + ".csv");
-  }
+      dumped_names(Tables(sequence, only, truth), only.empty() && !sequence.lines.empty());
   names.merge(dumped_earlier(folder));
   std::vector<std::filesystem::path> paths;
   paths.reserve(names.size());

@@ -19,8 +19,8 @@ class Dump final : public Sink {
   // What a dump into that folder writes, or removes as an earlier dump's.
   static std::vector<std::filesystem::path> files(const Sequence& sequence,
                                                   const std::filesystem::path& folder,
-                                                  const std::vector<std::string>& only = {},
-                                                  bool with_truth = false);
+                                                  const std::vector<std::string>& only,
+                                                  const Detector* truth);
 
   void event(const EventResult& result) override;
   void close(Ending ending = Ending::whole);
