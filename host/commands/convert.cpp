@@ -13,17 +13,12 @@
 namespace sluice {
 
 int convert(const ConvertCommand& command) {
-  std::string ending =
-      (command.output.extension() == ".gz" ? command.output.stem() : command.output).extension();
-  for (char& c : ending) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string ending = format_ending(command.output);
   const bool writes_packets = ending == ".mep" || command.events_per_packet;
   if (ending != ".mep") refuse_other_format(command.output);
   if (writes_packets && command.compress != "none")
     throw ConfigurationError("--compress: packets are not compressed, since only parts of them are read");
-  if (is_same_file(command.input, command.output) ||
-      is_same_file(command.input, partial_name(command.output)))
-    throw ConfigurationError(
-        fmt::format("{}: this command already reads that file", command.output.string()));
+  refuse_overwriting(command.input, command.output);
 
   ProgressBar progress;
   RunSummary counts;

@@ -28,11 +28,7 @@ int simulate(const SimulateCommand& command) {
   type.check(options);
   const auto simulation = detector->simulate(options);
   refuse_other_format(command.output);
-  for (const std::filesystem::path& input : inputs) {
-    if (is_same_file(input, command.output) || is_same_file(input, partial_name(command.output)))
-      throw ConfigurationError(
-          fmt::format("{}: this command already reads that file", command.output.string()));
-  }
+  for (const std::filesystem::path& input : inputs) refuse_overwriting(input, command.output);
   ignore_write_signals();
   const OutputLock lock(command.output);
   MdfWriter file(command.output);

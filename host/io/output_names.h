@@ -1,6 +1,7 @@
 // What an output's name means, and the hidden names beside it.
 #pragma once
 
+#include <cctype>
 #include <charconv>
 #include <filesystem>
 #include <optional>
@@ -32,6 +33,13 @@ inline bool is_same_file(const std::filesystem::path& a, const std::filesystem::
 inline bool is_written_directly(const std::filesystem::path& output) {
   std::error_code missing;
   return given_descriptor(output) || (exists(output, missing) && !is_regular_file(output, missing));
+}
+
+// Such as ".mdf" for kept.MDF.gz.
+inline std::string format_ending(const std::filesystem::path& output) {
+  std::string ending = (output.extension() == ".gz" ? output.stem() : output).extension();
+  for (char& c : ending) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return ending;
 }
 
 // With "3", kept.mdf.gz becomes kept.3.mdf.gz.

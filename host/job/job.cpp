@@ -102,8 +102,8 @@ struct Job::State {
     if (own_detector)
       detector.reading.geometry_of = [this](const RawEvent& event) { return schedule.geometry_of(event); };
     for (const std::filesystem::path& input : options.inputs) schedule.check_start(input);
-    recovery = std::make_unique<KeptFiles>(options, context.events != nullptr, file.detector,
-                                           type.is_read_by_lhcb, detector, engine.sequence(), share(), log);
+    kept_files = std::make_unique<KeptFiles>(options, context.events != nullptr, file.detector,
+                                             type.is_read_by_lhcb, detector, engine.sequence(), share(), log);
     if (!backend.fallback_reason().empty())
       log.note(fmt::format("running on the CPU ({})", backend.fallback_reason()));
     if (is_simulated()) {
@@ -118,7 +118,7 @@ struct Job::State {
       own_events = detector.read(options.inputs, placed.complaints());
     }
     expected = schedule.entries();
-    recovery->for_recorded([&](const auto&... recorded) { schedule.check_recorded(recorded...); });
+    kept_files->for_recorded([&](const auto&... recorded) { schedule.check_recorded(recorded...); });
   }
 
   [[nodiscard]] bool is_simulated() const { return options.inputs.empty() && context.events == nullptr; }
@@ -146,7 +146,7 @@ struct Job::State {
   }
   [[nodiscard]] InputShare share() const {
     return {static_cast<uint64_t>(ranks.index()), static_cast<uint64_t>(ranks.count()),
-            recovery ? recovery->first() : 0, !options.inputs.empty()};
+            kept_files ? kept_files->first() : 0, !options.inputs.empty()};
   }
 
   [[nodiscard]] std::unique_ptr<Detector> make_usual_detector() const {
@@ -196,7 +196,7 @@ struct Job::State {
     if (is_live(options)) stalls.emplace([&] { outputs.alarms.watch_input(waits, options.stall_seconds); });
     // A finished rank stays, since the others wait for it.
     const RunOptions run{
-        .max_events = recovery->is_finished() ? 0 : options.events.value_or(UINT64_MAX),
+        .max_events = kept_files->is_finished() ? 0 : options.events.value_or(UINT64_MAX),
         .repeat = options.repeat,
         .keep_collections = keeps_collections(),
         .keep_whole_events = keeps_whole_events(),
@@ -208,7 +208,7 @@ struct Job::State {
         .needs_rejected_events = needs_rejected_events(),
         .expected = expected,
         .kept_slots = kept_slots()};
-    log.loss.faults += recovery->earlier_faults();
+    log.loss.faults += kept_files->earlier_faults();
     RunSummary summary = engine.run(events, detector.conditions(), run, outputs.sinks);
     outputs.alarms.finish();
     log.count_loss(summary);
@@ -219,7 +219,7 @@ struct Job::State {
     RunSummary& summary = result.summary;
     const Ending ending = ending_of(summary);
     outputs.close_listings(ending);
-    uint64_t resumed_from = recovery->first();
+    uint64_t resumed_from = kept_files->first();
     merge_ranks(ranks, summary, outputs.flagged, resumed_from);
     const std::vector<Alarm> alarms = merge_alarms(ranks, outputs.alarms.raised());
     if (ranks.index() == 0) {
@@ -272,7 +272,7 @@ struct Job::State {
   Schedule schedule{conditions, options, context, type, detector, engine, file, log};
   std::vector<const RunConditions*> expected;
   std::shared_ptr<const Detector> simulated;
-  std::unique_ptr<KeptFiles> recovery;
+  std::unique_ptr<KeptFiles> kept_files;
   PlacedEvents placed{log.complaints, keeps_whole_events()};
   std::unique_ptr<EventSource> own_events;
   bool has_run = false;
@@ -296,16 +296,17 @@ JobResult Job::run(const std::vector<Sink*>& sinks) {
   if (std::exchange(job.has_run, true)) throw std::logic_error("a job runs only once");
   JobResult result;
   job.ranks.meet();  // before any file is touched
-  if (std::ranges::count(job.ranks.gather(job.recovery->is_finished() ? "finished" : "busy"), "busy") == 0) {
-    result.summary.input_faults = job.recovery->earlier_faults();
+  if (std::ranges::count(job.ranks.gather(job.kept_files->is_finished() ? "finished" : "busy"), "busy") ==
+      0) {
+    result.summary.input_faults = job.kept_files->earlier_faults();
   } else {
     JobOutputs outputs(job.options, job.file, job.detector, job.engine, job.log, job.ranks.index() == 0);
     job.ranks.meet();
     // Last, once nothing else can be refused.
-    job.recovery->open(job.file.detector, job.engine.sequence(), outputs.sinks);
+    job.kept_files->open(job.file.detector, job.engine.sequence(), outputs.sinks);
     job.ranks.start();
     outputs.sinks.insert(outputs.sinks.begin(), sinks.begin(), sinks.end());
-    result.summary = job.recovery->guard(job.detector, [&] { return job.process(outputs); });
+    result.summary = job.kept_files->guard(job.detector, [&] { return job.process(outputs); });
     job.conclude(result, outputs);
   }
   result.messages = job.log.messages;

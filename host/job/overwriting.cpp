@@ -19,12 +19,16 @@ void refuse_other_format(const std::filesystem::path& output) {
   constexpr auto others = std::to_array<std::string_view>({".root", ".csv", ".tsv", ".json", ".txt", ".html",
                                                            ".h5", ".hdf5", ".parquet", ".npy", ".npz", ".mep",
                                                            ".zst", ".xz", ".bz2", ".zip", ".hepmc"});
-  std::string ending = (output.extension() == ".gz" ? output.stem() : output).extension();
-  for (char& c : ending) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string ending = format_ending(output);
   if (std::ranges::count(others, ending) > 0) {
     throw ConfigurationError(fmt::format(
         "{}: events are written as MDF, not as {}; name the file .mdf or .mdf.gz", output.string(), ending));
   }
+}
+
+void refuse_overwriting(const std::filesystem::path& input, const std::filesystem::path& output) {
+  if (is_same_file(input, output) || is_same_file(input, partial_name(output)))
+    throw ConfigurationError(fmt::format("{}: this command already reads that file", output.string()));
 }
 
 std::vector<std::filesystem::path> outputs_of(const JobOptions& options, const Sequence& sequence,

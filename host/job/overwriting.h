@@ -12,7 +12,9 @@ std::vector<std::filesystem::path> outputs_of(const JobOptions& options, const S
 
 // Throws ConfigurationError if an output of the run is also another one, or a file that the run reads.
 void refuse_overwriting(const JobOptions& options, const SequenceFile& file, const Sequence& sequence,
-                        const Detector& detector, std::set<std::filesystem::path> geometries = {});
+                        const Detector& detector, std::set<std::filesystem::path> geometries);
+// The same for a command that writes one file of events.
+void refuse_overwriting(const std::filesystem::path& input, const std::filesystem::path& output);
 
 // Throws ConfigurationError if events are to be written under the name of another format than MDF.
 void refuse_other_format(const std::filesystem::path& output);
