@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "host/commands/launched_ranks.h"
+#include "host/io/mdf/deflater.h"
 #include "main/options.h"
 
 namespace sluice {
@@ -93,7 +94,7 @@ CLI::App* add_convert(CLI::App& parent, ConvertCommand& command) {
   app.add_flag("--checksums", command.with_checksums,
                "Give packets a checksum too, which makes them far slower to read");
   app.add_option("--compress", command.compress, "Compress each event's record")
-      ->check(CLI::IsMember({"none", "zlib", "zstd", "lzma"}));
+      ->check(CLI::IsMember(codec_names()));
   return &app;
 }
 
@@ -213,6 +214,10 @@ struct SectionedHelp final : CLI::Formatter {
   }
 };
 
+int launch(const RunCommand& command) {
+  return LaunchedRanks::launch([&](LaunchedRanks& ranks) { return run(command, ranks); });
+}
+
 int dispatch(int argc, char** argv) {
   load_named_plugins(argc, argv);
   CLI::App app(
@@ -228,36 +233,34 @@ int dispatch(int argc, char** argv) {
   };
   app.add_flag_callback("--build-info", tell_build, "Print the version, commit and compiler as JSON");
   app.require_subcommand(0, 1);
-  RunCommand to_run;
-  TuneCommand to_tune;
-  ScanCommand to_scan;
-  SimulateCommand to_simulate;
-  ConditionsCommand to_survey;
-  ConvertCommand to_convert;
-  ListCommand to_list;
-  Setup to_plan;
-  InspectCommand to_inspect;
-  ScoreCommand to_score;
-  DescribeCommand to_describe;
-  BenchCommand to_bench;
-  CompareCommand to_compare;
-  TrendsCommand to_draw;
-  const CLI::App* running = add_run(app, to_run);
-  const CLI::App* tuning = add_tune(app, to_tune);
-  const CLI::App* scanning = add_scan(app, to_scan);
-  const CLI::App* simulating = add_simulate(app, to_simulate);
-  const CLI::App* surveying = add_survey(app, to_survey);
-  const CLI::App* converting = add_convert(app, to_convert);
-  const CLI::App* listing = add_list(app, to_list);
-  const CLI::App* enumerating =
-      app.add_subcommand("devices", "Show each back end's devices, or why it has none");
-  const CLI::App* planning = add_plan(app, to_plan);
-  const CLI::App* inspecting = add_inspect(app, to_inspect);
-  const CLI::App* scoring = add_score(app, to_score);
-  const CLI::App* describing = add_describe(app, to_describe);
-  const CLI::App* benching = add_bench(app, to_bench);
-  const CLI::App* comparing = add_compare(app, to_compare);
-  const CLI::App* drawing = add_trends(app, to_draw);
+  // The subcommand that is given sets the work, which starts once the whole line is parsed.
+  std::function<int()> work = [] {
+    RunCommand usual;
+    usual.validate = true;
+    return launch(usual);
+  };
+  const auto offer = [&]<class Command>(CLI::App* (*add)(CLI::App&, Command&),
+                                        int (*perform)(const Command&)) {
+    const auto command = std::make_shared<Command>();
+    add(app, *command)->callback([=, &work] { work = [=] { return perform(*command); }; });
+  };
+  offer(add_run, launch);
+  offer(add_tune, tune);
+  offer(add_scan, scan);
+  offer(add_simulate, simulate);
+  offer(add_survey, conditions);
+  offer(add_convert, convert);
+  offer(add_list, list);
+  app.add_subcommand("devices", "Show each back end's devices, or why it has none")->callback([&] {
+    work = devices;
+  });
+  offer(add_plan, plan);
+  offer(add_inspect, inspect);
+  offer(add_score, score);
+  offer(add_describe, describe);
+  offer(add_bench, bench);
+  offer(add_compare, compare);
+  offer(add_trends, trends);
   app.add_subcommand("export", "Write tables as Parquet or ROOT (with the Python package)")
       ->allow_extras()
       ->callback([] {
@@ -269,22 +272,7 @@ int dispatch(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
-  if (tuning->parsed()) return tune(to_tune);
-  if (scanning->parsed()) return scan(to_scan);
-  if (simulating->parsed()) return simulate(to_simulate);
-  if (surveying->parsed()) return conditions(to_survey);
-  if (converting->parsed()) return convert(to_convert);
-  if (listing->parsed()) return list(to_list);
-  if (enumerating->parsed()) return devices();
-  if (planning->parsed()) return plan(to_plan);
-  if (inspecting->parsed()) return inspect(to_inspect);
-  if (scoring->parsed()) return score(to_score);
-  if (describing->parsed()) return describe(to_describe);
-  if (benching->parsed()) return bench(to_bench);
-  if (comparing->parsed()) return compare(to_compare);
-  if (drawing->parsed()) return trends(to_draw);
-  if (!running->parsed()) to_run.validate = true;
-  return LaunchedRanks::launch([&](LaunchedRanks& ranks) { return run(to_run, ranks); });
+  return work();
 }
 
 int fail(const char* message, int status) {
@@ -299,11 +287,7 @@ int main(int argc, char** argv) {
   try {
     const int status = sluice::dispatch(argc, argv);
     return std::fflush(stdout) == 0 ? status : sluice::fail("cannot write to standard output", 1);
-  } catch (const sluice::ConfigurationError& error) {
-    return sluice::fail(error.what(), 2);
-  } catch (const std::bad_alloc&) {
-    return sluice::fail("out of memory; try a smaller --batch, --streams or --memory", 1);
   } catch (const std::exception& error) {
-    return sluice::fail(error.what(), 1);
+    return sluice::fail(sluice::message_of(error), sluice::exit_status_of(error));
   }
 }

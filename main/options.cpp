@@ -4,6 +4,8 @@
 
 #include <charconv>
 
+#include "host/io/mdf/deflater.h"
+
 namespace sluice {
 
 // Plain decimal. The parser alone would wrap "-1", and read "010" as octal.
@@ -193,7 +195,7 @@ void add_kept_files(CLI::App& app, JobOptions& options) {
       ->type_name("NAME=LINE,LINE")
       ->allow_extra_args(false);
   app.add_option("--compress", options.compress, "Compress each record of the output")
-      ->check(CLI::IsMember({"none", "zlib", "zstd", "lzma"}));
+      ->check(CLI::IsMember(codec_names()));
   app.add_flag("--resume", options.resume, "Go on with the output of a run that failed or was stopped");
   const auto word = CLI::Validator(
       [](std::string& text) {

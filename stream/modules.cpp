@@ -136,6 +136,7 @@ Backend::Backend(const BackendChoice& choice) {
 bool Backend::open_gpu(const BackendChoice& choice) {
   std::vector<std::string> reasons;
   for (const std::string& target : built_targets(choice.folder)) {
+    // By name, since a module tells its kind only once it is loaded and a device is open.
     if (is_cpu_target(target) || target == "simt") continue;
     try {
       open(target, choice);

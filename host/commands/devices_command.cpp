@@ -13,7 +13,8 @@ int devices() {
   fmt::print(row, "back end", "device", "what it is");
   for (const std::string& target : built_targets()) {
     // Device 0 tells why there is none.
-    for (int index = 0; index < std::max(count_devices(target), 1); ++index) {
+    const int count = std::max(count_devices(target), 1);
+    for (int index = 0; index < count; ++index) {
       try {
         const Backend backend({.name = target, .device = index});
         const Device& device = backend.device();

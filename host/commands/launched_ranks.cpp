@@ -61,15 +61,20 @@ int LaunchedRanks::launch(const std::function<int(LaunchedRanks&)>& work) {
     status = ranks.agree(status);
   } catch (const RefusedElsewhere& refusal) {
     status = refusal.status;
-  } catch (const ConfigurationError& error) {
-    status = ranks.fail(error.what(), 2);
-  } catch (const std::bad_alloc&) {
-    status = ranks.fail("out of memory; try a smaller --batch, --streams or --memory", 1);
   } catch (const std::exception& error) {
-    status = ranks.fail(error.what(), 1);
+    status = ranks.fail(message_of(error), exit_status_of(error));
   }
   ranks.link_->leave();
   return status;
+}
+
+const char* message_of(const std::exception& error) {
+  if (dynamic_cast<const std::bad_alloc*>(&error) == nullptr) return error.what();
+  return "out of memory; try a smaller --batch, --streams or --memory";
+}
+
+int exit_status_of(const std::exception& error) {
+  return dynamic_cast<const ConfigurationError*>(&error) != nullptr ? 2 : 1;
 }
 
 void print_message(const Message& message) {

@@ -14,6 +14,10 @@ namespace sluice {
 // Prints a job's message on standard error.
 void print_message(const Message& message);
 
+// How a command ends that throws.
+const char* message_of(const std::exception& error);
+int exit_status_of(const std::exception& error);
+
 // As constructed, a process on its own.
 class LaunchedRanks final : public Ranks {
  public:

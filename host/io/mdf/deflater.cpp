@@ -19,7 +19,7 @@ constexpr int deflate_level = 1;
 }  // namespace
 
 Codec codec_named(const std::string& name) {
-  const std::vector<std::string> names{"none", "zlib", "zstd", "lzma"};
+  const std::vector<std::string> names = codec_names();
   const auto found = std::ranges::find(names, name);
   if (found == names.end()) throw ConfigurationError("--compress: " + unknown("codec", name, names));
   return static_cast<Codec>(found - names.begin());

@@ -12,6 +12,7 @@ struct ZSTD_CCtx_s;
 namespace sluice {
 
 enum class Codec : uint8_t { none, zlib, zstd, lzma };
+inline std::vector<std::string> codec_names() { return {"none", "zlib", "zstd", "lzma"}; }
 
 // Throws ConfigurationError.
 Codec codec_named(const std::string& name);
