@@ -22,6 +22,12 @@ nlohmann::json member(const nlohmann::json& object, const std::string& key, nloh
 void check_keys(const nlohmann::json& object, const std::vector<std::string>& valid,
                 const std::string& place);
 
+// Names of files need not be UTF-8, and what is not gets replaced.
+template <class Json>
+std::string json_text(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
 // The number at a JSON path. Throws ConfigurationError if there is none, or it is out of bounds.
 float bounded_number(const nlohmann::json& json, const std::filesystem::path& file, const std::string& path,
                      double least, double most);

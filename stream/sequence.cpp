@@ -17,14 +17,6 @@
 namespace sluice {
 namespace {
 
-template <class Items>
-std::vector<std::string> names_of(const Items& items) {
-  std::vector<std::string> names;
-  names.reserve(items.size());
-  for (const auto& item : items) names.push_back(item.name);
-  return names;
-}
-
 // Adds a stage to the sequence from what its algorithm declares.
 class StageBuilder final : public Declaration {
  public:

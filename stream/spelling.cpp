@@ -26,12 +26,11 @@ size_t edit_distance(const std::string& typed, const std::string& valid) {
 std::string unknown(const std::string& kind, const std::string& word, const std::vector<std::string>& valid) {
   const std::string shown = word.substr(0, 100);
   if (valid.empty()) return fmt::format("unknown {} '{}'; there are none to choose from", kind, shown);
-  const auto nearest = std::ranges::min_element(
-      valid, {}, [&](const std::string& one) {  // A shortened word is nearer to its original than its count
-                                                // of edits says.
-        return static_cast<ptrdiff_t>(edit_distance(shown, one)) -
-               (std::ranges::mismatch(shown, one).in1 - shown.begin()) / 2;
-      });
+  // A shortened word is nearer to its original than its count of edits says.
+  const auto nearest = std::ranges::min_element(valid, {}, [&](const std::string& one) {
+    return static_cast<ptrdiff_t>(edit_distance(shown, one)) -
+           (std::ranges::mismatch(shown, one).in1 - shown.begin()) / 2;
+  });
   return fmt::format("unknown {} '{}'; did you mean '{}'? Valid: {}", kind, shown, *nearest,
                      fmt::join(valid, ", "));
 }

@@ -8,6 +8,7 @@
 #include "host/commands/progress.h"
 #include "host/io/mdf/event_files.h"
 #include "host/monitoring/survey.h"
+#include "stream/json_file.h"
 
 namespace sluice {
 namespace {
@@ -92,8 +93,7 @@ int conditions(const ConditionsCommand& command) {
   if (exists(options.geometry)) entries[0]["geometry"] = absolute(options.geometry).string();
   if (options.geometry == "magnet-up" && !exists(options.geometry)) entries[0]["polarity"] = "up";
   std::vector<std::string> lines;
-  for (const nlohmann::ordered_json& entry : entries)
-    lines.push_back(entry.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  for (const nlohmann::ordered_json& entry : entries) lines.push_back(json_text(entry));
   fmt::print("{{\"version\": 1, \"runs\": [\n  {}\n]}}\n", fmt::join(lines, ",\n  "));
   return result.summary.input_faults > 0 ? 1 : 0;
 }

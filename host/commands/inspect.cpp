@@ -57,9 +57,7 @@ void print_configuration(EventFiles& file, const InspectCommand& command, const 
              [&] { fmt::print("{}", StoredConfiguration(file.runs().configuration).sequence); });
 }
 
-void print_json(const nlohmann::ordered_json& json) {
-  fmt::print("{}\n", json.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace));
-}
+void print_json(const nlohmann::ordered_json& json) { fmt::print("{}\n", json_text(json, 2)); }
 
 nlohmann::ordered_json as_object(const RecordedConditions& recorded) {
   try {

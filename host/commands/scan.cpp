@@ -8,6 +8,7 @@
 #include "host/commands/commands.h"
 #include "host/commands/interruption.h"
 #include "host/report/html_page.h"
+#include "stream/json_file.h"
 
 namespace sluice {
 namespace {
@@ -93,7 +94,7 @@ int scan(const ScanCommand& command) {
                  {.tell = tell, .stop = &Interruption::requested});
   if (whole["interrupted"]) return Interruption::exit_status();
 
-  const std::string data = whole.dump(1, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + "\n";
+  const std::string data = json_text(whole, 1) + "\n";
   if (page) page->close(data);
   if (json) json->write(data), json->close();
   fmt::print(is_standard_output(command.report) || is_standard_output(command.json) ? stderr : stdout, "{}",

@@ -14,8 +14,7 @@ namespace sluice {
 namespace {
 
 nlohmann::json as_object(const nlohmann::json& value, const std::string& place) {
-  if (!value.is_object()) refuse(place, fmt::format("expected object, found {}", value.type_name()));
-  return value;
+  return expect(value, nlohmann::json::value_t::object, place);
 }
 
 double number_within(const nlohmann::json& value, double reach, const char* unit, const std::string& place) {
@@ -28,9 +27,7 @@ const Adjustable::Part& part_called(const std::string& name, const Adjustable& a
                                     const std::string& place) {
   if (const Adjustable::Part* part = adjustable.find(name)) return *part;
   if (adjustable.parts.empty()) refuse(place, "this detector has no parts that conditions can name");
-  std::vector<std::string> names(adjustable.parts.size());
-  std::ranges::transform(adjustable.parts, names.begin(), &Adjustable::Part::name);
-  refuse(place, unknown("part", name, names));
+  refuse(place, unknown("part", name, names_of(adjustable.parts)));
 }
 
 float read_polarity(const nlohmann::json& value, const std::string& place) {

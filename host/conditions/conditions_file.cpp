@@ -133,9 +133,7 @@ void ConditionsFile::for_each_entry(Geometries& geometries,
   std::filesystem::path folder;
   const auto note = [&](const std::string& key, const nlohmann::json& value) {
     now.members.erase(key);
-    if (!value.is_null())
-      now.members[key] = fmt::format(R"("{}":{})", key,
-                                     value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+    if (!value.is_null()) now.members[key] = fmt::format(R"("{}":{})", key, json_text(value));
   };
   for (size_t e = 0; e < runs_->size(); ++e) {
     const nlohmann::json& entry = (*runs_)[e];

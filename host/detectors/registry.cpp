@@ -57,12 +57,7 @@ std::vector<DetectorType> detector_types() {
   return detector_registry().types;
 }
 
-std::vector<std::string> detector_names() {
-  const std::vector<DetectorType> types = detector_types();
-  std::vector<std::string> names(types.size());
-  std::ranges::transform(types, names.begin(), &DetectorType::name);
-  return names;
-}
+std::vector<std::string> detector_names() { return names_of(detector_types()); }
 
 DetectorType detector_type(const std::string& name, const std::string& place) {
   for (const DetectorType& type : detector_types()) {

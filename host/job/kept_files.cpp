@@ -22,11 +22,8 @@ LineBits lines_named(std::string_view list, const Sequence& sequence, const std:
           list.starts_with(line.name) && (list.size() == line.name.size() || list[line.name.size()] == ',');
       if (fits && (found == nullptr || line.name.size() > found->name.size())) found = &line;
     }
-    if (found == nullptr) {
-      std::vector<std::string> names(sequence.lines.size());
-      std::ranges::transform(sequence.lines, names.begin(), &Line::name);
-      refuse(place, unknown("line", std::string(list.substr(0, list.find(','))), names));
-    }
+    if (found == nullptr)
+      refuse(place, unknown("line", std::string(list.substr(0, list.find(','))), names_of(sequence.lines)));
     chosen.set(found - sequence.lines.data());
     list.remove_prefix(found->name.size());
     if (list.empty()) return chosen;

@@ -41,8 +41,7 @@ void add_points(const std::string& text, size_t scan, size_t own_lines, Sequence
            fmt::format("STEPS counts the values, from 1 to the {} that this sequence has room for", room));
 
   const std::string name = text.substr(0, dot), parameter = text.substr(dot + 1, sign - dot - 1);
-  std::vector<std::string> names(own_lines);
-  std::ranges::transform(std::span(file.lines).first(own_lines), names.begin(), &AlgorithmEntry::name);
+  const std::vector<std::string> names = names_of(std::span(file.lines).first(own_lines));
   const size_t line = std::ranges::find(names, name) - names.begin();
   if (std::ranges::count(file.algorithms, name, &AlgorithmEntry::name) > 0)
     refuse(place, name + " is an algorithm, which runs only once; move the cut into a line");

@@ -8,6 +8,7 @@
 
 #include "host/io/output_names.h"
 #include "host/job/kept_files.h"
+#include "stream/json_file.h"
 
 namespace sluice {
 namespace {
@@ -139,8 +140,7 @@ std::vector<Alarm> merge_alarms(const Ranks& ranks, std::vector<Alarm> own) {
   nlohmann::json sent = nlohmann::json::array();
   for (const Alarm& one : own)
     sent.push_back({one.kind, one.subject, one.text, one.event, one.times, one.is_active});
-  const std::vector<std::string> all =
-      ranks.gather(sent.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  const std::vector<std::string> all = ranks.gather(json_text(sent));
   for (size_t rank = 1; ranks.index() == 0 && rank < all.size(); ++rank) {
     for (const nlohmann::json& got : nlohmann::json::parse(all[rank])) {
       const Alarm other{got[0], got[1], got[2], got[3], got[4], got[5]};

@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "stream/json_file.h"
+
 namespace sluice {
 namespace {
 
@@ -86,7 +88,7 @@ std::string LiveState::json() const {
                                {"flagged", row[flagged]},
                                {"passed", std::vector(row.begin() + first_line, row.end())}});
   }
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return json_text(json);
 }
 
 std::vector<prometheus::MetricFamily> LiveState::metrics() const {

@@ -52,7 +52,7 @@ std::string describe_configuration(const std::string& detector, const Sequence& 
   }
   for (const std::filesystem::path& read : sequence.files)
     whole["files"][read.filename().string()] = configuration_hash(read_json_text(read));
-  return whole.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return json_text(whole);
 }
 
 bool can_go_on(const std::string& stored, const std::string& current) {

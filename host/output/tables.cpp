@@ -132,8 +132,7 @@ void Tables::add(const std::string& name, Source source, std::vector<Column> col
 }
 
 void Tables::choose(const std::vector<std::string>& only) {
-  std::vector<std::string> names(tables.size());
-  std::ranges::transform(tables, names.begin(), &Table::name);
+  const std::vector<std::string> names = names_of(tables);
   std::vector<bool> is_chosen(tables.size());
   for (const std::string& name : only) {
     auto found = std::ranges::find(names, name);

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "host/validation/signal_candidates.h"
+#include "stream/json_file.h"
 
 namespace sluice {
 namespace {
@@ -96,7 +97,7 @@ void DisplayedEvents::event(const EventResult& result) {
   for (const TableView& table : tables_)
     event["collections"].push_back(displayed_collection(table, result, drawn_columns_));
   events_.resize(accepted_);  // drops a rejected one
-  events_.push_back(event.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace));
+  events_.push_back(json_text(event));
   if (!is_accepted) return;
   ++accepted_;
   accepted_bytes_ += events_.back().size();

@@ -3,6 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "stream/json_file.h"
+
 namespace sluice {
 namespace {
 
@@ -64,9 +66,8 @@ void HtmlReport::close(const RunReport& run, const SequenceFile& file,
                                        {"mass_peaks", peaks_.summary()},
                                        {"reference", nlohmann::ordered_json::parse(reference.json)},
                                        {"geometry", detector.display()}};
-  const std::string data = fmt::format(
-      R"({{"summary":{},"details":{},"events":{}}})", run.json(),
-      details.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace), events_.json());
+  const std::string data = fmt::format(R"({{"summary":{},"details":{},"events":{}}})", run.json(),
+                                       json_text(details), events_.json());
   page_.close(data, run.summary.interrupted ? Ending::interrupted : Ending::whole);
 }
 

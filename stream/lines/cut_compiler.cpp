@@ -212,8 +212,7 @@ CutCompiler::Value CutCompiler::column(const Expression& name) {
     std::vector<std::string> valid;
     if (dot == std::string::npos) {
       if (const int c = column_called(*of.layout, part); c >= 0) return load(slot, row, c, name.at);
-      valid.reserve(of.layout->column_count);
-      for (int c = 0; c < of.layout->column_count; ++c) valid.emplace_back(of.layout->columns[c].name);
+      valid = names_of(std::span(of.layout->columns, of.layout->column_count));
       for (const auto& [parameter, setting] : entry_.parameters) {
         if (!row && std::holds_alternative<double>(setting.value)) valid.push_back(parameter);
       }
@@ -287,11 +286,8 @@ CutCompiler::Value CutCompiler::network(const Expression& call) {
 
 CutCompiler::Value CutCompiler::function(const Expression& call) {
   const auto* found = std::ranges::find(cut_functions, call.word, &Function::name);
-  if (found == std::end(cut_functions)) {
-    std::vector<std::string> names;
-    std::ranges::transform(cut_functions, std::back_inserter(names), &Function::name);
-    text_.refuse(call.at, unknown("function", call.word, names));
-  }
+  if (found == std::end(cut_functions))
+    text_.refuse(call.at, unknown("function", call.word, names_of(cut_functions)));
   if (call.calls("network")) return network(call);
   if (found->arguments > 0 ? call.arguments.size() != found->arguments : call.arguments.size() < 2) {
     text_.refuse(call.at, fmt::format("{} takes {}", call.word,
