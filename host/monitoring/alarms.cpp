@@ -47,15 +47,10 @@ Alarms::Alarms(const Engine& engine, const Adjustable& adjustable, const Referen
     : sequence_(engine.sequence()),
       reference_(reference),
       board_(std::move(tell)),
+      judges_(source_judges(sequence_, adjustable, reference)),
       bins_(sequence_.bin_count),
       missing_(sequence_.bin_count),
       is_masked_(sequence_.bin_count) {
-  for (const HistogramInfo& info : sequence_.histograms) {
-    const auto given = reference.hits.find(sequence_.stages[info.stage].name);
-    for (SourceBins& numbering : numberings_of(info, adjustable))
-      judges_.emplace_back(std::move(numbering),
-                           given != reference.hits.end() ? given->second : std::map<int, double>());
-  }
   for (const auto& [stage, means] : beam_measurements(sequence_)) beams_.push_back({stage, means});
   for (size_t l = 0; l < sequence_.lines.size(); ++l) {
     const auto found = reference.lines.find(sequence_.lines[l].name);

@@ -80,4 +80,16 @@ std::span<const SourceJudge::Verdict> SourceJudge::judge(std::span<const uint64_
   return verdicts_;
 }
 
+std::vector<SourceJudge> source_judges(const Sequence& sequence, const Adjustable& adjustable,
+                                       const Reference& reference) {
+  std::vector<SourceJudge> all;
+  for (const HistogramInfo& info : sequence.histograms) {
+    const auto given = reference.hits.find(sequence.stages[info.stage].name);
+    for (SourceBins& numbering : numberings_of(info, adjustable))
+      all.emplace_back(std::move(numbering),
+                       given != reference.hits.end() ? given->second : std::map<int, double>());
+  }
+  return all;
+}
+
 }  // namespace sluice

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/monitoring/histograms.h"
+#include "host/monitoring/reference.h"
 
 namespace sluice {
 
@@ -33,5 +34,9 @@ class SourceJudge {
   std::vector<double> sorted_;
   std::vector<Verdict> verdicts_;
 };
+
+// One for each numbering of each histogram of hits per source.
+std::vector<SourceJudge> source_judges(const Sequence& sequence, const Adjustable& adjustable,
+                                       const Reference& reference);
 
 }  // namespace sluice

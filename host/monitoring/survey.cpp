@@ -40,22 +40,11 @@ void Survey::batch(const BatchResults& results, double /*progress*/) {
   std::ranges::transform(run->bins, results.bins, run->bins.begin(), std::plus());
 }
 
-std::vector<SourceJudge> Survey::judges() const {
-  std::vector<SourceJudge> all;
-  for (const HistogramInfo& info : sequence_.histograms) {
-    const auto given = reference_.hits.find(sequence_.stages[info.stage].name);
-    for (SourceBins& numbering : numberings_of(info, adjustable_))
-      all.emplace_back(std::move(numbering),
-                       given != reference_.hits.end() ? given->second : std::map<int, double>());
-  }
-  return all;
-}
-
 nlohmann::ordered_json Survey::entries(const std::function<void(const std::string&)>& warn) const {
   using Health = SourceJudge::Health;
   constexpr size_t least_positions = 5;
   auto all = nlohmann::ordered_json::array();
-  std::vector<SourceJudge> by_part = judges();
+  std::vector<SourceJudge> by_part = source_judges(sequence_, adjustable_, reference_);
   const std::vector<bool> none_masked(sequence_.bin_count);
   // By "dead" or "noisy", and part. A source keeps its state until a run shows otherwise.
   std::map<std::string, std::map<std::string, std::set<int>>> faulty;

@@ -29,8 +29,6 @@ class Survey final : public Sink {
     std::array<std::vector<float>, 2> beam;  // of its first events
   };
 
-  [[nodiscard]] std::vector<SourceJudge> judges() const;
-
   const Sequence& sequence_;
   const Adjustable& adjustable_;
   const Reference& reference_;
