@@ -233,7 +233,7 @@ struct Job::State {
                              resumed_from,
                              ranks.count(),
                              detector.geometry_fingerprint(),
-                             &outputs.adjustable,
+                             outputs.adjustable,
                              alarms,
                              !options.conditions.empty()};
       result.text = report.text();

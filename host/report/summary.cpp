@@ -88,6 +88,7 @@ std::string time_table(const Sequence& sequence, const RunSummary& summary) {
 
 std::string RunReport::text() const {
   const Sequence& sequence = engine.sequence();
+  const LineRates rates{sequence, summary.lines, input_khz, summary.by_run};
   std::string text =
       fmt::format("back end    {}: {}, {} stream{}, batches of {}\n", backend.name(), backend.device().name(),
                   engine.streams(), engine.streams() == 1 ? "" : "s", engine.plan().batch_events);
@@ -135,16 +136,15 @@ std::string RunReport::text() const {
                         alarms[i].is_active ? "up" : "over", alarms[i].text);
   if (alarms.size() > most_shown) text += "alarm       and more; --json lists them all\n";
   if (summary.read > 0) text += "\n" + time_table(sequence, summary);
-  if (!sequence.lines.empty() && summary.read > 0)
-    text += "\n" + LineRates{sequence, summary.lines, input_khz, summary.by_run}.table();
-  if (summary.by_run.runs.size() > (has_conditions ? 0 : 1))
-    text += "\n" + LineRates{sequence, summary.lines, input_khz, summary.by_run}.table_by_run();
+  if (!sequence.lines.empty() && summary.read > 0) text += "\n" + rates.table();
+  if (summary.by_run.runs.size() > (has_conditions ? 0 : 1)) text += "\n" + rates.table_by_run();
   return validation != nullptr ? text + validation->tables() : text;
 }
 
 std::string RunReport::json() const {
   using Json = nlohmann::ordered_json;
   const Sequence& sequence = engine.sequence();
+  const LineRates rates{sequence, summary.lines, input_khz, summary.by_run};
   Json json{{"version", summary_format_version},
             {"backend", backend.name()},
             {"device", backend.device().name()},
@@ -213,13 +213,11 @@ std::string RunReport::json() const {
     json["first_flagged"].push_back(
         {{"event", position}, {"cause", name_of(flag.cause)}, {"reason", sequence.explain(flag)}});
   }
-  if (!sequence.lines.empty() && !engine.feeds_only())
-    json["trigger"] = LineRates{sequence, summary.lines, input_khz, summary.by_run}.json();
+  if (!sequence.lines.empty() && !engine.feeds_only()) json["trigger"] = rates.json();
   if (!engine.feeds_only()) {
-    json["runs"] = LineRates{sequence, summary.lines, input_khz, summary.by_run}.json_by_run();
+    json["runs"] = rates.json_by_run();
     json["alarms"] = alarms_json(alarms);
-    json["histograms"] =
-        histograms_json(sequence, adjustable != nullptr ? *adjustable : Adjustable(), summary.bins);
+    json["histograms"] = histograms_json(sequence, adjustable, summary.bins);
   }
   if (validation != nullptr) json["validation"] = validation->summary();
   return json.dump(2) + "\n";

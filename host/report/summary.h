@@ -27,12 +27,12 @@ struct RunReport {
   const Validation* validation;  // may be null
   uint64_t passes;
   double input_khz;
-  uint64_t resumed_from = 0;  // the position before which an earlier run did the events
-  int ranks = 1;
-  uint64_t geometry = 0;  // its fingerprint, if the detector has one
-  const Adjustable* adjustable = nullptr;
-  std::vector<Alarm> alarms{};
-  bool has_conditions = false;
+  uint64_t resumed_from;  // the position before which an earlier run did the events
+  int ranks;
+  uint64_t geometry;  // its fingerprint, if the detector has one
+  const Adjustable& adjustable;
+  std::vector<Alarm> alarms;
+  bool has_conditions;
 
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::string json() const;

@@ -11,19 +11,17 @@ namespace sluice {
 
 Calorimeter read_calorimeter(const std::filesystem::path& file) {
   const nlohmann::json json = parse_json(read_json_text(file), file);
-  const auto fault = [&](const std::string& path, const std::string& cause) {
-    return ConfigurationError(fmt::format("{}: {}: {}", file.string(), path, cause));
-  };
+  const std::string root = file.string() + ": ";
   const auto number = [&](const std::string& path, double least, double most) {
     return bounded_number(json, file, path, least, most);
   };
-  check_keys(json, {"$schema", "version", "description", "tile_angle", "layers"}, file.string() + ": ");
+  check_keys(json, {"$schema", "version", "description", "tile_angle", "layers"}, root);
   number("/version", 1, 1);
   Calorimeter geometry{};
   geometry.tile_angle = number("/tile_angle", 1e-4, 1);
   const size_t layers = json.contains("layers") && json["layers"].is_array() ? json["layers"].size() : 0;
   if (layers < 1 || layers > calorimeter::max_layers)
-    throw fault("/layers", fmt::format("expected a list of 1 to {}", calorimeter::max_layers));
+    refuse(root + "/layers", fmt::format("expected a list of 1 to {}", calorimeter::max_layers));
   geometry.layer_count = static_cast<int>(layers);
   constexpr float farthest = calorimeter::max_length;
   float before = 0;
@@ -32,10 +30,10 @@ Calorimeter read_calorimeter(const std::filesystem::path& file) {
     check_keys(json["layers"][l], {"description", "z", "silicon_radius"},
                fmt::format("{}: /layers/{}", file.string(), l));
     const float z = number(path + "z", -farthest, farthest);
-    if (std::abs(z) < 1) throw fault(path + "z", "a layer is at least 1 cm from z = 0");
+    if (std::abs(z) < 1) refuse(root + path + "z", "a layer is at least 1 cm from z = 0");
     // CLUE3D takes layers with neighbouring numbers for neighbours.
     if (z < 0 ? before > 0 || z >= before : z <= before)
-      throw fault(path + "z", "layers at z < 0 come first, and each endcap is listed from the front");
+      refuse(root + path + "z", "layers at z < 0 come first, and each endcap is listed from the front");
     geometry.z[l] = before = z;
     geometry.silicon_radius[l] = json["layers"][l].contains("silicon_radius")
                                      ? number(path + "silicon_radius", 1, farthest)

@@ -27,7 +27,9 @@ class ItsDetector final : public Detector {
     Conditions conditions;
     set_its_constants(conditions, barrel_, adjustments_);
     conditions.beam = adjustments_.beam_or(0, 0);
-    conditions.cabling.needs = its_needs();
+    // Text without clusters gives only vertices, but the simulation always writes its pixels.
+    conditions.cabling.needs = {{{its::cluster_bank, its::pixel_bank, its::vertex_bank}},
+                                {{its::pixel_bank, its::cluster_bank}, bank::simulation}};
     conditions.cabling.add_truth({its::label_bank, its::particle_bank});
     return conditions;
   }
@@ -106,12 +108,6 @@ std::unique_ptr<Detector> make_its(const std::filesystem::path& geometry) {
 }
 
 }  // namespace
-
-// Text without clusters gives only vertices, but the simulation always writes its pixels.
-std::vector<Cabling::Need> its_needs() {
-  return {{{its::cluster_bank, its::pixel_bank, its::vertex_bank}},
-          {{its::pixel_bank, its::cluster_bank}, bank::simulation}};
-}
 
 Adjustable::Part its_part(const Barrel& barrel) {
   std::vector<int> sources(size_t{its::layers} * its::sources_per_layer, -1);

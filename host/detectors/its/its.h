@@ -5,7 +5,6 @@
 
 namespace sluice {
 
-std::vector<Cabling::Need> its_needs();
 Adjustable::Part its_part(const Barrel& barrel);
 void set_its_constants(Conditions& conditions, const Barrel& barrel, const Adjustments& adjustments);
 

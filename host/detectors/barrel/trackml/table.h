@@ -9,8 +9,6 @@
 
 namespace sluice::trackml {
 
-using sluice::DamagedFile;
-
 inline constexpr auto known_columns = std::to_array<std::string_view>(
     {"hit_id", "x",   "y",   "z",        "volume_id", "layer_id",    "particle_id",
      "weight", "vx",  "vy",  "vz",       "px",        "py",          "pz",

@@ -95,7 +95,7 @@ class Transport::Step {
 
 Transport::Transport(const Straws& straws, double tesla, Matter matter)
     : grid_(straws), tube_radius_(straws.tube_radius), tesla_(tesla), matter_(matter) {
-  if (matter != Matter::all) return;
+  if (matter == Matter::none) return;
   constexpr Material pipe{0.002, 0.001}, silicon{0.015, 0.005}, radiator{0.17, 0.05};
   for (const Shell& shell :
        {Shell{10, pipe}, {25, silicon}, {50, silicon}, {92, silicon}, {125, silicon}, {150, silicon}}) {

@@ -14,9 +14,8 @@ struct Crossing {
 };
 
 enum class Matter : uint8_t {
-  none,   // exact helices, and no decays
-  tubes,  // for a detector that has its own material around them
-  all,    // also a beam pipe and a vertex detector inside, and a radiator outside
+  none,  // exact helices, and no decays
+  all,   // the tubes, a beam pipe and a vertex detector inside, and a radiator outside
 };
 
 class Transport {

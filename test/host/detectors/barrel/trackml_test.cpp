@@ -205,8 +205,7 @@ TEST_F(TrackmlTest, ASubmissionMayMixEventsAndLackHits) {
   for (const auto& [rows, fault] : Cases{{"1,7,0\n1,7,0", "line 3: hit_id 7 of event 1 is repeated"},
                                          {"1,8,0", "line 2: hit_id 8 of event 1 is not in its truth file"},
                                          {"1,7,-1\n1,7,-1", "line 3: hit_id 7 of event 1 is repeated"}})
-    EXPECT_THAT(std::bind_front(tracks_of, rows),
-                testing::ThrowsMessage<trackml::DamagedFile>(HasSubstr(fault)));
+    EXPECT_THAT(std::bind_front(tracks_of, rows), testing::ThrowsMessage<DamagedFile>(HasSubstr(fault)));
 }
 
 TEST_F(TrackmlTest, AWrongBarrelIsRefusedWithItsPath) {
