@@ -5,7 +5,7 @@
 #include "host/detectors/stt/csv.h"
 #include "host/detectors/stt/geometry.h"
 #include "host/io/mdf/bank_arrays.h"
-#include "host/io/text/text_lines.h"
+#include "host/io/text/numbers.h"
 
 namespace sluice::baseline {
 namespace {

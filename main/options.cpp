@@ -5,18 +5,17 @@
 #include <charconv>
 
 #include "host/io/mdf/deflater.h"
+#include "host/io/text/numbers.h"
 
 namespace sluice {
 
 // Plain decimal. The parser alone would wrap "-1", and read "010" as octal.
 CLI::Validator whole_number(uint64_t least, uint64_t most) {
   const auto rewrite = [=](std::string& text) -> std::string {
-    uint64_t value = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (error != std::errc() || end != text.data() + text.size() || value < least || value > most) {
+    const std::optional<uint64_t> value = parse_number<uint64_t>(text);
+    if (!value || *value < least || *value > most)
       return fmt::format("'{}' is not a whole number from {} to {}", text, least, most);
-    }
-    text = std::to_string(value);
+    text = std::to_string(*value);
     return {};
   };
   return {rewrite, ""};

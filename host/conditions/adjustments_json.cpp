@@ -6,7 +6,7 @@
 #include <set>
 
 #include "device/common/channel_mask.h"
-#include "host/io/text/text_lines.h"
+#include "host/io/text/numbers.h"
 #include "stream/json_file.h"
 #include "stream/spelling.h"
 

@@ -7,7 +7,7 @@
 #include <ranges>
 
 #include "host/io/mdf/event_files.h"
-#include "host/io/text/text_lines.h"
+#include "host/io/text/numbers.h"
 #include "stream/spelling.h"
 
 namespace sluice {

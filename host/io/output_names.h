@@ -2,9 +2,10 @@
 #pragma once
 
 #include <cctype>
-#include <charconv>
 #include <filesystem>
 #include <optional>
+
+#include "host/io/text/numbers.h"
 
 namespace sluice {
 
@@ -13,10 +14,7 @@ inline std::optional<int> given_descriptor(const std::filesystem::path& path) {
   if (path == "/dev/stdout") return 1;
   if (path == "/dev/stderr") return 2;
   if (path.parent_path() != "/dev/fd" && path.parent_path() != "/proc/self/fd") return std::nullopt;
-  const std::string name = path.filename();
-  int number = 0;
-  const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), number);
-  return error == std::errc() && end == name.data() + name.size() ? std::optional(number) : std::nullopt;
+  return parse_number<int>(path.filename().native());
 }
 
 inline bool is_standard_output(const std::filesystem::path& path) { return given_descriptor(path) == 1; }

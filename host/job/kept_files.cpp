@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "host/io/text/text_lines.h"
+#include "host/io/text/numbers.h"
 #include "host/output/lhcb_reports.h"
 #include "stream/json_file.h"
 #include "stream/spelling.h"

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "host/io/shipped_files.h"
-#include "host/io/text/text_lines.h"
+#include "host/io/text/numbers.h"
 #include "host/report/mass_peaks.h"
 #include "host/validation/line_validator.h"
 #include "stream/json_file.h"

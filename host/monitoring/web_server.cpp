@@ -4,25 +4,18 @@
 #include <civetweb.h>
 #include <fmt/format.h>
 
-#include <charconv>
 #include <cstdlib>
 #include <optional>
 
+#include "host/io/text/numbers.h"
 #include "stream/error.h"
 
 namespace sluice {
 namespace {
 
-std::optional<uint16_t> port_number(std::string_view text) {
-  uint16_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return value;
-}
-
 int rank_on_node() {
   for (const char* name : {"OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID"}) {
-    if (const char* rank = std::getenv(name)) return port_number(rank).value_or(0);
+    if (const char* rank = std::getenv(name)) return parse_number<uint16_t>(rank).value_or(0);
   }
   return 0;
 }
@@ -34,7 +27,7 @@ WebServer::WebServer(const std::string& place, std::map<std::string, Answer> ans
   const size_t colon = place.rfind(':');
   const bool has_address = colon != std::string::npos;
   const std::string address = has_address ? place.substr(0, colon) : "127.0.0.1";
-  const int first = port_number(has_address ? place.substr(colon + 1) : place).value_or(0);
+  const int first = parse_number<uint16_t>(has_address ? place.substr(colon + 1) : place).value_or(0);
   // The server would read a comma as a list of places.
   if (first == 0 || address.empty() || address.find(',') != std::string::npos)
     throw ConfigurationError(

@@ -8,7 +8,8 @@
 #include <numbers>
 #include <vector>
 
-#include "host/io/text/text_lines.h"
+#include "host/io/text/numbers.h"
+#include "host/io/text/text_options.h"
 #include "stream/spelling.h"
 
 namespace sluice {

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "host/io/text/numbers.h"
 #include "host/io/text/text_lines.h"
 
 namespace sluice {

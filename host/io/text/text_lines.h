@@ -1,7 +1,5 @@
-// What the readers of text share: lines, numbers and the wording of faults.
 #pragma once
 
-#include <charconv>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -58,27 +56,5 @@ class TextLines {
 
 // What a message adds to a file's fault, where so many of its events were given out before it showed.
 std::string suspects_note(uint64_t events);
-
-inline constexpr auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
-
-inline std::string_view without_blanks(std::string_view text) {
-  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
-  return text;
-}
-
-template <class Number>
-std::optional<Number> parse_field(std::string_view text) {
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  Number value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
-  return value;
-}
-
-// These throw MalformedLine. `name` is for its message.
-double number_field(std::string_view text, std::string_view name, double least, double most);
-int64_t integer_field(std::string_view text, std::string_view name, int64_t least, int64_t most);
-[[noreturn]] void refuse_field(std::string_view text, std::string_view name, std::string_view cause);
 
 }  // namespace sluice

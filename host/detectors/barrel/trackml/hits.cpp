@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "host/detectors/barrel/trackml/table.h"
+#include "host/io/text/numbers.h"
 
 namespace sluice::trackml {
 namespace {

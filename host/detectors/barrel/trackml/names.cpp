@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "host/io/text/text_lines.h"
+#include "host/io/text/numbers.h"
 #include "stream/error.h"
 
 namespace sluice::trackml {
