@@ -7,7 +7,6 @@
 #include <cmath>
 #include <utility>
 
-#include "stream/error.h"
 #include "stream/json_file.h"
 #include "stream/lines/selections.h"
 #include "stream/packed_event.h"

@@ -10,7 +10,6 @@
 #include <set>
 
 #include "stream/declaration.h"
-#include "stream/error.h"
 #include "stream/json_file.h"
 #include "stream/spelling.h"
 

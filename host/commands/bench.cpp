@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <fstream>
+
 #include "host/bench/history.h"
 #include "host/bench/measurement.h"
 #include "host/bench/verdict.h"

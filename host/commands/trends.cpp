@@ -5,7 +5,7 @@
 #include "host/bench/history.h"
 #include "host/bench/physics.h"
 #include "host/commands/commands.h"
-#include "host/io/pending_file.h"
+#include "host/io/output_names.h"
 #include "host/report/html_page.h"
 #include "stream/json_file.h"
 

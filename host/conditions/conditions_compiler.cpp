@@ -1,8 +1,6 @@
 // Runs once per job, so it is not optimised.
 #include "host/conditions/conditions_compiler.h"
 
-#include <fmt/format.h>
-
 #include "stream/json_file.h"
 
 namespace sluice {

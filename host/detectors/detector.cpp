@@ -8,7 +8,6 @@
 
 #include "host/io/mdf/event_files.h"
 #include "host/io/text/numbers.h"
-#include "stream/spelling.h"
 
 namespace sluice {
 namespace {

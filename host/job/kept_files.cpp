@@ -1,8 +1,6 @@
 // Runs once per job, so it is not optimised.
 #include "host/job/kept_files.h"
 
-#include <fmt/format.h>
-
 #include "host/io/text/numbers.h"
 #include "host/output/lhcb_reports.h"
 #include "stream/json_file.h"

@@ -1,6 +1,7 @@
 #include "host/monitoring/source_judge.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace sluice {
 namespace {

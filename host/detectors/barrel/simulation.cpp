@@ -8,7 +8,6 @@
 #include "host/io/mdf/simulation_bank.h"
 #include "host/simulation/noisy_channels.h"
 #include "host/simulation/soft_hadrons.h"
-#include "stream/error.h"
 
 namespace sluice::hough {
 namespace {

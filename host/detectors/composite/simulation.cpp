@@ -1,6 +1,5 @@
 #include "host/detectors/composite/simulation.h"
 
-#include <fmt/format.h>
 #include <xxhash.h>
 
 #include "host/detectors/barrel/simulation.h"
@@ -8,7 +7,6 @@
 #include "host/detectors/stt/geometry.h"
 #include "host/io/barrel_file.h"
 #include "host/io/mdf/simulation_bank.h"
-#include "stream/error.h"
 
 namespace sluice {
 namespace {

@@ -7,7 +7,6 @@
 #include <string_view>
 
 #include "host/io/mdf/lzma_memory.h"
-#include "host/io/mdf/mdf_header.h"
 
 namespace sluice {
 namespace {

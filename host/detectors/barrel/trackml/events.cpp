@@ -2,10 +2,10 @@
 
 #include "host/detectors/barrel/trackml/hits.h"
 #include "host/detectors/barrel/trackml/names.h"
-#include "host/detectors/barrel/trackml/table.h"
 #include "host/detectors/barrel/trackml/truth.h"
 #include "host/io/mdf/bank_arrays.h"
 #include "host/io/mdf/simulation_bank.h"
+#include "host/io/text/read_table.h"
 #include "stream/error.h"
 
 namespace sluice::trackml {

@@ -1,7 +1,5 @@
 #include "host/detectors/lhcb/simulation/simulation.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "host/detectors/lhcb/adjustment.h"
