@@ -8,7 +8,7 @@
 namespace sluice {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using SchemaJson = nlohmann::ordered_json;
 
 std::string preset_of(const ParameterInfo& p) {
   if (p.text) return "none";
@@ -71,9 +71,12 @@ std::string table_of_columns(const Layout& layout) {
   return text;
 }
 
-Json schema_of(const ParameterInfo& p) {
-  Json schema{{"description", p.unit.empty() ? p.meaning : fmt::format("{} In {}.", p.meaning, p.unit)}};
-  const auto number = [&](double value) { return p.whole ? Json(static_cast<int64_t>(value)) : Json(value); };
+SchemaJson schema_of(const ParameterInfo& p) {
+  SchemaJson schema{
+      {"description", p.unit.empty() ? p.meaning : fmt::format("{} In {}.", p.meaning, p.unit)}};
+  const auto number = [&](double value) {
+    return p.whole ? SchemaJson(static_cast<int64_t>(value)) : SchemaJson(value);
+  };
   if (p.text) {
     schema["type"] = "string";
   } else if (p.choices.empty()) {
@@ -87,23 +90,23 @@ Json schema_of(const ParameterInfo& p) {
   return schema;
 }
 
-Json closed_object(const Json& properties) {
+SchemaJson closed_object(const SchemaJson& properties) {
   return {{"type", "object"}, {"additionalProperties", false}, {"properties", properties}};
 }
 
-Json schema_of(const Stage& stage, bool as_line) {
-  Json parameters = Json::object();
+SchemaJson schema_of(const Stage& stage, bool as_line) {
+  SchemaJson parameters = SchemaJson::object();
   for (const ParameterInfo& p : stage.parameters) parameters[p.name] = schema_of(p);
-  Json inputs = Json::object();
+  SchemaJson inputs = SchemaJson::object();
   for (const Stage::InputPort& port : stage.inputs) {
     inputs[port.name] = {{"type", "string"},
                          {"description", fmt::format("ALGORITHM.OUTPUT that gives {}.", port.layout->name)}};
   }
-  Json schema = closed_object({{"type", {{"const", stage.name}}},
-                               {"name", {{"type", "string"}, {"pattern", "^[A-Za-z0-9_]*$"}}},
-                               {"parameters", closed_object(parameters)},
-                               {"inputs", closed_object(inputs)},
-                               {"histograms", {{"$ref", "#/$defs/histograms"}}}});
+  SchemaJson schema = closed_object({{"type", {{"const", stage.name}}},
+                                     {"name", {{"type", "string"}, {"pattern", "^[A-Za-z0-9_]*$"}}},
+                                     {"parameters", closed_object(parameters)},
+                                     {"inputs", closed_object(inputs)},
+                                     {"histograms", {{"$ref", "#/$defs/histograms"}}}});
   if (stage.names_parameters)
     schema["properties"]["parameters"]["additionalProperties"] = {{"type", "number"}};
   // A decay's daughters may name their sources.
@@ -112,7 +115,7 @@ Json schema_of(const Stage& stage, bool as_line) {
     schema["properties"]["name"] = {{"type", "string"}, {"maxLength", 100}};
     schema["properties"]["prescale"] = {{"type", "number"}, {"minimum", 0}, {"maximum", 1}, {"default", 1}};
   }
-  schema.update({{"required", Json::array({"type"})}, {"description", stage.type->summary}});
+  schema.update({{"required", SchemaJson::array({"type"})}, {"description", stage.type->summary}});
   return schema;
 }
 
@@ -158,14 +161,14 @@ std::string catalogue_markdown(const Sequence& algorithms) {
 }
 
 std::string catalogue_schema(const Sequence& algorithms, const std::vector<std::string>& detectors) {
-  Json choices = Json::array(), lines = Json::array();
+  SchemaJson choices = SchemaJson::array(), lines = SchemaJson::array();
   for (const Stage& stage : algorithms.stages) {
     if (stage.fires) lines.push_back(schema_of(stage, true));
     if (!stage.fires || stage.may_be_algorithm) choices.push_back(schema_of(stage, false));
   }
-  Json schema{{"$schema", "https://json-schema.org/draft/2020-12/schema"},
-              {"title", "Sluice sequence"},
-              {"required", Json::array({"detector", "algorithms"})}};
+  SchemaJson schema{{"$schema", "https://json-schema.org/draft/2020-12/schema"},
+                    {"title", "Sluice sequence"},
+                    {"required", SchemaJson::array({"detector", "algorithms"})}};
   schema.update(
       closed_object({{"$schema", {{"type", "string"}}},
                      {"version", {{"const", sequence_format_version}}},
@@ -173,13 +176,13 @@ std::string catalogue_schema(const Sequence& algorithms, const std::vector<std::
                      {"detector", {{"enum", detectors}}},
                      {"algorithms", {{"type", "array"}, {"minItems", 1}, {"items", {{"oneOf", choices}}}}},
                      {"lines", {{"type", "array"}, {"items", {{"oneOf", lines}}}}}}));
-  Json histogram = closed_object(
+  SchemaJson histogram = closed_object(
       {{"output", {{"type", "string"}}},
        {"column", {{"type", "string"}}},
        {"bins", {{"type", "integer"}, {"minimum", 1}, {"maximum", Bins::most}, {"default", 100}}},
        {"from", {{"type", "number"}}},
        {"to", {{"type", "number"}}}});
-  histogram["required"] = Json::array({"column", "from", "to"});
+  histogram["required"] = SchemaJson::array({"column", "from", "to"});
   schema["$defs"]["histograms"] = {{"type", "array"}, {"items", histogram}};
   return schema.dump(2) + "\n";
 }

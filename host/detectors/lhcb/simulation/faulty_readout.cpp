@@ -8,7 +8,7 @@
 namespace sluice {
 namespace {
 
-constexpr int hits_of_noisy_board = 400;
+constexpr int hits_of_noisy_source = 400;
 
 int32_t id_of(uint32_t prefix, uint32_t channel) { return static_cast<int32_t>(prefix + channel); }
 
@@ -28,7 +28,7 @@ void FaultyReadout::spoil_velo(FiredPixels& pixels, Random& random) const {
   }
   for (int sensor = 0; sensor < velo::sensors; ++sensor) {
     const int source = is_recorded ? sensor / 2 : sensor;
-    for (int n = noisy.has_source(source) ? hits_of_noisy_board : 0; n > 0; --n)
+    for (int n = noisy.has_source(source) ? hits_of_noisy_source : 0; n > 0; --n)
       pixels[sensor].push_back(
           {random.below(velo::sensor_columns), random.below(velo::sensor_rows), Particle::none});
     std::erase_if(pixels[sensor], [&](const FiredPixel& pixel) {
@@ -46,7 +46,7 @@ void FaultyReadout::spoil_ut(std::vector<StripCharge>& strips, Random& random) c
   const std::vector<int32_t> channels = draw_noisy_channels(noisy, random);
   for (int s = 0; s < ut::sectors; ++s) {
     const UtSector& sector = geometry.ut_sectors[s];
-    for (int n = noisy.has_source(source_of(sector)) ? hits_of_noisy_board / 4 : 0; n > 0; --n)
+    for (int n = noisy.has_source(source_of(sector)) ? hits_of_noisy_source / 4 : 0; n > 0; --n)
       strips.push_back({s, random.below(ut::strips), Particle::none, 1});
     for (const int32_t id : channels) {
       const int strip = id - id_of(ut::lhcb_id_prefix, sector.channel0);
@@ -77,7 +77,7 @@ void FaultyReadout::spoil_scifi(std::vector<FibreLight>& fibres, Random& random)
           (!has_links && board + 1 < scifi::boards && sipm >= detector.base[board + 1]))
         continue;
       if (dead.has_source(source)) dark.insert(sipm);
-      for (int n = hits_of_noisy_board / 20; n > 0; --n)
+      for (int n = hits_of_noisy_source / 20; n > 0; --n)
         fibres.push_back({sipm, random.uniform(0, 127), 1, Particle::none});
     }
   }

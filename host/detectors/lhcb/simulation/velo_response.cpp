@@ -6,13 +6,13 @@
 namespace sluice {
 namespace {
 
-constexpr double thickness = 0.2;
+constexpr double pixel_thickness = 0.2;
 constexpr double sensor_width = velo::sensor_rows * double{velo::pixel_size};
 constexpr double electrons_per_mm = 80000;
 constexpr double charge_spread = 0.2;     // of its logarithm
 constexpr double pixel_threshold = 1000;  // electrons
 constexpr double cloud_width = 0.1;       // in pixels, after diffusion
-constexpr double efficiency = 0.9995;
+constexpr double pixel_efficiency = 0.9995;
 constexpr double knock_on_chance = 0.014;  // per sensor thickness
 // Limits the trail of a particle that skims along a sensor.
 constexpr double min_cos_incidence = 0.03;
@@ -63,9 +63,9 @@ int VeloResponse::cross_module(int module, const Flight& flight, Random& random,
     const double x = dot(point, frame.along_columns);
     if (!(x > column_edges_.front() && x < column_edges_.back())) continue;
     ++crossed;
-    if (flight.charge == 0 || !random.chance(efficiency)) continue;
+    if (flight.charge == 0 || !random.chance(pixel_efficiency)) continue;
 
-    const double path = thickness / std::abs(cos_incidence);
+    const double path = pixel_thickness / std::abs(cos_incidence);
     const double dx = path / 2 * dot(flight.direction, frame.along_columns);
     const double dy = path / 2 * dot(flight.direction, frame.along_rows);
     const Vector3 entry{column_at(x - dx), (y - dy) / velo::pixel_size};
@@ -73,7 +73,7 @@ int VeloResponse::cross_module(int module, const Flight& flight, Random& random,
     deposits_.clear();
     share_charge(entry, exit,
                  electrons_per_mm * path / flight.beta_squared() * std::exp(random.normal(0, charge_spread)));
-    if (random.chance(knock_on_chance * path / thickness)) add_knock_on_trail(exit, random);
+    if (random.chance(knock_on_chance * path / pixel_thickness)) add_knock_on_trail(exit, random);
     for (const Deposit& pixel : deposits_) {
       if (pixel.charge > pixel_threshold) pixels[sensor].push_back({pixel.column, pixel.row, flight.index});
     }
