@@ -68,7 +68,7 @@ static Json parse_within_limits(const std::string& text, const std::string& orig
     return Json::parse(text, nullptr, true, /*ignore_comments=*/true);
   } catch (const typename Json::exception& error) {
     const std::string message = error.what();
-    refuse(origin, "not JSON in UTF-8: " + message.substr(message.find("] ") + 2));
+    refuse(origin, "not JSON in UTF-8: " + valid_utf8(message.substr(message.find("] ") + 2)));
   }
 }
 
@@ -101,9 +101,27 @@ void check_keys(const nlohmann::json& object, const std::vector<std::string>& va
   }
 }
 
+void refuse_miswritten_number(const nlohmann::json& value, const std::string& place, bool is_whole) {
+  if (value.is_string())
+    refuse(place, fmt::format("expected a number, found the text '{}'", value.get<std::string>()));
+  if (is_whole && value.is_number_float())
+    refuse(place, "expected a whole number with no point or exponent, found " + value.dump());
+}
+
+void check_version(const nlohmann::json& object, int version, const std::string& root) {
+  if (!object.contains("version") || object["version"] == version) return;
+  refuse_miswritten_number(object["version"], root + "/version");
+  refuse(root + "/version", fmt::format("this release reads version {}", version));
+}
+
+std::string valid_utf8(const std::string& text) {
+  return nlohmann::json::parse(json_text(nlohmann::json(text)));
+}
+
 float bounded_number(const nlohmann::json& json, const std::filesystem::path& file, const std::string& path,
                      double least, double most) {
   const nlohmann::json::json_pointer pointer(path);
+  if (json.contains(pointer)) refuse_miswritten_number(json[pointer], file.string() + ": " + path);
   if (!json.contains(pointer) || !json[pointer].is_number() || json[pointer] < least ||
       json[pointer] > most) {
     throw ConfigurationError(

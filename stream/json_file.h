@@ -21,6 +21,13 @@ nlohmann::json member(const nlohmann::json& object, const std::string& key, nloh
                       const std::string& place);
 void check_keys(const nlohmann::json& object, const std::vector<std::string>& valid,
                 const std::string& place);
+// A message about its range would not say what is wrong with "1", or with 1.0 where `is_whole`.
+void refuse_miswritten_number(const nlohmann::json& value, const std::string& place, bool is_whole = false);
+// An object without a "version" passes. `root` is its place.
+void check_version(const nlohmann::json& object, int version, const std::string& root);
+
+// With U+FFFD for what is not UTF-8.
+std::string valid_utf8(const std::string& text);
 
 // Names of files need not be UTF-8, and what is not gets replaced.
 template <class Json>

@@ -264,9 +264,13 @@ class StageBuilder final : public Declaration {
 
 double checked_prescale(const Setting& prescale, Fires fires) {
   const auto* share = std::get_if<double>(&prescale.value);
-  if (share == nullptr || !(*share >= 0 && *share <= 1))
-    refuse(prescale.place,
-           "a prescale is the share of events to keep, from 0 to 1: for one in 100, write 0.01");
+  const std::string meaning =
+      "a prescale is the share of events to keep, from 0 to 1: for one in 100, write 0.01";
+  if (share == nullptr) {
+    refuse(prescale.place, fmt::format("expected a number, found the text '{}'; {}",
+                                       std::get<std::string>(prescale.value), meaning));
+  }
+  if (std::isnan(*share) || *share < 0 || *share > 1) refuse(prescale.place, meaning);
   if (fires == Fires::if_flagged && *share != 1) refuse(prescale.place, "flagged events are always kept");
   return *share;
 }

@@ -31,6 +31,7 @@ HistogramEntry parse_histogram(const Json& json, const std::string& place) {
       refuse(fmt::format("{}/{}", place, key), "expected a number");
   }
   const Json bins = json.value("bins", Json(100));
+  refuse_miswritten_number(bins, place + "/bins", true);
   if (!bins.is_number_integer() || bins < 1 || bins > Bins::most)
     refuse(place + "/bins", fmt::format("expected a whole number from 1 to {}", Bins::most));
   return {place,
@@ -81,9 +82,7 @@ SequenceFile parse_sequence(const std::string& text, const std::string& origin) 
   const std::string root = origin + ": ";
   check_keys(expect(json, Json::value_t::object, origin),
              {"$schema", "version", "description", "detector", "algorithms", "lines"}, root);
-  if (json.contains("version") && json["version"] != sequence_format_version) {
-    refuse(root + "/version", fmt::format("this release reads version {}", sequence_format_version));
-  }
+  check_version(json, sequence_format_version, root);
   SequenceFile sequence{origin, member(json, "detector", Json::value_t::string, root), {}};
   if (sequence.detector.empty()) refuse(origin, "'detector' is missing");
 

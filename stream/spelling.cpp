@@ -35,4 +35,8 @@ std::string unknown(const std::string& kind, const std::string& word, const std:
                      fmt::join(valid, ", "));
 }
 
+std::string how_many(size_t count, const std::string& noun) {
+  return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
+}
+
 }  // namespace sluice

@@ -11,6 +11,9 @@ size_t edit_distance(const std::string& typed, const std::string& valid);
 // "unknown KIND 'WORD'", with the nearest of the valid spellings.
 std::string unknown(const std::string& kind, const std::string& word, const std::vector<std::string>& valid);
 
+// "1 event" or "2 events".
+std::string how_many(size_t count, const std::string& noun);
+
 // The valid spellings among things that have a name.
 template <class Items>
 std::vector<std::string> names_of(const Items& items) {

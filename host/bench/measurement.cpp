@@ -69,13 +69,20 @@ Measurement::Measurement(Suite suite, const std::vector<std::filesystem::path>& 
                         {"hardware", nullptr},
                         {"cases", Json::array()}});
   }
+  const auto prepare_case = [&](const BenchCase& one, size_t first) {
+    try {
+      prepare(one, first);
+    } catch (const ConfigurationError& error) {
+      refuse(fmt::format("{} ({})", one.place, one.name), error.what());
+    }
+  };
   for (const BenchCase& one : suite_.cases) {
     try {
-      prepare(one, 0);
+      prepare_case(one, 0);
     } catch (const ConfigurationError& error) {
       if (executables_.size() == 1) throw;
       // A case may be younger than the old executable. If it is simply wrong, the new one says so too.
-      prepare(one, 1);
+      prepare_case(one, 1);
       fmt::print(stderr, "sluice: only the new executable is measured on {}, since {}\n", one.name,
                  error.what());
     }
@@ -120,7 +127,7 @@ void Measurement::prepare(const BenchCase& one, size_t first) {
   for (size_t e = first; e < executables_.size(); ++e) {
     const Json summary =
         summary_of(e, arguments, std::vector<std::string>(one.validate ? 1 : 0, "--validate"));
-    if (summary.at("events").at("read") == 0) refuse(one.name, "this case has no events");
+    if (summary.at("events").at("read") == 0) throw ConfigurationError("this case has no events");
     is_on_gpu = is_on_gpu || summary.value("on_gpu", false);
     hardware.push_back({{"backend", summary.at("backend")},
                         {"device", summary.at("device")},

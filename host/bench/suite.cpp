@@ -26,8 +26,11 @@ BenchCase parse_case(const nlohmann::json& json, const std::string& place) {
     }
     return words;
   };
-  BenchCase one{member(json, "name", JsonType::string, place),
-                member(json, "sequence", JsonType::string, place), arguments("simulate"), arguments("inputs"),
+  BenchCase one{place,
+                member(json, "name", JsonType::string, place),
+                member(json, "sequence", JsonType::string, place),
+                arguments("simulate"),
+                arguments("inputs"),
                 arguments("options")};
   if (one.sequence.empty()) refuse(place, "'sequence' is missing");
   if (one.simulate.empty() == one.inputs.empty()) refuse(place, "a case has either 'simulate' or 'inputs'");
@@ -36,6 +39,7 @@ BenchCase parse_case(const nlohmann::json& json, const std::string& place) {
   if (one.feeds_only()) one.validate = false;
   if (json.contains("events_per_packet")) {
     const nlohmann::json& events = json["events_per_packet"];
+    refuse_miswritten_number(events, place + "/events_per_packet", true);
     if (!events.is_number_integer() || events < 1 || events > UINT16_MAX || one.simulate.empty())
       refuse(place + "/events_per_packet",
              "expected a whole number from 1 to 65535, in a case with 'simulate'");
@@ -50,8 +54,7 @@ Suite read_suite(const std::filesystem::path& file, const std::vector<std::strin
   const auto json = expect(parse_json(read_json_text(file), file), JsonType::object, file);
   const std::string root = file.string() + ": ";
   check_keys(json, {"version", "description", "turns", "turn_seconds", "most_seconds", "cases"}, root);
-  if (json.contains("version") && json["version"] != suite_format_version)
-    refuse(root + "/version", fmt::format("this release reads version {}", suite_format_version));
+  check_version(json, suite_format_version, root);
   Suite suite{absolute(file).parent_path(), {}};
   const auto number = [&](const std::string& key, double least, double most, double usual) -> double {
     return json.contains(key) ? bounded_number(json, file, "/" + key, least, most) : usual;

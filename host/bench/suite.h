@@ -9,6 +9,7 @@
 namespace sluice {
 
 struct BenchCase {
+  std::string place;  // in its file, for messages
   std::string name, sequence;
   std::vector<std::string> simulate;  // arguments of `sluice simulate`, or else
   std::vector<std::string> inputs;

@@ -9,6 +9,7 @@
 #include "host/io/mdf/packet_builder.h"
 #include "host/io/output_lock.h"
 #include "host/job/overwriting.h"
+#include "stream/spelling.h"
 
 namespace sluice {
 
@@ -53,7 +54,7 @@ int convert(const ConvertCommand& command) {
   file.close(ending_of(counts));
   progress.erase();
   const bool is_aside = !is_written_directly(command.output) && exists(partial_name(command.output));
-  fmt::print(stderr, "sluice: wrote {} events to {}\n", counts.read,
+  fmt::print(stderr, "sluice: wrote {} to {}\n", how_many(counts.read, "event"),
              (is_aside ? partial_name(command.output) : command.output).string());
   return counts.input_faults > 0 ? 1 : 0;
 }

@@ -12,6 +12,7 @@
 #include "host/report/stored_decisions.h"
 #include "stream/error.h"
 #include "stream/json_file.h"
+#include "stream/spelling.h"
 
 namespace sluice {
 namespace {
@@ -155,7 +156,7 @@ void print_totals(EventFiles& file, const InspectCommand& command, const Complai
                                {"bytes", std::llround(total.bytes)}});
     return print_json(json);
   }
-  fmt::print("{}: {} events, {} damaged\n", command.file.string(), events, damaged);
+  fmt::print("{}: {}, {} damaged\n", command.file.string(), how_many(events, "event"), damaged);
   if (events > 0) fmt::print("first: {}; last: {}\n", first, last);
   tolerating(complaints, command, [&] {
     for (const auto& [run, recorded] : file.runs().conditions)

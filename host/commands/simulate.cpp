@@ -9,6 +9,7 @@
 #include "host/io/mdf/signal_bank.h"
 #include "host/io/output_lock.h"
 #include "host/job/overwriting.h"
+#include "stream/spelling.h"
 
 namespace sluice {
 
@@ -46,7 +47,7 @@ int simulate(const SimulateCommand& command) {
   std::error_code missing;
   for (const auto& older : {names_file(command.output), run_file(command.output)}) remove(older, missing);
   progress.erase();
-  fmt::print(stderr, "sluice: wrote {} events to {}{}\n", written, command.output.string(),
+  fmt::print(stderr, "sluice: wrote {} to {}{}\n", how_many(written, "event"), command.output.string(),
              command.events > written ? ", as the generator has no more" : "");
   for (const auto& [decay, events] : signals)
     fmt::print(stderr, "sluice: {} have the signal {}\n", events, decay);

@@ -18,6 +18,7 @@ nlohmann::json as_object(const nlohmann::json& value, const std::string& place) 
 }
 
 double number_within(const nlohmann::json& value, double reach, const char* unit, const std::string& place) {
+  refuse_miswritten_number(value, place);
   if (!value.is_number() || !(std::abs(value.get<double>()) <= reach))
     refuse(place, fmt::format("expected a number from -{0:g} to {0:g}, in {1}", reach, unit));
   return value;
@@ -75,6 +76,7 @@ std::vector<int> read_sources(const nlohmann::json& list, const Adjustable::Part
   for (const std::vector<int>& numbering : part.numberings) known.insert(numbering.begin(), numbering.end());
   known.erase(-1);
   for (size_t i = 0; i < list.size(); ++i) {
+    refuse_miswritten_number(list[i], fmt::format("{}/{}", place, i), true);
     int source =
         list[i].is_number_integer() && list[i] >= 0 && list[i] <= UINT16_MAX ? list[i].get<int>() : -1;
     // A recorded bank's source starts with the number of its system.
@@ -102,9 +104,10 @@ std::vector<std::array<int32_t, 2>> read_channels(const nlohmann::json& list, co
     const auto channel = [&](const nlohmann::json& value) {
       const int64_t number = value.is_number_integer() ? value.get<int64_t>() & part.channel_bits : -1;
       if (number >= part.first_channel && number <= part.last_channel) return static_cast<int32_t>(number);
-      refuse(fmt::format("{}/{}", place, ranges.size()),
-             fmt::format("expected a channel of '{}' from {} to {}, or two as [FIRST, LAST]", part.name,
-                         part.first_channel, part.last_channel));
+      const std::string at = fmt::format("{}/{}", place, ranges.size());
+      refuse_miswritten_number(value, at, true);
+      refuse(at, fmt::format("expected a channel of '{}' from {} to {}, or two as [FIRST, LAST]", part.name,
+                             part.first_channel, part.last_channel));
     };
     const bool is_range = item.is_array() && item.size() == 2;
     const int32_t first = channel(is_range ? item[0] : item), last = channel(is_range ? item[1] : item);
@@ -129,6 +132,7 @@ Faulty read_faulty(const nlohmann::json& json, const Adjustable::Part& part, boo
   faulty.add_ranges(read_channels(member(json, "channels", nlohmann::json::value_t::array, place), part,
                                   place + "/channels"));
   const nlohmann::json share = json.value("share", nlohmann::json(0));
+  refuse_miswritten_number(share, place + "/share");
   if (!share.is_number() || share < 0 || share >= 1)
     refuse(place + "/share", "expected a number from 0 to below 1: for 5%, write 0.05");
   faulty.share = static_cast<uint32_t>(share.get<double>() * 0x1p32);

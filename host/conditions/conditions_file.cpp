@@ -69,8 +69,7 @@ ConditionsFile::ConditionsFile(const std::filesystem::path& file) : path_(file) 
   const nlohmann::json json = parse_json(read_json_text(file, most_megabytes, "a file of conditions"), file);
   const std::string root = file.string() + ": ";
   check_keys(expect(json, Type::object, file), {"$schema", "version", "description", "runs"}, root);
-  if (json.contains("version") && json["version"] != conditions_format_version)
-    refuse(root + "/version", fmt::format("this release reads version {}", conditions_format_version));
+  check_version(json, conditions_format_version, root);
   runs_ = std::make_shared<nlohmann::json>(member(json, "runs", Type::array, root));
   if (runs_->empty() || runs_->size() > most_entries)
     refuse(root + "/runs", fmt::format("expected a list of 1 to {} entries", most_entries));
@@ -79,6 +78,7 @@ ConditionsFile::ConditionsFile(const std::filesystem::path& file) : path_(file) 
   for (size_t e = 0; e < runs_->size(); ++e) {
     const nlohmann::json& entry = (*runs_)[e];
     check_keys(expect(entry, Type::object, place_of(e)), keys, place_of(e));
+    if (entry.contains("from")) refuse_miswritten_number(entry["from"], place_of(e) + "/from", true);
     if (!entry.contains("from") || !entry["from"].is_number_unsigned() || entry["from"] > UINT32_MAX)
       refuse(place_of(e) + "/from", fmt::format("expected the number of a run, from 0 to {}", UINT32_MAX));
     if (e > 0 && entry["from"] <= (*runs_)[e - 1]["from"])

@@ -93,9 +93,12 @@ void DetectorType::check(const SimulationOptions& simulation) const {
       if (std::ranges::count(other.options, option, &Option::name) > 0) takers.push_back(other.name);
     }
     if (takers.empty()) throw ConfigurationError(option + ": no detector takes this option");
-    throw ConfigurationError(fmt::format("{}: only the detector{} '{}' take{} this option", option,
-                                         takers.size() > 1 ? "s" : "", fmt::join(takers, "' and '"),
-                                         takers.size() > 1 ? "" : "s"));
+    const std::string last = takers.back();
+    takers.pop_back();
+    throw ConfigurationError(takers.empty()
+                                 ? fmt::format("{}: only the detector '{}' takes this option", option, last)
+                                 : fmt::format("{}: only the detectors '{}' and '{}' take this option",
+                                               option, fmt::join(takers, "', '"), last));
   }
 }
 

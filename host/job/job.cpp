@@ -17,6 +17,7 @@
 #include "host/job/ticker.h"
 #include "host/simulation/ahead.h"
 #include "stream/placement.h"
+#include "stream/spelling.h"
 
 namespace sluice {
 namespace {
@@ -113,7 +114,7 @@ struct Job::State {
       own_events = simulated->simulate(options.simulation);
       log.note(most_events() == UINT64_MAX
                    ? "simulating an event for each of the generator's"
-                   : fmt::format("no input given, so simulating {} events", most_events()));
+                   : fmt::format("no input given, so simulating {}", how_many(most_events(), "event")));
     } else if (context.events == nullptr) {
       own_events = detector.read(options.inputs, placed.complaints());
     }

@@ -12,6 +12,7 @@
 #include "host/output/lhcb_reports.h"
 #include "host/output/output_configuration.h"
 #include "stream/error.h"
+#include "stream/spelling.h"
 
 namespace sluice {
 namespace {
@@ -167,9 +168,10 @@ Recovery::Recovery(const JobOptions& options, const OutputFormat& format, bool h
   if (journal_->has_touched_inputs()) compare_inputs(options, detector, share, *journal_);
   first_ = journal_->last().position;
   if (is_finished()) {
-    log_.note(fmt::format(
-        "{} is already finished{}", output_.string(),
-        earlier_faults() > 0 ? fmt::format(", with {} faults in its input", earlier_faults()) : ""));
+    log_.note(fmt::format("{} is already finished{}", output_.string(),
+                          earlier_faults() > 0
+                              ? fmt::format(", with {} in its input", how_many(earlier_faults(), "fault"))
+                              : ""));
   } else {
     log_.note(fmt::format("resuming {} from event {}", output_.string(), first_));
   }
@@ -226,7 +228,8 @@ RunSummary Recovery::guard(const Detector& detector, const std::function<RunSumm
   const auto keep_what_is_done = [&] {
     drop_aside();
     if (kept_) kept_->abandon();
-    log_.note(fmt::format("the run failed after finishing {} events{}", done_, kept_ ? what_is_left() : ""));
+    log_.note(fmt::format("the run failed after finishing {}{}", how_many(done_, "event"),
+                          kept_ ? what_is_left() : ""));
   };
   try {
     RunSummary summary = work();

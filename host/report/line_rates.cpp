@@ -7,6 +7,7 @@
 
 #include "host/validation/figures.h"
 #include "stream/memory_plan.h"
+#include "stream/spelling.h"
 
 namespace sluice {
 namespace {
@@ -71,8 +72,10 @@ std::string LineRates::table() const {
                       Rate(counts.kept, counts.background.kept, *this).text(),
                       as_decimal(megabytes_per_second(counts.background.kept_bytes, *this), 0));
   if (counts.background.events == counts.events) return text;
-  return text +
-         fmt::format("Rates are those of the {} events without embedded signal.\n", counts.background.events);
+  if (counts.background.events == 0)
+    return text + "Rates need events without embedded signal, and there are none.\n";
+  return text + fmt::format("Rates are those of the {} without embedded signal.\n",
+                            how_many(counts.background.events, "event"));
 }
 
 nlohmann::ordered_json LineRates::json() const {

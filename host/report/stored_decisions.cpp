@@ -8,6 +8,8 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "stream/spelling.h"
+
 namespace sluice {
 namespace {
 
@@ -172,7 +174,8 @@ std::string StoredDecisions::totals() {
                                         sum.interrupted != 0 ? " after an interruption" : "", sum.read,
                                         sum.accepted, sum.rejected, sum.flagged);
     if (input.faults > 0)
-      text += fmt::format("damaged input: {} faults, {} bytes skipped\n", input.faults, input.skipped_bytes);
+      text += fmt::format("damaged input: {}, {} bytes skipped\n", how_many(input.faults, "fault"),
+                          input.skipped_bytes);
     if (input.geometry != 0) text += fmt::format("geometry {:016x}\n", input.geometry);
   }
   for (const auto& [cause, events] : flagged_) text += fmt::format("flagged ({}): {}\n", cause, events);

@@ -9,6 +9,7 @@
 
 #include "host/monitoring/histograms.h"
 #include "host/report/line_rates.h"
+#include "stream/spelling.h"
 
 namespace sluice {
 namespace {
@@ -102,10 +103,11 @@ std::string RunReport::text() const {
         fmt::format("resumed     from event {}; this summary leaves out the earlier ones\n", resumed_from);
   if (summary.interrupted) text += "interrupted before the end of the input\n";
   if (summary.input_faults > 0)
-    text += fmt::format("damaged     {} faults in the input, {} bytes skipped\n", summary.input_faults,
-                        summary.skipped_bytes);
+    text += fmt::format("damaged     {} in the input, {} bytes skipped\n",
+                        how_many(summary.input_faults, "fault"), summary.skipped_bytes);
   if (summary.lines.busy > 0)
-    text += fmt::format("busy        {} events were not reconstructed\n", summary.lines.busy);
+    text += fmt::format("busy        {} not reconstructed\n",
+                        how_many(summary.lines.busy, "event") + (summary.lines.busy == 1 ? " was" : " were"));
   if (summary.suspect > 0)
     text += fmt::format("suspect     {} events that were read before their gzip member proved corrupt\n",
                         summary.suspect);

@@ -70,8 +70,7 @@ void read_lhcb_network(Network& network, const nlohmann::json& json, const std::
 
 void read_own_network(Network& network, const nlohmann::json& json, const std::string& root) {
   check_keys(json, {"version", "description", "layers"}, root);
-  if (json.contains("version") && json["version"] != 1)
-    refuse(root + "/version", "this release reads version 1");
+  check_version(json, 1, root);
   const std::vector<std::string> activations{"none", "relu", "tanh", "sigmoid", "sort_pairs"};
   for (const nlohmann::json& layer : member(json, "layers", Type::array, root)) {
     const std::string place = fmt::format("{}/layers/{}", root, network.layer_count);

@@ -52,6 +52,12 @@ TEST_F(Bench, RecordsWhatARunOfTheSameEventsGives) {
   EXPECT_EQ(sluice("compare history.jsonl history.jsonl"), 0) << out;
 }
 
+TEST_F(Bench, AWrongCaseIsNamed) {
+  std::ofstream(folder / "s.json")
+      << R"({"cases": [{"name": "a", "sequence": "sst", "simulate": ["stt", "-n", 1]}]})";
+  expect_refusal("bench s.json", "s.json: /cases/0 (a): ");
+}
+
 TEST_F(Bench, AnExecutableThatFindsFewerTracksFails) {
   write_executable("worse", "", "--set ut_tracks.candidates=1");
   EXPECT_EQ(sluice(fmt::format("compare '{}' worse --suite suite.json --markdown v.md --history h.jsonl",

@@ -149,9 +149,9 @@ TEST_F(SafeOutput, SkippedBytesAreCountedAndOutlastAResume) {
     EXPECT_EQ(Json::parse(text("s.json")).at("input"), loss);
     const std::string name = fmt::format("{}.mdf", sequence), whole = text(name);
     ASSERT_EQ(sluice("inspect " + name), 0) << err;
-    EXPECT_CONTAINS(out, "1 faults, 1000 bytes skipped");
+    EXPECT_CONTAINS(out, "1 fault, 1000 bytes skipped");
     EXPECT_EQ(run(job), 1);
-    EXPECT_CONTAINS(err, "already finished, with 1 faults");
+    EXPECT_CONTAINS(err, "already finished, with 1 fault in");
 
     // As if it was killed behind the hole.
     rename(folder / name, folder / (".partial." + name));

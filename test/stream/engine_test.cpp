@@ -84,6 +84,8 @@ TEST_F(Sequences, WhatIsNoSequenceIsRefused) {
       {R"({"detector": "lhcb", "detector": "lhcb"})", "appears twice"},
       {R"({"detecter": "lhcb"})", "did you mean 'detector'"},
       {R"({"version": 2})", "/version"},
+      {R"({"version": "1"})", "/version: expected a number, found the text '1'"},
+      {"\xFF\xFE{", "'\uFFFD'"},
   };
   for (const auto& one : cases) {
     const std::string error = refusal([&] { parse_sequence(one.first, "mine.json"); });

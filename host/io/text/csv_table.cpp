@@ -153,9 +153,9 @@ void CsvTable::expect_whole_row() const {
                                     fields_->all.size()));
   }
   if (fields_->filled() > names_.size()) {
-    throw MalformedLine(fmt::format("too many fields: the table has {}, and this line has {}{}",
-                                    names_.size(), fields_->filled(),
-                                    separator_ == ',' ? "; write any decimal commas as points" : ""));
+    throw MalformedLine(fmt::format(
+        "too many fields: the table has {}, and this line has {}{}", names_.size(), fields_->filled(),
+        separator_ == ',' ? "; write any decimal commas as points, and no commas between thousands" : ""));
   }
 }
 

@@ -6,15 +6,22 @@
 #include <cmath>
 
 #include "host/io/text/text_options.h"
+#include "stream/json_file.h"
 
 namespace sluice {
 
+static std::string_view advice_on_number(std::string_view text) {
+  if (std::ranges::any_of(text, [](unsigned char c) { return c > 0x7F; }))
+    return "; write it in ASCII, with - for a minus";
+  const auto commas = std::ranges::count(text, ',');
+  if (commas == 0) return "";
+  return commas + std::ranges::count(text, '.') > 1 ? "; write it without separators of thousands"
+                                                    : "; write decimal commas as points";
+}
+
 double number_field(std::string_view text, std::string_view name, double least, double most) {
   const std::optional<double> value = parse_field<double>(text);
-  if (!value) {
-    const bool has_comma = text.find(',') != std::string_view::npos;
-    refuse_field(text, name, has_comma ? "not a number; write decimal commas as points" : "not a number");
-  }
+  if (!value) refuse_field(text, name, fmt::format("not a number{}", advice_on_number(text)));
   if (!std::isfinite(*value)) refuse_field(text, name, "not finite");
   if (*value < least || *value > most)
     refuse_field(text, name, fmt::format("outside {:.10g} to {:.10g}", least, most));
@@ -35,9 +42,9 @@ int64_t integer_field(std::string_view text, std::string_view name, int64_t leas
 void refuse_field(std::string_view text, std::string_view name, std::string_view cause) {
   constexpr size_t most_shown = 40;
   std::string shown(text.substr(0, most_shown));
-  std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
+  std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
   if (text.size() > most_shown) shown += "...";
-  throw MalformedLine(fmt::format("{} is '{}', which is {}", name, shown, cause));
+  throw MalformedLine(fmt::format("{} is '{}', which is {}", name, valid_utf8(shown), cause));
 }
 
 }  // namespace sluice

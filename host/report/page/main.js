@@ -5,7 +5,9 @@ function showOverview(parent, {summary, details}) {
   if (summary.interrupted) add(parent, 'p', 'This run was interrupted before the end of its input.', 'error');
   const {faults, skipped_bytes: skipped} = summary.input;
   if (faults > 0) {
-    add(parent, 'p', `The input was damaged: ${whole(faults)} faults, ${whole(skipped)} bytes skipped.`,
+    add(parent, 'p',
+        `The input was damaged: ${whole(faults)} fault${faults > 1 ? 's' : ''}, ${
+            whole(skipped)} bytes skipped.`,
         'error');
   }
   const {events, trigger} = summary;

@@ -85,7 +85,9 @@ function showScan(section, {line, parameter, points, best}, {most_khz: most, sig
 drawPage((main, scan) => {
   document.title = document.querySelector('h1').textContent = `Sluice: a scan of ${scan.sequence}`;
   if (scan.input_faults > 0)
-    add(main, 'p', `The input was damaged: ${whole(scan.input_faults)} faults.`, 'error');
+    add(main, 'p',
+        `The input was damaged: ${whole(scan.input_faults)} fault${scan.input_faults > 1 ? 's' : ''}.`,
+        'error');
   tiles(main, [
     ['signal events', whole(scan.signal.events)], ['reconstructible', whole(scan.signal.reconstructible)],
     ['background events', whole(scan.background.events)], ['flagged events', whole(scan.flagged)],

@@ -62,6 +62,8 @@ TEST(ConditionsFile, IsRefusedWithThePlaceAndTheCause) {
        "/runs/1/align/velo/5/x: expected a number from -5 to 5, in mm"},
       {R"("align": {"scifi": {"5": {"rz": 0.001}}})", "has only x, y, z"},
       {R"("set": {"no_bias.prescale": 100})", "/runs/1/set/no_bias.prescale: a prescale is the share"},
+      {R"("set": {"no_bias.prescale": "0.5"})", "prescale: expected a number, found the text '0.5'"},
+      {R"("dead": {"ut": {"sources": [18.0]}})", "sources/0: expected a whole number with no point"},
       {R"("set": {"nobias.prescale": 1})", "/runs/1/set/nobias.prescale: unknown algorithm"},
       {R"("set": {"velo_decode.max_clusters": 50000})",
        "/runs/1/set/velo_decode.max_clusters: this would change the memory plan"}};
@@ -70,6 +72,8 @@ TEST(ConditionsFile, IsRefusedWithThePlaceAndTheCause) {
                       Job(fill.job(decoders, R"({"from": 1}, {"from": 2, )" + entry + "}"));
                     }),
                     message);
+  EXPECT_CONTAINS(refusal([&] { Job(fill.job(decoders, R"({"from": 1000.0})")); }),
+                  "/runs/0/from: expected a whole number with no point or exponent, found 1000.0");
   JobOptions twice = fill.job(decoders, R"({"from": 1, "set": {"no_bias.prescale": 1}})");
   twice.setup.assignments = {"no_bias.prescale=0"};
   EXPECT_CONTAINS(refusal([&] { Job{twice}; }), "no_bias.prescale is given here and by --set");

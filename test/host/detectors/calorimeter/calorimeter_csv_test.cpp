@@ -105,6 +105,8 @@ TEST_F(CalorimeterCsvTest, ABadRowCostsOnlyItsEvent) {
            {"1,0,0,1.5,1", "layer is '1.5', which is not a whole number"},
            {"1,0,0,0,-1", "weight is '-1', which is outside"},
            {"1,0,0,0,\"1,5\"", "weight is '1,5', which is not a number; write decimal commas"},
+           {"1,\"-1,048.6\",0,0,1", "x is '-1,048.6', which is not a number; write it without separators"},
+           {"1,\u221295.2,0,0,1", "x is '\u221295.2', which is not a number; write it in ASCII"},
            {"1,0,0,0,1,5", "too many fields"},
            {"1,0,0,0", "too few fields"},
            {"1,0,0,0,\"1", "a quote is not closed"},
