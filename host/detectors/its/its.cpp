@@ -91,7 +91,9 @@ class ItsDetector final : public Detector {
           "{}: --validate needs its labels, but there is no {} or {}.gz; name another file with --truth",
           file.string(), its_labels_name(file).string(), its_labels_name(file).filename().string()));
     }
-    return make_its_validation(sequence, complaints);
+    // The reader of text has counted each fault of the labels already.
+    return make_its_validation(
+        sequence, {text_files_.empty() ? complaints.damage : complaints.warning, complaints.warning});
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "device/its/readout.h"
 #include "host/detectors/its/truth.h"
 #include "host/io/text/text_records.h"
 
@@ -20,6 +21,8 @@ class ItsLabels {
   void open(const std::filesystem::path& path);
   // Null, after a report, if this event's particles are malformed or missing.
   const std::vector<its::TrueParticle>* next();
+  // False, after a report, if the particles from next() cannot have left these clusters.
+  [[nodiscard]] bool go_with(std::span<const its::Cluster> clusters, std::span<const int32_t> labels) const;
   // Reports events that are left over.
   void expect_end();
 

@@ -59,7 +59,7 @@ LabelledCluster read_cluster_line(const TextRecords& line) {
 
 // The original format has six fields. It does not tell primaries from secondaries, so all count as primary.
 TrueParticle read_particle_line(const TextRecords& line) {
-  line.expect_fields(6, 12, "a particle");
+  line.expect_fields(particle_fields, 12, "a particle");
   if (line.size() > 9) line.expect_fields(12, 12, "a particle with an origin");
   return {.id = line.integer(0, "id", 0, largest_integer),
           .pt = scaled_field(line, 1, "pt", mev_per_gev, 0),

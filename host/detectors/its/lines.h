@@ -1,6 +1,8 @@
 // The lines of ITS text, from cm and GeV into mm and MeV. The readers throw MalformedLine.
 #pragma once
 
+#include <array>
+
 #include "device/its/readout.h"
 #include "host/detectors/its/truth.h"
 #include "host/io/text/text_records.h"
@@ -12,8 +14,12 @@ inline constexpr size_t max_text_clusters = 750'000;
 inline constexpr size_t max_text_vertices = 5'000;
 inline constexpr size_t max_text_particles = 160'000;
 
-// Without the sensor's number, which may follow.
-inline constexpr size_t cluster_fields = 9;
+inline constexpr auto cluster_columns = std::to_array<std::string_view>(
+    {"layer", "x", "y", "z", "var_u", "var_z", "cov_uz", "alpha", "label", "sensor"});
+inline constexpr auto particle_columns = std::to_array<std::string_view>(
+    {"id", "pt", "phi", "eta", "pdg", "layers", "primary", "vertex", "charge", "x", "y", "z"});
+// Without the optional ones that may follow.
+inline constexpr size_t cluster_fields = 9, particle_fields = 6;
 
 struct LabelledCluster {
   Cluster cluster;

@@ -22,7 +22,7 @@ ItsText::ItsText(std::vector<std::filesystem::path> paths, std::function<void(co
     : paths_(std::move(paths)),
       on_damage_(std::move(on_damage)),
       label_files_(std::move(label_files)),
-      lines_(options),
+      lines_(options, its::cluster_columns, its::cluster_fields),
       particles_([this](const std::string& fault) { on_damage_(fault); }, options) {
   // Only the pages that get written become resident.
   vertices_.reserve(its::max_text_vertices);
@@ -43,7 +43,8 @@ std::optional<RawEvent> ItsText::next() {
   append_bank_array(banks_, its::vertex_bank, its::bank_version, vertices_);
   // A fault in the labels file costs the event its particles only: tracking must not depend on truth.
   if (has_labels_) append_bank_array(banks_, its::label_bank, its::bank_version, labels_);
-  if (particles != nullptr) append_bank_array(banks_, its::particle_bank, its::bank_version, *particles);
+  if (particles != nullptr && particles_.go_with(clusters_, labels_))
+    append_bank_array(banks_, its::particle_bank, its::bank_version, *particles);
   return RawEvent{banks_};
 }
 

@@ -1,7 +1,9 @@
 #include "host/io/text/text_records.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "host/io/text/column_names.h"
@@ -12,6 +14,7 @@ void TextRecords::open(const std::filesystem::path& path) {
   lines_.open(path);
   ahead_.forget();
   fault_.clear();
+  past_headers_ = false;
   advance();
   uint64_t headers = 0;
   for (; !at_end() && headers < Fields::max_title_lines && !too_long_ && !fields_.are_mostly_numbers();
@@ -35,6 +38,32 @@ void TextRecords::refuse_other_units() const {
   }
 }
 
+// Fields are read by their places, so a line that names them must agree.
+void TextRecords::check_header() {
+  const auto place_of = [&](std::string_view name) -> size_t {
+    return std::ranges::find(columns_, column_meaning(name), column_meaning) - columns_.begin();
+  };
+  const std::string_view line = without_blanks(text_);
+  const bool is_comment = line.starts_with('#');  // as NumPy writes a header
+  const std::string_view names = line.substr(is_comment ? 1 : 0);
+  fields_.split_by_guess(names.substr(0, names.find('#')),
+                         [&](std::string_view name) { return place_of(name) < columns_.size(); });
+  std::vector<size_t> places;
+  for (const std::string_view name : fields_.all) {
+    const size_t place = place_of(name);
+    if (std::ranges::count(places, place) > 0) return;  // it describes several kinds of record
+    if (place < columns_.size()) places.push_back(place);
+  }
+  // Prose may mention some columns.
+  if (places.size() < 3 || (is_comment && 2 * places.size() <= fields_.filled())) return;
+  refuse_other_units();
+  const bool names_whole_row = places.size() == fields_.filled() && places.size() >= needed_;
+  if (!std::ranges::is_sorted(places) || (names_whole_row && places.back() >= places.size())) {
+    throw ConfigurationError(located(fmt::format(
+        "the header has another order of columns than this format, which is: {}", fmt::join(columns_, " "))));
+  }
+}
+
 void TextRecords::advance() {
   const size_t last_size = std::exchange(size_, 0);
   while (size_ == 0) {
@@ -42,8 +71,10 @@ void TextRecords::advance() {
     if (!line) return;
     text_ = *line;
     too_long_ = lines_.too_long();
+    if (!past_headers_) check_header();
     split(last_size);
   }
+  past_headers_ = past_headers_ || (size_ >= needed_ && fields_.are_mostly_numbers());
 }
 
 void TextRecords::split(size_t last_size) {

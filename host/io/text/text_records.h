@@ -8,9 +8,12 @@ namespace sluice {
 // only to describe a fault.
 class TextRecords {
  public:
-  explicit TextRecords(const TextOptions& options = {}) : lines_(options), ahead_(options.threads, true) {}
+  // `columns` name the fields of its longest kind of record, which has at least `needed` of them.
+  TextRecords(const TextOptions& options, std::span<const std::string_view> columns, size_t needed)
+      : lines_(options), ahead_(options.threads, true), columns_(columns), needed_(needed) {}
 
-  // Goes to the first record.
+  // Goes to the first record. This and advance() throw ConfigurationError at a header with other units or
+  // another order.
   void open(const std::filesystem::path& path);
   void advance();
   [[nodiscard]] bool at_end() const { return size_ == 0; }
@@ -38,12 +41,15 @@ class TextRecords {
 
  private:
   void refuse_other_units() const;
+  void check_header();
   void split(size_t last_size);
 
   TextLines lines_;
   LinesAhead ahead_;
+  std::span<const std::string_view> columns_;
+  size_t needed_;
   std::string fault_;
-  bool too_long_ = false;
+  bool too_long_ = false, past_headers_ = false;
   std::string_view text_;  // in lines_, as are the fields
   Fields fields_;
   size_t size_ = 0;

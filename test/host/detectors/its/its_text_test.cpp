@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <zlib.h>
 
@@ -115,6 +116,8 @@ TEST_F(ItsTextTest, ReadsFilesAsPeopleSaveThem) {
            replaced(plain, "\n", " # a, b; c\n# more\n"),
            "# " + std::string(10'000, 'x') + "\n" + plain,
            "Export of run 7\n\nlayer x y z var_u var_z cov_uz alpha label sensor\n" + plain,
+           "# -1 x y z\n# layer x [cm] y [cm] z [cm] var_u var_z cov_uz alpha label [sensor]\n" + plain,
+           "# -1 x y z, then layer x y z\n# z is along the beam, y is up and x is across\n" + plain,
            plain.substr(0, plain.size() - 1),
        }) {
     EXPECT_EQ(read(text), expected) << text;
@@ -122,6 +125,26 @@ TEST_F(ItsTextTest, ReadsFilesAsPeopleSaveThem) {
   }
   EXPECT_EQ(read_files({save("b.txt.gz", event), save("empty.txt", ""), save("c.txt", event)}), expected);
   EXPECT_THAT(faults, IsEmpty());
+}
+
+TEST_F(ItsTextTest, RefusesAHeaderWithAnotherOrder) {
+  const auto refuses = [](const char* place) {
+    return ThrowsMessage<ConfigurationError>(AllOf(HasSubstr(place), HasSubstr("another order of columns")));
+  };
+  for (const std::string header :
+       {"layer x z y var_u var_z cov_uz alpha label sensor\n", "# Layer,X,Z,Y\n", "z [cm]\tx [cm]\ty [cm]\n",
+        "layer x y z var_u var_z cov_uz alpha sensor\n"}) {
+    EXPECT_THAT([&] { read(header + event); }, refuses("a.events.txt: line 1: ")) << header;
+  }
+  EXPECT_THAT([&] { read(vertex + "# layer x z y\n" + cluster); }, refuses("a.events.txt: line 2: "));
+  EXPECT_THAT([&] { read("# layer x[mm] y[mm] z[mm]\n" + event); },
+              ThrowsMessage<ConfigurationError>(HasSubstr("says mm")));
+  for (const std::string header : {"id pt eta phi pdg layers", "id pt phi eta pdg layers vertex"}) {
+    save("a.labels.txt", fmt::format("{}\n-1\n{}", header, particle));
+    EXPECT_THAT([&] { read(event); }, refuses("a.labels.txt: line 1: ")) << header;
+  }
+  save("a.labels.txt", "id pt phi eta pdg layers [primary vertex charge x y z]\n-1\n" + particle);
+  EXPECT_EQ(rows<its::TrueParticle>(read(event).at(0), its::particle_bank).size(), 1);
 }
 
 TEST_F(ItsTextTest, AMalformedLineSpoilsOnlyItsEvent) {
@@ -236,8 +259,14 @@ TEST_F(ItsTextTest, BadLabelsCostOnlyTheirTruth) {
   check(sound + replaced(sound, " 4\n", "\t\n") + sound, "line 4: too few fields", {1, 0, 1});
   check(particle + sound + sound, "line 1: a particle comes before", {0, 1, 1});
   check(sound + sound + particle + sound, "event 1 lists particle 12 twice", {1, 0, 1});
-  check(sound, "only 1 events", {1, 0, 0});
+  check(sound, "only 1 event,", {1, 0, 0});
   check(repeated(sound, 4), "line 7: it goes on", {1, 1, 1});
+  check(sound + replaced(sound, " 7 ", " 0 ") + sound,
+        "event 1 does not go with its clusters: particle 12 has layers = 0, but clusters in 1 layer",
+        {1, 0, 1});
+  std::string others;
+  for (int id = 0; id < 6; ++id) others += replaced(particle, "12 ", fmt::format("{} ", id));
+  check(sound + others + sound + sound, "6 of its first 7 particles have none", {0, 1, 1});
 }
 
 TEST_F(ItsTextTest, AllocatesNothingPerEvent) {
