@@ -108,6 +108,16 @@ TEST_F(AsWritten, TruthMayHaveAnyName) {
   expect_refusal("run its data.txt --truth labels.txt --json labels.txt", "already reads");
 }
 
+TEST_F(AsWritten, AFaultOfTheTruthCountsOnce) {
+  std::ofstream(folder / "t-truth.csv") << "hit_id,particle_id\n1,-1\n";
+  std::ofstream(folder / "t-particles.csv") << "particle_id,vx,vy,vz,px,py,pz,q\n";
+  EXPECT_EQ(summary_of("hough t.csv --validate", "hit_id,x,y,z\n1,32,0,5\n", 1).at("input").at("faults"), 1);
+  std::ofstream(folder / "e.txt") << "-1 0 0 0\n0 2.3 0 0 0 0 0 0 7\n";
+  std::ofstream(folder / "e.labels.txt") << "-1\n7 1 0\n";
+  EXPECT_EQ(summary_of("its e.txt --validate", "", 1).at("input").at("faults"), 1);
+  EXPECT_CONTAINS(err, "event 0: not validated");
+}
+
 TEST_F(AsWritten, TruthThatNamesNoHitGivesNoFigures) {
   Events events = simulated({.events = 1});
   LhcbTruth truth = read_truth(events[0]).value_or(LhcbTruth{});

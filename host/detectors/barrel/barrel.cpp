@@ -125,7 +125,10 @@ class PointBarrelDetector final : public Detector {
                            ": without a -particles_initial.csv beside it, its particles count for fakes and "
                            "clones but in no efficiency");
     }
-    return make_point_barrel_validation(sequence, geometry_, complaints);
+    // The reader of CSV has counted each fault of the truth already.
+    return make_point_barrel_validation(
+        sequence, geometry_,
+        {csv_files_.empty() ? complaints.damage : complaints.warning, complaints.warning});
   }
 
  private:

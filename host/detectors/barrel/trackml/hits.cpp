@@ -165,8 +165,9 @@ bool has_header_with(const std::filesystem::path& file, const std::function<bool
 }
 
 bool holds_its_truth(const std::filesystem::path& file) {
-  return has_header_with(
-      file, [](const CsvTable& table) { return is_of_acts_hits(table) && table.find({"particle_id"}); });
+  return has_header_with(file, [](const CsvTable& table) {
+    return is_of_acts_hits(table) && table.find({"particle_id", "particle_id_pv"});
+  });
 }
 
 }  // namespace sluice::trackml

@@ -9,11 +9,38 @@
 
 namespace sluice::trackml {
 
-inline constexpr auto known_columns = std::to_array<std::string_view>(
-    {"hit_id", "x",   "y",   "z",        "volume_id", "layer_id",    "particle_id",
-     "weight", "vx",  "vy",  "vz",       "px",        "py",          "pz",
-     "q",      "ch0", "ch1", "event_id", "track_id",  "geometry_id", "measurement_id",
-     "tx",     "ty",  "tz",  "cx",       "cy",        "cz"});
+inline constexpr auto known_columns = std::to_array<std::string_view>({"hit_id",
+                                                                       "x",
+                                                                       "y",
+                                                                       "z",
+                                                                       "volume_id",
+                                                                       "layer_id",
+                                                                       "particle_id",
+                                                                       "weight",
+                                                                       "vx",
+                                                                       "vy",
+                                                                       "vz",
+                                                                       "px",
+                                                                       "py",
+                                                                       "pz",
+                                                                       "q",
+                                                                       "ch0",
+                                                                       "ch1",
+                                                                       "event_id",
+                                                                       "track_id",
+                                                                       "geometry_id",
+                                                                       "measurement_id",
+                                                                       "tx",
+                                                                       "ty",
+                                                                       "tz",
+                                                                       "cx",
+                                                                       "cy",
+                                                                       "cz",
+                                                                       "particle_id_pv",
+                                                                       "particle_id_sv",
+                                                                       "particle_id_part",
+                                                                       "particle_id_gen",
+                                                                       "particle_id_subpart"});
 
 template <class FindColumns, class ReadRow>
 void read_table(const std::filesystem::path& file, FindColumns find_columns, ReadRow read_row,
@@ -28,16 +55,6 @@ inline bool is_of_acts_hits(const CsvTable& table) {
 
 inline int32_t hit_id_in(const CsvTable& table, size_t column) {
   return static_cast<int32_t>(table.integer(column, 0, INT32_MAX));
-}
-
-inline int64_t particle_id_in(const CsvTable& table, size_t column) {
-  try {
-    return table.integer(column, 0, INT64_MAX);
-  } catch (const MalformedLine& error) {
-    // Spreadsheets round them.
-    throw MalformedLine(
-        fmt::format("{}; write all of an id's digits, with no point or exponent", error.what()));
-  }
 }
 
 // In mm. Far beyond any detector, and its square is still a float.

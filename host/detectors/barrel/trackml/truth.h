@@ -13,6 +13,7 @@ struct TruthTable {
   std::vector<hough::Label> labels;
   std::unordered_map<int32_t, uint32_t> row_of_hit;
   std::unordered_map<int64_t, int32_t> number_of_particle;
+  bool is_of_acts = false;
 };
 
 TruthTable read_truth(const std::filesystem::path& file, const TextOptions& options = {});
@@ -22,6 +23,7 @@ std::vector<hough::Label> labels_of(const hough::EventHits& hits, const TruthTab
                                     const std::filesystem::path& file);
 
 // By number, in MeV. Those without hits are left out, and those that the file lacks have no charge.
+// It may hold a selection, but must not be cut short or have other ids than the truth.
 std::vector<hough::TrueParticle> read_particles(const std::filesystem::path& file, const TruthTable& truth,
                                                 const TextOptions& options = {});
 

@@ -161,6 +161,65 @@ TEST_F(TrackmlTest, ReadsTheHitsAndSpacePointsOfActs) {
   EXPECT_THAT(faults, IsEmpty());
 }
 
+TEST_F(TrackmlTest, ReadsTheSplitIdsOfActs) {
+  const std::string id =
+      "particle_id_pv,particle_id_sv,particle_id_part,particle_id_gen,particle_id_subpart,";
+  std::string text = id + "geometry_id,tx,ty,tz\n";
+  for (const char* parts : {"1,0,2,0,0", "0,0,0,0,0", "1,0,2,1,0", "1,0,2,1,1", "1,1,2,1,1", "1,0,2,0,0"})
+    text += fmt::format("{},{},32,0,5\n", parts, 8ULL << 56 | 2ULL << 36);
+  save("a-particles_initial.csv", id + "vx,vy,vz,px,py,pz,q\n1,0,2,0,0,0,0,1,1,2,3,-1\n");
+  const Event event = read({save("a-hits.csv", text)}, true).at(0);
+  EXPECT_THAT(bank<hough::Label>(event, hough::label_bank).value(),
+              ElementsAre(FieldsAre(0, 0), FieldsAre(-1, 0), FieldsAre(1, 0), FieldsAre(2, 0),
+                          FieldsAre(3, 0), FieldsAre(0, 0)));
+  EXPECT_THAT(bank<hough::TrueParticle>(event, hough::particle_bank).value().at(0),
+              FieldsAre(0, 0, 1, 1000, 2000, 3000, -1));
+  EXPECT_THAT(faults, IsEmpty());
+  EXPECT_THAT(warnings, IsEmpty());
+}
+
+TEST_F(TrackmlTest, TheParticlesMayBeASelectionButNotCutOrOfAnotherEvent) {
+  using Ids = std::vector<int64_t>;
+  const auto ids = [](int first, int step, int count, int64_t rounding = 1) {
+    Ids all(count);
+    for (int i = 0; i < count; ++i)
+      all[i] = (4'500'000'000'000'000 + 4096LL * (first + i * step)) / rounding * rounding;
+    return all;
+  };
+  const auto has_particles = [&](const Ids& with_hits, const Ids& listed) {
+    std::string hits = hits_header, truth = "hit_id,particle_id\n", particles = particles_header;
+    for (size_t h = 0; h < with_hits.size(); ++h) {
+      hits += fmt::format("{},32,0,5,8,2,1\n", h);
+      truth += fmt::format("{},{}\n", h, with_hits[h]);
+    }
+    for (const int64_t id : listed) particles += fmt::format("{},211,0,0,0,1,1,1,1,1\n", id);
+    save("a-truth.csv", truth);
+    save("a-particles.csv", particles);
+    return bank<hough::TrueParticle>(read({save("a-hits.csv", hits)}, true).at(0), hough::particle_bank)
+        .has_value();
+  };
+  const Ids whole = ids(0, 1, 30);
+  EXPECT_TRUE(has_particles(whole, ids(0, 1, 100)));
+  EXPECT_THAT(warnings, IsEmpty());
+  EXPECT_TRUE(has_particles(whole, ids(0, 3, 10)));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("a-particles.csv: it lacks 20 of the 30 particles")));
+  const auto with_next_collision = [&](const Ids& more) {
+    Ids all = whole;
+    for (const int64_t id : more) all.push_back(id + (1LL << 52));
+    return all;
+  };
+  for (const auto& [with_hits, listed, cause] : std::vector<std::tuple<Ids, Ids, std::string>>{
+           {whole, ids(0, 1, 30, 10), "its ids are cut to 15 digits"},
+           {ids(0, 1, 30, 10), whole, "the truth's ids are cut to 15 digits"},
+           {whole, ids(0, 1, 24), "cut short"},
+           {with_next_collision(whole), with_next_collision(ids(0, 3, 5)), "cut short"},
+           {whole, ids(0, 3, 30), "another event"}}) {
+    EXPECT_FALSE(has_particles(with_hits, listed)) << cause;
+    EXPECT_THAT(faults,
+                ElementsAre(testing::AllOf(HasSubstr("a-particles.csv: it lacks"), HasSubstr(cause))));
+  }
+}
+
 TEST_F(TrackmlTest, TruthFollowsTheOrderOfTheHits) {
   save("a-truth.csv.gz", truth_text);
   save("a-particles.csv", particles_text);
@@ -178,6 +237,8 @@ TEST_F(TrackmlTest, DamagedTruthSparesTheHits) {
            {"a-truth.csv", truth_text + "3,0,0", "line 5: hit_id 3 is repeated"},
            {"a-truth.csv", truth_text + "4,0,0", "it has 4 rows, but the hits file has 3"},
            {"a-truth.csv", truth_text + "4,8.24163E+17,0", "line 5: particle_id is '8.24163E+17'"},
+           {"a-truth.csv", truth_text + "4,-1,0",
+            "line 5: particle_id is '-1', which is negative; noise is 0"},
            {"a-truth.csv", truth_text + "4,0,-1", "line 5: weight is '-1'"},
            {"a-truth.csv", "hit_id,particle_id,weight\n7,0,0", "it has no row for hit 9"},
            {"a-particles.csv", particles_text + "824163129872097282,0,0,0,0,0,0,0,1,1",
