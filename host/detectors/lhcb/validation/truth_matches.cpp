@@ -78,8 +78,9 @@ TruthMatches match_to_truth(const LhcbTruth& truth, const std::vector<std::vecto
       ++tally.count;
       tally.purity_sum +=
           ratio(counts[0] + counts[1] + counts[2], on_track[0] + on_track[1] + on_track[2]).value_or(0);
+      // A relative's hits are not among the particle's own.
       tally.hit_efficiency_sum +=
-          ratio(counts[last], (truth.particles[i].*true_hits[last]).size()).value_or(0);
+          ratio(own.at(i)[last], (truth.particles[i].*true_hits[last]).size()).value_or(0);
     }
     std::ranges::stable_sort(particles, std::greater(),
                              [&](uint32_t i) { return own.at(i)[0] + own.at(i)[1] + own.at(i)[2]; });

@@ -79,6 +79,20 @@ TEST(TrackValidator, OneWrongUtHitIsForgivenAndTwoAreNot) {
   EXPECT_EQ(fakes({}), 1);
 }
 
+TEST(TrackValidator, ARelativesHitsCountForTheMatchButNotForTheHitEfficiency) {
+  TruthParticle mother = pion(velo_hits(0, 5)), daughter = pion({});
+  mother.key = 7;
+  mother.scifi_hits = run_of(0x50000000, 2);
+  daughter.key = 8;
+  daughter.mother_key = 7;
+  daughter.mother_pdg = 211;
+  daughter.scifi_hits = run_of(0x50000002, 16);
+  const Json result =
+      validate(TrackKind::long_track, {mother, daughter}, {velo_hits(0, 5) + run_of(0x50000000, 10)});
+  EXPECT_EQ(result["categories"]["long"]["found"], 2);
+  EXPECT_EQ(result["categories"]["long"]["hit_efficiency"], (2. / 2 + 8. / 16) / 2);
+}
+
 TEST(TrackValidator, MatchesBeyondTheFirstAreClones) {
   const Json result = validate(TrackKind::velo, {pion(velo_hits(0, 9)), pion(velo_hits(20, 4))},
                                {velo_hits(0, 3), velo_hits(3, 3), velo_hits(6, 3), velo_hits(20, 4)});
