@@ -15,10 +15,13 @@ if TYPE_CHECKING:
 
 
 # As integers, these would pick rows 0 and 1 where they are meant as a mask.
+# The SciFi's `half` is no such column: it counts half channels.
 YES_OR_NO = {
     "backward",
+    "crossed",
     "flagged",
     "from_signal",
+    "in_muon_windows",
     "isSeed",
     "isSilicon",
     "is_long",

@@ -234,6 +234,12 @@ def test_examples(name, printed, capsys):
     assert re.match(printed, capsys.readouterr().out)
 
 
+def test_yes_or_no_is_boolean_and_a_half_channel_is_a_number():
+    result = sluice.run("hlt1_pp", events=1)
+    assert result["long_tracks"]["in_muon_windows"].dtype == result["muon_hits"]["crossed"].dtype == bool
+    assert result["scifi_hits"]["half"].dtype == np.int32
+
+
 def test_masks_pick_rows(result):
     tracks = result["long_tracks"]
     muons = tracks["is_muon"]
