@@ -28,6 +28,7 @@ std::vector<std::pair<std::string, std::string>> ports_of(const Sequence& all, c
   std::vector<std::pair<std::string, std::string>> lines;
   lines.reserve(stage.banks.size() + stage.inputs.size() + stage.slots.size());
   for (const Stage::BankPort& port : stage.banks) lines.emplace_back("reads", port.detector + " banks");
+  lines.erase(std::ranges::unique(lines).begin(), lines.end());
   for (const Stage::InputPort& port : stage.inputs) {
     lines.emplace_back("reads", fmt::format("{} ({}){}", port.name, port.layout->name,
                                             port.is_optional ? ", if the sequence has them" : ""));
@@ -154,7 +155,8 @@ std::string catalogue_markdown(const Sequence& algorithms) {
     if (slot.physics && *slot.layout->columns[0].meaning != '\0') layouts[slot.layout->name] = slot.layout;
   }
   text +=
-      "\n## Columns\n\nRows count from 0 within each event. A dump adds the column `event`, and lists a "
+      "\n## Columns\n\nRows count from 0 within each event. A dump adds the columns `event`, `run` and "
+      "`event_number`, and lists a "
       "track's hits with spaces between them.\n";
   for (const auto& [name, layout] : layouts) text += table_of_columns(*layout);
   return text;
