@@ -29,7 +29,8 @@ struct Tolerance {
     first_cell = fma(to_float(more), Float(-0.5F), Float(zone_mm));
     cells = Int(INT32_MAX) >> (30 - more);
   }
-  // The lowest, counted through both halves of a layer.
+  // The lowest, counted through both halves of a layer. Well outside the detector, an x meets the other
+  // half's far edge.
   [[nodiscard]] SLUICE_DEVICE Float cell_of(Int half, Float x) const {
     return fma(x, Float(2.F), fma(to_float(half), Float(zone_cells), first_cell));
   }

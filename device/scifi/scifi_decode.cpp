@@ -110,10 +110,11 @@ struct ScifiDecode {
               known = min(max(mat, Int(0)), Int(scifi::mats - 1));
     const Int first_word = known * int{sizeof(ScifiGeometry::Mat) / sizeof(float)};
     const auto* mats = reinterpret_cast<const float*>(block.read(geometry).mats);
-    const auto [x0, xu, z0, zu] = at.gather_four(mats, first_word);
-    const auto [y0, yu, half_pitch, gap] = at.gather_four(mats + 4, first_word);
-    const Float u =
-        scifi::across_mat(channel, code >> 1 & 1, half_pitch, gap, at.gather_four(mats + 8, first_word)[0]);
+    Float words[8];
+    at.gather_eight(mats, first_word, words);
+    const auto& [x0, xu, z0, zu, y0, yu, half_pitch, gap] = words;
+    const Float sipm_pitch = at.gather_four(mats + 8, first_word)[0];
+    const Float u = scifi::across_mat(channel, code >> 1 & 1, half_pitch, gap, sipm_pitch);
     return {mat == known && half_pitch > 0.F, fma(u, xu, x0), fma(u, zu, z0), fma(u, yu, y0)};
   }
 

@@ -45,7 +45,7 @@ class BankWords {
     const Mask opens = has_next && is_pair(word, next);
     if (version_ > bank_version)
       own.is_sound =
-          is_sound && (opens || !(has_next && (word & wide_flag) != 0 && next >> link_shift == link));
+          is_sound && (opens || !(has_next && (word & wide_flag) != 0 && (next >> link_shift) == link));
     const auto split =
         Split<Int>::of_wide(version_, choose(closes, before, word), choose(closes, word, next));
     const Int place = choose(closes, split.last - (((word >> 2) - (before >> 2)) << 1), split.first);
@@ -59,7 +59,7 @@ class BankWords {
   [[nodiscard]] SLUICE_DEVICE Mask is_pair(Int opening, Int closing) const {
     const Int apart = (closing >> 2) - (opening >> 2);
     const Mask may_be =
-        (opening & closing & wide_flag) != 0 && opening >> link_shift == closing >> link_shift;
+        (opening & closing & wide_flag) != 0 && (opening >> link_shift) == (closing >> link_shift);
     if (version_ <= bank_version) return may_be && apart > 2;
     return may_be && apart > 0 &&
            ((version_ == first_with_links ? ~opening : opening & ~closing) & half_flag) != 0;

@@ -102,7 +102,9 @@ inline Int choose(Mask mask, Int yes, Int no) {
 inline Float choose(Mask mask, float yes, float no) { return choose(mask, Float(yes), Float(no)); }
 inline Int choose(Mask mask, int yes, int no) { return choose(mask, Int(yes), Int(no)); }
 
-inline Int ones(Mask mask) { return hn::IfThenElseZero(hn::RebindMask(Tag<int>(), mask.raw), Int(1).raw); }
+inline Int ones(Mask mask) {
+  return Int(0) - Int(hn::BitCast(Tag<int>(), hn::VecFromMask(Tag<float>(), mask.raw)));
+}
 
 inline Float where(Mask mask, Float value) { return hn::IfThenElseZero(mask.raw, value.raw); }
 inline Int unless(Mask mask, Int value) {
@@ -144,20 +146,13 @@ inline int bits(Mask mask) {
 inline Int lane_of(Int a, int lane) {
   return hn::TableLookupLanes(a.raw, hn::IndicesFromVec(Tag<int>(), Int(lane).raw));
 }
+#if SLUICE_VECTORS == 16
 // Each lane picks one of the words of two vectors, by the low bits of its place.
 inline Int pick(Int low, Int high, Int place) {
-#if SLUICE_VECTORS == 16
   return hn::Vec<Tag<int>>{_mm512_permutex2var_epi32(low.raw.raw, place.raw.raw, high.raw.raw)};
-#else
-  const auto lane = hn::IndicesFromVec(Tag<int>(), (place & 7).raw);
-  return choose((place & 8) == 0, Int(hn::TableLookupLanes(low.raw, lane)),
-                hn::TableLookupLanes(high.raw, lane));
+}
+inline int first_lane_of(Int a) { return hn::GetLane(a.raw); }
 #endif
-}
-template <class T>
-T first_lane_of(Vector<T> a) {
-  return hn::GetLane(a.raw);
-}
 inline Int last_lane(Int a) { return lane_of(a, vector_width - 1); }
 // Each lane plus those below it.
 inline Int running_sum(Int a) {
@@ -313,7 +308,7 @@ class Lanes {
       return word;
     });
   }
-  [[nodiscard]] std::array<Float, 4> gather_four(const float* array, Int at) const {
+  [[nodiscard]] FourWords gather_four(const float* array, Int at) const {
     return FourWords::load([array, rows = LanePairs(masked(at))](int lane) { return array + rows[lane]; });
   }
   void gather_eight(const float* array, Int at, Float (&words)[8]) const {

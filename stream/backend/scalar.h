@@ -51,8 +51,6 @@ SLUICE_DEVICE float as_float(int a) { return std::bit_cast<float>(a); }
 SLUICE_DEVICE bool any(bool mask) { return mask; }
 SLUICE_DEVICE int count(bool mask) { return mask ? 1 : 0; }
 SLUICE_DEVICE int bits(bool mask) { return count(mask); }
-SLUICE_DEVICE int first_lane_of(int a) { return a; }
-SLUICE_DEVICE float first_lane_of(float a) { return a; }
 SLUICE_DEVICE int least(int a) { return a; }
 SLUICE_DEVICE int total(int a) { return a; }
 SLUICE_DEVICE int running_sum(int a) { return a; }

@@ -20,8 +20,9 @@ SLUICE_DEVICE void for_window(int begin, int end, Body body) {
   }
 }
 
-// The four rows from each lane's `first` on, by their number. The last three may lie
-// past the end. It is quickest where the lanes' rows rise and are close together.
+// The four rows from each lane's `first` on, by their number. It is quickest where the lanes' rows rise and
+// are close together. `first` is not past the end. A vector may read 19 rows beyond that, for which the arena
+// has room.
 template <class Rows>
 SLUICE_DEVICE auto four_rows([[maybe_unused]] Lanes at, const Rows& rows, Int first) {
 #ifdef SLUICE_VECTORS
@@ -31,23 +32,25 @@ SLUICE_DEVICE auto four_rows([[maybe_unused]] Lanes at, const Rows& rows, Int fi
         rows,
         [&](const auto* column, auto&... fields) {
           int k = 0;
-          const std::array<Float, 4> words = words_of(reinterpret_cast<const float*>(column));
+          const auto words = words_of(reinterpret_cast<const float*>(column));
           ((fields = std::bit_cast<std::remove_reference_t<decltype(fields)>>(words[k++])), ...);
         },
         four[0], four[1], four[2], four[3]);
   };
+#if SLUICE_VECTORS == 16
   const int base = first_lane_of(first);
   const Int place = unless(!at.valid(), first - base);
-  if (Lanes::width == 16 && !any(((place | (place + 3)) >> 5) != 0)) {
+  if (!any(((place | (place + 3)) >> 5) != 0)) {
     const int next = base + (any(place + 3 >= Lanes::width) ? Lanes::width : 0);
     fill([&](const float* column) {
       const Int low = as_int(Lanes::full(base).load(column)), high = as_int(Lanes::full(next).load(column));
       const auto word = [&](int k) { return as_float(pick(low, high, place + k)); };
       return std::array{word(0), word(1), word(2), word(3)};
     });
-  } else {
-    fill([&](const float* column) { return at.gather_four(column, first); });
+    return four;
   }
+#endif
+  fill([&](const float* column) { return at.gather_four(column, first); });
   return four;
 #else
   struct Four {
