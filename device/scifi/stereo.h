@@ -69,7 +69,8 @@ SLUICE_DEVICE auto height_test(const SubGroup& group, const ScifiGeometry& detec
   };
   const float start_dz = detector.z[start] - middle_z;
   const Float height_per_x = (growth * start_dz - 1.F) * side / detector.dxdy[start];
-  return [index, start, others = std::array{in(1), in(9), in(2), in(10), in(2 * first_start + 1 - start)},
+  return [index, start,
+          others = std::array<Crossing, 5>{in(1), in(9), in(2), in(10), in(2 * first_start + 1 - start)},
           origins = each(origin_of(half + 2 * start)),
           at_origin = each(-x_at(curve, start_dz) * height_per_x),
           per_step = each(height_per_x * mm_per_step),
