@@ -55,13 +55,14 @@ TEST_P(ScifiChain, WideClustersBecomeTheHitsOfTheirVersion) {
 TEST_P(ScifiChain, WordsPairOffAsIfReadOneByOne) {
   job.sequence = sequence_of({"scifi_decode"});
   std::mt19937 random(5);
+  const auto below = [&](int bound) { return static_cast<int>(random() % bound); };
   Events events;
   std::vector<std::multiset<int>> expected(20);
   for (std::multiset<int>& places : expected) {
     std::vector<uint16_t> words;
     for (int link = 0; link < 8; ++link) {
-      for (unsigned channel = 1 + random() % 9; channel < 128; channel += 1 + random() % 12)
-        words.push_back(word(link, channel, random() % 2, random() % 8 != 0));
+      for (int channel = 1 + below(9); channel < 128; channel += 1 + below(12))
+        words.push_back(word(link, channel, below(2), std::min(below(8), 1)));
     }
     for (size_t i = 0; i < words.size(); ++i) {
       const int own = words[i], next = i + 1 < words.size() ? words[i + 1] : 0, apart = next / 4 - own / 4;
